@@ -1,0 +1,1 @@
+"""graphmem: the brain that a team of agents shares."""

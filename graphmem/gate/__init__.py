@@ -1,0 +1,1 @@
+"""The way in: secrets, judgment, comparison, consent."""

@@ -1,0 +1,1 @@
+"""Nodes, links, scopes and Changes: plain values, no I/O."""

@@ -1,0 +1,1 @@
+"""The kinds of memory, and what can be done with each."""

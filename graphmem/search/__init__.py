@@ -1,0 +1,1 @@
+"""The way out: words and vectors seed, the graph spreads."""

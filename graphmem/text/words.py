@@ -1,0 +1,79 @@
+"""Text as search terms: English stems, Chinese characters and pairs, and identifiers such as `C++` and `ERR_42`."""
+
+import math
+import re
+import threading
+import unicodedata
+from collections.abc import Iterator
+from functools import cache, lru_cache
+
+import Stemmer
+
+CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\U00020000-\U0002ffff"
+_LETTERS = rf"[^\W_{CJK}]+"
+_WORD = rf"{_LETTERS}(?:[_.]{_LETTERS})*(?:(?:\+\+|#)(?![a-zA-Z]))?"
+_RUN = re.compile(rf"([{CJK}]+)|({_WORD})")
+UNIT = re.compile(rf"[{CJK}]|{_WORD}")
+"""The smallest piece that a name or a phrase can begin or end with: a word, or one Chinese character."""
+
+_ACCENT = re.compile("[\u0300-\u036f]")
+_LONGEST_TERM = 64
+
+STOP_WORDS = frozenset(
+    """a about am an and any are as at be been being but by can could d did do does for from had has have he her him his
+    how i if in into is it its ll m me my of on or our re s she should so some t than that the their them then there
+    these they this those to us ve was we were what when where which who whom whose why will with would you your
+    """.split()  # noqa: SIM905
+)
+
+_stemmer = Stemmer.Stemmer("english", 0)
+_stemmer_lock = threading.Lock()
+
+
+def fold(text: str) -> str:
+    """Without the differences that people do not mean: case, accents, full-width forms."""
+    if text.isascii():
+        return text.lower()
+    return unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text))).casefold()
+
+
+@lru_cache(maxsize=100_000)
+def stem(word: str) -> str:
+    with _stemmer_lock:
+        return str(_stemmer.stemWord(word))
+
+
+def terms(text: str) -> list[str]:
+    """What a text is found by, in order and with repeats."""
+    return list(_terms(text, characters=True))
+
+
+def query_terms(text: str) -> list[str]:
+    """What a text asks for, each term once. A Chinese character counts alone only where it stands alone."""
+    return list(dict.fromkeys(_terms(text, characters=False)))
+
+
+def _terms(text: str, *, characters: bool) -> Iterator[str]:
+    for run, word in _RUN.findall(fold(text)):
+        if run:
+            if characters or len(run) == 1:
+                yield from run
+            yield from (run[i : i + 2] for i in range(len(run) - 1))
+            continue
+        parts = re.split(r"[_.]", word)
+        if len(parts) > 1:
+            yield word[:_LONGEST_TERM]
+        yield from (stem(part[:_LONGEST_TERM]) for part in parts if part not in STOP_WORDS)
+
+
+def commonness(word: str) -> float:
+    """How usual a folded word is in English or Chinese at large, on the Zipf scale: 7 is "the", 3 or less is rare."""
+    return _zipf_scale().get(word, 2.5)
+
+
+@cache
+def _zipf_scale() -> dict[str, float]:
+    import wordfreq  # slow to import, and many commands never need it
+
+    tables = (wordfreq.get_frequency_dict(language, "small") for language in ("zh", "en"))
+    return {word: math.log10(share) + 9 for table in tables for word, share in table.items()}
