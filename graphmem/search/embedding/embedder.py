@@ -1,0 +1,66 @@
+"""Vectors that can be compared: centred, of unit length, and remembered for a while."""
+
+import hashlib
+import threading
+from collections.abc import Sequence
+
+import numpy as np
+from cachetools import LRUCache
+
+from graphmem.search.embedding.calibration import Calibration, Vectors
+from graphmem.search.embedding.encoders import MAX_TOKENS, Encoder
+
+# Far more than MAX_TOKENS ever cover in prose or code, so that a huge text is not tokenized only to be cut.
+_MAX_CHARACTERS = 16 * MAX_TOKENS
+_REMEMBERED = 2048
+
+
+class Embedder:
+    """A loaded model, safe to share between threads.
+
+    Vectors of different `id`s must never be compared. `fallback` says why sentence-transformers itself runs the model,
+    and is None on the usual ONNX path.
+    """
+
+    def __init__(self, id: str, encoder: Encoder, calibration: Calibration, fallback: str | None = None) -> None:
+        self.id = id
+        self.dimensions = len(calibration.english)
+        self.fallback = fallback
+        self._encoder = encoder
+        self._calibration = calibration
+        self._recent: LRUCache[bytes, Vectors] = LRUCache(_REMEMBERED)
+        self._lock = threading.Lock()
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        """One centred row of unit length for each text, whatever the other texts are."""
+        readable = [_readable(text) for text in texts]
+        keys = [hashlib.sha256(text.encode()).digest() for text in readable]
+        with self._lock:
+            known = {key: self._recent[key] for key in keys if key in self._recent}
+        if new := {key: text for key, text in zip(keys, readable, strict=True) if key not in known}:
+            known.update(self._learn(new))
+        return np.array([known[key] for key in keys], dtype=np.float32).reshape(len(keys), self.dimensions)
+
+    def closeness(self, cosine: float) -> float:
+        """A cosine on a scale that all models share: 0 is a typical unrelated pair, 1 a typical paraphrase."""
+        unrelated, paraphrase = self._calibration.unrelated, self._calibration.paraphrase
+        return (cosine - unrelated) / (paraphrase - unrelated)
+
+    def forget(self) -> None:
+        """Drop every remembered vector."""
+        with self._lock:
+            self._recent.clear()
+
+    def _learn(self, new: dict[bytes, str]) -> dict[bytes, Vectors]:
+        texts = list(new.values())
+        vectors = self._calibration.centred(self._encoder.encode(texts), texts)
+        # Copies, since a remembered view would keep its whole batch alive.
+        learned = {key: vector.copy() for key, vector in zip(new, vectors, strict=True)}
+        with self._lock:
+            self._recent.update(learned)
+        return learned
+
+
+def _readable(text: str) -> str:
+    """What a tokenizer can take: not huge, not empty, and without lone surrogates."""
+    return text.strip()[:_MAX_CHARACTERS].encode(errors="replace").decode() or "."
