@@ -30,6 +30,8 @@ _SETTINGS = {
     "db.tx_log.preallocate": "false",
     "db.tx_log.rotation.size": "16m",
     "db.tx_log.rotation.retention_policy": "keep_none",
+    # Otherwise every stop idles for ten seconds after the databases have closed.
+    "internal.dbms.bolt.netty_server_shutdown_quiet_period_duration": "0s",
 }
 
 

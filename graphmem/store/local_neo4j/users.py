@@ -37,8 +37,9 @@ def home_argument(folder: Path) -> str:
 
 def find_server(folder: Path) -> psutil.Process | None:
     """The running server, known by its command line: unlike a pid file, that is never stale."""
-    for process in psutil.process_iter():
+    for pid in psutil.pids():
         with suppress(psutil.Error):
+            process = psutil.Process(pid)
             if process.name() in ("java", "java.exe") and home_argument(folder) in process.cmdline():
                 return process
     return None
