@@ -64,6 +64,7 @@ TOLD = [
     ("export SERVICE_TOKEN='{}'", noise(20)),
     ("SECRET_KEY_BASE={}", noise(64, HEX)),
     ("MAPS_KEY={}", noise(24)),
+    ("SESSION_TOKEN={} # expires daily", noise(900)),
     ('{{"password": "{}", "user": "ana"}}', "letmein"),
     ("client_secret: {}", noise(30)),
     ("Our API key is {}", noise(32, HEX)),

@@ -16,10 +16,8 @@ from graphmem.gate.secrets.values import Span, is_stand_in, looks_generated
 if TYPE_CHECKING:
     from kingfisher_sdk import Finding, Scanner
 
-# A key in a URL is judged by our own rule, which knows more placeholders.
-_LEFT_TO_US = re.compile(r"generic-credential-uri|mongodb-connection-string|curl-auth|\.private-key$")
-_PUBLIC = re.compile(r"-id\b|-pub-|-public-key")
-_SECRET_HALF = re.compile(r"secret|passphrase|security-token")
+# Public identifiers, and what our own rules judge with a better eye for placeholders.
+_PASSED_OVER = re.compile(r"-id\b|-pub-|-public-key|credential-uri|mongodb-connection|curl-auth|\.private-key$")
 _NOT_ASCII = re.compile(r"[^\x01-\x7f]")
 _loading = threading.Lock()
 
@@ -35,29 +33,19 @@ def may_apply(runs: Iterable[re.Match[str]]) -> bool:
 
 
 def scan(text: str) -> list[Span]:
-    # One byte a character, so that the scanner's offsets are ours. The last space ends a key that ends the text.
-    findings = _scanner().scan(_NOT_ASCII.sub(" ", text).encode("ascii") + b" ")
-    vendors = {_words(finding)[0] for finding in findings if finding.visible}
-    return [_span(finding, len(text)) for finding in findings if _is_secret(finding, vendors)]
+    # One byte a character, so that the scanner's offsets are ours.
+    findings = _scanner().scan(_NOT_ASCII.sub(" ", text).encode("ascii"))
+    return [_span(finding) for finding in findings if _is_secret(finding)]
 
 
-def _is_secret(finding: "Finding", vendors: set[str]) -> bool:
-    if _LEFT_TO_US.search(finding.rule_id) or _PUBLIC.search(finding.rule_id) or is_stand_in(finding.secret):
-        return False
-    # An invisible finding is half of a pair, such as AWS's, and means something only beside its other half.
-    return finding.visible or (_words(finding)[0] in vendors and bool(_SECRET_HALF.search(finding.rule_id)))
+def _is_secret(finding: "Finding") -> bool:
+    return finding.visible and not _PASSED_OVER.search(finding.rule_id) and not is_stand_in(finding.secret)
 
 
-def _span(finding: "Finding", limit: int) -> Span:
-    vendor = _words(finding)[0]
+def _span(finding: "Finding") -> Span:
+    vendor = re.split(r"[-.]", finding.rule_id.removeprefix("betterleaks.").rpartition("/")[2])[0]
     name = vendor.upper() if len(vendor) <= 3 else vendor.capitalize()
-    where = finding.location
-    return Span(where["start_offset"], min(where["end_offset"], limit), f"a credential ({name})")
-
-
-def _words(finding: "Finding") -> list[str]:
-    """`betterleaks.slack-bot-token` is slack, bot, token."""
-    return re.split(r"[-.]", finding.rule_id.removeprefix("betterleaks.").rpartition("/")[2])
+    return Span(finding.location["start_offset"], finding.location["end_offset"], f"a credential ({name})")
 
 
 def _scanner() -> "Scanner":

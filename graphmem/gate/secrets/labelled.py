@@ -13,7 +13,8 @@ _LABEL = re.compile(rf"{_PASSWORD.pattern}|secret|token|key|credential|密钥|�
 _KEY_OWNER = re.compile(r"(?:api|access|secret|private|auth|app|master|license|signing|encryption|account)[ _-]?$")
 
 _VALUE = r"""(?: (?P<quote>["'`“‘「]) (?P<quoted>[^"'`”’」\n]{1,500}+) ["'`”’」]
-               | ["'`]? (?P<bare>[!#-&(-_a-~]++) )"""
+               | ["'`]? (?P<bare>[!#-&(-_a-~]{1,80}+) )"""
+_REST = re.compile(r"[!#-&(-_a-~]*")
 _TOLD = re.compile(
     rf"""(?: (?P<suffix>_[A-Z]{{1,12}}|_?\d)? ["'`*\]]{{0,3}} [ \t]{{0,20}} (?P<sign>:=|=>|[:=：＝])
            | (?:\ (?:for|of|to|on)(?:\ [\w.@'-]{{1,40}}){{1,4}}?)?
@@ -56,8 +57,12 @@ def _after(label: re.Match[str], text: str) -> Span | None:
             if value and (looks_generated(value[0]) or (in_header and not re.fullmatch(r"[a-z_.-]+", value[0]))):
                 return _credential(value, "an authorization header")
             return None
-    told = _TOLD.match(text, label.end(), label.end() + 10_000)
-    return _told_secret(label, told) if told else None
+    told = _TOLD.match(text, label.end())
+    span = told and _told_secret(label, told)
+    # A value is judged by its beginning, so that a line of labels is not read again for each of them.
+    if told and span and told["bare"] and (rest := _REST.match(text, told.end())) and rest[0]:
+        return span._replace(end=rest.end())
+    return span
 
 
 def _credential(match: re.Match[str] | None, kind: str) -> Span | None:

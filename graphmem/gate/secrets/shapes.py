@@ -23,6 +23,9 @@ _SHAPES = {
 }
 _KINDS = list(_SHAPES)
 _SHAPE = re.compile(r"(?<![A-Za-z0-9])(?:" + "|".join(f"({shape})" for shape in _SHAPES.values()) + ")", re.ASCII)
+# These name a key pair, whose secret half has no shape of its own and usually comes next.
+_PAIRED = {"an AWS access key", "an Aliyun access key", "a Tencent Cloud key"}
+_OTHER_HALF = re.compile(r"(?s:.{0,80}?)(?<![A-Za-z0-9/+])([A-Za-z0-9/+]{30,40})(?![A-Za-z0-9/+])")
 
 # The end line is optional, because a key that was cut short is still secret. Line breaks may be JSON's `\n`.
 _PRIVATE_KEY = re.compile(
@@ -40,7 +43,10 @@ def vendor_keys(runs: Iterable[re.Match[str]]) -> Iterator[Span]:
     for run in runs:
         for key in _SHAPE.finditer(run.string, *run.span()):
             if not is_blanked(key[0]) and (not key["unbranded"] or looks_generated(key["unbranded"])):
-                yield Span(*key.span(), _KINDS[(key.lastindex or 0) - 1])
+                kind = _KINDS[(key.lastindex or 0) - 1]
+                yield Span(*key.span(), kind)
+                if kind in _PAIRED and (half := _OTHER_HALF.match(run.string, key.end())) and looks_generated(half[1]):
+                    yield Span(*half.span(1), kind)
 
 
 def private_keys(text: str) -> Iterator[Span]:

@@ -15,14 +15,15 @@ class Span(NamedTuple):
 _BLANKED = re.compile(
     r"\.\.\.|…|\*\*\*|•••|xxxxx|XXXXX|(?<![A-Za-z0-9])(?i:x{3,}|your|placeholder|redacted|removed)(?![a-z0-9])"
 )
-_TEMPLATE = re.compile(r"<.*>|\[.*\]|\{.*\}|%\w+%|%(?:\(\w+\))?s|^\$[A-Za-z_:]+\d?$|^\$[A-Z_\d]+$|\$[({]|^[<\[{]|你的")
-_WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|[^A-Za-z_\s-]+")
+_TEMPLATE = re.compile(r"^(?:[<\[{(]|%\w+%$|%(?:\(\w+\))?s$|\$(?:[A-Za-z_:.]+\d?|[A-Z_\d]+)$)|\$[({]|[<{][\w -]+[>}]|你的")
+_ONLY_WORDS = re.compile(r"[A-Za-z_ -]+")
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
 _STAND_INS = re.compile(
     r"pass(?:word|wd|phrase)?|pwd?|secret|token|key|change(?:me)?|replace|example|dummy|fake|todo|here"
     r"|none|null|nil|true|false|str|string|optional|required"
 )
 _REFERENCE = re.compile(
-    r"""[A-Za-z_][\w.:]*[(\[].*                       # a call or a lookup
+    r"""[A-Za-z_][\w.:]*[(\[](?:[A-Za-z_][\w.,=()\[\]]*|[)\]].*|\d\])?  # a call or a lookup
       | [A-Za-z_]+(?:(?:\.|::|->)[A-Za-z_][A-Za-z_-]*)+  # an attribute or a file
       | [A-Z][A-Z\d]*(?:_[A-Z][A-Z\d]*)+              # a variable's name
       | (?:~|\.{1,2})?/[\w.-]+(?:/[\w.-]*)+ | \.[a-z.]+ | [A-Za-z]:\\.* | \w+://.* | arn:.* | --?[a-z-]+
@@ -41,10 +42,9 @@ def is_blanked(value: str) -> bool:
 
 def is_stand_in(value: str) -> bool:
     """Whether this only shows where a secret goes, or says where one is kept."""
-    if is_blanked(value) or _TEMPLATE.search(value[:200]) or _REFERENCE.fullmatch(value):
+    if is_blanked(value) or _TEMPLATE.search(value) or _REFERENCE.fullmatch(value):
         return True
-    words = _WORDS.findall(value)
-    return all(word.isalpha() for word in words) and any(_STAND_INS.fullmatch(word.lower()) for word in words)
+    return bool(_ONLY_WORDS.fullmatch(value)) and any(_STAND_INS.fullmatch(w.lower()) for w in _WORD.findall(value))
 
 
 def looks_generated(value: str) -> bool:
