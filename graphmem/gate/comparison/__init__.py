@@ -1,0 +1,50 @@
+"""Whether a new statement repeats a known one, contradicts it, or stands beside it. No language model is needed.
+
+A repeat is dropped and a contradiction supersedes, so both need positive evidence. When in doubt, both stay.
+"""
+
+from typing import TYPE_CHECKING
+
+from graphmem.gate.comparison.claims import Claim, claims
+from graphmem.gate.comparison.meaning import synonyms
+from graphmem.gate.comparison.rules import Relation, relate
+
+if TYPE_CHECKING:
+    from graphmem.search.embedding import Embedder
+
+__all__ = ["Relation", "compare"]
+
+# Past these a text is a document and not a statement, and only a copy of it is a repeat.
+_LONGEST_TEXT = 4_000
+_MOST_CLAIMS = 40
+
+
+def compare(new: str, known: str, embedder: "Embedder | None") -> Relation:
+    """How `new` stands to `known`. Without an embedder, fewer synonyms and translations are seen through."""
+    if new.split() == known.split():
+        return Relation.REPEAT
+    if max(len(new), len(known)) > _LONGEST_TEXT:
+        return Relation.DISTINCT
+    ours, theirs = claims(new), claims(known)
+    if not ours or not theirs or max(len(ours), len(theirs)) > _MOST_CLAIMS:
+        return Relation.DISTINCT
+    if embedder and len(ours) == len(theirs) == 1:
+        ours = (ours[0].reworded(synonyms(ours[0], theirs[0], embedder)),)
+    return _overall(ours, theirs)
+
+
+def _overall(ours: tuple[Claim, ...], theirs: tuple[Claim, ...]) -> Relation:
+    table = [[relate(new, known) for known in theirs] for new in ours]
+    if len(ours) > 1 and set(table[0]) == {Relation.DISTINCT} and len(theirs) > 1:
+        return Relation.DISTINCT  # they open on different things, so "the port" of one is not the other's
+    repeated = [row.index(Relation.REPEAT) for row in table if Relation.REPEAT in row]
+    if len(repeated) == len(ours):
+        # In another order, the same sentences may stand under other headings.
+        return Relation.REPEAT if repeated == sorted(repeated) else Relation.DISTINCT
+    news = [row for row in table if Relation.REPEAT not in row]
+    open_columns = [column for index, column in enumerate(zip(*news, strict=True)) if index not in repeated]
+    # Superseding retires the whole of the known text, so every part of it must be restated or overturned.
+    if open_columns and all(Relation.CONTRADICTION in column for column in open_columns):
+        return Relation.CONTRADICTION
+    clash = any(relation is not Relation.DISTINCT for column in open_columns for relation in column)
+    return Relation.UNSURE if clash else Relation.DISTINCT
