@@ -1,0 +1,142 @@
+"""What a Markdown page says about itself: its title, tags, links, chunks and summary."""
+
+import html
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from graphmem.text.chunks import Chunk, cut_chunks
+from graphmem.text.front_matter import split_front_matter
+from graphmem.text.outline import BULLET, HIDDEN, Heading, headings, hide, hide_code
+from graphmem.text.references import LINK, Reference, link_text, read_references, read_wikilinks
+
+__all__ = ["Chunk", "Document", "Reference", "read_document"]
+
+_LABEL_LENGTH = 200
+_HTML_TAG = r"</?[a-zA-Z][a-zA-Z0-9-]*+(?:\s[^<>]*+|/)?>"
+_NOT_PROSE = re.compile(rf"{_HTML_TAG}|(?<![a-zA-Z])(?:[a-zA-Z]++://|www\.|mailto:)[^\s<>\0，。；、）]++")
+_HIDDEN_RUN = re.compile(f"{HIDDEN}+")
+_TAG = re.compile(r"#(?<![^\s(（，。、；：,]#)(\w[\w/-]{0,99}+)(?![\w/-])")
+# Words such as #add, #cafe and #e2e are made of hex digits too.
+_COLOUR = re.compile(r"(?![a-f]2[a-f]$)(?=.*\d)[\da-f]{3,4}|([a-f])\1{2,3}|(?!facade|decade)[\da-f]{6}(?:[\da-f]{2})?")
+_COMMAS = re.compile("[,，、;；]")
+_TAG_GAPS = re.compile(r"[,，、;；\s]")
+_MARKUP = re.compile(rf"<!--.*?-->|%%.*?%%|{_HTML_TAG}|\[\^\w++\]|\*\*|~~|`", re.S)
+_CODE_SPAN = re.compile(r"`([^`]++)`")
+_EMPHASIS = re.compile(r"(?<![\w\\])(\*|__?|==)(?=\S)([^*_=]++)\1(?!\w)")
+_ESCAPE = re.compile(r"\\([^\w\s])")
+_LINE = re.compile(r"^.*", re.M)
+_NOT_A_PARAGRAPH = re.compile(r"[\s>]*+(?:\||\[[!^]|\$\$|[\w -]{1,30}::)")  # tables, callouts, inline fields
+
+
+@dataclass(frozen=True)
+class Document:
+    """A page, read. `prose` is where other pages may be mentioned: a line break stands for each thing left out."""
+
+    front_matter: dict[str, Any]
+    body: str
+    title: str | None
+    aliases: tuple[str, ...]
+    tags: tuple[str, ...]
+    references: tuple[Reference, ...]
+    prose: str
+    chunks: tuple[Chunk, ...]
+    summary: str
+
+
+def read_document(content: str) -> Document:
+    """Never raises."""
+    front_matter, body = split_front_matter(content)
+    fields = {key.lower(): value for key, value in front_matter.items()}
+    visible = hide_code(body)
+    outline = [replace(heading, title=_plain(heading.title)) for heading in headings(body, visible)]
+    references, unlinked = read_references(body, visible)
+    prose = _NOT_PROSE.sub(lambda found: hide(found[0]), unlinked)
+    tags = [*_listed(fields, ("tags", "tag"), _TAG_GAPS), *filter(_is_tag, _TAG.findall(prose))]
+    return Document(
+        front_matter=front_matter,
+        body=body,
+        title=_text(fields.get("title")) or _leading_title(outline, prose),
+        aliases=_distinct(_listed(fields, ("aliases", "alias"), _COMMAS)),
+        tags=_distinct(tag.lstrip("#").rstrip("/-") for tag in tags),
+        references=_once_each([*references, *_links_in(front_matter)]),
+        prose=_HIDDEN_RUN.sub("\n", prose),
+        chunks=cut_chunks(body, outline),
+        summary=_plain(
+            _text(fields.get("summary")) or _text(fields.get("description")) or _first_paragraph(body, prose, outline)
+        ),
+    )
+
+
+def _text(value: Any) -> str:
+    return "" if value is None or isinstance(value, list | dict) else " ".join(str(value).split())
+
+
+def _listed(fields: dict[str, Any], keys: Iterable[str], gaps: re.Pattern[str]) -> Iterator[str]:
+    for value in map(fields.get, keys):
+        yield from map(_text, value if isinstance(value, list) else gaps.split(_text(value)))
+
+
+def _distinct(names: Iterable[str]) -> tuple[str, ...]:
+    first: dict[str, str] = {}
+    for name in filter(None, names):
+        first.setdefault(name.casefold(), name)
+    return tuple(first.values())
+
+
+def _once_each(references: Iterable[Reference]) -> tuple[Reference, ...]:
+    first: dict[str, Reference] = {}
+    for reference in references:
+        first.setdefault(reference.target, reference)
+    return tuple(first.values())
+
+
+def _is_tag(name: str) -> bool:
+    return any(map(str.isalpha, name)) and not _COLOUR.fullmatch(name.lower())
+
+
+def _links_in(value: Any, key: str = "") -> Iterator[Reference]:
+    if isinstance(value, str):
+        yield from read_wikilinks(f"{key[:_LABEL_LENGTH]}: {value}")
+    elif isinstance(value, list):
+        for item in value:
+            yield from _links_in(item, key)
+    elif isinstance(value, dict):
+        for name, item in value.items():
+            yield from _links_in(item, name)
+
+
+def _leading_title(outline: list[Heading], prose: str) -> str | None:
+    """An H1 that has at most badges, comments or markup above it."""
+    if outline and outline[0].level == 1 and not re.search(r"\w", _TAG.sub("", prose[: outline[0].start])):
+        return outline[0].title or None
+    return None
+
+
+def _first_paragraph(body: str, prose: str, outline: list[Heading]) -> str:
+    """The first lines that have words of their own, beyond headings, links, tags and code."""
+    heading_starts = {heading.start for heading in outline}
+    lines: list[str] = []
+    for line in _LINE.finditer(prose):
+        source = body[line.start() : line.end()]
+        is_text = line.start() not in heading_starts and not _NOT_A_PARAGRAPH.match(source)
+        if is_text and re.search(r"[^\W\d_]", _TAG.sub("", line[0])):
+            source = source.lstrip("> \t")
+            lines.append(source[bullet.end() :] if (bullet := BULLET.match(source)) else source)
+        elif lines:
+            break
+    return " ".join(lines)
+
+
+def _plain(markdown: str) -> str:
+    """The start of a text, on one line and without its markup."""
+    text = _CODE_SPAN.sub(_as_entities, markdown[: 10 * _LABEL_LENGTH])
+    text = LINK.sub(link_text, _MARKUP.sub("", text))
+    text = " ".join(html.unescape(_ESCAPE.sub(r"\1", _EMPHASIS.sub(r"\2", text))).split())
+    return text if len(text) <= _LABEL_LENGTH else text[: _LABEL_LENGTH - 1].rstrip() + "…"
+
+
+def _as_entities(span: re.Match[str]) -> str:
+    """So that nothing in a code span, such as `__init__` or `List<T>`, is taken for markup."""
+    return re.sub(r"[_*=~<\[&%\\]", lambda sign: f"&#{ord(sign[0])};", span[1])
