@@ -1,0 +1,189 @@
+"""The routing table, which says what to load for each kind of task: `| Task | Signals | Load | Note |`."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from graphmem.errors import InvalidInput
+from graphmem.text.decoding import clean
+from graphmem.text.outline import hide_code
+from graphmem.text.phrases import (
+    NAME_LENGTH,
+    Line,
+    Name,
+    Phrases,
+    explain,
+    is_nothing,
+    quote,
+    read_name,
+    read_phrases,
+    split_items,
+    unquote,
+    write_phrases,
+    write_value,
+)
+from graphmem.text.references import LINK, WIKILINK, link_target, page_name
+
+# Whole headers only: "CPU load" and "加载时间" head ordinary tables.
+_DOCUMENTS = r"(?:doc(?:ument)?s?|files?|crystals?|pages?)"
+_COLUMNS = {
+    "name": re.compile(r"(?:task|route)s?(?: (?:type|name|kind))?|(?:任务|路由)(?:类型|名称|场景)?"),
+    "signals": re.compile(r"signals?|triggers?|keywords?|(?:触发)?(?:信号|关键词)|触发(?:词|条件)"),
+    "loads": re.compile(
+        rf"loads?(?: {_DOCUMENTS})?|(?:what|{_DOCUMENTS}) to load|(?:应该?|需要?)?加载的?(?:文档|文件|内容|晶体)?"
+    ),
+    "note": re.compile(r"notes?|comments?|description|备注|说明"),
+}
+_BAR = re.compile(r"(?<!\\)\|")
+_UNDERLINE = re.compile(r"[\s|:]*+-[\s|:-]*+")
+_BREAK = re.compile(r"<br\s*+/?>", re.I)
+_AMOUNT = re.compile(r"[~<>]?[\d.,]++ ?(?:%|[a-z/]{1,5})?|high|medium|low|heavy|light|[高中低]", re.I)
+_MARKED = re.compile(rf"`(?P<path>[^`]++)`|{LINK.pattern}")
+
+
+class Route(BaseModel):
+    """A kind of task, and the documents to load for it."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    name: Name = Field(description="The kind of task, such as Cleanup.")
+    signals: Phrases = Field(default=[], description="Short phrases, as a user would put such a task.")
+    loads: Phrases = Field(default=[], description="Names or paths of the documents to load.")
+    note: Line = Field(default="", description="A remark for whoever reads the table.")
+
+
+@dataclass(frozen=True)
+class _Table:
+    header: list[str]
+    columns: list[str | None]  # the field that each column fills
+    rows: dict[int, list[str]]  # by line
+    lines: range
+
+
+def has_routing_table(text: str) -> bool:
+    return next(_tables(clean(text)), None) is not None
+
+
+def read_routes(text: str) -> list[Route]:
+    """The routes of every routing table in the text. Rows for the same task are joined."""
+    routes: dict[str, Route] = {}
+    for table in _tables(clean(text)):
+        for number, cells in table.rows.items():
+            try:
+                route = _route(table, cells)
+                key = route.name.casefold()
+                routes[key] = _joined(routes[key], route) if key in routes else route
+            except ValidationError as error:
+                name = "".join(cells[table.columns.index("name") :][:1])[:NAME_LENGTH]
+                raise InvalidInput(f"Route {name!r} (line {number + 1}): {explain(error)}.") from None
+    return list(routes.values())
+
+
+def without_routes(text: str) -> str:
+    """What else the text says."""
+    text = clean(text)
+    taken = {number for table in _tables(text) for number in table.lines}
+    rest = "\n".join(line for number, line in enumerate(text.split("\n")) if number not in taken)
+    return rest.strip("\n") + "\n" if rest.strip() else ""
+
+
+def write_routes(routes: Sequence[Route]) -> str:
+    rows = [["Task", "Signals", "Load", "Note"], ["---"] * 4, *map(_write, routes)]
+    return "".join("| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |\n" for row in rows)
+
+
+def _write(route: Route) -> list[str]:
+    return [
+        write_value(route.name, lambda name: read_name(name) == name),
+        write_phrases(route.signals),
+        ", ".join(map(_write_load, route.loads)),
+        route.note and write_value(route.note, lambda note: _note(note) == note),
+    ]
+
+
+def _write_load(name: str) -> str:
+    is_plain = quote(name) == f'"{name}"' and not re.search(r"[\[\]`]", name)
+    return f"[[{name}]]" if is_plain and list(_loads(f"[[{name}]]")) == [name] else quote(name)
+
+
+def _tables(text: str) -> Iterator[_Table]:
+    lines, visible = text.split("\n"), hide_code(text).split("\n")
+    start = 0
+    while start + 1 < len(lines):
+        end = start + 1
+        if "|" in visible[start] and "|" in visible[end] and _UNDERLINE.fullmatch(visible[end]):
+            while end < len(lines) and "|" in visible[end]:
+                end += 1
+            header = _cells(lines[start])
+            rows = {number: _row(lines[number], len(header)) for number in range(start + 2, end)}
+            filled = {number: cells for number, cells in rows.items() if any(cells)}
+            table = _Table(header, [_column(cell) for cell in header], filled, range(start, end))
+            if _is_routing(table):
+                yield table
+        start = end
+
+
+def _column(header: str) -> str | None:
+    label = " ".join(re.split("[(（]", header)[0].strip("*_`:： ").casefold().split())
+    return next((field for field, pattern in _COLUMNS.items() if pattern.fullmatch(label)), None)
+
+
+def _is_routing(table: _Table) -> bool:
+    if "name" not in table.columns or "loads" not in table.columns:
+        return False
+    column = table.columns.index("loads")
+    loads = [cell for cells in table.rows.values() for cell in cells[column : column + 1] if cell]
+    return sum(bool(_AMOUNT.fullmatch(cell)) for cell in loads) <= len(loads) / 2  # else "load" is a burden
+
+
+def _cells(line: str) -> list[str]:
+    cells = _BAR.split(line.strip().removeprefix("|"))
+    return [cell.strip().replace(r"\|", "|") for cell in (cells if cells[-1] else cells[:-1])]
+
+
+def _row(line: str, width: int) -> list[str]:
+    """With too many cells, the bar in a `[[page|alias]]` was not meant as a border."""
+    cells = _cells(line)
+    return cells if len(cells) <= width else _cells(WIKILINK.sub(lambda link: _BAR.sub(r"\\|", link[0]), line))
+
+
+def _route(table: _Table, cells: list[str]) -> Route:
+    name = ""
+    signals: list[str] = []
+    loads: list[str] = []
+    notes: list[str] = []
+    for header, column, cell in zip_longest(table.header, table.columns, cells, fillvalue=""):
+        if column == "name" and not name:
+            name = read_name(cell)
+        elif column == "signals":
+            signals += read_phrases(_BREAK.sub("\n", cell))
+        elif column == "loads":
+            loads += _loads(cell)
+        elif note := _note(cell):  # a column of the user's own is kept in the note
+            notes.append(f"{header}: {note}" if header and column != "note" else note)
+    return Route(name=name, signals=signals, loads=loads, note="; ".join(notes))
+
+
+def _joined(first: Route, second: Route) -> Route:
+    note = "; ".join(dict.fromkeys(filter(None, (first.note, second.note))))
+    return Route(name=first.name, signals=first.signals + second.signals, loads=first.loads + second.loads, note=note)
+
+
+def _note(cell: str) -> str:
+    return "" if is_nothing(cell) else unquote(cell) or _BREAK.sub(" ", cell)
+
+
+def _loads(cell: str) -> Iterator[str]:
+    """A URL or an attachment is kept as written, so that it can be reported as missing."""
+    for item in split_items(_BREAK.sub("\n", cell)):
+        if exact := unquote(item):
+            yield exact
+        elif marked := [found for found in _MARKED.finditer(item) if any(found.group("path", "wiki", "destination"))]:
+            for found in marked:
+                written = found["path"] or found["wiki"] or found["destination"]
+                yield (page_name(written) if found["path"] else link_target(found)) or written
+        else:
+            yield from (page_name(read_name(name)) or name for name in item.split(" + "))
