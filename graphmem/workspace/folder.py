@@ -1,0 +1,178 @@
+"""The notes in a folder, each with who may see it."""
+
+import os
+import re
+import stat
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from graphmem.errors import InvalidInput
+from graphmem.text.decoding import Decoded, clean, decode
+from graphmem.text.front_matter import split_front_matter
+from graphmem.text.gene_form import is_gene_file
+
+IGNORE_FILE = ".graphmemignore"
+SCOPE_FILE = ".graphmemscope"
+LARGEST_FILE = 5 * 1024 * 1024
+
+_MARKDOWN = (".md", ".markdown")
+_PRIVATE_KEYS = ("private", "私密", "私有")
+_NOT_PRIVATE = ("false", "no", "n", "off", "0", "none", "", "否", "不", "不是")
+
+
+@dataclass(frozen=True)
+class Note:
+    """A file, read. `path` is POSIX and relative to the root; `scope` is as its folder's scope file gives it."""
+
+    path: str
+    text: str
+    encoding: str
+    newline: str
+    scope: str | None
+    private: bool
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """A file or folder that was not read: on purpose, unless it `failed`."""
+
+    path: str
+    cause: str
+    failed: bool
+
+
+@dataclass(frozen=True)
+class _Rules:
+    """What the folders above a file say about it. `ignores` pairs each folder with its patterns, innermost first."""
+
+    root: Path
+    scope: str | None = None
+    ignores: tuple[tuple[Path, GitIgnoreSpec], ...] = ()
+
+    def name(self, path: Path) -> str:
+        return clean(path.relative_to(self.root).as_posix())
+
+    def ignore(self, path: Path, *, is_folder: bool) -> bool:
+        for folder, patterns in self.ignores:
+            verdict = patterns.check_file(path.relative_to(folder).as_posix() + "/" * is_folder).include
+            if verdict is not None:
+                return verdict
+        return False
+
+
+def read_folder(root: Path) -> Iterator[Note | Skipped]:
+    """Every note under `root` in the order of their paths, read one by one. `root` may be a single file."""
+    try:
+        root = root.expanduser().resolve(strict=True)
+    except (OSError, RuntimeError, ValueError) as error:
+        raise InvalidInput(f"Cannot read {root}: {_cause(error)}") from None
+    return _walk(root) if root.is_dir() else iter([_read_alone(root)])
+
+
+def _read_alone(path: Path) -> Note | Skipped:
+    """Naming one file must not share what its folder keeps back."""
+    try:
+        found = _read_note(path, _enter(path.parent, _Rules(path.parent)))
+    except InvalidInput as error:
+        return Skipped(clean(path.name), error.detail, failed=True)
+    return found or Skipped(clean(path.name), "It is neither Markdown nor JSON that holds genes.", failed=True)
+
+
+def _walk(root: Path) -> Iterator[Note | Skipped]:
+    waiting = [(root, _Rules(root))]
+    while waiting:
+        path, rules = waiting.pop()
+        try:
+            if not path.is_dir():
+                yield from filter(None, [_read_note(path, rules)])
+            elif skipped := _passed_over(path, rules, is_folder=True):
+                yield skipped
+            else:
+                inside = _enter(path, rules)
+                waiting += ((child, inside) for child in reversed(_children(path)))
+        except (OSError, InvalidInput) as error:
+            yield Skipped(rules.name(path), _cause(error), failed=True)
+
+
+def _children(folder: Path) -> list[Path]:
+    children = (child for child in folder.iterdir() if not child.name.startswith(".") and child.name != "node_modules")
+    return sorted(children, key=lambda child: child.name + "/" * os.path.isdir(child))  # noqa: PTH112 (never raises)
+
+
+def _passed_over(path: Path, rules: _Rules, *, is_folder: bool) -> Skipped | None:
+    if rules.ignore(path, is_folder=is_folder):
+        return Skipped(rules.name(path), f"It is listed in {IGNORE_FILE}.", failed=False)
+    target = Path(os.path.realpath(path))
+    if target == path:
+        return None
+    # Nor is a link within the root followed: it would carry a note out from under its own folder's rules.
+    where = rules.name(target) if target.is_relative_to(rules.root) else "somewhere outside the folder"
+    return Skipped(rules.name(path), f"It is a link to {where}.", failed=False)
+
+
+def _enter(folder: Path, rules: _Rules) -> _Rules:
+    """The rules inside a folder. If they cannot be read, nothing in it can be shared safely."""
+    if (lines := _read_rules(folder / IGNORE_FILE, rules.root)) is not None:
+        try:
+            rules = replace(rules, ignores=((folder, GitIgnoreSpec.from_lines(lines)), *rules.ignores))
+        except (ValueError, re.error) as error:
+            raise InvalidInput(f"Its {IGNORE_FILE} has a bad pattern: {error}") from None
+    if (lines := _read_rules(folder / SCOPE_FILE, rules.root)) is not None:
+        if len(lines) != 1:
+            raise InvalidInput(f"Its {SCOPE_FILE} must hold one line, such as 'private' or 'project:NAME'.")
+        rules = replace(rules, scope=lines[0].strip())
+    return rules
+
+
+def _read_rules(path: Path, root: Path) -> list[str] | None:
+    if not os.path.lexists(path):
+        return None
+    if not Path(os.path.realpath(path)).is_relative_to(root):
+        raise InvalidInput(f"Its {path.name} is a link to somewhere outside the folder.")
+    try:
+        return [line for line in _read(path).text.split("\n") if line.strip() and not line.startswith("#")]
+    except InvalidInput as error:
+        raise InvalidInput(f"Its {path.name} cannot be read. {error.detail}") from None
+
+
+def _read_note(path: Path, rules: _Rules) -> Note | Skipped | None:
+    """None for a file that is no note."""
+    is_markdown = path.suffix.lower() in _MARKDOWN
+    if not is_markdown and path.suffix.lower() != ".json":
+        return None
+    if skipped := _passed_over(path, rules, is_folder=False):
+        return skipped if is_markdown else None
+    try:
+        file = _read(path)
+    except InvalidInput:
+        if is_markdown or not os.access(path, os.R_OK):
+            raise
+        return None  # some program's data
+    if not is_markdown and not is_gene_file(file.text):
+        return None
+    return Note(rules.name(path), file.text, file.encoding, file.newline, rules.scope, _is_private(file.text))
+
+
+def _read(path: Path) -> Decoded:
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise InvalidInput("It is not a regular file.")
+        if status.st_size > LARGEST_FILE:
+            raise InvalidInput(f"It is larger than {LARGEST_FILE // 1024**2} MB. Split it.")
+        return decode(path.read_bytes())
+    except OSError as error:
+        raise InvalidInput(_cause(error)) from None
+
+
+def _is_private(text: str) -> bool:
+    """Anything but a clear no: a slip of the pen must not publish a note."""
+    marks = (value for key, value in split_front_matter(text)[0].items() if key.casefold() in _PRIVATE_KEYS)
+    return any(str(mark).strip().casefold() not in _NOT_PRIVATE for mark in marks)
+
+
+def _cause(error: Exception) -> str:
+    return f"{error.strerror}." if isinstance(error, OSError) and error.strerror else str(error)
