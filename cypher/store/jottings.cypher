@@ -1,0 +1,19 @@
+// Jottings have no kind and no links, and are written without the Head's lock.
+
+// name: jot
+MERGE (j:Graphmem {id: $id})
+SET j:Jotting, j.book = $book, j.entry = $key, j.scope = $scope, j.about = $about, j.data = $data, j.at = $at;
+
+// name: jotting
+j {.book, key: j.entry, .scope, .about, .data, at: toString(j.at)};
+
+// name: jotting_by_key
+MATCH (j:Graphmem {id: $id}) WHERE $scopes IS NULL OR j.scope IN $scopes
+RETURN {{jotting}} AS jotting;
+
+// name: jottings
+MATCH (j:Graphmem {book: $book}) WHERE $scopes IS NULL OR j.scope IN $scopes
+RETURN {{jotting}} AS jotting ORDER BY j.at DESC LIMIT $limit;
+
+// name: erase
+MATCH (j:Graphmem:Jotting) WHERE j.book IS NOT NULL AND (j.about IN $about OR j.at < $before) DELETE j;

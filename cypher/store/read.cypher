@@ -1,0 +1,56 @@
+// {{name}} stands for the section of that name. Only sections are ever spliced in: values are parameters.
+
+// name: node
+n {.*, text: left(n.text, $clip), terms: null, embedding: null, shelf: null, awaiting_vector: null,
+   created_at: toString(n.created_at), updated_at: toString(n.updated_at),
+   valid_from: toString(n.valid_from), valid_to: toString(n.valid_to)};
+
+// name: link
+r {.*, source: startNode(r).id, type: type(r), target: endNode(r).id, created_at: toString(r.created_at)};
+
+// name: find
+MATCH (n:Graphmem) WHERE {{where}}
+WITH n ORDER BY {{order}}, n.key, n.scope SKIP $offset LIMIT $limit
+RETURN {{node}} AS node;
+
+// name: count
+MATCH (n:Graphmem) WHERE {{where}}
+RETURN n.kind AS kind, count(*) AS count;
+
+// name: links_out
+MATCH (n:Graphmem)-[r]->(:Graphmem) WHERE n.id IN $ids AND (type(r) IN $types OR '*' IN $types AND r.named)
+RETURN {{link}} AS link ORDER BY r.created_at;
+
+// name: links_in
+MATCH (n:Graphmem)<-[r]-(:Graphmem) WHERE n.id IN $ids AND (type(r) IN $types OR '*' IN $types AND r.named)
+RETURN {{link}} AS link ORDER BY r.created_at;
+
+// name: where_any
+n.kind IS NOT NULL;
+
+// name: where_kinds
+n.kind IN $kinds;
+
+// name: where_scopes
+n.scope IN $scopes;
+
+// name: where_statuses
+n.status IN $statuses;
+
+// name: where_ids
+n.id IN $ids;
+
+// name: where_keys
+n.key IN $keys;
+
+// name: where_props
+all(name IN keys($props) WHERE n[name] = $props[name]);
+
+// name: where_seq_after
+n.seq > $seq_after;
+
+// name: where_updated_after
+n.updated_at > $updated_after;
+
+// name: where_awaiting_vector
+n.awaiting_vector = true;

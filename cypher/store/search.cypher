@@ -1,0 +1,60 @@
+// Both indexes are held to the shelves in play before they take their top k.
+
+// name: search
+UNWIND $kinds AS asked
+CALL (asked) {
+  CALL (asked) {
+    {{candidates}}
+  }
+  WITH DISTINCT n
+  RETURN collect({
+    node: {{node}},
+    terms: n.terms,
+    cosine: 2 * vector.similarity.cosine(n.embedding, $vector) - 1
+  }) AS hits
+}
+RETURN asked.kind AS kind, hits,
+  COUNT { MATCH (n:Graphmem) WHERE n.shelf IN asked.shelves } AS population,
+  COLLECT {
+    UNWIND asked.each_term AS term
+    RETURN COUNT { CALL db.index.fulltext.queryNodes('graphmem_words', term) YIELD node RETURN node }
+  } AS frequencies;
+
+// name: words_alone
+UNWIND asked.all_terms AS query
+CALL db.index.fulltext.queryNodes('graphmem_words', query, {limit: $limit}) YIELD node AS n
+RETURN n;
+
+// name: words_and_vector
+// Once for each shelf: the first versions with SEARCH filter by equality only.
+{{words_alone}}
+UNION ALL
+UNWIND asked.shelves AS shelf
+MATCH (n:Graphmem)
+  SEARCH n IN (VECTOR INDEX graphmem_vectors FOR $vector WHERE n.shelf = shelf LIMIT $probe) SCORE AS score
+RETURN n ORDER BY score DESC LIMIT $limit;
+
+// name: holding
+UNWIND $groups AS query
+CALL db.index.fulltext.queryNodes('graphmem_words', query) YIELD node AS n
+WITH DISTINCT n WHERE n.kind = $kind
+RETURN {{node}} AS node;
+
+// name: vector_dimensions
+SHOW VECTOR INDEXES YIELD name, options WHERE name = 'graphmem_vectors'
+RETURN options.indexConfig['vector.dimensions'] AS dimensions;
+
+// name: drop_vector_index
+DROP INDEX graphmem_vectors IF EXISTS;
+
+// name: create_vector_index
+CREATE VECTOR INDEX graphmem_vectors IF NOT EXISTS FOR (n:Graphmem) ON n.embedding WITH [n.shelf]
+OPTIONS {indexConfig: {
+  `vector.dimensions`: $dimensions, `vector.similarity_function`: 'cosine', `vector.quantization.enabled`: false
+}};
+
+// name: drop_some_vectors
+MATCH (n:Graphmem) WHERE n.shelf IS NOT NULL AND n.awaiting_vector IS NULL
+WITH n LIMIT 5000
+SET n.embedding = null, n.awaiting_vector = true
+RETURN count(n) AS dropped;

@@ -1,0 +1,54 @@
+"""Who is calling, what they may do, and what they can see."""
+
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Literal
+
+from graphmem.errors import Forbidden, InvalidInput
+from graphmem.graph.scopes import SHARED, is_private, parse_scope
+
+Role = Literal["reader", "writer", "owner"]
+_RANKS: tuple[Role, ...] = ("reader", "writer", "owner")
+
+OWNER = "owner"
+"""The agent that every brain starts with: the person at the terminal."""
+
+
+@dataclass(frozen=True)
+class Caller:
+    """`grants` are patterns of the project and machine scopes that it may use; the last two fields are those in play."""
+
+    id: str
+    name: str
+    role: Role
+    grants: tuple[str, ...]
+    project: str | None = None
+    machine: str | None = None
+
+    @property
+    def own_scope(self) -> str:
+        return f"agent:{self.name}"
+
+    @property
+    def scopes(self) -> tuple[str, ...]:
+        """Those in play, narrowest first."""
+        return tuple(filter(None, (self.own_scope, self.project, self.machine, SHARED)))
+
+    def has_role(self, role: Role) -> bool:
+        return _RANKS.index(self.role) >= _RANKS.index(role)
+
+    def may_use(self, scope: str) -> bool:
+        if is_private(scope):
+            return scope == self.own_scope
+        return scope == SHARED or any(fnmatchcase(scope, grant) for grant in self.grants)
+
+    def scope(self, asked: str) -> str:
+        """The scope that a caller means by `private`, `project`, `machine` or a full name, if they may use it."""
+        short = {"private": self.own_scope, "agent": self.own_scope, "project": self.project, "machine": self.machine}
+        word = asked.strip().lower()
+        scope = short[word] if word in short else parse_scope(asked)
+        if scope is None:
+            raise InvalidInput(f"No {word} is in play. Pass `{word}` with the call, or name the scope `{word}:NAME`.")
+        if not self.may_use(scope):
+            raise Forbidden(f"{self.name} may not use the scope {scope}. Use `shared` or `private`, or ask the owner.")
+        return scope

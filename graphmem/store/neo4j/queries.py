@@ -1,0 +1,31 @@
+"""The queries in `cypher/`, by the names of their sections."""
+
+import re
+from functools import cache
+from pathlib import Path
+
+from graphmem.shipped import shipped
+
+_HEADING = re.compile(r"^// name: (\w+)\n", re.MULTILINE)
+_SLOT = re.compile(r"\{\{(\w+)\}\}")
+
+
+@cache
+def query(name: str, **slots: str) -> str:
+    """A section, with each `{{slot}}` filled from `slots` or else by the section of that name."""
+    return _SLOT.sub(lambda slot: slots[slot[1]] if slot[1] in slots else query(slot[1]), _store_sections()[name])
+
+
+def schema() -> list[str]:
+    return list(_sections(shipped("cypher") / "schema.cypher").values())
+
+
+@cache
+def _store_sections() -> dict[str, str]:
+    paths = (shipped("cypher") / "store").glob("*.cypher")
+    return {name: text for path in paths for name, text in _sections(path).items()}
+
+
+def _sections(path: Path) -> dict[str, str]:
+    _, *parts = _HEADING.split(path.read_text("utf-8"))
+    return {name: text.strip().removesuffix(";") for name, text in zip(parts[::2], parts[1::2], strict=True)}

@@ -1,0 +1,65 @@
+"""Nodes, links and searches as Cypher parameters, and back."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any
+
+from graphmem.graph.links import Link
+from graphmem.graph.nodes import Node, stamp
+from graphmem.store.port import Entry, Head, Search, shelf
+
+
+def to_head(fields: dict[str, Any]) -> Head:
+    return Head(**{name: value for name, value in fields.items() if name in Head.__dataclass_fields__})
+
+
+def from_node(node: Node) -> dict[str, Any]:
+    return {"label": node.kind.title().replace("_", ""), "fields": node.flat()}
+
+
+def to_link(fields: dict[str, Any]) -> Link:
+    own = {name: fields.pop(name) for name in ("source", "type", "target", "scope", "author", "weight", "derived")}
+    del fields["named"]
+    return Link(**own, created_at=datetime.fromisoformat(fields.pop("created_at")), props=fields)
+
+
+def link_address(link: Link) -> dict[str, Any]:
+    return dict(zip(("source", "type", "target", "scope"), link.address, strict=True))
+
+
+def from_link(link: Link) -> dict[str, Any]:
+    own = {name: getattr(link, name) for name in ("scope", "author", "weight", "derived", "named")}
+    return {**link_address(link), "fields": {**link.props, **own, "created_at": stamp(link.created_at)}}
+
+
+def from_entry(entry: Entry) -> dict[str, Any]:
+    node = entry.node
+    return {
+        "id": node.id,
+        "version": node.version,
+        "shelf": shelf(node.scope, node.kind, node.status),
+        "terms": " ".join(entry.terms),
+        "vector": None if entry.vector is None else entry.vector.tolist(),
+    }
+
+
+def from_search(search: Search, kind: str) -> dict[str, Any]:
+    shelves = search.shelves(kind)
+
+    def lucene(terms: Iterable[str]) -> str:
+        return f"+shelf:({' '.join(map(_quoted, shelves))})^0 +terms:({' '.join(map(_quoted, terms))})"
+
+    return {
+        "kind": kind,
+        "shelves": shelves,
+        "all_terms": [lucene(search.terms)] if search.terms else [],
+        "each_term": [lucene([term]) for term in search.terms],
+    }
+
+
+def every_term(terms: Iterable[str]) -> str:
+    return " ".join(f"+terms:{_quoted(term)}" for term in terms)
+
+
+def _quoted(term: str) -> str:
+    return '"' + term.replace("\\", "\\\\").replace('"', '\\"') + '"'

@@ -1,0 +1,181 @@
+"""The port on Neo4j: real labels, relationship types and properties, so that people can query them too."""
+
+import json
+import threading
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import asdict
+from datetime import datetime
+from typing import Any, Literal
+
+from graphmem.errors import StaleVersion
+from graphmem.graph.links import Link, Subgraph
+from graphmem.graph.nodes import Node, digest
+from graphmem.store.neo4j import rows
+from graphmem.store.neo4j.queries import query, schema
+from graphmem.store.neo4j.server import Run, Server
+from graphmem.store.port import PREVIEW, Batch, Filter, Found, Head, Hit, Jotting, Order, Search, Step, check_format
+
+_NO_LIMIT = 2**31 - 1
+_LEAST_PROBE = 100  # the vector index is approximate, and misses more when it is asked for few
+
+
+class Neo4jStore:
+    name = "neo4j"
+
+    def __init__(self, server: Server) -> None:
+        self._server = server
+        self._run = server.run
+        self._writer = threading.Lock()  # so that waiting writers do not each hold a connection
+        server.check_version()
+        if found := self._run(query("head")):
+            check_format(found[0]["head"]["format"])
+            return
+        for statement in schema():
+            self._run(statement)
+        self._run(query("await_indexes"))
+        self._run(query("create_head"), head=asdict(Head()))
+
+    def head(self, *, settled: bool = False) -> Head:
+        # A commit comes into view piece by piece, and only the release of its lock says that all of it has.
+        return rows.to_head(self._run(query("lock_head" if settled else "head"))[0]["head"])
+
+    def write(self, work: Callable[[Head], Batch]) -> None:
+        def locked(run: Run) -> None:
+            _apply(run, work(rows.to_head(run(query("lock_head"))[0]["head"])))
+
+        with self._writer:
+            self._server.transaction(locked)
+
+    def find(
+        self,
+        which: Filter,
+        *,
+        order: Order = "key",
+        descending: bool = False,
+        limit: int | None = None,
+        offset: int = 0,
+        whole: bool = True,
+    ) -> list[Node]:
+        where, given = _where(which)
+        found = self._run(
+            query("find", where=where, order=f"n.{order} {'DESC' if descending else 'ASC'}"),
+            **given,
+            offset=offset,
+            limit=_NO_LIMIT if limit is None else limit,
+            clip=_NO_LIMIT if whole else PREVIEW,
+        )
+        return [Node.from_flat(record["node"]) for record in found]
+
+    def count(self, which: Filter) -> dict[str, int]:
+        where, given = _where(which)
+        return {record["kind"]: record["count"] for record in self._run(query("count", where=where), **given)}
+
+    def links(self, ids: Collection[str], direction: Literal["out", "in"], types: Sequence[str]) -> list[Link]:
+        found = self._run(query(f"links_{direction}"), ids=list(ids), types=list(types))
+        return [rows.to_link(record["link"]) for record in found]
+
+    def search(self, search: Search) -> dict[str, Found]:
+        vector = search.vector if search.vector is not None and self.head().model == search.model else None
+        found = self._run(
+            query("search", candidates=query("words_alone" if vector is None else "words_and_vector")),
+            kinds=[rows.from_search(search, kind) for kind in search.kinds],
+            vector=None if vector is None else vector.tolist(),
+            limit=search.limit,
+            probe=max(search.limit, _LEAST_PROBE),
+            clip=PREVIEW,
+        )
+        return {
+            kind: Found(
+                [Hit(Node.from_flat(hit["node"]), hit["terms"].split(), hit["cosine"]) for hit in hits],
+                population,
+                dict(zip(search.terms, frequencies, strict=True)),
+            )
+            for kind, hits, population, frequencies in found
+        }
+
+    def holding(self, kind: str, groups: Sequence[Sequence[str]]) -> list[Node]:
+        found = self._run(query("holding"), kind=kind, groups=list(map(rows.every_term, groups)), clip=PREVIEW)
+        return [Node.from_flat(record["node"]) for record in found]
+
+    def walk(self, seeds: Collection[str], steps: Sequence[Step], scopes: Sequence[str]) -> Subgraph:
+        ((nodes, links, crowds),) = self._run(
+            query("walk", steps="\n".join(query("step") for _ in steps)),
+            seeds=list(seeds),
+            steps=[{**vars(step), "types": list(step.types)} for step in steps],
+            scopes=list(scopes),
+            clip=PREVIEW,
+        )
+        return Subgraph(
+            {node["id"]: Node.from_flat(node) for node in nodes},
+            [rows.to_link(link) for link in links],
+            {(target, link_type): count for target, link_type, count in crowds},
+        )
+
+    def reset_vectors(self, model: str, dimensions: int) -> None:
+        # An index cannot change in a transaction that writes. So the model is named last: if this is cut short, no
+        # vector is trusted, and the next start does it again.
+        if self.head().model == model:
+            return
+        self._run(query("set_head"), head={"model": ""})
+        while self._run(query("drop_some_vectors"))[0]["dropped"]:
+            pass
+        if [record["dimensions"] for record in self._run(query("vector_dimensions"))] != [dimensions]:
+            self._run(query("drop_vector_index"))
+            self._run(query("create_vector_index"), dimensions=dimensions)
+        self._run(query("await_indexes"))
+        self._run(query("set_head"), head={"model": model})
+
+    def jot(self, jotting: Jotting) -> None:
+        fields = {**vars(jotting), "data": json.dumps(jotting.data, ensure_ascii=False)}
+        self._run(query("jot"), id=digest(jotting.book, jotting.key), **fields)
+
+    def jottings(
+        self, book: str, *, key: str | None = None, scopes: Sequence[str] | None = None, limit: int = 1
+    ) -> list[Jotting]:
+        found = self._run(
+            query("jottings" if key is None else "jotting_by_key"),
+            id=digest(book, key or ""),
+            book=book,
+            scopes=None if scopes is None else list(scopes),
+            limit=limit,
+        )
+        return [
+            Jotting(**{**row, "data": json.loads(row["data"]), "at": datetime.fromisoformat(row["at"])})
+            for (row,) in found
+        ]
+
+    def erase(self, *, about: Collection[str] = (), before: datetime | None = None) -> None:
+        self._run(query("erase"), about=list(about), before=before)
+
+    def scrub(self) -> list[str]:
+        return ["Neo4j's transaction logs and the freed space in its files, until it reuses them"]
+
+    def close(self) -> None:
+        self._server.close()
+
+
+def _apply(run: Run, batch: Batch) -> None:
+    def each(name: str, items: Sequence[object]) -> int:
+        return len(run(query(name), rows=items)) if items else 0
+
+    created = {node.id: node for node in batch.put if node.version == 1}
+    updated = [node for node in batch.put if node.version > 1]
+    replaced = [link for link in batch.link if link.source not in created and link.target not in created]
+    each("delete", batch.delete)
+    each("unlink", [rows.link_address(link) for link in (*batch.unlink, *replaced)])
+    if each("update", [rows.from_node(node) for node in updated]) < len(updated):
+        raise StaleVersion("Another write came first. Read again, then retry.")
+    each("create", [rows.from_node(node) for node in created.values()])
+    each("create_link", list({link.address: rows.from_link(link) for link in batch.link}.values()))
+    each("index", [rows.from_entry(entry) for entry in batch.index])
+    if batch.head:
+        run(query("set_head"), head=asdict(batch.head))
+
+
+def _where(which: Filter) -> tuple[str, dict[str, Any]]:
+    given = {
+        name: list(value) if isinstance(value, Collection) and name != "props" else value
+        for name, value in which.conditions().items()
+    }
+    names = [*given] if "kinds" in given else [*given, "any"]
+    return " AND ".join(query(f"where_{name}") for name in names), given

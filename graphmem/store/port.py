@@ -1,0 +1,195 @@
+"""What a store does. Both stores pass one contract suite, and no code outside this package asks which it has."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graphmem.errors import Unavailable
+from graphmem.graph.links import Direction, Link, Subgraph
+from graphmem.graph.nodes import Node, Status, now
+
+FORMAT = 1
+PREVIEW = 4000
+"""Searches, walks and `find(whole=False)` cut a node's text to this many characters: a page may hold megabytes."""
+
+Vector = NDArray[np.float32]
+Order = Literal["key", "seq", "created_at", "updated_at"]
+
+
+@dataclass(frozen=True)
+class Head:
+    """The state of the store as a whole."""
+
+    format: int = FORMAT
+    seq: int = 0  # of the last Change
+    last_purge: int = 0  # a cache older than this Change may hold what is gone
+    model: str = ""  # what made the vectors
+    demo: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Filter:
+    """Which nodes. None means any."""
+
+    kinds: Collection[str] | None = None
+    scopes: Collection[str] | None = None
+    statuses: Collection[str] | None = None
+    ids: Collection[str] | None = None
+    keys: Collection[str] | None = None
+    props: Mapping[str, str | int] | None = None
+    seq_after: int | None = None
+    updated_after: datetime | None = None
+    awaiting_vector: Literal[True] | None = None
+
+    def conditions(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if value is not None}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What a node is found by. It is dropped if the node has changed since, and awaits a vector if it has none."""
+
+    node: Node
+    terms: Sequence[str]
+    vector: Vector | None = None
+
+
+@dataclass
+class Batch:
+    """One atomic write, applied in the order of its fields.
+
+    A put expects the stored version to be one below the node's own, or raises StaleVersion. It drops the node's index
+    entry. A delete takes the node's links with it. A link replaces the one at its address.
+    """
+
+    delete: list[str] = field(default_factory=list)
+    unlink: list[Link] = field(default_factory=list)
+    put: list[Node] = field(default_factory=list)
+    link: list[Link] = field(default_factory=list)
+    index: list[Entry] = field(default_factory=list)
+    head: Head | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Search:
+    """For each kind, the best `limit` nodes by words and the best by vector, from these scopes and statuses alone."""
+
+    kinds: Sequence[str]
+    scopes: Sequence[str]
+    statuses: Sequence[str] = (Status.ACTIVE,)
+    terms: Sequence[str] = ()
+    vector: Vector | None = None
+    model: str = ""  # the vector is ignored unless this model made the stored ones
+    limit: int
+
+    def shelves(self, kind: str) -> list[str]:
+        return [shelf(scope, kind, status) for scope in self.scopes for status in self.statuses]
+
+
+@dataclass(frozen=True)
+class Hit:
+    node: Node
+    terms: list[str]
+    cosine: float | None
+
+
+@dataclass(frozen=True)
+class Found:
+    """Hits in no order, with the statistics to score them by, counted only over what was searched."""
+
+    hits: list[Hit]
+    population: int
+    frequencies: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Step:
+    """From each node reached so far, follow its `fan_out` heaviest links of these types to active nodes."""
+
+    types: Sequence[str]
+    direction: Direction = "out"
+    fan_out: int = 100
+
+
+@dataclass(frozen=True)
+class Jotting:
+    """Bookkeeping, such as a log line or what an agent last read. It has no history and never waits on a write."""
+
+    book: str
+    key: str
+    scope: str
+    about: str
+    data: Mapping[str, Any]
+    at: datetime = field(default_factory=now)
+
+
+class Store(Protocol):
+    """Reads see only what is committed. A store that cannot be used raises Unavailable."""
+
+    name: str
+
+    def head(self, *, settled: bool = False) -> Head:
+        """The last write may still be coming into view, unless `settled`, which can wait for a writer."""
+
+    def write(self, work: Callable[[Head], Batch]) -> None:
+        """Take the one write lock, ask `work` what to do, and do it durably. `work` may read, and may run again."""
+
+    def find(
+        self,
+        which: Filter,
+        *,
+        order: Order = "key",
+        descending: bool = False,
+        limit: int | None = None,
+        offset: int = 0,
+        whole: bool = True,
+    ) -> list[Node]: ...
+
+    def count(self, which: Filter) -> dict[str, int]:
+        """By kind."""
+
+    def links(self, ids: Collection[str], direction: Literal["out", "in"], types: Sequence[str]) -> list[Link]:
+        """Oldest first, in every scope and to nodes of any status: for upkeep. Callers are shown `walk`."""
+
+    def search(self, search: Search) -> dict[str, Found]: ...
+
+    def holding(self, kind: str, groups: Sequence[Sequence[str]]) -> list[Node]:
+        """Previews of the nodes that hold every term of some group, in every scope: for upkeep."""
+
+    def walk(self, seeds: Collection[str], steps: Sequence[Step], scopes: Sequence[str]) -> Subgraph:
+        """Seeds, links and the nodes at their ends are all held to `scopes`, before the fan-out is capped."""
+
+    def reset_vectors(self, model: str, dimensions: int) -> None:
+        """Unless `model` made them, drop all vectors and let every indexed node await a new one."""
+
+    def jot(self, jotting: Jotting) -> None:
+        """Replaces the jotting with the same book and key."""
+
+    def jottings(
+        self, book: str, *, key: str | None = None, scopes: Sequence[str] | None = None, limit: int = 1
+    ) -> list[Jotting]:
+        """Newest first."""
+
+    def erase(self, *, about: Collection[str] = (), before: datetime | None = None) -> None:
+        """Drop the jottings that are about these things, and those older than this."""
+
+    def scrub(self) -> list[str]:
+        """Clear what was deleted out of the files, and name the places where it may remain."""
+
+    def close(self) -> None: ...
+
+
+def shelf(scope: str, kind: str, status: str) -> str:
+    """One value that an index can filter on before it takes its top k."""
+    return f"{kind}|{status}|{scope}"
+
+
+def check_format(found: int) -> None:
+    if found > FORMAT:
+        raise Unavailable(
+            f"This brain is in format {found}, and this graphmem reads up to {FORMAT}. It was left untouched: upgrade."
+        )

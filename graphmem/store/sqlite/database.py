@@ -1,0 +1,88 @@
+"""One SQLite file, shared by threads and processes."""
+
+import json
+import sqlite3
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from sqlite3 import Connection
+
+from filelock import FileLock
+
+from graphmem.errors import Unavailable
+from graphmem.store.port import FORMAT, check_format
+
+_PATIENCE_SECONDS = 60
+
+
+def as_list(values: Iterable[object]) -> str:
+    """A parameter for `IN (SELECT value FROM json_each(?))`, which has no limit on its length."""
+    return json.dumps(list(values), ensure_ascii=False)
+
+
+class Database:
+    def __init__(self, path: Path, schema: str, *, durable: bool) -> None:
+        self.path = path
+        self._durable = durable
+        self._idle: list[Connection] = []
+        self._closed = False
+        self._writer = threading.Lock()  # SQLite's own lock is polled; this one queues
+        path.touch(mode=0o600)
+        with FileLock(f"{path}.lock"), self.connection() as db:
+            (found,) = db.execute("PRAGMA user_version").fetchone()
+            check_format(found)
+            if not found:
+                db.execute("PRAGMA journal_mode = WAL")
+                db.executescript(f"BEGIN; {schema}; PRAGMA user_version = {FORMAT}; COMMIT")
+
+    @contextmanager
+    def connection(self) -> Iterator[Connection]:
+        try:
+            db = self._take()
+            try:
+                yield db
+            finally:
+                db.rollback()
+                self._idle.append(db)
+        except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
+            raise
+        except sqlite3.DatabaseError as error:
+            raise Unavailable(f"SQLite cannot use {self.path}: {error}.") from error
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """Several reads that all see the same moment."""
+        with self.connection() as db:
+            db.execute("BEGIN")
+            yield db
+
+    @contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        with self._writer, self.connection() as db:
+            db.execute("BEGIN IMMEDIATE")
+            yield db
+            db.commit()
+
+    def empty_log(self) -> bool:
+        """False if a reader in another process kept the write-ahead log from being emptied."""
+        with self._writer, self.connection() as db:
+            return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+
+    def close(self) -> None:
+        self._closed = True
+        while self._idle:
+            self._idle.pop().close()
+
+    def _take(self) -> Connection:
+        if self._closed:
+            raise Unavailable("This brain has been closed. Open it again.")
+        try:
+            return self._idle.pop()
+        except IndexError:
+            db = sqlite3.connect(self.path, timeout=_PATIENCE_SECONDS, isolation_level=None, check_same_thread=False)
+        db.row_factory = sqlite3.Row
+        db.execute(f"PRAGMA synchronous = {'FULL' if self._durable else 'NORMAL'}")
+        db.execute("PRAGMA foreign_keys = ON")
+        db.execute("PRAGMA secure_delete = ON")
+        return db

@@ -1,0 +1,99 @@
+"""Finding nodes by words (FTS5) and by vector."""
+
+from collections.abc import Iterable, Sequence
+from sqlite3 import Connection
+
+from graphmem.graph.nodes import Node
+from graphmem.store.port import Entry, Found, Hit, Search, shelf
+from graphmem.store.sqlite.database import as_list
+from graphmem.store.sqlite.rows import NODE_PREVIEW, read_head, to_node
+from graphmem.store.sqlite.vectors import Vectors
+
+
+def add_entry(db: Connection, entry: Entry) -> None:
+    node = entry.node
+    if not db.execute("SELECT 1 FROM nodes WHERE id = ? AND version = ?", [node.id, node.version]).fetchone():
+        return
+    drop_entry(db, node.id)
+    (number,) = db.execute(
+        "INSERT INTO shelves (name, size) VALUES (?, 1) ON CONFLICT (name) DO UPDATE SET size = size + 1"
+        " RETURNING number",
+        [shelf(node.scope, node.kind, node.status)],
+    ).fetchone()
+    row = db.execute(
+        "INSERT INTO entries (node, shelf, awaiting_vector, terms) VALUES (?, ?, ?, ?)",
+        [node.id, number, entry.vector is None, " ".join(entry.terms)],
+    ).lastrowid
+    db.execute("INSERT INTO words (rowid, terms) VALUES (?, ?)", [row, " ".join(_shelved(number, entry.terms))])
+    if entry.vector is not None:
+        blob = entry.vector.astype("<f4").tobytes()
+        db.execute("REPLACE INTO vectors (node, shelf, vector) VALUES (?, ?, ?)", [node.id, number, blob])
+
+
+def drop_entry(db: Connection, node_id: str) -> None:
+    for row in db.execute("DELETE FROM entries WHERE node = ? RETURNING *", [node_id]).fetchall():
+        words = " ".join(_shelved(row["shelf"], row["terms"].split()))
+        db.execute("INSERT INTO words (words, rowid, terms) VALUES ('delete', ?, ?)", [row["number"], words])
+        db.execute("UPDATE shelves SET size = size - 1 WHERE number = ?", [row["shelf"]])
+        if not row["awaiting_vector"]:
+            db.execute("REPLACE INTO vectors (node) VALUES (?)", [node_id])
+
+
+def drop_vectors(db: Connection) -> None:
+    db.execute("REPLACE INTO vectors (node) SELECT node FROM entries WHERE NOT awaiting_vector")
+    db.execute("UPDATE entries SET awaiting_vector = 1")
+
+
+def search_kind(db: Connection, vectors: Vectors, search: Search, kind: str) -> Found:
+    sizes = dict(
+        db.execute(
+            "SELECT number, size FROM shelves WHERE size AND name IN (SELECT value FROM json_each(?))",
+            [as_list(search.shelves(kind))],
+        ).fetchall()
+    )
+    frequencies = dict.fromkeys(search.terms, 0)
+    if not sizes:
+        return Found([], 0, frequencies)
+    words = [word for number in sizes for word in _shelved(number, search.terms)]
+    for word, count in db.execute(
+        "SELECT term, doc FROM word_counts WHERE term IN (SELECT value FROM json_each(?))", [as_list(words)]
+    ):
+        frequencies[word.partition("_")[2]] += count
+    ids = _by_words(db, words, search.limit) if any(frequencies.values()) else []
+    cosines = {}
+    if search.vector is not None and read_head(db).model == search.model:
+        cosines = vectors.compare(db, search.model, search.vector, list(sizes), search.limit, also=ids)
+    rows = db.execute(
+        f"SELECT {NODE_PREVIEW}, e.terms FROM entries e JOIN nodes n ON n.id = e.node"
+        " WHERE e.node IN (SELECT value FROM json_each(?))",
+        [as_list({*ids, *cosines})],
+    )
+    hits = [Hit(to_node(row), row["terms"].split(), cosines.get(row["id"])) for row in rows]
+    return Found(hits, sum(sizes.values()), frequencies)
+
+
+def holding(db: Connection, kind: str, groups: Sequence[Sequence[str]]) -> list[Node]:
+    shelves = db.execute("SELECT number FROM shelves WHERE size AND name LIKE ? || '|%'", [kind]).fetchall()
+    matches = [" AND ".join(map(_quoted, _shelved(number, group))) for (number,) in shelves for group in groups]
+    rows = db.execute(
+        f"SELECT {NODE_PREVIEW} FROM entries e JOIN nodes n ON n.id = e.node"
+        " WHERE e.number IN (SELECT words.rowid FROM json_each(?) CROSS JOIN words WHERE words MATCH value)",
+        [as_list(matches)],
+    )
+    return [to_node(row) for row in rows]
+
+
+def _by_words(db: Connection, words: Iterable[str], limit: int) -> list[str]:
+    rows = db.execute(
+        "SELECT node FROM entries WHERE number IN (SELECT rowid FROM words WHERE words MATCH ? ORDER BY rank LIMIT ?)",
+        [" OR ".join(map(_quoted, words)), limit],
+    )
+    return [node_id for (node_id,) in rows]
+
+
+def _shelved(number: int, terms: Iterable[str]) -> list[str]:
+    return [f"{number}_{term}" for term in terms]
+
+
+def _quoted(word: str) -> str:
+    return '"' + word.replace('"', '""') + '"'

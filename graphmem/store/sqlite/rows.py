@@ -1,0 +1,48 @@
+"""Nodes and links as rows."""
+
+import json
+from dataclasses import asdict
+from datetime import datetime
+from sqlite3 import Connection, Row
+from typing import Any
+
+from graphmem.graph.links import Link
+from graphmem.graph.nodes import FIELDS, TIMES, Node, stamp
+from graphmem.store.port import PREVIEW, Head
+
+_BUT_TEXT = ", ".join(f"n.{name}" for name in (*FIELDS, "props") if name != "text")
+WHOLE_NODE = f"{_BUT_TEXT}, n.text"
+NODE_PREVIEW = f"{_BUT_TEXT}, substr(n.text, 1, {PREVIEW}) AS text"
+
+
+def read_head(db: Connection) -> Head:
+    row = db.execute("SELECT state FROM head").fetchone()
+    return Head(**json.loads(row[0])) if row else Head()
+
+
+def write_head(db: Connection, head: Head) -> None:
+    db.execute("REPLACE INTO head (rowid, state) VALUES (1, ?)", [json.dumps(asdict(head))])
+
+
+def to_node(row: Row) -> Node:
+    own = {name: row[name] for name in FIELDS}
+    own.update({name: datetime.fromisoformat(own[name]) for name in TIMES if own[name]})
+    return Node(**own, props=json.loads(row["props"]))
+
+
+def from_node(node: Node) -> dict[str, Any]:
+    return {**node.flat(), "props": json.dumps(node.props, ensure_ascii=False)}
+
+
+def to_link(row: Row) -> Link:
+    return Link(
+        *(row[name] for name in ("source", "type", "target", "scope", "author", "weight")),
+        derived=bool(row["derived"]),
+        props=json.loads(row["props"]),
+        created_at=datetime.fromisoformat(row["created_at"]),
+    )
+
+
+def from_link(link: Link) -> tuple[object, ...]:
+    props = json.dumps(link.props, ensure_ascii=False)
+    return *link.address, link.author, link.weight, link.derived, link.named, stamp(link.created_at), props

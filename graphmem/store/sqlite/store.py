@@ -1,0 +1,189 @@
+"""The port on SQLite. Jottings have a file of their own, so that they never wait for the graph's write lock."""
+
+import json
+import sqlite3
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from datetime import datetime
+from importlib.resources import files
+from pathlib import Path
+from sqlite3 import Connection
+from typing import Literal
+
+from graphmem.errors import StaleVersion, Unavailable
+from graphmem.graph.links import Link, Subgraph
+from graphmem.graph.nodes import FIELDS, Node, stamp
+from graphmem.store.port import Batch, Filter, Found, Head, Jotting, Order, Search, Step
+from graphmem.store.sqlite import index, rows, walk
+from graphmem.store.sqlite.database import Database, as_list
+from graphmem.store.sqlite.vectors import Vectors
+
+_OLDEST_SQLITE = (3, 35)  # for RETURNING
+_COLUMNS = (*FIELDS, "props")
+_INSERT = f"INSERT INTO nodes ({', '.join(_COLUMNS)}) VALUES ({', '.join(f':{name}' for name in _COLUMNS)})"
+_UPDATE = (
+    f"UPDATE nodes SET {', '.join(f'{name} = :{name}' for name in _COLUMNS if name != 'id')}"
+    " WHERE id = :id AND version = :version - 1"
+)
+_CONDITIONS = {
+    "kinds": "n.kind IN (SELECT value FROM json_each(:kinds))",
+    "scopes": "n.scope IN (SELECT value FROM json_each(:scopes))",
+    "statuses": "n.status IN (SELECT value FROM json_each(:statuses))",
+    "ids": "n.id IN (SELECT value FROM json_each(:ids))",
+    "keys": "n.key IN (SELECT value FROM json_each(:keys))",
+    "props": "NOT EXISTS (SELECT 1 FROM json_each(:props) p WHERE json_extract(n.props, p.fullkey) IS NOT p.value)",
+    "seq_after": "n.seq > :seq_after",
+    "updated_after": "n.updated_at > :updated_after",
+    "awaiting_vector": "n.id IN (SELECT node FROM entries WHERE awaiting_vector)",
+}
+
+
+class SqliteStore:
+    name = "sqlite"
+
+    def __init__(self, folder: Path) -> None:
+        if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+            raise Unavailable(f"This Python has SQLite {sqlite3.sqlite_version}; graphmem needs 3.35 or later.")
+        schemas = files(__package__)
+        self._graph = Database(folder / "graph.db", (schemas / "graph.sql").read_text("utf-8"), durable=True)
+        self._jottings = Database(folder / "jottings.db", (schemas / "jottings.sql").read_text("utf-8"), durable=False)
+        self._vectors = Vectors()
+
+    def head(self, *, settled: bool = False) -> Head:
+        with self._graph.connection() as db:
+            return rows.read_head(db)
+
+    def write(self, work: Callable[[Head], Batch]) -> None:
+        with self._graph.transaction() as db:
+            batch = work(rows.read_head(db))
+            for node_id in batch.delete:
+                index.drop_entry(db, node_id)
+                db.execute("DELETE FROM nodes WHERE id = ?", [node_id])
+            db.executemany(
+                "DELETE FROM links WHERE (source, type, target, scope) = (?, ?, ?, ?)",
+                [link.address for link in batch.unlink],
+            )
+            for node in batch.put:
+                _put(db, node)
+            db.executemany("REPLACE INTO links VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", map(rows.from_link, batch.link))
+            for entry in batch.index:
+                index.add_entry(db, entry)
+            if batch.head:
+                rows.write_head(db, batch.head)
+
+    def find(
+        self,
+        which: Filter,
+        *,
+        order: Order = "key",
+        descending: bool = False,
+        limit: int | None = None,
+        offset: int = 0,
+        whole: bool = True,
+    ) -> list[Node]:
+        where, given = _where(which)
+        query = (
+            f"SELECT {rows.WHOLE_NODE if whole else rows.NODE_PREVIEW} FROM nodes n WHERE {where}"
+            f" ORDER BY n.{order} {'DESC' if descending else 'ASC'}, n.key, n.scope LIMIT :limit OFFSET :offset"
+        )
+        with self._graph.connection() as db:
+            found = db.execute(query, {**given, "limit": -1 if limit is None else limit, "offset": offset})
+            return [rows.to_node(row) for row in found]
+
+    def count(self, which: Filter) -> dict[str, int]:
+        where, given = _where(which)
+        with self._graph.connection() as db:
+            return dict(
+                db.execute(f"SELECT kind, count(*) FROM nodes n WHERE {where} GROUP BY +kind", given).fetchall()
+            )
+
+    def links(self, ids: Collection[str], direction: Literal["out", "in"], types: Sequence[str]) -> list[Link]:
+        end = "source" if direction == "out" else "target"
+        query = f"SELECT * FROM links l WHERE {end} IN (SELECT value FROM json_each(:ids)) AND {walk.of_types(types)}"
+        with self._graph.connection() as db:
+            found = db.execute(f"{query} ORDER BY created_at", {"ids": as_list(ids), "types": as_list(types)})
+            return [rows.to_link(row) for row in found]
+
+    def search(self, search: Search) -> dict[str, Found]:
+        with self._graph.snapshot() as db:
+            return {kind: index.search_kind(db, self._vectors, search, kind) for kind in search.kinds}
+
+    def holding(self, kind: str, groups: Sequence[Sequence[str]]) -> list[Node]:
+        with self._graph.snapshot() as db:
+            return index.holding(db, kind, groups)
+
+    def walk(self, seeds: Collection[str], steps: Sequence[Step], scopes: Sequence[str]) -> Subgraph:
+        with self._graph.snapshot() as db:
+            return walk.walk(db, seeds, steps, scopes)
+
+    def reset_vectors(self, model: str, dimensions: int) -> None:
+        with self._graph.transaction() as db:
+            head = rows.read_head(db)
+            if head.model != model:
+                index.drop_vectors(db)
+                rows.write_head(db, replace(head, model=model))
+
+    def jot(self, jotting: Jotting) -> None:
+        row = {**vars(jotting), "data": json.dumps(jotting.data, ensure_ascii=False), "at": stamp(jotting.at)}
+        with self._jottings.transaction() as db:
+            db.execute("REPLACE INTO jottings VALUES (:book, :key, :scope, :about, :data, :at)", row)
+
+    def jottings(
+        self, book: str, *, key: str | None = None, scopes: Sequence[str] | None = None, limit: int = 1
+    ) -> list[Jotting]:
+        query = "SELECT * FROM jottings WHERE book = :book"
+        if key is not None:
+            query += " AND key = :key"
+        if scopes is not None:
+            query += " AND scope IN (SELECT value FROM json_each(:scopes))"
+        given = {"book": book, "key": key, "scopes": as_list(scopes or ()), "limit": limit}
+        with self._jottings.connection() as db:
+            return [
+                Jotting(**{**row, "data": json.loads(row["data"]), "at": datetime.fromisoformat(row["at"])})
+                for row in db.execute(f"{query} ORDER BY at DESC LIMIT :limit", given)
+            ]
+
+    def erase(self, *, about: Collection[str] = (), before: datetime | None = None) -> None:
+        with self._jottings.transaction() as db:
+            db.execute(
+                "DELETE FROM jottings WHERE about IN (SELECT value FROM json_each(?)) OR at < ?",
+                [as_list(about), before and stamp(before)],
+            )
+
+    def scrub(self) -> list[str]:
+        self._vectors.forget()
+        with self._graph.transaction() as db:
+            db.execute("INSERT INTO words (words) VALUES ('optimize')")
+        busy = [database for database in (self._graph, self._jottings) if not database.empty_log()]
+        return [f"{database.path.name}-wal, until the process that is reading it closes" for database in busy]
+
+    def close(self) -> None:
+        self._graph.close()
+        self._jottings.close()
+
+
+def _put(db: Connection, node: Node) -> None:
+    try:
+        written = db.execute(_INSERT if node.version == 1 else _UPDATE, rows.from_node(node)).rowcount
+    except sqlite3.IntegrityError:
+        written = 0
+    if not written:
+        raise StaleVersion("Another write came first. Read again, then retry.")
+    if node.version > 1:
+        index.drop_entry(db, node.id)
+
+
+def _where(which: Filter) -> tuple[str, dict[str, object]]:
+    given = which.conditions()
+    clauses = [_CONDITIONS[name] for name in given]
+    if which.ids is not None:  # the unary plus keeps the planner from preferring the index on kind
+        clauses = [clause.replace("n.kind", "+n.kind") for clause in clauses]
+    return " AND ".join(clauses) or "1", {name: _parameter(value) for name, value in given.items()}
+
+
+def _parameter(value: object) -> object:
+    if isinstance(value, datetime):
+        return stamp(value)
+    if isinstance(value, dict):
+        return json.dumps(value)
+    return as_list(value) if isinstance(value, Collection) else value
