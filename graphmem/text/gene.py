@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from graphmem.text.phrases import Name, Names, Phrases, Text, distinct
+from graphmem.text.form_values import Name, Names, Phrases, Text, distinct
 
 AVOID = r"\*{0,2}(?:A ?VOID|避免)\*{0,2} ?[:：](?:\*\*(?= |$))?"
 _PREFIX = re.compile(rf"(?:{AVOID} ?)*+", re.I)

@@ -8,11 +8,7 @@ from pydantic import ValidationError
 
 from graphmem.errors import InvalidInput
 from graphmem.text.decoding import clean
-from graphmem.text.front_matter import split_front_matter
-from graphmem.text.gene import AVOID, Gene, field_named
-from graphmem.text.gene_json import holds_genes, is_json, read_json_genes, without_json_genes
-from graphmem.text.outline import BULLET, HIDDEN, RULE, hide, hide_code, open_fence
-from graphmem.text.phrases import (
+from graphmem.text.form_values import (
     NAME_LENGTH,
     explain,
     is_nothing,
@@ -22,6 +18,10 @@ from graphmem.text.phrases import (
     write_phrases,
     write_value,
 )
+from graphmem.text.front_matter import split_front_matter
+from graphmem.text.gene import AVOID, Gene, field_named
+from graphmem.text.gene_json import holds_genes, is_json, read_json_genes, without_json_genes
+from graphmem.text.outline import BULLET, HIDDEN, RULE, hide, hide_code, open_fence
 
 __all__ = ["Gene", "is_gene_file", "read_genes", "without_genes", "write_genes"]
 

@@ -7,8 +7,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from graphmem.errors import InvalidInput
+from graphmem.text.form_values import NAME_LENGTH, explain, is_nothing, read_phrases
 from graphmem.text.gene import Gene, field_named
-from graphmem.text.phrases import NAME_LENGTH, explain, is_nothing, read_phrases
 
 _START = re.compile(r'\s*+(?:\{\s*+["}]|\[\s*+(?:\{|\]\s*+\Z))')
 

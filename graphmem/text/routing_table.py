@@ -9,8 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from graphmem.errors import InvalidInput
 from graphmem.text.decoding import clean
-from graphmem.text.outline import hide_code
-from graphmem.text.phrases import (
+from graphmem.text.form_values import (
     NAME_LENGTH,
     Line,
     Name,
@@ -25,6 +24,7 @@ from graphmem.text.phrases import (
     write_phrases,
     write_value,
 )
+from graphmem.text.outline import hide_code
 from graphmem.text.references import LINK, WIKILINK, link_target, page_name
 
 # Whole headers only: "CPU load" and "加载时间" head ordinary tables.

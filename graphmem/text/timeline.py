@@ -3,7 +3,7 @@
 import datetime
 import re
 from dataclasses import astuple, dataclass
-from textwrap import dedent, indent
+from textwrap import dedent
 
 from graphmem.errors import InvalidInput
 from graphmem.text.decoding import clean
@@ -90,7 +90,7 @@ def add_entry(content: str, entry: Entry) -> str:
     at = following.start if following else known[-1].end
     if open_fence("\n".join(lines[:at])):
         return f"{_finished(page)}{_write(entry)}\n"
-    lines.insert(at, indent(_write(entry), (following or known[-1]).indent))
+    lines[at:at] = (line and (following or known[-1]).indent + line for line in _write(entry).split("\n"))
     return page[:cut] + "\n".join(lines)
 
 

@@ -32,8 +32,10 @@ def test_writes_the_plain_form():
         "### Gene 8: Tidy\n**Signals:** tidy up；整理\n**Strategy:** Look first.\n**Constraints:** rm -rf; guessing",
         "## 基因：Tidy\n• 触发信号：tidy up、整理\n• 策略：Look first.\n• 约束：A VOID: rm -rf。避免：guessing。",
         "## **Gene: Tidy**\nSIGNALS：tidy up，整理\nSTRATEGY：Look first.\nAVOID: rm -rf\nAvoid: guessing\nROUTES: 无",
-        "## Gene: [Tidy]\n- **SIGNALS**: [tidy up, 整理]\n- **STRATEGY**: Look first.\n- **AVOID**: rm -rf. AVOID: guessing",
-        "# Gene - Tidy\n## Signals\n- `tidy up`\n- “整理”\n## Strategy\n\nLook first.\n## Constraints\n1. rm -rf\n2. guessing",
+        "## Gene: [Tidy]\n- **SIGNALS**: [tidy up, 整理]\n- **STRATEGY**: Look first.\n"
+        "- **AVOID**: rm -rf. AVOID: guessing",
+        "# Gene - Tidy\n## Signals\n- `tidy up`\n- “整理”\n## Strategy\n\nLook first.\n"
+        "## Constraints\n1. rm -rf\n2. guessing",
         FORM + "<!-- **ROUTES**: Old -->\n**REQUIRES**: none\n<!--\n## Gene: Old\n-->",
         GENE.model_dump_json(),
         json.dumps([GENE.model_dump() | {"signals": "tidy up, 整理", "constraints": ["AVOID: rm -rf", "guessing"]}]),
