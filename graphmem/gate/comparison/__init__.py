@@ -6,7 +6,7 @@ A repeat is dropped and a contradiction supersedes, so both need positive eviden
 from typing import TYPE_CHECKING
 
 from graphmem.gate.comparison.claims import Claim, claims
-from graphmem.gate.comparison.meaning import synonyms
+from graphmem.gate.comparison.meaning import translate
 from graphmem.gate.comparison.rules import Relation, relate
 
 if TYPE_CHECKING:
@@ -17,10 +17,11 @@ __all__ = ["Relation", "compare"]
 # Past these a text is a document and not a statement, and only a copy of it is a repeat.
 _LONGEST_TEXT = 4_000
 _MOST_CLAIMS = 40
+_IN_DOUBT = {Relation.REPEAT: Relation.DISTINCT, Relation.CONTRADICTION: Relation.UNSURE}
 
 
 def compare(new: str, known: str, embedder: "Embedder | None") -> Relation:
-    """How `new` stands to `known`. Without an embedder, fewer synonyms and translations are seen through."""
+    """How `new` stands to `known`. Without an embedder, few translations are seen through."""
     if new.split() == known.split():
         return Relation.REPEAT
     if max(len(new), len(known)) > _LONGEST_TEXT:
@@ -28,8 +29,9 @@ def compare(new: str, known: str, embedder: "Embedder | None") -> Relation:
     ours, theirs = claims(new), claims(known)
     if not ours or not theirs or max(len(ours), len(theirs)) > _MOST_CLAIMS:
         return Relation.DISTINCT
-    if embedder and len(ours) == len(theirs) == 1:
-        ours = (ours[0].reworded(synonyms(ours[0], theirs[0], embedder)),)
+    if embedder and len(ours) == len(theirs) == 1 and (translation := translate(ours[0], theirs[0], embedder)):
+        relation = relate(translation.claim, theirs[0])
+        return relation if translation.certain else _IN_DOUBT.get(relation, relation)
     return _overall(ours, theirs)
 
 

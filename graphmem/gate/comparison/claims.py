@@ -3,7 +3,8 @@
 import re
 import unicodedata
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
+from itertools import pairwise
 
 from graphmem.gate.comparison import lexicon
 from graphmem.gate.comparison.tokens import Token, tokens
@@ -20,17 +21,18 @@ IS = Token("is", "is")
 @dataclass(frozen=True)
 class Claim:
     words: tuple[Token, ...]
-    """In order, with the links between them ("on", "is") but no filler."""
+    """In order, with the ties between them ("on", "is") but no filler."""
     denials: tuple[str, ...]
     """The word that each negation stands before."""
     past: bool
     changed: bool
-    added: bool
+    adds: bool
+    person: str
     chinese: bool
 
     @cached_property
     def content(self) -> list[Token]:
-        return [word for word in self.words if word != IS and word.key not in lexicon.LINKS]
+        return [word for word in self.words if word.key not in lexicon.TIES]
 
     @cached_property
     def keys(self) -> frozenset[str]:
@@ -55,7 +57,6 @@ class Claim:
         return replace(self, words=words, denials=tuple(synonyms.get(key, key) for key in self.denials))
 
 
-@lru_cache(maxsize=256)
 def claims(text: str) -> tuple[Claim, ...]:
     found: list[Claim] = []
     for sentence in _BREAK.split(unicodedata.normalize("NFKC", text)):
@@ -69,7 +70,9 @@ def claims(text: str) -> tuple[Claim, ...]:
 
 
 def _claim(sentence: str) -> Claim:
-    pieces = tokens(sentence)
+    written = tokens(sentence)
+    pieces = [piece for piece, following in pairwise([*written, IS]) if not _reports_change(piece, following)]
+    changed = len(pieces) < len(written)
     words: list[Token] = []
     denied_at = []
     for index, piece in enumerate(pieces):
@@ -80,26 +83,26 @@ def _claim(sentence: str) -> Claim:
             words.append(piece._replace(key=piece.written))
         elif piece.key in lexicon.COPULAS or piece.key in (":", "="):
             words.append(IS)
-        elif piece.key not in lexicon.FILLER and not _marks_change(piece):
+        elif piece.key not in lexicon.FILLER:
             words.append(piece)
     keys = {piece.key for piece in pieces}
     return Claim(
         words=tuple(words),
         denials=tuple(_next_content(words[at:]) for at in denied_at),
-        past=bool(keys & lexicon.PAST) or _has_past_verb(pieces),
-        changed=any(map(_marks_change, pieces)),
-        added=bool(keys & lexicon.ADDITIONS),
+        past=not changed and (bool(keys & lexicon.PAST) or _has_past_verb(pieces)),
+        changed=changed,
+        adds=bool(keys & lexicon.ADDITIONS),
+        person=" ".join(person for person, pronouns in lexicon.PERSONS.items() if keys & pronouns),
         chinese=bool(_CHINESE.search(sentence)),
     )
 
 
 def _next_content(words: list[Token]) -> str:
-    return next((word.key for word in words if word != IS and word.key not in lexicon.LINKS), "")
+    return next((word.key for word in words if word.key not in lexicon.TIES), "")
 
 
-def _marks_change(piece: Token) -> bool:
-    """ "Moved" reports a change, where "move" and "changes" are ordinary words."""
-    return piece.key in lexicon.CHANGES and not re.fullmatch(r"(?i)(?:move|switch|change)(?:e?s)?", piece.written)
+def _reports_change(piece: Token, following: Token) -> bool:
+    return piece.key in lexicon.CHANGES or (piece.written.lower() in lexicon.MOVES and following.key in ("to", "from"))
 
 
 def _is_letter_name(pieces: list[Token], index: int) -> bool:
@@ -116,6 +119,6 @@ def _has_past_verb(pieces: list[Token]) -> bool:
     for index, piece in enumerate(pieces):
         if piece.key in lexicon.COPULAS or piece.key in ("be", "get"):
             break
-        if index and re.fullmatch(r"[a-z]{2,}[^e]ed", piece.written) and not _marks_change(piece):
+        if index and re.fullmatch(r"[a-z]{2,}[^e]ed", piece.written):
             return True
     return False

@@ -34,6 +34,8 @@ _REWRITES = [
         r"(?i)n['’]t\b": " not",
         r"(?<=\w)['’](?:s|re|ve|m)\b": "",
         r"(?i)\b(?<!is )(?<!are )(?<!be )used to\b": "formerly",
+        r"!=|≠": " is not ",
+        r"!(?=\w)": " not ",
         r"(?i), not\b": " instead of",
         r"(?i)\b(is|are) on$": r"\1 enabled",
         r"(?<=\d),(?=\d{3}\b)": "",
@@ -74,7 +76,7 @@ def _respelled(sentence: str) -> str:
 
 
 def _arabic(numeral: re.Match[str]) -> str:
-    import cn2an  # slow to import, and English never needs it
+    import cn2an  # type: ignore[import-untyped]  # slow to import, and English never needs it
 
     with suppress(ValueError, KeyError):
         return f" {cn2an.cn2an(numeral[0], 'smart'):.0f}"

@@ -19,7 +19,8 @@ _TOLD = re.compile(
     rf"""(?: (?P<suffix>_[A-Z]{{1,12}}|_?\d)? ["'`*\]]{{0,3}} [ \t]{{0,20}} (?P<sign>:=|=>|[:=：＝])
            | (?:\ (?:for|of|to|on)(?:\ [\w.@'-]{{1,40}}){{1,4}}?)?
              (?: \ (?:is|was)(?:\ (?:now|still))? | \ (?:(?:is|was|has\ been)\ )?(?:(?:re)?set|changed)\ to | \ to )[ :]
-           | \ ? (?:[就都也还已]|现在|已经|默认|统一){{0,2}} (?:是|为|為|(?:[修更]?改|[设重]置?|换|更新)[成为]了?) [:：]?
+           | \ ? (?:[就都也还已]|现在|已经|默认|统一){{0,2}}
+             (?:是|为|為|(?:[修更]?改|[设重]置?|换|更新)[成为]了?) [:：]?
            | (?P<unsaid>\ |(?<=[{CJK}]))
          ) (?:\*\*\ )? [ \t\u3000]{{0,20}} {_VALUE}""",
     re.VERBOSE,
@@ -28,9 +29,11 @@ _URL = re.compile(r"[^\s:/@]{0,100}:(?P<bare>[^\s/?]{1,200})@[\w\[$<{]")
 _HEADER = re.compile(r"(?P<bare>[\w+/.~-]{8,}+=*+)(?![(\[])", re.ASCII)
 _CURL = re.compile(r"""[^\n]{0,200}?(?<!\S)(?:-u|--user)[ =]["']?[^\s:]{1,100}:(?P<bare>[^\s"']++)""")
 _CLAUSE_END = re.compile(r"[ \t]*(?:[\r\n.,;!，。；！)）#]|$|and\b)")
+_EVERYDAY = 4.2  # "weak" and "wrong" are commoner than this; "admin" and "sunshine" are not
 # "The password is ..." goes on with one of these far more often than with a password.
 _DESCRIPTION = re.compile(
-    r"(?i:1password|(?:sha|md|aes|base|utf|argon|pbkdf)-?\d+\w*|[bs]crypt|\d+(?:-\d+)?\+?-[a-z]+|\d+-\d{1,3})(?:-[a-z]+)?"
+    r"(?i:1password|(?:bit|vault)warden|lastpass|keepass|keychain|vault|blank|stale|plaintext|(?:low|upp)ercase)"
+    r"|(?i:(?:sha|md|aes|base|utf|argon|pbkdf)-?\d+\w*|[bs]crypt|\d+(?:-\d+)?\+?-[a-z]+|\d+-\d{1,3})(?:-[a-z]+)?"
     r"|[A-Za-z]+(?:[-/][a-z]+)+|[A-Za-z]*(?:ed|ing|ble|ive|al|ory|ry|ure|ly|ous|ic|less|id|ent|ect|set)"
 )
 
@@ -94,7 +97,7 @@ def _is_setting(label: re.Match[str], told: re.Match[str]) -> bool:
 def _is_password(value: str, told: re.Match[str], end: int) -> bool:
     ends_clause = bool(told["quoted"] or _CLAUSE_END.match(told.string, end))
     if told["unsaid"] is not None or told["suffix"]:  # "password hunter2", but not `PASSWORD_LENGTH=1024`
-        return len(value) >= 6 and _has_digit(value) and " " not in value and not _DESCRIPTION.fullmatch(value)
+        return ends_clause and len(value) >= 6 and _has_digit(value) and not _DESCRIPTION.fullmatch(value)
     if told["quoted"] and told["quote"] != "`":
         return True
     if _DESCRIPTION.fullmatch(value):
@@ -102,7 +105,7 @@ def _is_password(value: str, told: re.Match[str], end: int) -> bool:
     if _has_digit(value) or re.search(r"[!@#$%^&*+?].|[@#$%^&]", value):
         return ends_clause or len(value) >= 6
     # A plain word. In code it is a variable, and in prose it must be too odd to be a description.
-    return ends_clause and told["sign"] != "=" and value.isalpha() and commonness(value.lower()) < 3
+    return ends_clause and told["sign"] != "=" and value.isalpha() and commonness(value.lower()) < _EVERYDAY
 
 
 def _has_digit(value: str) -> bool:

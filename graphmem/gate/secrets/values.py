@@ -15,7 +15,9 @@ class Span(NamedTuple):
 _BLANKED = re.compile(
     r"\.\.\.|…|\*\*\*|•••|xxxxx|XXXXX|(?<![A-Za-z0-9])(?i:x{3,}|your|placeholder|redacted|removed)(?![a-z0-9])"
 )
-_TEMPLATE = re.compile(r"^(?:[<\[{(]|%\w+%$|%(?:\(\w+\))?s$|\$(?:[A-Za-z_:.]+\d?|[A-Z_\d]+)$)|\$[({]|[<{][\w -]+[>}]|你的")
+_TEMPLATE = re.compile(
+    r"^(?:[<\[{(]|%\w+%$|%(?:\(\w+\))?s$|\$(?:[A-Za-z_:.]+\d?|[A-Z_\d]+)$)|\$[({]|[<{][\w -]+[>}]|你的"
+)
 _ONLY_WORDS = re.compile(r"[A-Za-z_ -]+")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
 _STAND_INS = re.compile(
@@ -23,7 +25,7 @@ _STAND_INS = re.compile(
     r"|none|null|nil|true|false|str|string|optional|required"
 )
 _REFERENCE = re.compile(
-    r"""[A-Za-z_][\w.:]*[(\[](?:[A-Za-z_][\w.,=()\[\]]*|[)\]].*|\d\])?  # a call or a lookup
+    r"""[A-Za-z_][\w.:]*[(\[](?:[A-Za-z_][A-Za-z_.,=()\[\]]*|[)\]].*|\d\])?  # a call or a lookup
       | [A-Za-z_]+(?:(?:\.|::|->)[A-Za-z_][A-Za-z_-]*)+  # an attribute or a file
       | [A-Z][A-Z\d]*(?:_[A-Z][A-Z\d]*)+              # a variable's name
       | (?:~|\.{1,2})?/[\w.-]+(?:/[\w.-]*)+ | \.[a-z.]+ | [A-Za-z]:\\.* | \w+://.* | arn:.* | --?[a-z-]+
