@@ -59,9 +59,9 @@ _TOKEN = re.compile(
     re.VERBOSE | re.ASCII,
 )
 _PLAIN = re.compile(r"[A-Za-z]+(?:-[A-Za-z]+)*")
-_CHINESE_PHRASE = re.compile(
-    "(" + "|".join(sorted((p for p in lexicon.MEMBERS if len(p) > 1 and not p.isascii()), key=len, reverse=True)) + ")"
-)
+# Cut out before the dictionary is asked, which would read 每周二 as 每周, 二.
+_KEPT_WHOLE = [phrase for phrase in (*lexicon.MEMBERS, *lexicon.COUNTING) if len(phrase) > 1 and not phrase.isascii()]
+_CHINESE_PHRASE = re.compile(f"({'|'.join(sorted(_KEPT_WHOLE, key=len, reverse=True))})")
 
 
 def tokens(sentence: str) -> list[Token]:
