@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, ValidationError
 
 from graphmem.text.decoding import clean
+from graphmem.text.outline import BULLET
 
 NAME_LENGTH = 200
 PHRASE_LENGTH = 500
@@ -16,7 +17,7 @@ LIST_LENGTH = 100
 
 _QUOTED = r'"(?:[^"\\\n]++|\\.)*+"'
 _BRACKETED = r"\[\[[^\[\]\n]*+\]\]|\[[^\[\]\n]*+\]|\([^()\n]*+\)|（[^（）\n]*+）|“[^“”\n]*+”|`[^`\n]*+`"
-_ITEM = re.compile(rf"(?:[ \t]*+{_QUOTED}|{_BRACKETED}|\d,\d{{3}}\b|[^,，、;；\n])++")
+_ITEM = re.compile(rf"(?:(?<!\\){_QUOTED}|{_BRACKETED}|\d,\d{{3}}\b|[^,，、;；\n])++")
 _WRAPPED = re.compile(r'\[\[([^\[\]]++)\]\]|\[([^\[\]]++)\]|`([^`]++)`|“([^“”]++)”|"([^"]++)"|\*\*([^*]++)\*\*')
 _NOTHING = re.compile(r"[(（]?(?:none|n/a|nil|无|暂无|没有|[-—–]*)[)）.。]?", re.I)
 _COMMENT = re.compile("<!--|%%|<(?:pre|code|script|style|br)", re.I)
@@ -104,5 +105,7 @@ def write_phrases(phrases: Iterable[str]) -> str:
 
 
 def _stands_in_a_list(phrase: str) -> bool:
+    if not phrase[0].isalnum() or BULLET.match(phrase):
+        return False
     # Twice, to catch a quote or a bracket that would pair up with one in a later phrase.
-    return read_phrases(f'{phrase}, {phrase}, "`]])）”"') == [phrase, phrase, "`]])）”"] and phrase[0].isalnum()
+    return read_phrases(f'{phrase}, {phrase}, "`]])）”"') == [phrase, phrase, "`]])）”"]

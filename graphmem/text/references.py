@@ -43,7 +43,7 @@ class Reference:
 def page_name(name: str) -> str:
     """The page that a name or a path means, without its `#heading` and `.md`. "" for a URL or an attachment."""
     name = _FRAGMENT.split(name.strip(), maxsplit=1)[0].strip()
-    return "" if _URL.match(name) or _ATTACHMENT.search(name) else _MARKDOWN.sub("", name)
+    return "" if name.startswith("#") or _URL.match(name) or _ATTACHMENT.search(name) else _MARKDOWN.sub("", name)
 
 
 def link_target(link: re.Match[str]) -> str:

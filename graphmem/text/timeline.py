@@ -106,7 +106,7 @@ def _finished(page: str) -> str:
 
 
 def _checked(entry: Entry) -> Entry:
-    date, summary, detail, source = (clean(field).strip() for field in astuple(entry))
+    date, summary, detail, source = (clean(field).replace("\ufeff", "").strip() for field in astuple(entry))
     if not summary:
         raise InvalidInput("A timeline entry needs a summary.")
     try:

@@ -53,6 +53,11 @@ def test_a_strategy_of_several_lines():
     assert (gene.strategy, gene.conflicts_with, gene.routes) == (strategy, ["B", "C"], [])
 
 
+def test_signals_that_look_like_lists_come_back():
+    gene = Gene(name="A", signals=["1. look", "stop, then ask", "none"], strategy="b")
+    assert read_genes(write_genes([gene])) == [gene]
+
+
 def test_a_wrapped_line_is_joined():
     long = "deleting anything before the user has seen the whole list of what"
     (gene,) = read_genes(f"## Gene: A\n**SIGNALS**: a\n**STRATEGY**: b\n**CONSTRAINTS**: AVOID: {long}\nwill go")

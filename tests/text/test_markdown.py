@@ -44,7 +44,7 @@ def test_links(link, target):
         "- ```\n  [[a]] #t",
         "Text\n\n    [[a]] #t",
         "<!-- [[a]]\n\n#t --> %% [[a]] #t %%",
-        "[x](https://example.com/a.md) [x](mailto:a@example.com) [x](#here) [[#here]] https://example.com/#t",
+        "[x](https://example.com/a.md) [x](mailto:a@example.com) [x](#here) [[#here]] [[## x]] https://example.com/#t",
         "![x](a.png) ![[a.png|100]] [[a.pdf#page=2]] [x](run.py) [x] [^1]\n\n[^1]: a.md",
         "# Heading\n#123 #fff #1a2B3c C# a#b &#x27; \\#t <a style='color: #red'>",
     ],
