@@ -82,6 +82,17 @@ def assert_private(server, folder):
 def test_a_server_is_shared_and_ends_with_its_last_user(tmp_path):
     folder = tmp_path.resolve() / "team 记忆"
 
+    def interrupt_while_the_database_is_created(*_):
+        if (folder / "data" / "databases" / "system" / "neostore").exists():
+            raise KeyboardInterrupt
+
+    with (
+        pytest.raises(KeyboardInterrupt),
+        local_neo4j(folder, CACHE, interrupt_while_the_database_is_created, repository=MIRROR),
+    ):
+        pass
+    assert find_server(folder) is None
+
     with another_user(folder) as (starter, url), local_neo4j(folder, CACHE, repository=MIRROR) as server:
         assert server.url == url
         assert_private(server, folder)

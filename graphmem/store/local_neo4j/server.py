@@ -3,6 +3,7 @@
 import os
 import re
 import secrets
+import shutil
 import subprocess
 import threading
 import time
@@ -56,6 +57,11 @@ class Server:
         """What the latest start printed."""
         return self.folder / "logs" / "console.log"
 
+    @property
+    def _unfinished(self) -> Path:
+        """Exists until the first start succeeds, and so only while there is nothing to lose."""
+        return self.folder / "data" / "unfinished"
+
     def password(self) -> str:
         return self.password_file.read_text("utf-8").strip()
 
@@ -65,6 +71,7 @@ class Server:
             with turn(self.folder):
                 process = find_server(self.folder) or self._launch(progress)
             if self._comes_up(process, progress):
+                self._unfinished.unlink(missing_ok=True)
                 progress(_TASK, 1, 1)
                 return last_ports(self.folder)
             # Another program may take a port in the seconds between our choosing it and Neo4j's binding it.
@@ -75,7 +82,7 @@ class Server:
     def _launch(self, progress: Progress) -> psutil.Process:
         progress(_TASK, 0, None)
         configure(self.folder, self.lib)
-        self._set_password()
+        self._prepare_data()
         self.log_file.parent.mkdir(exist_ok=True)
         conf = self.folder / "conf"
         command = self._java(
@@ -101,13 +108,20 @@ class Server:
             time.sleep(0.1)
         return False
 
+    def _prepare_data(self) -> None:
+        data = self.folder / "data"
+        if self._unfinished.exists():  # Neo4j cannot recover a database that it was stopped while creating.
+            shutil.rmtree(data)
+        if not data.exists() or not any(data.iterdir()):
+            data.mkdir(exist_ok=True)
+            self._unfinished.touch()
+        if not (data / "databases" / "system").exists():  # Where Neo4j keeps its users.
+            self._set_password()
+        elif not self.password_file.exists():
+            raise Unavailable(f"The password of the local Neo4j is missing. Write it to {self.password_file}.")
+
     def _set_password(self) -> None:
         """Done before the first start, so that Neo4j's default password never works."""
-        data = self.folder / "data"
-        if (data / "databases" / "system").exists():
-            if not self.password_file.exists():
-                raise Unavailable(f"The password of the local Neo4j is missing. Write it to {self.password_file}.")
-            return
         password = secrets.token_hex(16)
         _write_private(self.password_file, password)
         # Java reads the command from a file, where `ps` does not show it.
