@@ -22,6 +22,7 @@ from graphmem.search.embedding import Embedder
 Matrix = NDArray[np.float32]
 
 _PENALTY = 0.03
+_MEANING_WEIGHT = 0.7  # below 1, so that a statement's topic counts for less than its form
 _BATCH = 128
 _TASK = "Teaching the write gate"
 
@@ -49,18 +50,19 @@ class Classifier:
         ]
         values, *places = zip(*cells, strict=True)
         form = sparse.csr_array((values, places), shape=(len(examples), len(rows)))
+        meaning = _MEANING_WEIGHT * vectors.astype(float)
         truth = np.array([[example.kind == kind for kind in KINDS] for example in examples])
 
         def loss(flat: Matrix) -> tuple[float, Matrix]:
             weights = flat.reshape(-1, len(KINDS))
-            chances = _softmax(form @ weights[: len(rows)] + vectors @ weights[len(rows) :])
-            slope = np.vstack([form.T @ (chances - truth), vectors.T @ (chances - truth)])
+            chances = _softmax(form @ weights[: len(rows)] + meaning @ weights[len(rows) :])
+            slope = np.vstack([form.T @ (chances - truth), meaning.T @ (chances - truth)])
             return _PENALTY / 2 * flat @ flat - np.log(chances[truth]).sum(), slope.ravel() + _PENALTY * flat
 
         start = np.zeros((len(rows) + vectors.shape[1]) * len(KINDS))
         best = optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-5})
         weights = best.x.reshape(-1, len(KINDS)).astype(np.float32)
-        return cls(rows, weights[: len(rows)], weights[len(rows) :])
+        return cls(rows, weights[: len(rows)], _MEANING_WEIGHT * weights[len(rows) :])
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -100,7 +102,7 @@ def embed(embedder: Embedder | None, texts: list[str]) -> Matrix:
 
 def _digest(embedder: Embedder | None, examples: list[Example]) -> str:
     """Changes with anything that the weights depend on, the code that makes them included."""
-    recipe = [(files(__package__) / name).read_text(encoding="utf-8") for name in ("features.py", "classifier.py")]
+    recipe = [(files(__package__) / name).read_bytes() for name in ("cues.toml", "features.py", "classifier.py")]
     return hashlib.sha256(repr((embedder and embedder.id, list(KINDS), examples, recipe)).encode()).hexdigest()[:24]
 
 

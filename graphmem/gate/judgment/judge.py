@@ -1,7 +1,7 @@
 """From the chances of each kind of statement to a verdict: a layer, the five answers, and why."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -17,8 +17,8 @@ from graphmem.search.embedding import Embedder
 Reason = Literal["changes_behavior", "decision", "rationale", "stable_fact", "user_asked"]
 
 # Bounds on the chance that a statement is worthless, chosen by cross-validation on the examples.
-REFUSED_ABOVE = 0.5
-CHATTER_ABOVE = 0.93
+REFUSED_ABOVE = 0.4
+CHATTER_ABOVE = 0.84
 
 _PASSAGE = 500  # characters
 _MOST_PASSAGES = 4
@@ -80,7 +80,7 @@ class Judge:
 def verdict(chances: Matrix, *, asked: bool = False, explained: bool = False) -> Judgment:
     """The judgment that follows from the chance of each of `KINDS`."""
     by_kind = dict(zip(KINDS, chances.tolist(), strict=True))
-    by_layer: Counter[Layer] = Counter()
+    by_layer: defaultdict[Layer, float] = defaultdict(float)
     for name, chance in by_kind.items():
         by_layer[KINDS[name].layer] += chance
     worthless = by_layer.pop("none")

@@ -7,17 +7,18 @@ from graphmem.text.words import fold
 
 _LONGEST_FILLER = 160
 _STOCK_PHRASES = """
-    ok(?:ay|ey)?|k+|sure(?: thing)?|yes|yeah|yep|yup|no|nope|alright|all right|right|fine|cool|great|nice|perfect|awesome
-    got it|gotcha|understood|noted|roger(?: that)?|copy that|ack|acknowledged|agreed|will do|on it|i see|makes sense|lgtm
-    (?:sounds|looks) (?:good|great)(?: to me)?|no (?:problem|worries)|np|never ?mind|of course|certainly|go ahead|sorry
-    (?:many )?thanks(?: a lot| so much| again)?|thank you(?: (?:so|very) much)?|thx|ty|cheers|you'?re welcome|my pleasure
-    (?:hi|hello|hey)(?: there| all| everyone| team)?|good (?:morning|afternoon|evening|night)|how are you(?: doing| today)?
+    ok(?:ay|ey)?|k+|sure(?: thing)?|yes|yeah|yep|yup|no|nope|alright|all right|right|fine|cool|great|nice
+    perfect|awesome|got it|gotcha|understood|noted|roger(?: that)?|copy that|ack|acknowledged|agreed|will do|on it
+    i see|makes sense|lgtm|go ahead|sorry|my pleasure|how are you(?: doing| today)?
+    (?:sounds|looks) (?:good|great)(?: to me)?|no (?:problem|worries)|np|never ?mind|of course|certainly
+    (?:many )?thanks(?: a lot| so much| again)?|thank you(?: (?:so|very) much)?|thx|ty|cheers|you'?re welcome
+    (?:hi|hello|hey)(?: there| all| everyone| team)?|good (?:morning|afternoon|evening|night)
     (?:good)?bye|see you(?: later| soon| tomorrow)?|have a (?:good|nice|great) (?:day|one|weekend)|happy to help
     (?:i )?hope (?:this|that) helps|let me know if you (?:need anything else|have any (?:other |more )?questions)
     lol|lmao|(?:ha){2,}h?|hm+|um+|uh+|oh|ah|wow|oops|brb
     heartbeat(?: ok)?|no reply|ping|pong|still alive|nothing (?:new )?to report|(?:all )?done|(?:still )?working on it
-    (?:one|just a|give me a) (?:sec|second|moment|minute)|(?:hold|hang) on|please (?:wait|hold)|stand by|almost (?:done|there)
-    let me (?:check|see|think|take a look)
+    (?:one|just a|give me a) (?:sec|second|moment|minute)|(?:hold|hang) on|please (?:wait|hold)|stand by
+    almost (?:done|there)|let me (?:check|see|think|take a look)
     好的?|行|可以|嗯|哦|噢|啊|哈|呵|嘿|对的?|是的|收到|明白|了解|知道|懂|记住了|没问题|没事|搞定|已?完成了?
     (?:谢谢|多谢|非常感谢|感谢)[你您]?|谢啦|辛苦|不客气|不用谢|抱歉|不好意思|[你您]好|大家好|(?:早上|上午|中午|下午|晚上)好
     早安?|晚安|在吗|再见|拜拜|回头见|明天见|请?稍[等候](?:一下|片刻)?|马上就?好|心跳正常|一切正常
@@ -72,16 +73,18 @@ def _is_stock(clause: str) -> bool:
 
 
 _STATUS = re.compile(
-    r"""\b(?:currently|temporarily|presently|for\ now|right\ now|at\ the\ moment|at\ present|for\ the\ time\ being|so\ far
+    r"""\b(?:currently|temporarily|presently|for\ now|right\ now|at\ the\ moment|at\ present
+        |for\ the\ time\ being|so\ far
         |as\ of\ (?:today|now)|this\ (?:week|month|quarter|sprint)|not\ yet|in\ progress|under\ ?way|on\ hold
         |(?:is|are|am|'m|'re)\ still|(?:has|have)(?:n't|\ not)\ (?:\w+\ ){1,4}yet
         |(?:is|are|am|'m|'re)\ (?:now\ )?(?:down|offline|broken|failing|blocked|pending|paused|frozen|degraded|stuck
             |unavailable|away|waiting|awaiting|being\ \w+ed|working\ on|out\ (?:of\ (?:office|service|stock|order)|sick)
             |on\ (?:\w+\ )?(?:leave|holiday|vacation|call)|under\ (?:review|maintenance|repair|construction))
-        |(?:until|till)\ (?:further\ notice|tomorrow|tonight|next|the\ (?:end|\d+\w\w)|(?:mon|tues|wednes|thurs|fri|satur|sun)day)
+        |(?:until|till)\ (?:further\ notice|tomorrow|tonight|next|the\ (?:end|\d+\w\w)
+            |(?:mon|tues|wednes|thurs|fri|satur|sun)day)
     )\b
-    |目前|眼下|暂时|暂停|暂不|暂由|暂未|正在|仍在|还在|尚未|还没|进行中|维护中|审核中|本周|这周|本月|这个月|本季度|另行通知
-    |现在(?:是|由)|当前(?:是|由|处于)|卡在|[休请].?假|出差中|宕机|挂了|缺货""",
+    |目前|眼下|暂时|暂停|暂不|暂由|暂未|正在|仍在|还在|尚未|还没|进行中|维护中|审核中
+    |本周|这周|本月|这个月|本季度|另行通知|现在(?:是|由)|当前(?:是|由|处于)|卡在|[休请].?假|出差中|宕机|挂了|缺货""",
     re.VERBOSE,
 )
 _CONDITION = re.compile(r"\b(?:if|when|whenever|while|unless|always|never)\b|如果|一旦|每当|的话|时[,，]|的时候")
@@ -97,9 +100,11 @@ def reports_status(text: str) -> bool:
 _REQUEST = re.compile(
     r"""(?:(?:ok|okay|oh|and|also|btw|hey|please|pls|(?:can|could)\ you|i\ (?:want|need)\ you\ to)[\s,]{1,3}){0,3}
         (?:(?:remember|keep\ in\ mind|bear\ in\ mind|don'?t\ forget|make\ a\ note|memori[sz]e)
-            (?:\ that\b(?!\ (?:time|day|night|one|guy)\b)|(?:\ this)?(?:\ for\ \w+(?:\ time)?)?\ ?[:,]|(?=\ (?:i|my|we|our)\b))
+            (?:\ that\b(?!\ (?:time|day|night|one|guy)\b)
+            |(?:\ this)?(?:\ for\ \w+(?:\ time)?)?\ ?[:,]|(?=\ (?:i|my|we|our)\b))
         |for\ (?:future\ reference|the\ record)[:,]?)
-    |(?:(?:对了|另外|还有|请你?|麻烦你?|你要|帮我|给我)[，,]?){0,3}(?:记住|牢记|记一下|记下来|记好)(?![了没啦吗])[：:，,！!]?""",
+    |(?:(?:对了|另外|还有|请你?|麻烦你?|你要|帮我|给我)[，,]?){0,3}
+        (?:记住|牢记|记一下|记下来|记好)(?![了没啦吗])[：:，,！!]?""",
     re.VERBOSE | re.IGNORECASE,
 )
 
