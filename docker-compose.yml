@@ -17,6 +17,11 @@ services:
       NEO4J_dbms_usage__report_enabled: "false"
       NEO4J_server_bolt_telemetry_enabled: "false"
       NEO4J_server_fleet__discovery_enabled: "false"
+      # Browser calls its analytics and crash services despite the above, so its page may reach only this machine.
+      NEO4J_dbms_security_http__static__content__security__policy__header: >-
+        default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline';
+        base-uri 'none'; object-src 'none'; frame-ancestors 'none';
+        connect-src 'self' ws://127.0.0.1:* ws://localhost:* http://127.0.0.1:* http://localhost:*
     ports:
       - "127.0.0.1:7474:7474"
       - "127.0.0.1:7687:7687"

@@ -32,7 +32,7 @@ def test_neo4j_is_the_release_that_the_tests_run_on():
 
 @pytest.mark.parametrize("setting", NO_TELEMETRY)
 def test_telemetry_is_off(setting):
-    assert NEO4J["environment"]["NEO4J_" + setting.replace("_", "__").replace(".", "_")] == "false"
+    assert NEO4J["environment"]["NEO4J_" + setting.replace("_", "__").replace(".", "_")] == NO_TELEMETRY[setting]
 
 
 def test_both_services_require_the_same_password_and_have_no_default():

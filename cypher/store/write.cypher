@@ -23,6 +23,8 @@ CREATE (n:Graphmem:$(row.label))
 // name: update
 UNWIND $rows AS row
 MATCH (n:Graphmem {id: row.fields.id}) WHERE n.version = row.fields.version - 1
+REMOVE n:$([label IN labels(n) WHERE NOT label IN ['Graphmem', row.label]])
+SET n:$(row.label)
 {{set_fields}}
 RETURN n.id AS id;
 

@@ -16,7 +16,7 @@ OWNER = "owner"
 
 @dataclass(frozen=True)
 class Caller:
-    """`grants` are patterns of the project and machine scopes that it may use; the last two fields are those in play."""
+    """`grants` are patterns of the project and machine scopes that it may use; the last two are those in play."""
 
     id: str
     name: str

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from typing import Any, Literal
@@ -15,7 +15,7 @@ Direction = Literal["out", "in", "both"]
 
 
 class LinkType(StrEnum):
-    """The built-in types. They are upper case, and a type that an agent names never is, so it has none of their power."""
+    """The built-in types. A type that an agent names is never upper case, so it has none of their power."""
 
     TRIGGERS = "TRIGGERS"
     AVOIDS = "AVOIDS"
@@ -47,7 +47,7 @@ def named_type(text: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Link:
-    """`derived` links follow from a node's text, and are remade when it changes. The others were asserted by `author`."""
+    """`derived` links follow from a node's text, and are remade when it changes. `author` asserted the others."""
 
     source: str
     type: str
@@ -66,6 +66,10 @@ class Link:
     @property
     def named(self) -> bool:
         return self.type not in LinkType.__members__
+
+    def flat(self) -> dict[str, Any]:
+        """As plain values, from which `Link(**flat)` makes it anew."""
+        return {name: value for name, value in asdict(self).items() if name != "created_at"}
 
     def other_end(self, node_id: str) -> str:
         return self.target if node_id == self.source else self.source

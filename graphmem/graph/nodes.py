@@ -77,7 +77,8 @@ class Node:
         return self.scope, self.kind, self.key
 
     def says_the_same(self, other: "Node") -> bool:
-        return all(getattr(self, name) == getattr(other, name) for name in ("key", "name", "text", "props", "status"))
+        said = ("address", "name", "text", "props", "status")
+        return all(getattr(self, name) == getattr(other, name) for name in said)
 
     def flat(self) -> dict[str, Any]:
         """Fields and props side by side, times as ISO text: the form in which history and Neo4j hold a node."""

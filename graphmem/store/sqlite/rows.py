@@ -35,12 +35,9 @@ def from_node(node: Node) -> dict[str, Any]:
 
 
 def to_link(row: Row) -> Link:
-    return Link(
-        *(row[name] for name in ("source", "type", "target", "scope", "author", "weight")),
-        derived=bool(row["derived"]),
-        props=json.loads(row["props"]),
-        created_at=datetime.fromisoformat(row["created_at"]),
-    )
+    own = {name: row[name] for name in ("source", "type", "target", "scope", "author", "weight")}
+    created_at = datetime.fromisoformat(row["created_at"])
+    return Link(**own, derived=bool(row["derived"]), props=json.loads(row["props"]), created_at=created_at)
 
 
 def from_link(link: Link) -> tuple[object, ...]:

@@ -32,7 +32,8 @@ def walk(db: Connection, seeds: Collection[str], steps: Sequence[Step], scopes: 
     nodes = map(to_node, db.execute(f"SELECT {NODE_PREVIEW} {visible}", {**given, "ids": as_list(reached)}))
     crowds = db.execute(
         "SELECT target, type, count(*) FROM links"
-        " WHERE (target, type) IN (SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]') FROM json_each(:ends))"
+        " WHERE (target, type) IN"
+        " (SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]') FROM json_each(:ends))"
         f" AND +scope {_IN_PLAY} GROUP BY target, type",
         {**given, "ends": as_list({(link.target, link.type) for link in links.values()})},
     )

@@ -1,0 +1,77 @@
+"""Every failure as RFC 9457 problem details."""
+
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, ConfigDict, Field
+from starlette.exceptions import HTTPException
+
+from graphmem.errors import GraphmemError, InvalidInput, TooLarge
+from graphmem.operation import invalid
+
+MEDIA_TYPE = "application/problem+json"
+_MEANINGS = {
+    401: "The token is missing, unknown or revoked.",
+    403: "The role or the scopes of this token do not allow it.",
+    404: "Nothing of that name is visible. `near` lists close names.",
+    409: "It does not fit what is stored now. For a stale version, `current` holds the page.",
+    413: "The input is past a limit.",
+    422: "The input cannot be used. If the write gate refused it, `gate` says why.",
+    503: "The store cannot be reached.",
+}
+
+
+class Problem(BaseModel):
+    """RFC 9457 problem details. Some carry more fields."""
+
+    model_config = ConfigDict(extra="allow")
+
+    type: str
+    title: str
+    status: int
+    code: str = Field(description="Stable, for programs.")
+    detail: str = Field(description="What went wrong, and what to do.")
+
+
+DOCUMENTED: dict[int | str, dict[str, Any]] = {
+    status: {"description": meaning, "content": {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}}
+    for status, meaning in _MEANINGS.items()
+}
+
+
+def respond(problem: Mapping[str, Any], headers: Mapping[str, str] | None = None) -> JSONResponse:
+    headers = {"WWW-Authenticate": "Bearer"} if problem["status"] == 401 else headers
+    return JSONResponse(problem, problem["status"], headers, MEDIA_TYPE)
+
+
+def handle_errors(app: FastAPI) -> None:
+    @app.exception_handler(GraphmemError)
+    async def ours(request: Request, error: GraphmemError) -> JSONResponse:
+        return respond(error.problem())
+
+    @app.exception_handler(RequestValidationError)
+    async def malformed(request: Request, error: RequestValidationError) -> JSONResponse:
+        if isinstance(error.body, bytes) or error.errors()[0]["type"] == "json_invalid":
+            return respond(_not_json().problem())
+        return respond(invalid([{**each, "loc": each["loc"][1:] or each["loc"]} for each in error.errors()]).problem())
+
+    @app.exception_handler(HTTPException)
+    async def unrouted(request: Request, error: HTTPException) -> JSONResponse:
+        if error.status_code == 400:  # FastAPI's word for whatever went wrong while it read the body
+            return respond((error.__cause__ if isinstance(error.__cause__, TooLarge) else _not_json()).problem())
+        phrase = HTTPStatus(error.status_code).phrase
+        problem = {"type": "about:blank", "title": phrase, "status": error.status_code}
+        detail = "No operation has this method and path. /openapi.json lists them."
+        return respond({**problem, "code": phrase.lower().replace(" ", "_"), "detail": detail}, error.headers)
+
+    @app.exception_handler(Exception)
+    async def unexpected(request: Request, error: Exception) -> JSONResponse:
+        return respond(GraphmemError("graphmem failed on this request. The server's log has the cause.").problem())
+
+
+def _not_json() -> InvalidInput:
+    return InvalidInput("The body must be a JSON object in UTF-8, sent with `Content-Type: application/json`.")

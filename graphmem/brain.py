@@ -1,0 +1,120 @@
+"""The brain, in this process: the one place where the parts are wired together."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from graphmem.call import Call, Reply, Retry
+from graphmem.changes.directory import Directory
+from graphmem.changes.draft import Draft
+from graphmem.errors import Conflict, Forbidden, Refused
+from graphmem.gate import secrets
+from graphmem.gate.decision import Gate, screen
+from graphmem.graph.agents import OWNER, Caller
+from graphmem.graph.nodes import digest, now
+from graphmem.graph.scopes import scope_of
+from graphmem.home import Home
+from graphmem.memory import agents
+from graphmem.memory.gate_log import log_decision
+from graphmem.operation import Input, Operation, texts
+from graphmem.operations import Operations
+from graphmem.progress import Progress, silent
+from graphmem.search.index import Index
+from graphmem.settings import Settings
+from graphmem.store.port import Batch, Head
+from graphmem.text.decoding import clean
+from graphmem.text.tokens import count_tokens
+
+_JOTTINGS_LAST = timedelta(days=90)
+
+
+class Brain(Operations):
+    """Opens the brain in `home`, making it if it is new. Other settings come as keywords, or from `GRAPHMEM_*`.
+
+    Threads may share one, and other processes may have the same brain open.
+    """
+
+    def __init__(
+        self, home: str | Path | Settings | None = None, *, progress: Progress = silent, **settings: Any
+    ) -> None:
+        self.settings = home if isinstance(home, Settings) else Settings.load(home=home, **settings)
+        with ExitStack() as stack:
+            opened = stack.enter_context(Home(self.settings).open_store(progress))
+            self.where, self.browser, self._store = opened.where, opened.browser, opened.store
+            self._index = stack.enter_context(
+                closing(Index(self._store, self.settings.model, self.settings.cache, progress))
+            )
+            self._directory = Directory(self._store)
+            self._gate = Gate(self._index, self.settings.cache, progress)
+            self._found()
+            self._store.erase(before=now() - _JOTTINGS_LAST)
+            self._resources = stack.pop_all()
+
+    def warm_up(self) -> None:
+        """Load the model now, not in the first call that needs it. Vectors that imports left are then filled in."""
+        self._gate.judge.judge("The first call should be as quick as the rest.")
+        self._directory.at(self._store.head())
+        secrets.warm_up()
+        count_tokens("So that the tokenizer is loaded too.")
+
+    def ping(self) -> None:
+        """Raises Unavailable unless the store answers."""
+        self._store.head()
+
+    def perform(self, operation: Operation[..., Reply], arguments: Mapping[str, Any]) -> Reply:
+        caller = self._caller()
+        if not caller.has_role(operation.role):
+            raise Forbidden(
+                f"`{operation.name}` needs the role {operation.role}, and {caller.name} is a {caller.role}."
+            )
+        given = operation.parse(arguments)
+        call = self._call(caller, operation.name, self._retry(operation, given))
+        if operation.writes and not operation.gated and (gate := screen(*texts(given.model_dump()))):
+            log_decision(call, gate, "refused", caller.own_scope)
+            raise Refused(gate.reason, gate=gate.model_dump())
+        return operation.run(call, **dict(given))
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def _caller(self) -> Caller:
+        context, store = self._context, self._store
+        caller = (
+            agents.by_name(store, context.agent or OWNER)
+            if context.token is None
+            else agents.by_token(store, context.token)
+        )
+        if context.token is not None and context.agent not in (None, caller.name):
+            raise Forbidden(f"This token is {caller.name}'s, and cannot act as another agent.")
+        project, machine = (
+            caller.scope(scope_of(family, clean(name))) if name else None
+            for family, name in (("project", context.project), ("machine", context.machine))
+        )
+        return replace(caller, project=project, machine=machine)
+
+    def _call(self, caller: Caller, operation: str, retry: Retry | None = None) -> Call:
+        return Call(self._store, self._index, self._directory, self._gate, caller, operation, retry)
+
+    def _retry(self, operation: Operation[..., Any], given: Input) -> Retry | None:
+        key = self._context.idempotency_key
+        return Retry(clean(key), digest(operation.name, given.model_dump_json()), operation.reply) if key else None
+
+    def _found(self) -> None:
+        """A new brain gets its owner, and is marked as the demo or not, so that the two never mix in one database."""
+
+        def add_owner(draft: Draft) -> Input:
+            draft.save(agents.first_owner())
+            return Input()
+
+        def mark(head: Head) -> Batch:
+            return Batch(head=replace(head, demo=self.settings.demo) if not head.seq else None)
+
+        if not self._store.head().seq:
+            self._store.write(mark)
+            self._call(agents.by_name(self._store, OWNER), "create_brain").commit(add_owner)
+        if self._store.head().demo != self.settings.demo:
+            held, wanted = ("a real brain", "the demo") if self.settings.demo else ("the demo", "a real brain")
+            raise Conflict(f"{self.where} holds {held}. Give {wanted} a database of its own, or use `--neo4j local`.")

@@ -1,0 +1,99 @@
+"""One call of an operation: who makes it, what it can reach, and its one way to write."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import TypeVar, cast
+
+from pydantic import BaseModel
+
+from graphmem.changes import history
+from graphmem.changes.derivation import derive
+from graphmem.changes.directory import Directory, Names
+from graphmem.changes.draft import Draft
+from graphmem.errors import Conflict, InvalidInput
+from graphmem.gate.decision import Gate
+from graphmem.graph.agents import Caller
+from graphmem.graph.nodes import Kind, Node, digest
+from graphmem.search.index import Index
+from graphmem.store.port import Batch, Filter, Head, Store
+from graphmem.text.markdown import Document, read_document
+
+Reply = TypeVar("Reply", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class Retry:
+    """What tells a request from its repeat."""
+
+    key: str
+    request: str
+    reply: type[BaseModel]
+
+
+@dataclass(frozen=True)
+class Call:
+    store: Store
+    index: Index
+    directory: Directory
+    gate: Gate
+    caller: Caller
+    operation: str
+    retry: Retry | None = None
+    read: Callable[[str], Document] = field(default_factory=lambda: cache(read_document))
+
+    def names(self) -> Names:
+        return self.directory.at(self.store.head())
+
+    def commit(self, plan: Callable[[Draft], Reply], *, dry_run: bool = False, bulk: bool = False) -> Reply:
+        """Run `plan` and write what it drafted as one Change. A `bulk` write leaves its vectors to be filled in.
+
+        The slow work (parsing, embedding, comparing) is done before the lock. Only if another write lands meanwhile is
+        the plan run again under it, from warm caches, so a plan must do nothing but read and draft.
+        """
+        rehearsed = self.store.head(settled=True)
+        reply, batch = self._rehearse(plan, rehearsed, embed=not bulk and not dry_run)
+        if dry_run or not batch.head:
+            return reply
+
+        def work(head: Head) -> Batch:
+            nonlocal rehearsed, reply, batch
+            if head.seq != rehearsed.seq:
+                rehearsed, (reply, batch) = head, self._rehearse(plan, head, embed=not bulk)
+            entries = batch.index if self.index.vectors_fit(head) else [replace(e, vector=None) for e in batch.index]
+            return replace(batch, index=entries, head=batch.head and replace(batch.head, model=head.model))
+
+        self.store.write(work)
+        if any(entry.vector is None for entry in batch.index):
+            self.index.fill_behind()
+        return reply
+
+    def _rehearse(self, plan: Callable[[Draft], Reply], head: Head, *, embed: bool) -> tuple[Reply, Batch]:
+        key = digest(self.caller.id, self.retry.key) if self.retry else ""
+        if self.retry and (done := self.store.find(Filter(kinds=[Kind.CHANGE], keys=[key]))):
+            return cast(Reply, _earlier_reply(done[0], self.retry)), Batch()
+        draft = Draft(self.store, head, self.directory.at(head, settled=True), self.caller, self.read)
+        reply = plan(draft)
+        if not (draft.saved or draft.purged or draft.links):
+            return reply, Batch()
+
+        kept = {"request": self.retry.request, "reply": reply.model_dump_json()} if self.retry else {}
+        change, change_links = history.record(draft, self.operation, key, kept)
+        derived = derive(draft)
+        nodes = [*draft.saved.values(), *derived.put]
+        return reply, Batch(
+            delete=[*draft.purged, *derived.delete],
+            unlink=[*derived.unlink, *(before for before, after in draft.links if before and not after)],
+            put=[*nodes, change, *history.without_purged(draft)],
+            link=[*derived.link, *(after for _, after in draft.links if after), *change_links],
+            index=self.index.entries(nodes, embed=embed),
+            head=replace(head, seq=draft.seq, last_purge=draft.seq if draft.purged else head.last_purge),
+        )
+
+
+def _earlier_reply(change: Node, retry: Retry) -> BaseModel:
+    if "reply" not in change.props:
+        raise Conflict("This request was carried out, and what it wrote has since been purged.")
+    if change.props["request"] != retry.request:
+        raise InvalidInput("This idempotency key was used for a different request. Use a new key for each.")
+    return retry.reply.model_validate_json(change.props["reply"])

@@ -1,0 +1,1 @@
+"""How a write becomes one Change, with all that follows from it."""

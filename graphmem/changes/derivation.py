@@ -1,0 +1,141 @@
+"""What follows from a node: its parts (chunks, tags, signals, constraints) and its links to whatever it names.
+
+The node alone is the truth and has history. The rest is remade from it here, so an edit, an undo and an accepted
+proposal all leave the same graph, whatever order they came in.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+
+from graphmem.changes.directory import LISTED, POINTERS
+from graphmem.changes.draft import Draft
+from graphmem.graph.links import Link, LinkType
+from graphmem.graph.names import node_key
+from graphmem.graph.nodes import DOCUMENTS, Kind, Node, Status, digest
+from graphmem.graph.scopes import reach
+from graphmem.store.port import Batch, Filter
+from graphmem.text.words import fold, query_terms
+
+
+def _wording(text: str) -> str:
+    """Punctuation counts: `rm -rf /` and `rm -rf *` are two warnings."""
+    return " ".join(fold(text).split()).rstrip(".。") or text
+
+
+_SHARED_PARTS: dict[str, tuple[Kind, LinkType, Callable[[str], str]]] = {
+    "signals": (Kind.SIGNAL, LinkType.TRIGGERS, _wording),
+    "constraints": (Kind.CONSTRAINT, LinkType.AVOIDS, _wording),
+    "tags": (Kind.TAG, LinkType.TAGGED, node_key),
+}
+_TO_PARTS = (LinkType.HAS_CHUNK, LinkType.AVOIDS, LinkType.TAGGED)
+_TO_NAMED = (LinkType.MENTIONS, *(link_type for link_type, _ in POINTERS.values()))
+
+
+def _shared_part(prop: str, text: str, scope: str) -> Node:
+    kind, _, key = _SHARED_PARTS[prop]
+    return Node(kind=kind, scope=scope, key=key(text), name=text)
+
+
+def derive(draft: Draft) -> Batch:
+    """The parts and derived links to add and to drop, for the draft's nodes and for those that name them."""
+    changed = [node for node in draft.saved.values() if node.kind in LISTED]
+    neighbours = _neighbours(draft)
+    new_parts, wanted = _parts(draft, changed)
+    wanted += [link for node in (*changed, *neighbours) for link in _links_by_name(draft, node)]
+
+    existing = [node.id for node in changed if node.version > 1] + list(draft.purged)
+    stored = _links(draft, existing, _TO_PARTS + _TO_NAMED) + _links(draft, [node.id for node in neighbours], _TO_NAMED)
+    stored += draft.store.links(existing, "in", [LinkType.TRIGGERS]) if existing else []
+    have = {link.address: link for link in stored}
+    keep = {link.address: link for link in wanted}
+
+    unlink = [link for link in stored if link.address not in keep]
+    link = [new for address, new in keep.items() if have.get(address) != new]
+    return Batch(delete=_orphans(draft, unlink, link), unlink=unlink, put=new_parts, link=link)
+
+
+def _links(draft: Draft, ids: list[str], types: Iterable[str]) -> list[Link]:
+    return draft.store.links(ids, "out", list(types)) if ids else []
+
+
+def _parts(draft: Draft, nodes: list[Node]) -> tuple[list[Node], list[Link]]:
+    owned = [(node, link_type, part) for node in nodes for link_type, part in _parts_of(draft, node)]
+    draft.load(part.address for node, _, part in owned if node.version > 1 or part.kind != Kind.CHUNK)
+    new: dict[tuple[str, str, str], Node] = {}
+    links = []
+    for node, link_type, part in owned:
+        stored = None if node.version == 1 and part.kind == Kind.CHUNK else draft.current(part.address)
+        part = stored or new.setdefault(part.address, replace(part, author=node.author, seq=draft.seq))
+        source, target = (part, node) if link_type == LinkType.TRIGGERS else (node, part)
+        links.append(Link(source.id, link_type, target.id, node.scope, node.author, derived=True))
+    return list(new.values()), links
+
+
+def _parts_of(draft: Draft, node: Node) -> Iterator[tuple[LinkType, Node]]:
+    if node.status == Status.DELETED:
+        return
+    for prop, (_, link_type, _) in _SHARED_PARTS.items():
+        yield from ((link_type, _shared_part(prop, text, node.scope)) for text in node.props.get(prop, ()))
+    if node.kind in DOCUMENTS:
+        yield from ((LinkType.HAS_CHUNK, chunk) for chunk in _chunks(draft, node))
+
+
+def _chunks(draft: Draft, page: Node) -> Iterator[Node]:
+    """Keyed by content, so that an edit embeds only the chunks that it touched."""
+    keywords = [*page.props.get("aliases", ()), *page.props.get("tags", ())]
+    pieces = [(chunk.heading, chunk.text) for chunk in draft.read(page.text).chunks] or [("", "")]
+    for heading, text in pieces:
+        name = heading if heading.startswith(page.name) else " > ".join(filter(None, (page.name, heading)))
+        key = digest(page.id, page.status, name, text, *keywords)
+        props = {"page": page.id, "keywords": keywords}
+        yield Node(kind=Kind.CHUNK, scope=page.scope, key=key, name=name, text=text, props=props, status=page.status)
+
+
+def _links_by_name(draft: Draft, node: Node) -> Iterator[Link]:
+    if not node.active:
+        return
+    document = draft.read(node.text) if node.kind in DOCUMENTS else None
+    contexts = {each.target: {"context": each.context} for each in document.references} if document else {}
+    scopes, linked = reach(node.scope), {node.id}
+
+    def link(link_type: str, target: str, weight: float, props: dict[str, str]) -> Link:
+        return Link(node.id, link_type, target, node.scope, node.author, weight, derived=True, props=props)
+
+    for prop, (link_type, choices) in POINTERS.items():
+        for name in node.props.get(prop, ()):
+            fits = [fit for kinds in choices for fit in draft.names.resolve(name, kinds, scopes, near=node.key)]
+            if fits and fits[0].id != node.id:
+                linked.add(fits[0].id)
+                yield link(link_type, fits[0].id, 1.0, contexts.get(name, {}))
+    mentioned = draft.names.mentioned(document.prose, scopes) if document else {}
+    yield from (
+        link(LinkType.MENTIONS, target, weight, {}) for target, weight in mentioned.items() if target not in linked
+    )
+
+
+def _neighbours(draft: Draft) -> list[Node]:
+    """The untouched nodes that use a name which the draft adds or takes away."""
+    names: set[str] = set()
+    phrases: set[tuple[str, ...]] = set()
+    for node_id in (*draft.saved, *draft.purged):
+        before, after = draft.names_before.get(node_id), draft.names.get(node_id)
+        if before and after and before.answers_like(after):
+            continue
+        for listing in filter(None, (before, after)):
+            names |= listing.names
+            phrases |= {each.units for each in listing.phrases}
+    groups = [terms for units in phrases if (terms := query_terms(" ".join(units)))]
+    ids = {listing.id for listing in draft.names_before.wanting(names)}
+    ids |= {chunk.props["page"] for chunk in draft.store.holding(Kind.CHUNK, groups)} if groups else set()
+    ids -= {*draft.saved, *draft.purged}
+    return draft.store.find(Filter(ids=ids)) if ids else []
+
+
+def _orphans(draft: Draft, unlinked: list[Link], linked: list[Link]) -> list[str]:
+    """A part lasts as long as something has it."""
+    gone = {link.address for link in unlinked}
+    parts = {link.target for link in unlinked if link.type in _TO_PARTS}
+    signals = [link.source for link in unlinked if link.type == LinkType.TRIGGERS]
+    holders = _links(draft, signals, [LinkType.TRIGGERS]) + (draft.store.links(parts, "in", _TO_PARTS) if parts else [])
+    held = [link for link in holders if link.address not in gone] + linked
+    return list({*parts, *signals} - {end for link in held for end in (link.source, link.target)})

@@ -1,0 +1,124 @@
+"""A write before it is committed."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from graphmem.changes.directory import LISTED, Names
+from graphmem.gate.consent import needs_consent, propose_link, propose_node
+from graphmem.graph.agents import Caller
+from graphmem.graph.links import Link, LinkType
+from graphmem.graph.nodes import Node, Status, now
+from graphmem.store.port import Filter, Head, Store
+from graphmem.text.markdown import Document
+
+Outcome = Literal["created", "updated", "unchanged", "merged", "proposed", "refused"]
+Address = tuple[str, str, str]
+
+
+@dataclass(frozen=True)
+class Saved:
+    """`node` is as it will be stored. If the outcome is `proposed`, it is the proposal."""
+
+    outcome: Outcome
+    node: Node
+
+
+class Draft:
+    """Reads the store as of `head`, and collects what is to change. Nothing is written until it is committed."""
+
+    def __init__(self, store: Store, head: Head, names: Names, caller: Caller, read: Callable[[str], Document]) -> None:
+        self.store, self.head, self.caller, self.read = store, head, caller, read
+        self.names_before, self.names = names, Names(names)
+        self.saved: dict[str, Node] = {}
+        self.purged: dict[str, Node] = {}
+        self.links: list[tuple[Link | None, Link | None]] = []  # asserted ones, before and after
+        self._stored: dict[Address, Node | None] = {}
+        self._drafted: dict[Address, Node] = {}
+
+    @property
+    def seq(self) -> int:
+        return self.head.seq + 1
+
+    def load(self, addresses: Iterable[Address]) -> None:
+        """Fetch many nodes in one round trip, ahead of asking for them one by one."""
+        if missing := set(addresses) - self._stored.keys():
+            scopes, kinds, keys = (set(column) for column in zip(*missing, strict=True))
+            self.find(Filter(scopes=scopes, kinds=kinds, keys=keys))
+            self.know_absent(missing)
+
+    def know_absent(self, addresses: Iterable[Address]) -> None:
+        """For addresses that an earlier `find` covered: what it did not bring is not there."""
+        for address in addresses:
+            self._stored.setdefault(address, None)
+
+    def find(self, which: Filter) -> list[Node]:
+        found = self.store.find(which)
+        self._stored.update({node.address: node for node in found})
+        return found
+
+    def stored(self, address: Address) -> Node | None:
+        self.load([address])
+        return self._stored[address]
+
+    def current(self, address: Address) -> Node | None:
+        """With what this draft has done so far."""
+        return self._drafted.get(address) or self.stored(address)
+
+    def save(self, node: Node, *, was: Node | None = None, author: str | None = None) -> Saved:
+        """Make this the next version of what is at its address, or of `was`, which then moves there.
+
+        If that needs the owner's consent, it is proposed instead.
+        """
+        before = self.current(node.address) or was
+        if before and before.says_the_same(node):
+            return Saved("unchanged", before)
+        node = self._next_version(node, before, author or self.caller.name)
+        if any(needs_consent(self.caller, each.kind, each.scope) for each in (node, before or node)):
+            return self.propose(propose_node(self.caller, node, before), before)
+        self.saved[node.id] = self._drafted[node.address] = node
+        if node.kind in LISTED:
+            self.names.update(node.id, node)
+        return Saved("updated" if before and before.status != Status.DELETED else "created", node)
+
+    def amend(self, node: Node, status: str | None = None, /, **props: object) -> Saved:
+        """Change what is known about a node, and leave its text its author's."""
+        return self.save(replace(node, status=status or node.status, props={**node.props, **props}), author=node.author)
+
+    def purge(self, node: Node) -> None:
+        self.purged[node.id] = node
+        self.names.update(node.id, None)
+
+    def link(self, source: Node, link_type: str, target: Node) -> None:
+        self.links.append((None, Link(source.id, link_type, target.id, source.scope, self.caller.name)))
+
+    def relink(self, source: Node, target: Node, before: Link | None, after: Link | None) -> Outcome:
+        """Add, change or remove a link that a caller asks for. It counts as a change to its source."""
+        link = after or before
+        if not link or before == after:
+            return "unchanged"
+        if needs_consent(self.caller, source.kind, link.scope):
+            return self.propose(
+                propose_link(self.caller, source, target, link, remove=not after), source, target
+            ).outcome
+        self.links.append((before, after))
+        return "updated" if before else "created"
+
+    def propose(self, proposal: Node, *about: Node | None) -> Saved:
+        saved = self.save(proposal)
+        for node in filter(None, about if saved.outcome != "unchanged" else ()):
+            self.link(saved.node, LinkType.ABOUT, node)
+        return Saved("proposed", saved.node)
+
+    def _next_version(self, node: Node, before: Node | None, author: str) -> Node:
+        moment = now()
+        fresh = replace(node, author=author, seq=self.seq, updated_at=moment, valid_to=None if node.active else moment)
+        if not before:
+            return replace(fresh, version=1, created_at=moment, valid_from=moment)
+        return replace(
+            fresh,
+            id=before.id,
+            version=before.version + (before.id not in self.saved),
+            created_at=before.created_at,
+            valid_from=before.valid_from if before.text == node.text else moment,
+        )

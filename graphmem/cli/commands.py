@@ -1,0 +1,86 @@
+"""Every command, by the name that people type."""
+
+import io
+import sys
+
+import click
+
+from graphmem.cli.generated import command_for
+from graphmem.cli.importing import import_command
+from graphmem.cli.review import review_command
+from graphmem.cli.serve import serve_command
+from graphmem.operations import OPERATIONS
+
+_ALONE = {
+    "route": "route",
+    "query": "query",
+    "search": "search",
+    "remember": "remember",
+    "stats": "stats",
+    "log": "gate_log",
+}
+_GROUPS = {
+    "agent": ("Agents and their tokens.", {"add": "add_agent", "list": "list_agents", "revoke": "revoke_agent"}),
+    "gene": (
+        "Strategies, with their signals and warnings.",
+        {
+            "put": "put_genes",
+            "list": "list_genes",
+            "delete": "delete_gene",
+            "lint": "lint_genes",
+            "starters": "add_starter_genes",
+        },
+    ),
+    "routes": ("The routing table.", {"put": "put_routes", "list": "list_routes", "delete": "delete_route"}),
+    "page": (
+        "Knowledge pages and crystal docs.",
+        {
+            "put": "put_page",
+            "get": "get_page",
+            "load": "get_document",
+            "list": "list_pages",
+            "resolve": "resolve_slugs",
+            "delete": "delete_page",
+            "restore": "restore_page",
+            "history": "get_versions",
+            "revert": "revert_version",
+            "orphans": "find_orphans",
+        },
+    ),
+    "link": (
+        "Links between pages.",
+        {
+            "add": "add_link",
+            "remove": "remove_link",
+            "list": "get_links",
+            "back": "get_backlinks",
+            "walk": "traverse_graph",
+        },
+    ),
+    "tag": ("A page's tags.", {"add": "add_tag", "remove": "remove_tag", "list": "get_tags"}),
+    "timeline": ("A page's dated entries.", {"add": "add_timeline_entry", "list": "get_timeline"}),
+}
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="graphmem")
+def main() -> None:
+    """The brain that a team of agents shares. Start with `graphmem serve --demo`."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")  # a pipe on Windows would choke on Chinese
+
+
+def _generated(names: dict[str, str]) -> list[click.Command]:
+    return [command_for(name, OPERATIONS[operation]) for name, operation in names.items()]
+
+
+for each in (
+    serve_command,
+    import_command,
+    review_command,
+    command_for("purge", OPERATIONS["purge_page"], question=lambda given: f"Erase {given['slug']} for good?"),
+    *_generated(_ALONE),
+    *(click.Group(name, _generated(names), help=about) for name, (about, names) in _GROUPS.items()),
+):
+    main.add_command(each)

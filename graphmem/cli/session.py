@@ -1,0 +1,94 @@
+"""What every command shares: its common options, the way to the brain, and how it ends."""
+
+import json
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+from pydantic import BaseModel
+
+from graphmem.brain import Brain
+from graphmem.cli.display import show
+from graphmem.cli.terminal import ProgressBars, plain, remark
+from graphmem.client import Client
+from graphmem.errors import Forbidden, GraphmemError
+from graphmem.home import Home
+from graphmem.operations import Operations
+from graphmem.settings import Settings
+
+_PLACE = [
+    click.Option(["--home"], type=Path, metavar="FOLDER", help="Where the brain lives."),
+    click.Option(["--demo"], is_flag=True, default=None, help="Use the demo brain, which is kept apart."),
+]
+_CALLER = [
+    click.Option(["--as", "agent"], metavar="AGENT", help="Run as this agent, not as the owner."),
+    click.Option(["--token"], help="Run as whoever has this token."),
+    click.Option(["--project"], help="Bring this project's scope into play."),
+    click.Option(["--machine"], help="Bring this machine's scope into play."),
+    click.Option(["--json", "as_json"], is_flag=True, help="Print the body of the HTTP reply."),
+]
+
+
+@dataclass(frozen=True)
+class Session:
+    settings: Settings
+    progress: ProgressBars
+    agent: str | None = None
+    as_json: bool = False
+
+    @contextmanager
+    def brain(self) -> Iterator[Operations]:
+        """Through the home's server if it is up, or else straight to the same store."""
+        settings, token = self.settings, self.settings.token.get_secret_value() if self.settings.token else None
+        home = Home(settings)
+        server = home.server()
+        if not server and not home.place and (server := Home(settings.model_copy(update={"demo": True})).server()):
+            remark("(This is the demo: it is running, and this home has no other brain yet.)", "dim")
+        with Client(server.url, server.token) if server else Brain(settings, progress=self.progress) as brain:
+            yield brain.acting(self.agent, token=token, project=settings.project, machine=settings.machine)
+
+    def confirm(self, question: str) -> None:
+        """For what an agent's shell should not do in passing."""
+        if self.settings.token:
+            return  # the brain checks that it is an owner's
+        if not sys.stdin.isatty():
+            raise Forbidden(
+                "This asks for confirmation on a terminal. In a script, pass an owner's token with --token."
+            )
+        click.confirm(plain(question), abort=True, err=True)
+
+    def print(self, reply: BaseModel) -> None:
+        self.progress.close()
+        if self.as_json:
+            click.echo(reply.model_dump_json(indent=2).encode())
+        else:
+            show(reply)
+
+
+def command(
+    name: str,
+    run: Callable[..., None],
+    params: Sequence[click.Parameter],
+    *,
+    help: str | None = None,
+    calls: bool = True,
+) -> click.Command:
+    """`run` gets a Session, then its own parameters. One that makes no `calls` has no options for who makes them."""
+
+    def callback(agent: str | None = None, as_json: bool = False, **given: Any) -> None:
+        settings = {name: given.pop(name) for name in Settings.model_fields if name in given}
+        try:
+            with closing(ProgressBars()) as progress:
+                run(Session(Settings.load(**settings), progress, agent, as_json), **given)
+        except GraphmemError as error:
+            if as_json:
+                click.echo(json.dumps(error.problem(), ensure_ascii=False, indent=2).encode(errors="replace"))
+            remark(error.detail, "red")
+            sys.exit(1)
+
+    common = [*_CALLER, *_PLACE] if calls else _PLACE
+    return click.Command(name, callback=callback, params=[*params, *common], help=help or run.__doc__)

@@ -1,0 +1,81 @@
+"""Writing to the terminal. Results go to standard output; progress and remarks, to standard error."""
+
+import re
+import sys
+import threading
+from collections.abc import Sequence
+
+from rich.console import Console
+from rich.progress import BarColumn, TaskID, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.progress import Progress as Bars
+from rich.table import Table
+from rich.text import Text
+
+out = Console(markup=False, highlight=False, emoji=False)
+remarks = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def plain(text: object) -> str:
+    """Stored text cannot move the cursor or hide a line of a proposal."""
+    return _CONTROL.sub("\ufffd", str(text))
+
+
+def say(*parts: str | tuple[str, str], indent: int = 0) -> None:
+    """One line, from plain parts and `(text, style)` pairs."""
+    safe = [(plain(part[0]), part[1]) if isinstance(part, tuple) else plain(part) for part in parts]
+    out.print(Text.assemble(" " * indent, *safe), soft_wrap=True)
+
+
+def remark(text: str, style: str = "yellow") -> None:
+    remarks.print(plain(text), style=style)
+
+
+def verbatim(text: str) -> None:
+    """Into a file or a pipe, exactly as it is."""
+    sys.stdout.write(plain(text).removesuffix("\n") + "\n" if out.is_terminal else text)
+
+
+def table(headers: list[str], rows: Sequence[Sequence[object]], empty: str) -> None:
+    if not rows:
+        say((empty, "dim"))
+        return
+    grid = Table(box=None, header_style="dim", pad_edge=False)
+    for header in headers:
+        grid.add_column(header, overflow="fold")
+    for row in rows:
+        grid.add_row(*map(plain, row))
+    out.print(grid, width=None if out.is_terminal else 200)
+
+
+class ProgressBars:
+    """A bar for each slow task while it lasts; in a log, one line as it starts."""
+
+    def __init__(self) -> None:
+        columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+        self._bars = Bars(*columns, console=remarks, transient=True, disable=not remarks.is_terminal)
+        self._running: dict[str, TaskID] = {}
+        self._lock = threading.Lock()
+
+    def __call__(self, task: str, done: int, total: int | None) -> None:
+        with self._lock:
+            if total is not None and done >= total:
+                self._end(task)
+                return
+            if task not in self._running:
+                self._running[task] = self._bars.add_task(task, total=total)
+                self._bars.start()
+                if not remarks.is_terminal:
+                    remark(f"{task}…", "dim")
+            self._bars.update(self._running[task], completed=done, total=total)
+
+    def close(self) -> None:
+        for task in list(self._running):
+            self._end(task)
+
+    def _end(self, task: str) -> None:
+        if task in self._running:
+            self._bars.remove_task(self._running.pop(task))
+            if not self._running and remarks.is_terminal:
+                self._bars.stop()

@@ -1,0 +1,33 @@
+"""What steers other agents changes only with the owner's consent. Until then, the change is a proposal."""
+
+import json
+from typing import Any
+
+from graphmem.graph.agents import Caller
+from graphmem.graph.links import Link
+from graphmem.graph.nodes import STEERING, Kind, Node, Status, digest
+
+
+def needs_consent(caller: Caller, kind: str, scope: str) -> bool:
+    return kind in STEERING and scope != caller.own_scope and not caller.has_role("owner")
+
+
+def propose_node(caller: Caller, node: Node, before: Node | None) -> Node:
+    action = "delete" if node.status == Status.DELETED else "change" if before and before.active else "add"
+    asked = [node.address, node.version, node.name, node.text, node.props, node.status]
+    props = {"type": "change", "subject": digest(node.scope, node.key)}
+    return _proposal(caller, node.scope, f"{action} the {node.kind} {node.name}", asked, node.flat(), props)
+
+
+def propose_link(caller: Caller, source: Node, target: Node, link: Link, *, remove: bool) -> Node:
+    summary = f"{'remove' if remove else 'add'} the link {source.key} -{link.type}-> {target.key}"
+    return _proposal(
+        caller, link.scope, summary, [remove, link.flat()], link.flat(), {"type": "link", "remove": remove}
+    )
+
+
+def _proposal(caller: Caller, scope: str, summary: str, asked: object, body: object, props: dict[str, Any]) -> Node:
+    """Keyed by what it asks: asking twice is one proposal, and what the owner has read cannot be swapped."""
+    key = digest(caller.name, json.dumps(asked, sort_keys=True))
+    text = json.dumps(body, ensure_ascii=False)
+    return Node(kind=Kind.PROPOSAL, scope=scope, key=key, name=summary, text=text, props=props)

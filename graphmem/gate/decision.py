@@ -1,0 +1,108 @@
+"""The write gate: secrets and chatter never pass, and of the five questions one yes admits."""
+
+import threading
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Literal, get_args
+
+from pydantic import BaseModel, Field
+
+from graphmem.gate.judgment import Judge, Judgment, Reason, is_filler
+from graphmem.gate.secrets import find_secrets
+from graphmem.progress import Progress
+from graphmem.search.index import Index
+
+QUESTIONS: tuple[Reason, ...] = get_args(Reason)
+Reasons = list[Reason] | dict[Reason, bool]
+
+_YES: dict[Reason, str] = {
+    "changes_behavior": "it changes what agents will do",
+    "decision": "it is a decision or a commitment",
+    "rationale": "it gives a reason worth keeping",
+    "stable_fact": "it is a stable fact",
+    "user_asked": "the user asked for it",
+}
+
+
+class Answer(BaseModel):
+    answer: bool
+    by: Literal["caller", "gate", "import"] = Field(description="Who gave it.")
+
+
+class Decision(BaseModel):
+    """What the write gate said."""
+
+    passed: bool
+    answers: dict[Reason, Answer] = Field(description="The five questions. One yes admits, but for chatter or secrets.")
+    reason: str
+
+
+def screen(*texts: str, reasons: Reasons | None = None) -> Decision | None:
+    """The refusal, if any of these holds a secret."""
+    secret = next((found for text in texts for found in find_secrets(text)), None)
+    if not secret:
+        return None
+    advice = "Keep it in a `.env` file or a password manager, and write down only where it lives."
+    return _refusal(_answers(reasons), f"It holds a secret: {secret.kind}, on line {secret.line}. {advice}")
+
+
+def asked_for(by: Literal["caller", "import"]) -> Decision:
+    return _admission({**_answers(None), "user_asked": Answer(answer=True, by=by)})
+
+
+class Gate:
+    def __init__(self, index: Index, cache: Path, progress: Progress) -> None:
+        self._index, self._cache, self._progress = index, cache, progress
+        self._judge: Judge | None = None
+        self._loading = threading.Lock()
+
+    @property
+    def judge(self) -> Judge:
+        with self._loading:
+            self._judge = self._judge or Judge(self._index.embedder, self._cache, self._progress)
+        return self._judge
+
+    def on_page(self, body: str, reasons: Reasons | None) -> Decision:
+        """Whoever writes a page under a slug means to keep it, so the gate doubts only one who says otherwise."""
+        if not body.strip():
+            return _admission(_answers(reasons, ["stable_fact"]))
+        if is_filler(body):
+            return _refusal(_answers(reasons), "It is chatter: it would tell a later reader nothing.")
+        judgment = self.judge.judge(body)
+        disowned = _claims(reasons) == dict.fromkeys(QUESTIONS, False)
+        own: list[Reason] = [*judgment.reasons] or ([] if disowned else ["stable_fact"])
+        return _verdict(_answers(reasons, own), judgment)
+
+    def on_statement(self, judgment: Judgment, reasons: Reasons | None) -> Decision:
+        answers = _answers(reasons, [*judgment.reasons])
+        return _refusal(answers, f"It is chatter. {judgment.why}") if judgment.chatter else _verdict(answers, judgment)
+
+
+def _claims(reasons: Reasons | None) -> Mapping[Reason, bool]:
+    return reasons if isinstance(reasons, dict) else dict.fromkeys(reasons or (), True)
+
+
+def _answers(reasons: Reasons | None, own: Sequence[Reason] = ()) -> dict[Reason, Answer]:
+    claims = _claims(reasons)
+    answers = {question: claims.get(question, False) or question in own for question in QUESTIONS}
+    return {
+        question: Answer(answer=yes, by="caller" if claims.get(question) == yes else "gate")
+        for question, yes in answers.items()
+    }
+
+
+def _verdict(answers: dict[Reason, Answer], judgment: Judgment) -> Decision:
+    if any(each.answer for each in answers.values()):
+        return _admission(answers)
+    return _refusal(
+        answers, f"None of the five questions got a yes. {judgment.why} If one holds, give it in `reasons`."
+    )
+
+
+def _admission(answers: dict[Reason, Answer]) -> Decision:
+    grounds = " and ".join(_YES[question] for question, each in answers.items() if each.answer)
+    return Decision(passed=True, answers=answers, reason=f"Admitted: {grounds}.")
+
+
+def _refusal(answers: dict[Reason, Answer], reason: str) -> Decision:
+    return Decision(passed=False, answers=answers, reason=reason)

@@ -1,0 +1,122 @@
+"""Agents: their names, roles and tokens."""
+
+import hashlib
+import secrets
+from collections.abc import Collection
+from dataclasses import replace
+from datetime import datetime
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from graphmem.call import Call
+from graphmem.changes.draft import Draft
+from graphmem.errors import Conflict, InvalidInput, NotFound, Unauthorized
+from graphmem.graph.agents import OWNER, Caller, Role
+from graphmem.graph.nodes import Kind, Node, Status
+from graphmem.graph.scopes import SYSTEM
+from graphmem.operation import operation
+from graphmem.store.port import Filter, Store
+from graphmem.text.words import fold
+
+_EVERYWHERE = ["project:*", "machine:*"]
+
+AgentName = Annotated[str, Field(max_length=64, pattern=r"^\w[\w.-]*$", description="Letters, digits and `._-`.")]
+Grant = Annotated[str, Field(max_length=250, pattern=r"^(project|machine):\S+$")]
+
+
+class Agent(BaseModel):
+    name: str
+    role: Role
+    scopes: list[str] = Field(description="The project and machine scopes that it may use; `*` stands for anything.")
+    revoked: bool
+    created_at: datetime
+
+
+class NewAgent(Agent):
+    token: str = Field(description="Shown this once. Only its hash is stored.")
+
+
+class Agents(BaseModel):
+    agents: list[Agent]
+
+
+@operation("POST /v1/agents", "owner")
+def add_agent(
+    call: Call,
+    name: AgentName,
+    role: Role = "writer",
+    *,
+    scopes: Annotated[list[Grant] | None, Field(description="Such as `project:billing`. By default, all.")] = None,
+) -> NewAgent:
+    """Give an agent a name and a token. One that was revoked gets a new token, and has its private memory again."""
+    token = f"gm_{secrets.token_urlsafe(32)}"
+    node = _agent_node(fold(name), role, _EVERYWHERE if scopes is None else list(map(fold, scopes)), _hashed(token))
+
+    def plan(draft: Draft) -> Agent:
+        if (before := draft.stored(node.address)) and before.active:
+            raise Conflict(f"There is an agent called {node.name}. Choose another name, or revoke that one first.")
+        return _shown(draft.save(node).node)
+
+    return NewAgent(**dict(replace(call, retry=None).commit(plan)), token=token)  # a kept reply would store the token
+
+
+@operation("GET /v1/agents", "owner")
+def list_agents(call: Call) -> Agents:
+    """Every agent, without tokens."""
+    return Agents(agents=[_shown(node) for node in call.store.find(Filter(kinds=[Kind.AGENT]))])
+
+
+@operation("DELETE /v1/agents/{name}", "owner")
+def revoke_agent(call: Call, name: AgentName) -> Agent:
+    """End an agent's token at once. What it wrote stays."""
+    if fold(name) == OWNER:
+        raise InvalidInput("The built-in owner has no token to revoke.")
+
+    def plan(draft: Draft) -> Agent:
+        if not (agent := draft.stored((SYSTEM, Kind.AGENT, fold(name)))):
+            raise NotFound(f"There is no agent called {name}. `graphmem agent list` shows them.")
+        return _shown(draft.amend(agent, Status.DELETED, token_hash="").node)
+
+    return call.commit(plan)
+
+
+def first_owner() -> Node:
+    return replace(_agent_node(OWNER, "owner", _EVERYWHERE, ""), id=OWNER)
+
+
+def as_caller(agent: Node) -> Caller:
+    return Caller(agent.id, agent.key, agent.props["role"], tuple(agent.props["grants"]))
+
+
+def by_name(store: Store, name: str) -> Caller:
+    if name == OWNER:
+        return as_caller(first_owner())
+    for agent in store.find(Filter(kinds=[Kind.AGENT], keys=[fold(name)], statuses=[Status.ACTIVE])):
+        return as_caller(agent)
+    raise Unauthorized(f"There is no agent called {name}, or it was revoked. Add it with `graphmem agent add`.")
+
+
+def by_token(store: Store, token: str) -> Caller:
+    for agent in store.find(Filter(kinds=[Kind.AGENT], props={"token_hash": _hashed(token)}, statuses=[Status.ACTIVE])):
+        return as_caller(agent)
+    raise Unauthorized("This token is unknown or revoked. The owner makes one with `graphmem agent add NAME`.")
+
+
+def has_owner(store: Store, names: Collection[str]) -> bool:
+    return bool(store.count(Filter(kinds=[Kind.AGENT], keys=names, props={"role": "owner"})))
+
+
+def _hashed(token: str) -> str:
+    """A token is 256 random bits, so a slow hash would add nothing."""
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest()
+
+
+def _agent_node(name: str, role: Role, grants: list[str], token_hash: str) -> Node:
+    props = {"role": role, "grants": grants, "token_hash": token_hash}
+    return Node(kind=Kind.AGENT, scope=SYSTEM, key=name, name=name, props=props)
+
+
+def _shown(agent: Node) -> Agent:
+    role, grants = agent.props["role"], agent.props["grants"]
+    return Agent(name=agent.name, role=role, scopes=grants, revoked=not agent.active, created_at=agent.created_at)

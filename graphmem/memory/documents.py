@@ -1,0 +1,122 @@
+"""Pages and crystals as nodes: making one from Markdown, and finding the one that a caller means."""
+
+import posixpath
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from graphmem.call import Call
+from graphmem.errors import Ambiguous, NotFound
+from graphmem.graph.names import parse_slug
+from graphmem.graph.nodes import DOCUMENTS, Kind, Node, Status
+from graphmem.graph.scopes import narrowness
+from graphmem.store.port import Filter
+from graphmem.text.markdown import Document
+from graphmem.text.tokens import count_tokens
+
+PROVENANCE = ("origin", "path", "digest", "encoding", "newline")
+"""The props that tie a node to the file it came from. They outlive edits."""
+
+_LONGEST_TITLE = 300
+
+
+class PageSummary(BaseModel):
+    id: str
+    slug: str
+    title: str
+    type: str = Field(description="From the front matter; `note` if it names none, and `crystal` for a crystal doc.")
+    summary: str
+    tags: list[str]
+    tokens: int = Field(description="What it costs to load.")
+    scope: str
+    status: str = Field(description="`active`, `deleted`, `superseded` or `disputed`.")
+    version: int
+    author: str
+    created_at: datetime
+    updated_at: datetime
+
+
+def summary_of(node: Node) -> PageSummary:
+    return PageSummary.model_validate({**node.flat(), "slug": node.key, "title": node.name})
+
+
+def provenance(node: Node | None) -> dict[str, Any]:
+    return {name: value for name, value in (node.props if node else {}).items() if name in PROVENANCE}
+
+
+def document_node(
+    document: Document, content: str, *, slug: str, scope: str, title: str, kept: Mapping[str, Any]
+) -> Node:
+    """`title` serves if the text has none. `kept` are props from elsewhere than the text."""
+    named = document.front_matter.get("type")
+    page_type = str(named).strip().lower()[:100] if named else kept.get("type", "note")
+    crystal = page_type == Kind.CRYSTAL or "crystals" in posixpath.dirname(slug).split("/")
+    return Node(
+        kind=Kind.CRYSTAL if crystal else Kind.PAGE,
+        scope=scope,
+        key=slug,
+        name=(document.title or title)[:_LONGEST_TITLE],
+        text=content,
+        props={
+            **kept,
+            "type": Kind.CRYSTAL.value if crystal else page_type,
+            "summary": document.summary,
+            "aliases": list(document.aliases),
+            "tags": list(dict.fromkeys([*document.tags, *kept.get("added_tags", ())])),
+            "references": [each.target for each in document.references],
+            "tokens": count_tokens(content),
+        },
+    )
+
+
+def rewritten(call: Call, page: Node, content: str, **more: Any) -> Node:
+    """A page with new content, and all else that it had."""
+    kept = {**provenance(page), **more}
+    if "added_tags" in page.props:
+        kept["added_tags"] = page.props["added_tags"]
+    if page.props["type"] == "fact":
+        kept["type"] = "fact"
+    document = call.read(content)
+    title = document.summary if "type" in kept else page.name
+    return document_node(document, content, slug=page.key, scope=page.scope, title=title, kept=kept)
+
+
+def at_slug(call: Call, slug: str, scope: str | None = None) -> Node | None:
+    """What has exactly this slug in the narrowest scope in play, a live page before a deleted one."""
+    found = call.store.find(
+        Filter(kinds=DOCUMENTS, keys=[parse_slug(slug)], scopes=[scope] if scope else call.caller.scopes)
+    )
+    return min(found, key=lambda node: (node.status == Status.DELETED, -narrowness(node.scope)), default=None)
+
+
+def exact_page(call: Call, slug: str, *, deleted: bool = False) -> Node:
+    page = at_slug(call, slug)
+    if not page or (page.status == Status.DELETED and not deleted):
+        raise missing(call, slug, page)
+    return page
+
+
+def named_page(call: Call, name: str, *, deleted: bool = False, fuzzy: bool = False) -> Node:
+    """By its slug, or else by its title, an alias or the end of its slug. `fuzzy` also takes the one near match."""
+    page = at_slug(call, name)
+    if page and (deleted or page.status != Status.DELETED):
+        return page
+    if not page:
+        names, scopes = call.names(), call.caller.scopes
+        fits = names.resolve(name, DOCUMENTS, scopes) or (names.near(name, DOCUMENTS, scopes) if fuzzy else [])
+        if len(fits) > 1:
+            slugs = [fit.key for fit in fits[:20]]
+            raise Ambiguous(f"That name fits several pages. Use one of: {', '.join(slugs)}.", candidates=slugs)
+        for found in call.store.find(Filter(ids=[fit.id for fit in fits], scopes=scopes)):
+            return found
+    raise missing(call, name, page)
+
+
+def missing(call: Call, slug: str, deleted: Node | None = None) -> NotFound:
+    if deleted:
+        return NotFound("That page is deleted. `restore_page` brings it back.", near=[])
+    near = [listing.key for listing in call.names().near(slug, DOCUMENTS, call.caller.scopes)]
+    advice = f"Did you mean: {', '.join(near)}?" if near else "Look for it with `query`, or write it with `put_page`."
+    return NotFound(f"There is no page {slug[:100]!r}. {advice}", near=near)

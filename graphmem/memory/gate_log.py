@@ -1,0 +1,61 @@
+"""What the gate decided. A refused or merged text is kept here for a while, unless it held a secret."""
+
+import secrets
+from datetime import datetime
+
+from pydantic import BaseModel, Field
+
+from graphmem.call import Call
+from graphmem.changes.draft import Outcome
+from graphmem.gate.decision import Decision, screen
+from graphmem.graph.nodes import digest
+from graphmem.graph.scopes import SHARED, is_private
+from graphmem.memory.arguments import Limit
+from graphmem.operation import operation
+from graphmem.store.port import Jotting
+
+BOOK = "gate"
+_LONGEST_TEXT = 4000
+_MOST_READ = 10_000
+
+
+class GateEntry(BaseModel):
+    id: str
+    at: datetime
+    agent: str
+    operation: str
+    scope: str
+    slug: str | None
+    status: Outcome
+    gate: Decision
+    text: str | None = Field(description="What was refused or merged, unless it held a secret.")
+
+
+class GateLog(BaseModel):
+    entries: list[GateEntry]
+
+
+def log_decision(call: Call, gate: Decision, status: Outcome, scope: str, slug: str = "", text: str = "") -> None:
+    unstored = status in ("refused", "merged")
+    if unstored and screen(slug, text):
+        slug = text = ""
+    data = {"agent": call.caller.name, "operation": call.operation, "scope": scope, "slug": slug or None}
+    data |= {"status": status, "text": text[:_LONGEST_TEXT] if unstored and text else None}
+    readers = scope if is_private(scope) else SHARED  # the owner reads every project's decisions
+    call.store.jot(
+        Jotting(BOOK, secrets.token_hex(8), readers, digest(scope, slug), {**data, "gate": gate.model_dump()})
+    )
+
+
+@operation("GET /v1/gate/log", "writer")
+def gate_log(call: Call, *, refused: bool = False, limit: Limit = 50) -> GateLog:
+    """The gate's decisions of the last 90 days, newest first: your own, or for an owner all but the private ones."""
+    caller = call.caller
+    jottings = call.store.jottings(BOOK, scopes=[SHARED, caller.own_scope], limit=_MOST_READ)
+    entries = (
+        GateEntry(id=each.key, at=each.at, **each.data)
+        for each in jottings
+        if (caller.has_role("owner") or each.data["agent"] == caller.name)
+        and (not refused or each.data["status"] == "refused")
+    )
+    return GateLog(entries=[entry for _, entry in zip(range(limit), entries, strict=False)])

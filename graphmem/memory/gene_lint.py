@@ -1,0 +1,63 @@
+"""What makes a gene weak."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Literal
+
+from pydantic import BaseModel
+
+from graphmem.changes.directory import POINTERS, Names
+from graphmem.graph.nodes import Node
+from graphmem.graph.scopes import reach
+from graphmem.text.mentions import rarity, spoken
+from graphmem.text.tokens import count_tokens
+from graphmem.text.words import query_terms
+
+_TOO_LONG = 120  # tokens of strategy and warnings, where about 50 is the aim
+
+
+class Finding(BaseModel):
+    gene: str
+    code: Literal["too_long", "vague_signal", "shadowed", "missing"]
+    message: str
+
+
+def lint(names: Names, genes: Sequence[Node], pool: Sequence[Node]) -> list[Finding]:
+    """`pool` is every gene in force, these included."""
+    signals = {node.key: set(map(spoken, node.props["signals"])) for node in (*pool, *genes)}
+    return [
+        finding
+        for gene in genes
+        for finding in chain(_length(gene), _vague(gene), _shadowed(gene, pool, signals), _missing(gene, names))
+    ]
+
+
+def _length(gene: Node) -> Iterator[Finding]:
+    tokens = count_tokens(" ".join([gene.text, *gene.props["constraints"]]))
+    if tokens > _TOO_LONG:
+        message = f"It takes {tokens} tokens, and a gene works best near 50. Move the detail to a crystal."
+        yield Finding(gene=gene.name, code="too_long", message=message)
+
+
+def _vague(gene: Node) -> Iterator[Finding]:
+    for signal in gene.props["signals"]:
+        if not rarity(signal) or not query_terms(signal):
+            message = f"The signal {signal!r} turns up in all kinds of task. Add the words that set this one apart."
+            yield Finding(gene=gene.name, code="vague_signal", message=message)
+
+
+def _shadowed(gene: Node, pool: Sequence[Node], signals: dict[str, set[str]]) -> Iterator[Finding]:
+    """Another gene fires wherever this one does, and not because this one requires it."""
+    for other in pool:
+        covered = all(any(theirs in ours for theirs in signals[other.key]) for ours in signals[gene.key])
+        if covered and other.key != gene.key and other.name not in gene.props["requires"]:
+            message = f"Each of its signals also triggers {other.name}. Give it a signal of its own, or merge the two."
+            yield Finding(gene=gene.name, code="shadowed", message=message)
+
+
+def _missing(gene: Node, names: Names) -> Iterator[Finding]:
+    for prop, (link_type, (kinds, *_)) in POINTERS.items():
+        for name in gene.props.get(prop, ()):
+            if not names.resolve(name, kinds, reach(gene.scope)):
+                message = f"There is no {kinds[0]} {name!r} yet. Its {link_type} link will connect when there is."
+                yield Finding(gene=gene.name, code="missing", message=message)

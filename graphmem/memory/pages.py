@@ -1,0 +1,243 @@
+"""Knowledge pages: writing, reading, listing, deleting."""
+
+import posixpath
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field
+
+from graphmem.call import Call
+from graphmem.changes.draft import Draft, Outcome, Saved
+from graphmem.errors import InvalidInput, NotFound, Refused
+from graphmem.gate.decision import Decision, screen
+from graphmem.graph.links import LinkType
+from graphmem.graph.names import node_key, parse_slug
+from graphmem.graph.nodes import DOCUMENTS, Kind, Node, Status
+from graphmem.graph.scopes import SHARED, reach
+from graphmem.memory import bookmarks
+from graphmem.memory.arguments import Content, DryRun, Limit, Name, Offset, Reasons, Scope, Slug, Time
+from graphmem.memory.documents import PageSummary, at_slug, document_node, exact_page, named_page, rewritten, summary_of
+from graphmem.memory.gate_log import log_decision
+from graphmem.memory.likeness import Likeness, alike
+from graphmem.operation import operation
+from graphmem.store.port import Filter, Order
+from graphmem.text.front_matter import split_front_matter
+from graphmem.text.timeline import split_timeline
+
+Sort = Literal["updated_desc", "updated_asc", "created_desc", "slug"]
+_ORDERS: dict[Sort, Order] = {"updated_desc": "updated_at", "updated_asc": "updated_at", "created_desc": "created_at"}
+
+
+class Page(PageSummary):
+    content: str = Field(description="As it was written, front matter included.")
+    frontmatter: dict[str, Any]
+    compiled_truth: str = Field(description="The body above the timeline.")
+    timeline: str
+    authors: list[str] = Field(description="Its author, and whoever said the same again.")
+
+
+class PageList(BaseModel):
+    pages: list[PageSummary]
+    total: int
+
+
+class PageChanged(BaseModel):
+    id: str | None
+    slug: str
+    scope: str
+    status: Outcome
+    version: int = Field(description="The version that is current now; 0 if there is none.")
+    proposal: str | None = Field(default=None, description="Its id, if the change waits for the owner.")
+
+
+class PageWritten(PageChanged):
+    gate: Decision
+    waiting_links: list[str] = Field(default=[], description="Links that will connect when their page arrives.")
+    ambiguous_links: dict[str, list[str]] = Field(default={}, description="Each went to the first of its pages.")
+    similar: list[Likeness] = Field(default=[], description="Other pages that say the same, or the opposite.")
+
+
+class Slugs(BaseModel):
+    slugs: list[str]
+
+
+@operation("PUT /v1/pages/{slug}", "writer", gated=True)
+def put_page(
+    call: Call,
+    slug: Slug,
+    content: Content,
+    *,
+    reasons: Reasons = None,
+    scope: Scope = None,
+    expect_version: Annotated[
+        int | None, Field(ge=0, description="By default the version that you last read, if any. 0: the page is new.")
+    ] = None,
+    allow_empty: Annotated[bool, Field(description="Without it, empty content is refused.")] = False,
+    dry_run: DryRun = False,
+) -> PageWritten:
+    """Create or replace a page, through the write gate. Its wikilinks, tags and mentions become links."""
+    key, asked = parse_slug(slug), call.caller.scope(scope) if scope else None
+    if not content.strip() and not allow_empty:
+        raise InvalidInput("The content is empty. Pass `allow_empty` to blank a page, or use `delete_page`.")
+    gate = screen(content, slug, reasons=reasons) or call.gate.on_page(call.read(content).body, reasons)
+    if not gate.passed:
+        if not dry_run:
+            meant = at_slug(call, key, asked)
+            log_decision(call, gate, "refused", meant.scope if meant else asked or SHARED, key, content)
+        raise Refused(gate.reason, gate=gate.model_dump())
+
+    def plan(draft: Draft) -> PageWritten:
+        before = at_slug(call, key, asked)
+        if before and before.active and before.text == content:
+            return PageWritten(**dict(_changed(Saved("unchanged", before), before)), gate=gate)
+        bookmarks.check_seen(call, before, expect_version)
+        if before:
+            node = rewritten(call, before, content)
+        else:
+            title = posixpath.basename(slug.strip("/ "))
+            node = document_node(call.read(content), content, slug=key, scope=asked or SHARED, title=title, kept={})
+        saved = draft.save(node, was=before)
+        return PageWritten(**dict(_changed(saved, before or node)), gate=gate, **_loose_links(draft, node))
+
+    reply = call.commit(plan, dry_run=dry_run)
+    if not dry_run:
+        log_decision(call, gate, reply.status, reply.scope, key)
+        if reply.id and bookmarks.last_read(call, reply.id):
+            bookmarks.mark_read(call, reply.id, reply.version)
+    others = alike(call, call.read(content).body, reply.scope)
+    reply.similar = [each.likeness for each in others if each.page.key != key]
+    return reply
+
+
+@operation("GET /v1/pages/{slug}")
+def get_page(
+    call: Call,
+    slug: Slug,
+    *,
+    fuzzy: Annotated[bool, Field(description="Take the one near match, if nothing has that name.")] = False,
+    include_deleted: bool = False,
+) -> Page:
+    """Read a page or crystal by its slug, title or alias."""
+    return _read(call, named_page(call, slug, deleted=include_deleted, fuzzy=fuzzy))
+
+
+@operation("GET /v1/documents/{id}")
+def get_document(call: Call, id: Name) -> Page:
+    """Load a document that `route` offered."""
+    for node in call.store.find(Filter(ids=[id], kinds=DOCUMENTS, scopes=call.caller.scopes)):
+        if node.status != Status.DELETED:
+            return _read(call, node)
+    raise NotFound("No document has that id. Take one from `route`, and pass the same project and machine.")
+
+
+@operation("GET /v1/pages")
+def list_pages(
+    call: Call,
+    *,
+    type: Name | None = None,
+    tag: Name | None = None,
+    limit: Limit = 50,
+    offset: Offset = 0,
+    updated_after: Time = None,
+    sort: Sort = "updated_desc",
+    include_deleted: bool = False,
+) -> PageList:
+    """List pages and crystals, without their text."""
+    which = Filter(
+        kinds=DOCUMENTS,
+        scopes=call.caller.scopes,
+        statuses=None if include_deleted else [Status.ACTIVE],
+        ids=_tagged(call, tag) if tag else None,
+        props={"type": type.lower()} if type else None,
+        updated_after=updated_after,
+    )
+    order, descending = _ORDERS.get(sort, "key"), sort.endswith("_desc")
+    found = call.store.find(which, order=order, descending=descending, limit=limit, offset=offset, whole=False)
+    return PageList(pages=list(map(summary_of, found)), total=sum(call.store.count(which).values()))
+
+
+@operation("GET /v1/slugs")
+def resolve_slugs(call: Call, partial: Slug) -> Slugs:
+    """The slugs that a partial or mistyped name may mean, the likeliest first."""
+    names, scopes = call.names(), call.caller.scopes
+    fits = [*names.resolve(partial, DOCUMENTS, scopes), *names.near(partial, DOCUMENTS, scopes, limit=10)]
+    return Slugs(slugs=list(dict.fromkeys(fit.key for fit in fits)))
+
+
+@operation("DELETE /v1/pages/{slug}", "writer")
+def delete_page(call: Call, slug: Slug) -> PageChanged:
+    """Hide a page from search and links. `restore_page` brings it back."""
+    return edit_page(call, lambda: exact_page(call, slug), lambda draft, page: draft.amend(page, Status.DELETED))
+
+
+@operation("POST /v1/restore/{slug}", "writer")
+def restore_page(call: Call, slug: Slug) -> PageChanged:
+    """Bring back a deleted page, with its links."""
+
+    def deleted() -> Node:
+        gone = Filter(kinds=DOCUMENTS, keys=[parse_slug(slug)], scopes=call.caller.scopes, statuses=[Status.DELETED])
+        latest = call.store.find(gone, order="seq", descending=True, limit=1)
+        return latest[0] if latest else exact_page(call, slug)
+
+    def restore(draft: Draft, page: Node) -> Saved:
+        return draft.amend(page, Status.ACTIVE if page.status == Status.DELETED else page.status)
+
+    return edit_page(call, deleted, restore)
+
+
+def edit_page(call: Call, locate: Callable[[], Node], edit: Callable[[Draft, Node], Saved]) -> PageChanged:
+    """An edit that applies to whatever version is current, and so cannot lose anyone's work."""
+
+    def plan(draft: Draft) -> PageChanged:
+        page = locate()
+        reply = _changed(edit(draft, page), page)
+        return reply.model_copy(update={"status": "updated"}) if reply.status == "created" else reply
+
+    reply = call.commit(plan)
+    if reply.id and reply.status == "updated" and bookmarks.last_read(call, reply.id) == reply.version - 1:
+        bookmarks.mark_read(call, reply.id, reply.version)  # they knew it as it was, and they know their own edit
+    return reply
+
+
+def _changed(saved: Saved, page: Node) -> PageChanged:
+    """A proposal leaves `page` as it is, and one for a new page leaves none."""
+    proposed = saved.outcome == "proposed"
+    now = page if proposed else saved.node
+    return PageChanged(
+        id=now.id if now.seq else None,
+        slug=now.key,
+        scope=now.scope,
+        status=saved.outcome,
+        version=now.version if now.seq else 0,
+        proposal=saved.node.id if proposed else None,
+    )
+
+
+def _read(call: Call, node: Node) -> Page:
+    bookmarks.mark_read(call, node.id, node.version)
+    front_matter, body = split_front_matter(node.text)
+    truth, timeline = split_timeline(body)
+    return Page(
+        **dict(summary_of(node)),
+        content=node.text,
+        frontmatter=front_matter,
+        compiled_truth=truth,
+        timeline=timeline,
+        authors=node.props.get("authors", [node.author]),
+    )
+
+
+def _loose_links(draft: Draft, page: Node) -> dict[str, Any]:
+    scopes = reach(page.scope)
+    fits = {
+        name: draft.names.resolve(name, DOCUMENTS, scopes, near=page.key) for name in page.props["references"][:100]
+    }
+    return {
+        "waiting_links": [name for name, found in fits.items() if not found],
+        "ambiguous_links": {name: [fit.key for fit in found] for name, found in fits.items() if len(found) > 1},
+    }
+
+
+def _tagged(call: Call, tag: str) -> list[str]:
+    tags = call.store.find(Filter(kinds=[Kind.TAG], keys=[node_key(tag.lstrip("#"))], scopes=call.caller.scopes))
+    return [link.source for link in call.store.links([each.id for each in tags], "in", [LinkType.TAGGED])]

@@ -1,0 +1,73 @@
+"""What genes and routes have in common: they are defined by name, and a narrower scope's hides a wider one's."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from pydantic import BaseModel, Field
+
+from graphmem.call import Call
+from graphmem.changes.draft import Draft, Outcome, Saved
+from graphmem.errors import InvalidInput, NotFound
+from graphmem.graph.names import node_key
+from graphmem.graph.nodes import Kind, Node, Status
+from graphmem.graph.scopes import narrowness
+from graphmem.memory.documents import provenance
+from graphmem.store.port import Filter
+
+T = TypeVar("T")
+
+
+class Defined(BaseModel):
+    name: str
+    scope: str
+    status: Outcome
+    proposal: str | None = Field(description="Its id, if the change waits for the owner.")
+
+
+def in_force(nodes: Iterable[Node]) -> list[Node]:
+    narrowest_last = sorted(nodes, key=lambda node: narrowness(node.scope))
+    return sorted({(node.kind, node.key): node for node in narrowest_last}.values(), key=lambda node: node.key)
+
+
+def visible(call: Call, kind: Kind, name: str | None = None) -> list[Node]:
+    keys = None if name is None else [node_key(name)]
+    return in_force(
+        call.store.find(Filter(kinds=[kind], keys=keys, scopes=call.caller.scopes, statuses=[Status.ACTIVE]))
+    )
+
+
+def named(call: Call, kind: Kind, name: str) -> Node:
+    for node in visible(call, kind, name):
+        return node
+    near = [listing.title for listing in call.names().near(name, [kind], call.caller.scopes)]
+    advice = f"Did you mean: {', '.join(near)}?" if near else f"`list_{kind}s` shows those there are."
+    raise NotFound(f"There is no {kind} {name!r}. {advice}", near=near)
+
+
+def define(draft: Draft, nodes: Sequence[Node]) -> list[Defined]:
+    if len({node.key for node in nodes}) < len(nodes):
+        raise InvalidInput("Two of these have the same name. Rename or remove one.")
+    draft.load(node.address for node in nodes)
+    tied = [replace(node, props={**provenance(draft.stored(node.address)), **node.props}) for node in nodes]
+    return [_defined(node, draft.save(node)) for node in tied]
+
+
+def retire(call: Call, kind: Kind, name: str) -> Defined:
+    def plan(draft: Draft) -> Defined:
+        node = named(call, kind, name)
+        return _defined(node, draft.amend(node, Status.DELETED))
+
+    return call.commit(plan)
+
+
+def _defined(node: Node, saved: Saved) -> Defined:
+    proposal = saved.node.id if saved.outcome == "proposed" else None
+    return Defined(name=node.name, scope=node.scope, status=saved.outcome, proposal=proposal)
+
+
+def definitions(given: list[T] | str, read: Callable[[str], list[T]], what: str) -> list[T]:
+    found = read(given) if isinstance(given, str) else given
+    if not found:
+        raise InvalidInput(f"That text holds no {what}. docs/formats.md shows the form.")
+    return found

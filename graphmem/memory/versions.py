@@ -1,0 +1,56 @@
+"""A page's history."""
+
+from datetime import datetime
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from graphmem.call import Call
+from graphmem.changes.draft import Draft, Saved
+from graphmem.changes.history import versions
+from graphmem.errors import NotFound
+from graphmem.graph.nodes import Node
+from graphmem.memory.arguments import Limit, Slug
+from graphmem.memory.documents import exact_page, named_page, rewritten
+from graphmem.memory.pages import PageChanged, edit_page
+from graphmem.operation import operation
+
+
+class PageVersion(BaseModel):
+    version_id: int
+    author: str = Field(description="Who made this change.")
+    at: datetime
+    status: str
+    content: str
+
+
+class PageVersions(BaseModel):
+    versions: list[PageVersion]
+
+
+@operation("GET /v1/versions/{slug}")
+def get_versions(call: Call, slug: Slug, *, limit: Limit = 50) -> PageVersions:
+    """The versions of a page, newest first."""
+    history = versions(call.store, named_page(call, slug, deleted=True).id)
+    return PageVersions(
+        versions=[
+            PageVersion(
+                version_id=n, author=old.by, at=old.node.updated_at, status=old.node.status, content=old.node.text
+            )
+            for n, old in [*reversed(history.items())][:limit]
+        ]
+    )
+
+
+@operation("POST /v1/revert/{slug}", "writer")
+def revert_version(
+    call: Call, slug: Slug, version_id: Annotated[int, Field(description="From `get_versions`.")]
+) -> PageChanged:
+    """Make an earlier text current again, as a new version."""
+
+    def revert(draft: Draft, page: Node) -> Saved:
+        if not (old := versions(call.store, page.id).get(version_id)):
+            raise NotFound(f"The page has versions 1 to {page.version}. `get_versions` shows them.")
+        return draft.save(rewritten(call, page, old.node.text), was=page)
+
+    return edit_page(call, lambda: exact_page(call, slug, deleted=True), revert)

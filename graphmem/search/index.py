@@ -1,0 +1,114 @@
+"""Making nodes findable: by their words at once, and by meaning as soon as the model gets to them."""
+
+import logging
+import threading
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from graphmem.errors import GraphmemError, ModelUnavailable
+from graphmem.graph.nodes import Kind, Node
+from graphmem.progress import Progress
+from graphmem.search.embedding import Embedder, load_embedder
+from graphmem.store.port import Batch, Entry, Filter, Head, Store, Vector
+from graphmem.text.words import terms
+
+NO_MODEL = "none"
+_SEARCHABLE = (Kind.CHUNK, Kind.SIGNAL, Kind.GENE, Kind.ROUTE)
+_BATCH = 16
+_POLL_SECONDS = 30
+
+log = logging.getLogger(__name__)
+
+
+def passages(node: Node) -> list[str]:
+    """What a node is found by. Its vector is the mean of theirs: a gene means what its signals mean together."""
+    own = node.text if node.text.startswith(node.name) else f"{node.name}\n{node.text}".strip()
+    return [own, *node.props.get("signals", ())]
+
+
+class Index:
+    """Loads the model when it is first needed. From then on a thread fills in the vectors that writes left."""
+
+    def __init__(self, store: Store, model: str, cache: Path, progress: Progress) -> None:
+        self.store = store
+        self.notice = "No embedding model is set, so only words and the graph are used." if model == NO_MODEL else None
+        self._load = partial(load_embedder, model, cache, progress)
+        self._embedder: Embedder | None = None
+        self._loading = threading.Lock()
+        self._wanted, self._closing = threading.Event(), threading.Event()
+        self._filler = threading.Thread(target=self._keep_filling, name="graphmem-vectors", daemon=True)
+
+    @property
+    def embedder(self) -> Embedder | None:
+        """None if there is no model to be had, and `notice` says why."""
+        with self._loading:
+            if not self._embedder and not self.notice:
+                self._start()
+        return self._embedder
+
+    def entries(self, nodes: Sequence[Node], *, embed: bool) -> list[Entry]:
+        """Words for each of these that can be searched for, and vectors too unless there are many."""
+        nodes = [node for node in nodes if node.kind in _SEARCHABLE]
+        embedder = (
+            self.embedder if embed and nodes and sum(node.kind == Kind.CHUNK for node in nodes) <= _BATCH else None
+        )
+        return [Entry(node, _terms(node), _vector(embedder, node) if embedder else None) for node in nodes]
+
+    def vectors_fit(self, head: Head) -> bool:
+        """False once another process has moved the store to another model."""
+        return self._embedder is not None and head.model == self._embedder.id
+
+    def fill_behind(self) -> None:
+        self._wanted.set()
+
+    def forget(self) -> None:
+        if self._embedder:
+            self._embedder.forget()
+
+    def close(self) -> None:
+        self._closing.set()
+        self._wanted.set()
+        if self._filler.is_alive():
+            self._filler.join()
+
+    def _start(self) -> None:
+        try:
+            embedder = self._load()
+        except ModelUnavailable as error:
+            self.notice = f"{error.detail} Only words and the graph are used."
+            log.warning(self.notice)
+            return
+        self.store.reset_vectors(embedder.id, embedder.dimensions)
+        self._embedder = embedder
+        self._filler.start()
+
+    def _keep_filling(self) -> None:
+        while not self._closing.is_set():
+            self._wanted.clear()
+            try:
+                if self._fill_some():
+                    continue
+            except GraphmemError as error:
+                log.warning("Vectors wait: %s", error.detail)
+            if not self._closing.is_set():
+                self._wanted.wait(_POLL_SECONDS)  # other processes leave work too
+
+    def _fill_some(self) -> bool:
+        waiting = self.store.find(Filter(awaiting_vector=True), order="seq", limit=_BATCH)
+        if not waiting or not self.vectors_fit(self.store.head()):
+            return False
+        entries = self.entries(waiting, embed=True)
+        self.store.write(lambda head: Batch(index=entries if self.vectors_fit(head) else []))
+        return True
+
+
+def _terms(node: Node) -> list[str]:
+    return terms("\n".join([*passages(node), *node.props.get("keywords", ())]))
+
+
+def _vector(embedder: Embedder, node: Node) -> Vector:
+    mean: Vector = embedder.embed(passages(node)).mean(axis=0)
+    return mean / np.float32(np.linalg.norm(mean))

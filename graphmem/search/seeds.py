@@ -1,0 +1,77 @@
+"""Where a search starts: nodes with their evidence, on absolute scales, so that a search can also find nothing."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from graphmem.graph.nodes import Node, Status
+from graphmem.search.embedding import Embedder
+from graphmem.search.index import Index
+from graphmem.store.port import Found, Search
+from graphmem.text.words import query_terms
+
+_MOST_TERMS = 128
+_K1, _B = 1.2, 0.75  # BM25's usual constants
+_ABSENT = 0.5  # a word that nothing holds is often no word at all: a typo, or a Chinese pair across two words
+
+
+@dataclass(frozen=True)
+class Seed:
+    """`words` is BM25 as a share of what the query asks for; `meaning` is 0 if unrelated and 1 for a paraphrase."""
+
+    node: Node
+    words: float
+    meaning: float | None
+    matched: tuple[str, ...]
+
+
+def find_seeds(
+    index: Index,
+    text: str,
+    kinds: Sequence[str],
+    scopes: Sequence[str],
+    *,
+    limit: int,
+    statuses: Sequence[str] = (Status.ACTIVE,),
+    meaning: bool = True,
+) -> dict[str, list[Seed]]:
+    """The stores only nominate. Scoring is here, so that they agree and no scope shifts the scores of another."""
+    embedder = index.embedder if meaning else None
+    search = Search(
+        kinds=kinds,
+        scopes=scopes,
+        statuses=statuses,
+        terms=_fewer(query_terms(text)),
+        vector=embedder.embed([text])[0] if embedder else None,
+        model=embedder.id if embedder else "",
+        limit=limit,
+    )
+    return {kind: _score(found, embedder) for kind, found in index.store.search(search).items()}
+
+
+def _fewer(terms: list[str]) -> list[str]:
+    """A long message says what it wants at its start or its end."""
+    half = _MOST_TERMS // 2
+    return terms if len(terms) <= _MOST_TERMS else terms[:half] + terms[-half:]
+
+
+def _score(found: Found, embedder: Embedder | None) -> list[Seed]:
+    if not found.hits:
+        return []
+    weights = {term: _weight(count, found.population) for term, count in found.frequencies.items()}
+    asked = sum(weights.values()) or 1
+    usual_length = sum(len(hit.terms) for hit in found.hits) / len(found.hits) or 1
+    seeds = []
+    for hit in found.hits:
+        matched = sorted(weights.keys() & hit.terms, key=lambda term: (-weights[term], term))
+        damping = _K1 * (1 - _B + _B * len(hit.terms) / usual_length)
+        counts = [(term, hit.terms.count(term)) for term in matched]
+        bm25 = sum(weights[term] * count * (_K1 + 1) / (count + damping) for term, count in counts)
+        meaning = embedder.closeness(hit.cosine) if embedder and hit.cosine is not None else None
+        seeds.append(Seed(hit.node, bm25 / asked, meaning, tuple(matched)))
+    return seeds
+
+
+def _weight(holders: int, population: int) -> float:
+    rarity = math.log(1 + (max(population - holders, 0) + 0.5) / (max(holders, 1) + 0.5))
+    return rarity if holders else rarity * _ABSENT
