@@ -96,7 +96,10 @@ def test_a_server_is_shared_and_ends_with_its_last_user(tmp_path):
     with another_user(folder) as (starter, url), local_neo4j(folder, CACHE, repository=MIRROR) as server:
         assert server.url == url
         assert_private(server, folder)
-        assert "Neo4j Browser" in httpx.get(server.browser_url, trust_env=False).text
+        browser = httpx.get(server.browser_url, trust_env=False)
+        assert "Neo4j Browser" in browser.text
+        allowed = browser.headers["content-security-policy"].replace(";", "").split()
+        assert not [source for source in allowed if source.endswith((".com", ".io", "https:"))]
         java = find_server(folder)
         watchdogs = [child for child in psutil.Process(starter.pid).children() if child != java]
         if POSIX:
@@ -135,7 +138,7 @@ def test_a_failed_start_names_its_cause(tmp_path):
 
 def test_taken_ports_are_avoided_and_the_new_ones_remembered(tmp_path):
     def choose():
-        configure(tmp_path, tmp_path / "lib")
+        configure(tmp_path)
         return last_ports(tmp_path)
 
     with ExitStack() as taken:

@@ -15,6 +15,12 @@ NO_TELEMETRY = {
     "dbms.usage_report.enabled": "false",
     "server.bolt.telemetry.enabled": "false",
     "server.fleet_discovery.enabled": "false",
+    # Browser calls its analytics and crash services despite the above, so its page may reach only this machine.
+    "dbms.security.http_static_content_security_policy_header": (
+        "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'; "
+        "base-uri 'none'; object-src 'none'; frame-ancestors 'none'; "
+        "connect-src 'self' ws://127.0.0.1:* ws://localhost:* http://127.0.0.1:* http://localhost:*"
+    ),
 }
 
 _SETTINGS = {
@@ -48,10 +54,10 @@ def last_ports(folder: Path) -> Ports:
         return Ports()
 
 
-def configure(folder: Path, lib: Path) -> None:
+def configure(folder: Path) -> None:
     """Choose the ports and write the settings for the next start."""
     ports = _free_ports(last_ports(folder))
-    settings = {**_SETTINGS, "server.directories.lib": lib.as_posix()}  # Browser is served from there.
+    settings = dict(_SETTINGS)
     for connector, port in ports._asdict().items():
         settings[f"server.{connector}.listen_address"] = f"{LOOPBACK}:{port}"
         settings[f"server.{connector}.advertised_address"] = f"{LOOPBACK}:{port}"

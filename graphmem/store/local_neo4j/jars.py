@@ -1,6 +1,7 @@
 """Neo4j's jars. They are under the GPL, so we ship only their Maven coordinates and checksums."""
 
 import hashlib
+import os
 import shutil
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -53,12 +54,27 @@ def shipped_jars() -> list[Jar]:
 def fetch_jars(jars: Sequence[Jar], lib: Path, progress: Progress, repository: str | None = None) -> None:
     """Make `lib` hold these jars and no others, fetching those that are missing or damaged."""
     lib.mkdir(parents=True, exist_ok=True)
-    with FileLock(lib / "download.lock"):
+    with _lock(lib):
         for stray in set(lib.glob("*.jar")) - {lib / jar.filename for jar in jars}:
             stray.unlink()
         missing = [jar for jar in jars if not jar.is_at(lib / jar.filename)]
         if missing:
             _download(missing, lib, progress, repository)
+
+
+def class_path(lib: Path) -> str:
+    """The jars, led by Browser's files: Neo4j cannot serve those from a jar under a path such as `缓存 x`."""
+    (browser,) = lib.glob("neo4j-browser-*.jar")
+    unpacked, partial = browser.with_suffix(""), browser.with_suffix(".partial")
+    with _lock(lib):
+        if not unpacked.exists():
+            shutil.unpack_archive(browser, partial, "zip")
+            partial.rename(unpacked)
+    return f"{unpacked}{os.pathsep}{lib / '*'}"
+
+
+def _lock(lib: Path) -> FileLock:
+    return FileLock(lib / "download.lock")
 
 
 def _download(jars: Sequence[Jar], lib: Path, progress: Progress, repository: str | None) -> None:
