@@ -9,17 +9,18 @@ from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from graphmem.gate.judgment.examples import KINDS, Example, read_examples
 from graphmem.gate.judgment.features import features
 from graphmem.progress import Progress
 from graphmem.search.embedding import Embedder
 
-Matrix = NDArray[np.float32]
+Matrix = NDArray[np.floating[Any]]
 
 _PENALTY = 0.03
 _MEANING_WEIGHT = 0.7  # below 1, so that a statement's topic counts for less than its form
@@ -48,8 +49,8 @@ class Classifier:
         cells = [
             (value, i, rows[name]) for i, one in enumerate(described) for name, value in one.items() if name in rows
         ]
-        values, *places = zip(*cells, strict=True)
-        form = sparse.csr_array((values, places), shape=(len(examples), len(rows)))
+        values, down, across = map(np.array, zip(*cells, strict=True))
+        form = sparse.csr_array((values, (down, across)), shape=(len(examples), len(rows)))
         meaning = _MEANING_WEIGHT * vectors.astype(float)
         truth = np.array([[example.kind == kind for kind in KINDS] for example in examples])
 
@@ -60,7 +61,8 @@ class Classifier:
             return _PENALTY / 2 * flat @ flat - np.log(chances[truth]).sum(), slope.ravel() + _PENALTY * flat
 
         start = np.zeros((len(rows) + vectors.shape[1]) * len(KINDS))
-        best = optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-5})
+        with threadpool_limits(1):  # on a busy machine, BLAS's threads make this many times slower
+            best = optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-5})
         weights = best.x.reshape(-1, len(KINDS)).astype(np.float32)
         return cls(rows, weights[: len(rows)], _MEANING_WEIGHT * weights[len(rows) :])
 
@@ -97,7 +99,8 @@ def load_classifier(embedder: Embedder | None, cache: Path, progress: Progress) 
 
 def embed(embedder: Embedder | None, texts: list[str]) -> Matrix:
     """With no embedder, vectors of no dimensions: the same sums then run on form alone."""
-    return embedder.embed(texts) if embedder else np.zeros((len(texts), 0), np.float32)
+    vectors: Matrix = embedder.embed(texts) if embedder else np.zeros((len(texts), 0), np.float32)
+    return vectors
 
 
 def _digest(embedder: Embedder | None, examples: list[Example]) -> str:
@@ -107,5 +110,6 @@ def _digest(embedder: Embedder | None, examples: list[Example]) -> str:
 
 
 def _softmax(scores: Matrix) -> Matrix:
-    odds: Matrix = np.exp(scores - scores.max(axis=-1, keepdims=True))
-    return odds / odds.sum(axis=-1, keepdims=True)
+    odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    chances: Matrix = odds / odds.sum(axis=-1, keepdims=True)
+    return chances

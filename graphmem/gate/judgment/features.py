@@ -8,6 +8,8 @@ from itertools import pairwise
 
 from graphmem.text.words import CJK, fold, stem
 
+# A commit hash or a UUID counts as one number: in pieces, it would look like a line of a log.
+_HASH = re.compile(r"\b[0-9a-f]{7,}(?:-[0-9a-f]{4,})*\b", re.ASCII)
 _TOKEN = re.compile(rf"[{CJK}]|[^\W\d_{CJK}]+|\d+|\n|\S")
 _CUES = {
     name: re.compile(rf"\b(?:{cue['words']})\b|{cue['patterns']}" if "words" in cue else cue["patterns"], re.ASCII)
@@ -19,7 +21,7 @@ _MOST_REPEATS = 4
 
 def features(text: str) -> dict[str, float]:
     """Named features and their values. However long the text, its phrases together have unit length."""
-    folded = fold(text).replace("’", "'")
+    folded = _HASH.sub("0", fold(text).replace("’", "'"))
     tokens = ["0" if token.isdigit() else token for token in _TOKEN.findall(folded)]
     phrases = _phrases(tokens)
     return dict.fromkeys(phrases, 1 / math.sqrt(len(phrases))) | dict.fromkeys(_cues(text, folded, tokens), _CUE_WEIGHT)

@@ -5,7 +5,7 @@ import unicodedata
 
 from graphmem.text.words import fold
 
-_LONGEST_FILLER = 160
+_LONGEST_FILLER = 120
 _STOCK_PHRASES = """
     ok(?:ay|ey)?|k+|sure(?: thing)?|yes|yeah|yep|yup|no|nope|alright|all right|right|fine|cool|great|nice
     perfect|awesome|got it|gotcha|understood|noted|roger(?: that)?|copy that|ack|acknowledged|agreed|will do|on it
@@ -36,6 +36,7 @@ _TRAILS_OFF = re.compile(r"(?:\.\.\.|。。。|\bnow\W{0,3}|\d ?%\)?)$")
 _SAYS_MORE = re.compile(
     r"\b(?:is|are|was|were|has|have|takes|needs|requires|uses|costs|must|until|because)\b|因为|需要"
 )
+_BETWEEN_WORDS = re.compile(r" |(?<![a-z0-9])|(?![a-z0-9])")
 _CLAUSE_END = re.compile(r"[,，。!?;、~\n]|\.(?!\w)")
 
 
@@ -65,10 +66,10 @@ def _bare(clause: str) -> str:
 def _is_stock(clause: str) -> bool:
     """Can the clause be cut into stock phrases? Each cut is tried once, where one repeated pattern could backtrack."""
     starts = {0}
-    for end in range(1, len(clause) + 1):
-        inside_word = re.fullmatch("[a-z0-9]{2}", clause[end - 1 : end + 1])
-        if not inside_word and any(_STOCK_PHRASE.fullmatch(clause, start, end) for start in starts):
-            starts.add(end + clause.startswith(" ", end))
+    for start in range(len(clause)):
+        if start in starts and _STOCK_PHRASE.match(clause, start):
+            cuts = (cut for cut in _BETWEEN_WORDS.finditer(clause, start + 1) if cut.end() not in starts)
+            starts |= {cut.end() for cut in cuts if _STOCK_PHRASE.fullmatch(clause, start, cut.start())}
     return len(clause) in starts
 
 
