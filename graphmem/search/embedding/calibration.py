@@ -1,7 +1,7 @@
 """What a model's cosines mean.
 
-Many models put all texts in one narrow cone, and each language in its own part of it. Subtracting the centre of the
-text's language spreads the cosines out and brings translations together.
+Many models put all texts in one narrow cone, and subtracting its centre spreads the cosines out. Each language has
+its own centre, because a model that knows only one of them puts the other far away.
 """
 
 import re
@@ -9,7 +9,6 @@ import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from importlib.resources import files
-from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,13 +49,13 @@ class Calibration:
     paraphrase: float = 1.0
 
     @classmethod
-    def measure(cls, vectors: Vectors, samples: Sequence[Sample]) -> Self:
+    def measure(cls, vectors: Vectors, samples: Sequence[Sample]) -> "Calibration":
         """From a model's own vectors of the samples."""
         texts = np.array([sample.text for sample in samples])
         meanings = np.array([sample.meaning for sample in samples])
         chinese = np.array([sample.chinese for sample in samples])
 
-        def centres(rows: NDArray[np.bool_]) -> Self:
+        def centres(rows: NDArray[np.bool_]) -> "Calibration":
             return cls(*(unit(vectors[rows & side]).mean(axis=0).tolist() for side in (~chinese, chinese)))
 
         # Texts look further apart around a centre that they helped to make, so each fold is scored around the others'.

@@ -10,7 +10,7 @@ from sentence_transformers import SentenceTransformer
 from tokenizers import Tokenizer
 
 from graphmem.progress import Progress
-from graphmem.search.embedding.encoders import ONNX_FILE, TOKENIZER_FILE
+from graphmem.search.embedding.encoders import MAX_TOKENS, ONNX_FILE, TOKENIZER_FILE
 
 _TASK = "Converting the embedding model"
 
@@ -23,9 +23,9 @@ class _Pipeline(torch.nn.Module):
         self.model = model
 
     def forward(self, ids: torch.Tensor) -> torch.Tensor:
-        vector: torch.Tensor
-        vector = self.model({"input_ids": ids, "attention_mask": torch.ones_like(ids)})["sentence_embedding"]
-        return vector[:, : self.model.truncate_dim]
+        features = self.model({"input_ids": ids, "attention_mask": torch.ones_like(ids)})
+        vector: torch.Tensor = features["sentence_embedding"][:, : self.model.truncate_dim]
+        return vector
 
 
 def convert(model: SentenceTransformer, folder: Path, progress: Progress) -> None:
@@ -44,7 +44,7 @@ def convert(model: SentenceTransformer, folder: Path, progress: Progress) -> Non
 def _tokenizer(model: SentenceTransformer) -> Tokenizer:
     tokenizer: Tokenizer = Tokenizer.from_str(model.tokenizer.backend_tokenizer.to_str())
     tokenizer.no_padding()
-    tokenizer.enable_truncation(model.max_seq_length, direction=model.tokenizer.truncation_side)
+    tokenizer.enable_truncation(model.max_seq_length or MAX_TOKENS, direction=model.tokenizer.truncation_side)
     return tokenizer
 
 

@@ -43,10 +43,10 @@ def _downloaded_earlier(model: str, cause: Exception) -> Path:
 
 
 def _bar(progress: Progress) -> Any:
-    class Bar(tqdm):  # type: ignore[misc]
+    class Bar(tqdm):  # type: ignore[type-arg]
         def display(self, *args: object, **kwargs: object) -> None:
             # The total grows as files start, so only `download` knows when it is over.
-            if self.unit == "B" and self.n < (self.total or 0):
+            if self.unit == "B" and self.total and self.n < self.total:
                 progress(_TASK, int(self.n), int(self.total))
 
     return Bar

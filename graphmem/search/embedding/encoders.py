@@ -81,12 +81,13 @@ class TorchEncoder:
 def load_original(folder: Path) -> "SentenceTransformer":
     """In float32, on the GPU if CUDA has one, reading no more than MAX_TOKENS of a text."""
     disable_telemetry()
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # else torch's idle threads spin, which slows a busy machine
     import torch
     from sentence_transformers import SentenceTransformer
     from transformers.utils import logging
 
-    logging.set_verbosity(logging.ERROR)
-    logging.disable_progress_bar()
+    logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+    logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     model = SentenceTransformer(
         str(folder),
         device="cuda" if torch.cuda.is_available() else "cpu",
