@@ -4,7 +4,9 @@ These names are the public Python API, with the methods of `Brain` and the field
 Every other module is private.
 """
 
-from graphmem.brain import Brain
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from graphmem.errors import (
     Ambiguous,
     Conflict,
@@ -18,8 +20,11 @@ from graphmem.errors import (
     Unauthorized,
     Unavailable,
 )
-from graphmem.text.gene import Gene
-from graphmem.text.routing_table import Route
+
+if TYPE_CHECKING:
+    from graphmem.brain import Brain
+    from graphmem.text.gene import Gene
+    from graphmem.text.routing_table import Route
 
 __all__ = [
     "Ambiguous",
@@ -37,3 +42,12 @@ __all__ = [
     "Unauthorized",
     "Unavailable",
 ]
+
+_LAZY = {"Brain": "brain", "Gene": "text.gene", "Route": "text.routing_table"}
+
+
+def __getattr__(name: str) -> object:
+    """Small helper processes import this package too, and must not pay for numpy and pydantic."""
+    if name not in _LAZY:
+        raise AttributeError(f"module 'graphmem' has no attribute {name!r}")
+    return getattr(import_module(f"graphmem.{_LAZY[name]}"), name)

@@ -1,12 +1,16 @@
 """Fixtures. Whatever takes `store`, `settings` or `brain` runs once on SQLite and once on a real Neo4j."""
 
 import os
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 from hypothesis import settings as hypothesis_settings
 from platformdirs import user_cache_path
 
+from graphmem import Brain
+from graphmem.search import embedding, index
+from graphmem.store.local_neo4j import local_neo4j
 from graphmem.store.neo4j import Neo4jStore, Server
 from graphmem.store.sqlite import SqliteStore
 
@@ -24,8 +28,6 @@ def neo4j_login(tmp_path_factory):
         named = {key: os.environ.get(f"GRAPHMEM_TEST_NEO4J_{key.upper()}", value) for key, value in defaults.items()}
         yield {"url": url, **named}
         return
-    from graphmem.store.local_neo4j import local_neo4j
-
     with local_neo4j(tmp_path_factory.mktemp("neo4j"), CACHE) as running:
         yield {"url": running.url, "user": running.user, "password": running.password, "database": None}
 
@@ -72,3 +74,67 @@ def open_store(login, tmp_path):
 @pytest.fixture
 def store(open_store):
     return open_store()
+
+
+@pytest.fixture(scope="session")
+def loaded_models():
+    return {}
+
+
+@pytest.fixture(autouse=True)
+def apart(monkeypatch, tmp_path, loaded_models):
+    """No test meets the settings or the brain of whoever runs it. The real model is loaded once for them all."""
+    for name in [name for name in os.environ if name.startswith("GRAPHMEM_") and "TEST" not in name]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("GRAPHMEM_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("GRAPHMEM_CACHE", str(CACHE))
+    monkeypatch.chdir(tmp_path)
+
+    def load_once(model, cache, progress):
+        if model not in loaded_models:
+            loaded_models[model] = embedding.load_embedder(model, cache, progress)
+        return loaded_models[model]
+
+    monkeypatch.setattr(index, "load_embedder", load_once)
+
+
+@pytest.fixture
+def settings(login, monkeypatch):
+    """Points every brain of this test at its store, those of child processes too."""
+    for key, value in (login or {}).items():
+        monkeypatch.setenv("GRAPHMEM_NEO4J" if key == "url" else f"GRAPHMEM_NEO4J_{key.upper()}", value or "")
+
+
+@pytest.fixture
+def open_brain(settings):
+    with ExitStack() as stack:
+        yield lambda **given: stack.enter_context(Brain(**given))
+
+
+@pytest.fixture
+def brain(open_brain):
+    """As the owner."""
+    return open_brain()
+
+
+@pytest.fixture
+def ana(brain):
+    return brain.acting(token=brain.add_agent("ana").token)
+
+
+@pytest.fixture
+def bo(brain):
+    return brain.acting(token=brain.add_agent("bo").token)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """Writes files, text or bytes by path, into a folder and returns it."""
+
+    def write(files, name="notes"):
+        for path, content in files.items():
+            (file := tmp_path / name / path).parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(content.encode() if isinstance(content, str) else content)
+        return tmp_path / name
+
+    return write

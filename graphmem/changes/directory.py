@@ -88,6 +88,12 @@ class Names:
             return self._listings.get(node_id)
         return self._base.get(node_id)
 
+    def hides(self, node: Node, scopes: Sequence[str]) -> bool:
+        """Whether a narrower scope in play has a namesake of this gene or route."""
+        narrower = scopes[: scopes.index(node.scope)]
+        namesakes = self._under(("name", posixpath.basename(node.key)))
+        return any((each.kind, each.key) == (node.kind, node.key) and each.scope in narrower for each in namesakes)
+
     def wanting(self, names: Iterable[str]) -> list[Listing]:
         return [listing for name in names for listing in self._under(("wants", name))]
 

@@ -1,7 +1,7 @@
 """Finding pages: by words, by meaning, by name, and one hop on along the links of the best."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Annotated
@@ -9,6 +9,7 @@ from typing import Annotated
 from pydantic import BaseModel, Field
 
 from graphmem.call import Call
+from graphmem.changes.directory import Names
 from graphmem.graph.links import Subgraph
 from graphmem.graph.nodes import DOCUMENTS, Kind, Node
 from graphmem.memory.arguments import Name, Question, Time
@@ -99,19 +100,25 @@ def find_pages(
 ) -> list[tuple[Node, Match]]:
     """Looks wider until it has enough pages, since one page may own many chunks and `wanted` may turn many away."""
     scopes, candidates = call.caller.scopes, max(_CANDIDATES, 2 * limit)
+    names = call.names()
     while True:
         seeds = find_seeds(call.index, text, [Kind.CHUNK], scopes, limit=candidates, meaning=not words_only)[Kind.CHUNK]
         matches = _by_chunk(seeds, 0 if words_only else _LEAST)
         exhausted = sum(_evidence(seed) >= _LEAST or words_only for seed in seeds) < candidates
-        _add_named(call, text, matches, mentions=not words_only)
+        _add_named(names, text, scopes, matches, mentions=not words_only)
         pages: dict[str, Node] = {}
         if not words_only:
-            pages = _add_linked(call, matches).nodes
-        ranked = sorted(matches, key=lambda page_id: -matches[page_id].score)
-        found = _best(call, ranked, pages, limit, wanted)
+            pages = _add_linked(call, _ranked(matches, names)[:_LEADS], matches).nodes
+        found = _best(call, _ranked(matches, names), pages, limit, wanted)
         if len(found) == limit or exhausted or candidates >= _MOST_CANDIDATES:
-            return sorted(((page, matches[page.id]) for page in found), key=lambda pair: (-pair[1].score, pair[0].key))
+            return [(page, matches[page.id]) for page in found]
         candidates *= 4
+
+
+def _ranked(matches: Mapping[str, Match], names: Names) -> list[str]:
+    """Ties go by slug, so that the stores agree and no page shows on two pages of results."""
+    slugs = {page_id: listing.key for page_id in matches if (listing := names.get(page_id))}
+    return sorted(slugs, key=lambda page_id: (-matches[page_id].score, slugs[page_id]))
 
 
 def _evidence(seed: Seed) -> float:
@@ -130,8 +137,9 @@ def _by_chunk(seeds: Sequence[Seed], least: float) -> defaultdict[str, Match]:
     return matches
 
 
-def _add_named(call: Call, text: str, matches: defaultdict[str, Match], *, mentions: bool) -> None:
-    names, scopes = call.names(), call.caller.scopes
+def _add_named(
+    names: Names, text: str, scopes: Sequence[str], matches: defaultdict[str, Match], *, mentions: bool
+) -> None:
     named = names.mentioned(text, scopes) if mentions else {}
     if len(text) < 300:
         named |= {listing.id: 2 for listing in names.resolve(text, DOCUMENTS, scopes)[:_CANDIDATES]}
@@ -140,8 +148,7 @@ def _add_named(call: Call, text: str, matches: defaultdict[str, Match], *, menti
         matches[page_id].why.append("named in the query")
 
 
-def _add_linked(call: Call, matches: defaultdict[str, Match]) -> Subgraph:
-    leads = sorted(matches, key=lambda page_id: -matches[page_id].score)[:_LEADS]
+def _add_linked(call: Call, leads: list[str], matches: defaultdict[str, Match]) -> Subgraph:
     graph = call.store.walk(leads, [Step(BETWEEN_PAGES, "both", _FAN_OUT)], call.caller.scopes)
     scores = {page_id: matches[page_id].score for page_id in leads}
     gains: dict[str, tuple[float, str]] = {}

@@ -1,21 +1,23 @@
 """From a task to the genes that apply, their warnings, and the documents to load."""
 
+from collections.abc import Mapping
+from itertools import islice
 from typing import Annotated
 
 from pydantic import BaseModel, Field
 
 from graphmem.call import Call
 from graphmem.graph.links import Link, LinkType, Subgraph
-from graphmem.graph.nodes import DOCUMENTS, Kind, Node
+from graphmem.graph.nodes import DOCUMENTS, Kind
 from graphmem.memory.arguments import Question
 from graphmem.operation import operation
-from graphmem.recall.signals import THRESHOLD, light, trigger
+from graphmem.recall.signals import THRESHOLD, Lit, light, trigger
 from graphmem.search.seeds import find_seeds
 from graphmem.search.spreading import Trail, spread
 from graphmem.store.port import Step
 
 _CANDIDATES = 40
-_RUNNER_UP = 0.75  # of the best score: a wrong strategy is worse than none
+_RUNNER_UP = 0.8  # of the best score: a wrong strategy is worse than none
 _ONWARD: dict[str, float] = {LinkType.REQUIRES: 0.95, LinkType.DISPATCHES: 0.95, LinkType.LOADS: 1.0}
 _WALK = [
     Step([LinkType.TRIGGERS]),
@@ -76,53 +78,50 @@ def route(
     lit, wholes = light(task, seeds[Kind.SIGNAL]), [*seeds[Kind.GENE], *seeds[Kind.ROUTE]]
     graph = call.store.walk([*lit, *(seed.node.id for seed in wholes)], _WALK, scopes)
     names = call.names()
-
-    def in_force(node: Node) -> bool:
-        return all(
-            found.id == node.id for found in names.resolve(node.key, [node.kind], scopes) if found.key == node.key
-        )
-
-    triggered = {
-        node_id: trail for node_id, trail in trigger(lit, wholes, graph).items() if in_force(graph.nodes[node_id])
+    fitting = {
+        node_id: trail
+        for node_id, trail in _strongest_first(trigger(lit, wholes, graph), graph).items()
+        if trail.strength >= threshold and not names.hides(graph.nodes[node_id], scopes)
     }
     pool = _Pool(graph)
-    chosen = pool.choose(_fitting(triggered, graph, Kind.GENE, threshold), limit)
-    chosen |= dict(list(_fitting(triggered, graph, Kind.ROUTE, threshold).items())[:limit])
-    trails = sorted(
-        spread(chosen, graph, pool.passes).items(), key=lambda item: (-item[1].strength, graph.nodes[item[0]].key)
-    )
+    chosen = pool.choose(_contenders(fitting, lit, graph, Kind.GENE), limit)
+    chosen |= dict(islice(_contenders(fitting, lit, graph, Kind.ROUTE).items(), limit))
 
-    def path(trail: Trail) -> list[PathStep]:
-        start = graph.nodes[trail.start]
-        first = PathStep(kind=start.kind, name=start.name, via=lit[start.id].by if start.id in lit else "meaning")
-        ends = [(graph.nodes[link.target], link.type) for link in trail.links]
-        return [first, *(PathStep(kind=node.kind, name=node.name, via=via) for node, via in ends)]
-
-    reached = [
-        (graph.nodes[node_id], {"score": round(trail.strength, 3), "path": path(trail)}) for node_id, trail in trails
-    ]
-    genes = [
-        RoutedGene.model_validate({**node.flat(), "strategy": node.text, **found})
-        for node, found in reached
-        if node.kind == Kind.GENE
-    ]
-    documents = [
-        RoutedDocument.model_validate({**node.flat(), "slug": node.key, "title": node.name, **found})
-        for node, found in reached
-        if node.kind in DOCUMENTS
-    ]
-    constraints = list(dict.fromkeys(text for gene in genes for text in gene.constraints))
+    genes, documents = [], []
+    for node_id, trail in _strongest_first(spread(chosen, graph, pool.passes), graph).items():
+        node = graph.nodes[node_id]
+        found = {**node.flat(), "score": round(trail.strength, 3), "path": _path(trail, lit, graph)}
+        if node.kind == Kind.GENE:
+            genes.append(RoutedGene.model_validate({**found, "strategy": node.text}))
+        elif node.kind in DOCUMENTS:
+            documents.append(RoutedDocument.model_validate({**found, "slug": node.key, "title": node.name}))
+    warnings = list(dict.fromkeys(text for gene in genes for text in gene.constraints))
     return Routing(
-        genes=genes, constraints=constraints, documents=documents, dropped=pool.dropped, notice=call.index.notice
+        genes=genes, constraints=warnings, documents=documents, dropped=pool.dropped, notice=call.index.notice
     )
 
 
-def _fitting(triggered: dict[str, Trail], graph: Subgraph, kind: Kind, threshold: float) -> dict[str, Trail]:
-    """Strongest first."""
-    ranked = [(node_id, trail) for node_id, trail in triggered.items() if graph.nodes[node_id].kind == kind]
-    ranked.sort(key=lambda item: (-item[1].strength, graph.nodes[item[0]].key))
-    least = max(threshold, _RUNNER_UP * min(ranked[0][1].strength, 0.8)) if ranked else 0
-    return {node_id: trail for node_id, trail in ranked if trail.strength >= least}
+def _strongest_first(trails: Mapping[str, Trail], graph: Subgraph) -> dict[str, Trail]:
+    return dict(sorted(trails.items(), key=lambda item: (-item[1].strength, graph.nodes[item[0]].key)))
+
+
+def _contenders(fitting: Mapping[str, Trail], lit: Mapping[str, Lit], graph: Subgraph, kind: Kind) -> dict[str, Trail]:
+    """Beside a clear winner, another must be close behind or have been asked for in so many words."""
+    trails = {node_id: trail for node_id, trail in fitting.items() if graph.nodes[node_id].kind == kind}
+    least = _RUNNER_UP * max((trail.strength for trail in trails.values()), default=0)
+    return {
+        node_id: trail
+        for node_id, trail in trails.items()
+        if trail.strength >= least or (trail.start in lit and lit[trail.start].quoted)
+    }
+
+
+def _path(trail: Trail, lit: Mapping[str, Lit], graph: Subgraph) -> list[PathStep]:
+    steps = [(trail.start, lit[trail.start].by if trail.start in lit else "meaning")]
+    ends = [
+        (graph.nodes[node_id], via) for node_id, via in (*steps, *((link.target, link.type) for link in trail.links))
+    ]
+    return [PathStep(kind=node.kind, name=node.name, via=via) for node, via in ends]
 
 
 class _Pool:

@@ -1,0 +1,22 @@
+"""The public data sets, as `corpus.jsonl.gz` and `queries.jsonl.gz` in a folder each."""
+
+import gzip
+import json
+from pathlib import Path
+from typing import Any
+
+Row = dict[str, Any]
+
+
+def corpus(data: Path, name: str) -> list[Row]:
+    return _rows(data / name / "corpus.jsonl.gz")
+
+
+def held_out(data: Path, name: str) -> list[Row]:
+    """Every second question. The defaults were chosen on the others."""
+    return _rows(data / name / "queries.jsonl.gz")[1::2]
+
+
+def _rows(path: Path) -> list[Row]:
+    with gzip.open(path, "rt", encoding="utf-8") as lines:
+        return [json.loads(line) for line in lines]

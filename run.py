@@ -1,0 +1,68 @@
+#!/usr/bin/env python3
+"""Run graphmem from a checkout, with only Python installed. The first run makes `.venv` and installs into it.
+
+python3 run.py serve --demo     any graphmem command
+python3 run.py test             the tests; further arguments go to pytest
+python3 run.py check            ruff, mypy and the direction of imports
+"""
+
+import hashlib
+import os
+import signal
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+VENV = ROOT / ".venv"
+PROGRAMS = VENV / ("Scripts" if os.name == "nt" else "bin")
+CHECKS = (["ruff", "check", "."], ["ruff", "format", "--check", "."], ["mypy"], ["lint-imports"])
+
+
+def install(*, dev: bool) -> None:
+    """Again only when pyproject.toml changes."""
+    wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes()).hexdigest()
+    record = VENV / ("installed-dev" if dev else "installed")
+    if record.exists() and record.read_text() == wanted:
+        return
+    print(f"Installing into {VENV}. The first time, this takes a few minutes.", file=sys.stderr)
+    if not any(PROGRAMS.glob("uv*")):
+        venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
+        step("python", "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "uv")
+    step("uv", "pip", "install", "--quiet", "--python", str(VENV), "--editable", ".[dev]" if dev else ".")
+    record.write_text(wanted)
+
+
+def step(program: str, *arguments: str) -> None:
+    # Standard output stays clear for the command itself, whose --json may be piped.
+    if status := subprocess.call([PROGRAMS / program, *arguments], cwd=ROOT, stdout=sys.stderr):
+        sys.exit(status)
+
+
+def become(*arguments: str) -> None:
+    """So that signals reach the command, and nothing outlives it."""
+    command = [str(PROGRAMS / "python"), "-m", *arguments]
+    if os.name != "nt":
+        os.execv(command[0], command)
+    signal.signal(signal.SIGINT, lambda *_: None)  # Windows sends Ctrl-C to both, and only the command should act
+    sys.exit(subprocess.call(command))
+
+
+def main(arguments: "list[str]") -> None:
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("graphmem needs Python 3.11 or later.")
+    task = arguments[0] if arguments else ""
+    install(dev=task in ("test", "check"))
+    if task == "check":
+        for check in CHECKS:
+            step(*check)
+    elif task == "test":
+        os.chdir(ROOT)
+        become("pytest", *arguments[1:])
+    else:
+        become("graphmem", *arguments)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,118 @@
+from graphmem.workspace.batches import await_vectors
+from tests.samples import arrows, names, slugs
+
+GENES = (
+    "# Our genes\n\n## Gene: Tidy\n**SIGNALS**: sort the downloads\n**STRATEGY**: Group by month.\n**ROUTES**: Filing\n"
+)
+TABLE = "| Task | Load |\n|---|---|\n| Filing | [[filing]] |\n\nAsk Ana before changing this table.\n"
+
+
+def outcomes(report):
+    return {item.name: item.status for item in report.items}
+
+
+def test_each_kind_of_file_finds_its_place(brain, ana, folder):
+    root = folder(
+        {"a/genes.md": GENES, "b/table.md": TABLE, "crystals/filing.md": "File by month.", "我的 笔记.md": "内容"}
+    )
+    assert len(brain.import_folder(root, dry_run=True).items) == 5
+    assert ana.list_pages().total == 0
+
+    report = brain.import_folder(root)
+    kinds = {"Tidy": "gene", "Filing": "route", "b/table": "page", "crystals/filing": "crystal", "我的-笔记": "page"}
+    assert {item.name: item.kind for item in report.items} == kinds
+    routed = ana.route("sort the downloads")
+    assert (names(routed), [each.slug for each in routed.documents]) == (["Tidy"], ["crystals/filing"])
+    assert ana.get_page("b/table").content.strip() == "Ask Ana before changing this table."
+
+
+def test_words_at_once_meaning_soon_after_and_a_second_import_writes_nothing(brain, folder):
+    root = folder({"lunch.md": "The canteen serves soup on Mondays.", "genes.md": GENES})
+    brain.import_folder(root)
+    assert (slugs(brain.search("soup")), brain.stats().pending_embeddings) == (["lunch"], 3)
+    brain.warm_up()
+    await_vectors(brain.stats, lambda *progress: None)
+    assert slugs(brain.query("食堂周一有什么汤")) == ["lunch"]
+    before = brain.stats()
+    assert set(outcomes(brain.import_folder(root)).values()) == {"unchanged"}
+    assert brain.stats() == before
+
+
+def test_no_file_is_merged_refused_or_overwritten(brain, folder):
+    brain.put_page("readme", "An agent's page about the project.")
+    files = {
+        "d1.md": "Standup at 9.",
+        "d2.md": "Standup at 9.",
+        "ok.md": "ok",
+        "empty.md": "",
+        "README.md": "The first.",
+    }
+    files |= {"My Note.md": "Spaces.", "my-note.md": "Hyphens.", "!!!.md": "Marks.", "con.md": "Con."}
+    roots = folder(files), folder({"README.md": "The second."}, "more")
+    for expected in ("created", "unchanged"):
+        items = [item for root in roots for item in brain.import_folder(root).items]
+        assert {item.status for item in items} == {expected}
+        assert sorted(brain.get_page(item.name).content for item in items) == sorted([*files.values(), "The second."])
+    assert brain.get_page("readme").version == 1
+
+
+def test_one_bad_file_is_named_and_the_rest_go_in_with_their_links(open_brain, folder):
+    brain = open_brain(model="none")
+    files = {f"n{n:03}.md": f"Note {n}, before [[n{(n + 250) % 497:03}]]." for n in range(497)}
+    files |= {"binary.md": bytes(range(256)) * 4, "gene.md": "## Gene: Half\n**SIGNALS**: no strategy"}
+    files |= {"odd/.graphmemscope": "everyone", "odd/a.md": "Whose is this?"}
+    report = brain.import_folder(folder(files))
+    assert (len(report.items), sorted(each.path for each in report.failed)) == (
+        497,
+        ["binary.md", "gene.md", "odd/a.md"],
+    )
+    assert all(each.cause for each in report.failed)
+    assert brain.find_orphans().total == 0
+
+
+def test_files_as_people_save_them_read_as_the_clean_one(brain, folder):
+    text = "---\ntitle: 部署\n---\n先检查连接\n再发布\n"
+    saved = {"bom.md": text.encode("utf-8-sig"), "utf16.md": text.encode("utf-16"), "gb.md": text.encode("gb18030")}
+    report = brain.import_folder(folder({**saved, "crlf.md": text.replace("\n", "\r\n")}))
+    assert [brain.get_page(item.name).content for item in report.items] == [text] * 4
+
+
+def test_who_sees_what(brain, ana, folder):
+    root = folder(
+        {
+            "open.md": "Open to all.",
+            "diary.md": "---\nprivate: true\n---\nMine alone.",
+            "shop/.graphmemscope": "project:shop",
+            "shop/port.md": "Port 8001.",
+            "for-ana/.graphmemscope": "agent:ana",
+            "for-ana/tips.md": "Tips.",
+            ".graphmemignore": "drafts/",
+            "drafts/wip.md": "Unfinished.",
+        }
+    )
+    report = brain.import_folder(root)
+    scopes = {"open": "shared", "diary": "agent:owner", "shop/port": "project:shop", "for-ana/tips": "agent:ana"}
+    assert ({item.name: item.scope for item in report.items}, len(report.ignored)) == (scopes, 1)
+    assert slugs(ana.list_pages(sort="slug")) == ["for-ana/tips", "open"]
+
+
+def test_a_file_that_turns_private_takes_its_history_out_of_sight(brain, ana, folder):
+    brain.import_folder(folder({"index.md": "See [[pay]].", "pay.md": "Salaries are reviewed in May."}))
+    assert arrows(ana.get_links("index")) == [("index", "links_to", "pay")]
+    brain.import_folder(folder({"pay.md": "---\nprivate: true\n---\nSalaries are reviewed in May."}))
+    assert slugs(ana.list_pages(include_deleted=True)) == ["index"]
+    assert ana.search("salaries").results == brain.get_links("index").links == []
+    assert len(brain.get_versions("pay").versions) == 2
+
+
+def test_an_agents_edit_stays_until_the_file_changes_too(brain, ana, folder):
+    root = folder({"plan.md": "We ship in May."})
+    brain.import_folder(root)
+    ana.put_page("plan", "We ship in June.")
+    ana.add_tag("plan", "release")
+    assert outcomes(brain.import_folder(root)) == {"plan": "unchanged"}
+    assert ana.get_page("plan").content == "We ship in June."
+
+    (item,) = brain.import_folder(folder({"plan.md": "We ship in July."})).items
+    assert (item.status, "edit by ana" in item.note) == ("updated", True)
+    assert (ana.get_page("plan").content, ana.get_tags("plan").tags) == ("We ship in July.", ["release"])

@@ -1,0 +1,104 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from graphmem.workspace.batches import await_vectors
+from tests.samples import slugs
+
+PAGES = {
+    "backups": "The database is copied to cold storage every night, and the copies are kept for thirty days.",
+    "leave": "员工每年有十五天带薪年假，需要提前一周向主管申请。",
+    "deploy": "部署前先检查redis连接",
+    "lunch": "The canteen serves soup on Mondays and fish on Fridays.",
+}
+
+
+@pytest.fixture
+def team(ana):
+    for slug, content in PAGES.items():
+        ana.put_page(slug, content)
+
+
+def test_found_by_a_paraphrase_in_either_language_and_not_at_all_by_small_talk(team, bo):
+    for question, slug in {
+        "how long do we retain our data snapshots?": "backups",
+        "数据库多久备份一次": "backups",
+        "how many vacation days do I get?": "leave",
+    }.items():
+        hit = bo.query(question).results[0]
+        assert (hit.slug, hit.author, hit.chunk_text) == (slug, "ana", PAGES[slug])
+        assert "meaning" in hit.why
+    assert bo.query("who won the football match").results == []
+
+
+def test_chinese_is_found_by_word_character_and_the_latin_inside_it(team, bo):
+    for word in ("部署", "redis", "查"):
+        assert slugs(bo.search(word)) == slugs(bo.query(word))[:1] == ["deploy"]
+
+
+def test_a_query_is_never_syntax(team, bo):
+    many = " ".join(f"w{n}" for n in range(3000))
+    for odd in ("a/b:c", "foo AND", '"unclosed', "-x (y", "*", "", "NEAR(a b)", "\\", many):
+        assert bo.search(odd).results == []
+        assert slugs(bo.search(f"{odd} canteen")) == ["lunch"]
+        assert len(bo.query(odd).results) <= len(PAGES)
+
+
+def test_a_link_brings_a_page_that_shares_no_word_with_the_question(team, ana, bo):
+    ana.put_page("lantern", "Project Lantern rewrites the checkout flow. It is led by Okonkwo.")
+    ana.put_page("Okonkwo", "Born in 1984; plays the oboe.")
+    hits = {hit.slug: hit.why for hit in bo.query("who leads the checkout rewrite?").results}
+    assert list(hits)[:2] == ["lantern", "okonkwo"]
+    assert "lantern mentions it" in hits["okonkwo"]
+
+
+def test_filters_reach_past_the_first_candidates(brain, folder):
+    notes = {f"n{n}.md": f"Anvil anvil anvil, number {n}." for n in range(70)}
+    brain.import_folder(folder(notes))
+    midway = datetime.now(UTC)
+    brain.put_page("smith", "---\ntype: person\n---\nShe once owned a rusty old anvil, among many other tools.")
+    assert slugs(brain.query("anvil", types=["person"])) == slugs(brain.query("anvil", since=midway)) == ["smith"]
+    assert "smith" not in slugs(brain.query("rusty anvil", until=midway))
+    first, second = (brain.search("anvil", 2, offset=offset, snippet_chars=5) for offset in (0, 2))
+    assert len({*slugs(first), *slugs(second)}) == 4
+    assert first.results[0].chunk_text == "Anvil"
+
+
+def test_a_huge_page_answers_with_one_chunk(open_brain):
+    brain = open_brain(model="none")
+    filler = "\n\n".join(f"Paragraph {n} goes on about nothing much. " * 20 for n in range(2400))
+    brain.put_page("huge", f"{filler}\n\n## Zeppelins\n\nThe zeppelin is moored at gate 4.")
+    (hit,) = brain.query("zeppelin").results
+    assert "gate 4" in hit.chunk_text
+    assert len(filler) > 2_000_000 > 2000 > len(hit.chunk_text)
+
+
+@pytest.mark.parametrize("model", ["none", "no-such-folder/model/here"])
+def test_without_a_model_words_work_and_the_reply_says_so(open_brain, model):
+    brain = open_brain(model=model)
+    brain.add_starter_genes()
+    brain.put_page("lunch", PAGES["lunch"])
+    found = brain.query("what does the canteen serve?")
+    assert (slugs(found), "Only words and the graph".lower() in found.notice.lower()) == (["lunch"], True)
+    assert brain.route("please delete files or folders that are old").genes[0].name == "RecoverableDelete"
+    assert brain.route("nice weather today").genes == []
+
+    brain = open_brain()
+    brain.warm_up()
+    await_vectors(brain.stats, lambda *progress: None)
+    assert slugs(brain.query("食堂周五吃什么")) == ["lunch"]
+
+
+def test_a_changed_model_is_detected_and_the_vectors_are_rebuilt(team, brain, open_brain):
+    before = brain.stats().model
+    changed = open_brain(model="sentence-transformers/all-MiniLM-L6-v2")
+    changed.warm_up()
+    await_vectors(changed.stats, lambda *progress: None)
+    assert before != changed.stats().model
+    assert slugs(changed.query("how long do we retain our data snapshots?"))[0] == "backups"
+
+    # The process that still has the first model neither compares with the new vectors nor adds to them.
+    assert "meaning" not in brain.query("soup on Mondays").results[0].why
+    changed.close()
+    brain.put_page("parking", "Visitors park behind the library.")
+    assert brain.stats().pending_embeddings == 1

@@ -1,0 +1,109 @@
+import json
+
+import pytest
+from fastapi.testclient import TestClient
+from graphmem_api import create_app
+from openapi_spec_validator import validate
+
+from graphmem.operations import OPERATIONS
+from tests.samples import API_KEY
+
+
+@pytest.fixture
+def connect(brain):
+    app = create_app(brain)
+
+    def connect(name, role="writer"):
+        headers = {"Authorization": f"Bearer {brain.add_agent(name, role).token}"}
+        return TestClient(app, base_url="http://127.0.0.1:7411", headers=headers)
+
+    return connect
+
+
+def problem(response, status, code):
+    body = response.json()
+    assert (response.status_code, body["status"], body["code"]) == (status, status, code), body
+    assert response.headers["content-type"] == "application/problem+json"
+    assert body["detail"]
+    return body
+
+
+def test_the_contract(connect, brain):
+    ana, bo = connect("ana"), connect("bo", "reader")
+    brain.add_starter_genes()
+    text = "The database is copied to cold storage every night."
+    put = ana.put("/v1/pages/ops/备份 C%23", json={"content": text, "reasons": ["stable_fact"]}).json()
+    assert (put["slug"], put["status"], put["version"], put["gate"]["passed"]) == ("ops/备份-c#", "created", 1, True)
+    ana.put("/v1/pages/dba", json={"content": "Tom looks after it.", "scope": "project", "project": "shop"})
+    link = ana.post("/v1/links?project=shop", json={"from": "dba", "to": put["slug"], "link_type": "owns"}).json()
+    assert (link["from_slug"], link["link_type"], link["scope"]) == ("dba", "owns", "project:shop")
+
+    page = bo.get("/v1/pages/ops/备份-c%23").json()
+    assert (page["content"], page["version"], page["author"]) == (text, 1, "ana")
+    problem(bo.get("/v1/pages/dba"), 404, "not_found")
+    assert bo.get("/v1/pages/dba", params={"project": "shop"}).status_code == 200
+    (hit,) = bo.post("/v1/query", json={"query": "how is our data backed up?"}).json()["results"]
+    assert (hit["slug"], hit["chunk_text"]) == (put["slug"], text)
+    routed = bo.post("/v1/route", json={"task": "delete the old build folders"}).json()
+    assert (routed["genes"][0]["name"], len(routed["constraints"])) == ("RecoverableDelete", 2)
+    assert bo.get("/v1/stats").json()["nodes"]["page"] == 1
+    assert ana.post("/v1/remember", json={"text": "ok"}).json()["status"] == "refused"
+    removed = ana.delete("/v1/links", params={"from": "dba", "to": put["slug"], "project": "shop"})
+    assert removed.json()["status"] == "updated"
+
+
+def test_errors_are_problem_details(connect):
+    ana = connect("ana")
+    ana.put("/v1/pages/a", json={"content": "Ana runs billing."})
+    as_json = {"Content-Type": "application/json"}
+
+    assert not problem(ana.put("/v1/pages/b", json={"content": "ok"}), 422, "refused")["gate"]["passed"]
+    stale = ana.put("/v1/pages/a", json={"content": "Bo runs billing.", "expect_version": 7})
+    assert problem(stale, 409, "stale_version")["current"]["content"] == "Ana runs billing."
+    problem(ana.get("/v1/stats", headers={"Authorization": ""}), 401, "unauthorized")
+    problem(ana.get("/v1/stats", headers={"Authorization": "Bearer nope"}), 401, "unauthorized")
+    problem(ana.get("/v1/stats", headers={"Graphmem-As": "owner"}), 403, "forbidden")
+    problem(ana.get("/v1/nowhere"), 404, "not_found")
+    problem(ana.put("/v1/pages/big", json={"content": "x" * 6_000_000}), 413, "too_large")
+    problem(ana.post("/v1/query", content=b" " * 17_000_000, headers=as_json), 413, "too_large")
+    problem(ana.post("/v1/query", content=iter([b" " * 1_000_000] * 17), headers=as_json), 413, "too_large")
+    for body in (b"{", b"[]", b"\xff", b"[" * 100_000, b'{"query": 1}', b'{"query": "a", "limit": NaN}', b""):
+        problem(ana.post("/v1/query", content=body, headers=as_json), 422, "invalid_input")
+    misspelt = problem(ana.put("/v1/pages/a", json={"content": API_KEY, "expected_version": 1}), 422, "invalid_input")
+    assert ("expected_version" in misspelt["detail"], API_KEY in json.dumps(misspelt)) == (True, False)
+
+    assert ana.put(
+        "/v1/pages/c", content=rb'{"content": "The \ud800 box\u0000 is in Oslo."}', headers=as_json
+    ).is_success
+    assert ana.get("/v1/pages/c").json()["content"] == "The \ufffd box is in Oslo."
+
+
+def test_a_repeat_with_the_same_idempotency_key_gets_the_first_reply(connect):
+    ana = connect("ana")
+    first, second = (
+        ana.post("/v1/remember", json={"text": "Billing listens on 8443"}, headers={"Idempotency-Key": "7"}).json()
+        for _ in range(2)
+    )
+    assert (first["status"], second) == ("created", first)
+
+
+def test_a_web_page_cannot_call_the_local_port(connect):
+    ana = connect("ana")
+    for headers in ({"Origin": "https://evil.example"}, {"Origin": "null"}, {"Host": "evil.example:7411"}):
+        problem(ana.get("/v1/stats", headers=headers), 403, "forbidden")
+    assert ana.get("/v1/stats", headers={"Origin": "http://localhost:7411", "Host": "localhost:7411"}).is_success
+
+
+def test_every_operation_is_described_and_needs_a_token(connect):
+    client = connect("ana")
+    del client.headers["Authorization"]
+    assert client.get("/healthz").status_code == 200
+    description = client.get("/openapi.json").json()
+    validate(description)
+    for operation in OPERATIONS.values():
+        described = description["paths"][operation.path][operation.method.lower()]
+        assert described["description"].startswith(operation.description[:20])
+        assert "$ref" in described["responses"]["200"]["content"]["application/json"]["schema"]
+        assert list(described["responses"]["422"]["content"]) == ["application/problem+json"]
+        path = operation.path.format_map(dict.fromkeys(operation.in_path, "x"))
+        problem(client.request(operation.method, path), 401, "unauthorized")
