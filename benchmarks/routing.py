@@ -1,4 +1,7 @@
-"""How often `route` puts the right gene first, beside the same brain with no model: python benchmarks/routing.py DATA"""
+"""How often `route` puts the right gene first, beside the same brain with no model.
+
+python benchmarks/routing.py DATA
+"""
 
 import sys
 import tempfile

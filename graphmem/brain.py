@@ -54,7 +54,7 @@ class Brain(Operations):
             self._resources = stack.pop_all()
 
     def warm_up(self) -> None:
-        """Load the model now, not in the first call that needs it. Vectors that imports left are then filled in."""
+        """Load the model and all else now, not in the first call. Vectors that imports left are then filled in."""
         self._gate.judge.judge("The first call should be as quick as the rest.")
         self._directory.at(self._store.head())
         secrets.warm_up()

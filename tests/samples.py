@@ -1,4 +1,4 @@
-"""Inputs that several tests share. The credentials are made up, and assembled so that no scanner takes them for real."""
+"""What several tests share. The credentials are made up, and assembled so that no scanner takes them for real."""
 
 API_KEY = "sk-" + "proj-" + "Zq3vT8mK1xR7bN4cW9dF2gH6jL0pS5yU" + "aE8iO3uY7tQ1wX4z"
 PASSWORD = "Tr0ub4" + "dor&3xq"

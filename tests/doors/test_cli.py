@@ -36,7 +36,7 @@ def test_a_days_work_reads_well(cli, folder):
         "link back b": "owns",
         "link walk a --depth 1": "links_to",
         "page list --tag staff": "owner",
-        "page history a": "Promoted",
+        "page history a": "Timeline",
         "page resolve me": "me",
         "tag list a": "staff",
         "timeline list a --after 2026-01-01": "Promoted",

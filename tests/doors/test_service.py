@@ -112,7 +112,8 @@ def test_neo4j_shows_real_labels_and_another_graph_is_left_alone(neo4j, neo4j_lo
             brain.put_routes([{"name": "Filing", "loads": ["how"]}])
             brain.put_page("how", "File by month.")
             brain.put_page("how", "---\ntype: crystal\n---\nFile by month.")
-        path = "(s:Signal)-[:TRIGGERS]->(:Gene)-[:DISPATCHES]->(:Route)-[:LOADS]->(c:Crystal)<-[:TOUCHED]-(:Change)<-[:MADE]-(a:Agent)"
+        path = "(s:Signal)-[:TRIGGERS]->(:Gene)-[:DISPATCHES]->(:Route)-[:LOADS]->(c:Crystal)"
+        path += "<-[:TOUCHED]-(:Change)<-[:MADE]-(a:Agent)"
         found = neo4j.run(f"MATCH {path} RETURN DISTINCT s.name, c:Page, c.updated_at.year > 2000, a.name")
         assert [tuple(row) for row in found] == [("sort files", False, True, "owner")]
         assert len(neo4j.run("MATCH (n:Theirs) WHERE size(keys(n)) = 5 RETURN n")) == 1

@@ -22,6 +22,9 @@ from graphmem.search.embedding import Embedder
 
 Matrix = NDArray[np.floating[Any]]
 
+SHIPPED = Path(__file__).with_name("fitted")
+"""The weights for the default model, which spare a first start minutes. `scripts/fit_gate.py` renews them."""
+
 _PENALTY = 0.03
 _MEANING_WEIGHT = 0.7  # below 1, so that a statement's topic counts for less than its form
 _BATCH = 128
@@ -81,11 +84,13 @@ class Classifier:
 
 
 def load_classifier(embedder: Embedder | None, cache: Path, progress: Progress) -> Classifier:
-    """From the cache, or fitted now. A damaged or read-only cache costs only the time to fit."""
+    """As shipped, from the cache, or fitted now. A damaged or read-only cache costs only the time to fit."""
     examples = list(read_examples())
-    path = cache / "judgment" / f"{_digest(embedder, examples)}.npz"
-    with suppress(OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile):
-        return Classifier.read(path)
+    name = f"{_digest(embedder, examples)}.npz"
+    path = cache / "judgment" / name
+    for saved in (SHIPPED / name, path):
+        with suppress(OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile):
+            return Classifier.read(saved)
     texts, batches = [example.text for example in examples], []
     for done in range(0, len(texts), _BATCH):
         progress(_TASK, done, len(texts))
@@ -105,7 +110,7 @@ def embed(embedder: Embedder | None, texts: list[str]) -> Matrix:
 
 def _digest(embedder: Embedder | None, examples: list[Example]) -> str:
     """Changes with anything that the weights depend on, the code that makes them included."""
-    recipe = [(files(__package__) / name).read_bytes() for name in ("cues.toml", "features.py", "classifier.py")]
+    recipe = [(files(__package__) / name).read_text("utf-8") for name in ("cues.toml", "features.py", "classifier.py")]
     return hashlib.sha256(repr((embedder and embedder.id, list(KINDS), examples, recipe)).encode()).hexdigest()[:24]
 
 
