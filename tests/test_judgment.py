@@ -164,3 +164,10 @@ def test_a_cached_judge_needs_no_heavy_library(by_form):
         "assert not {'scipy', 'sklearn', 'torch'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, CACHE], check=True)
+
+
+def test_the_default_model_needs_no_fitting(tmp_path):
+    """If this fails, run scripts/fit_gate.py."""
+    tasks = []
+    Judge(load_embedder(DEFAULT_MODEL, CACHE), tmp_path, lambda task, done, total: tasks.append(task))
+    assert tasks == []

@@ -1,6 +1,6 @@
 """Finding pages: by words, by meaning, by name, and one hop on along the links of the best."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -23,9 +23,10 @@ _MOST_CANDIDATES = 3200
 _LEADS = 5
 _FAN_OUT = 30
 
-_WORDS, _MEANING, _NAMED, _LINKED = 0.6, 0.4, 0.2, 0.5
-_HUB_DAMPING, _BACKWARD, _SHARP = 0.3, 0.3, 2
-_LEAST = 0.15
+# `benchmarks/search.py` measures these.
+_WORDS, _MEANING, _NAMED = 0.4, 0.6, 0.35
+_PULL, _BACKWARD, _HUB_DAMPING = 0.9, 0.4, 0.15
+_LEAST = 0.2
 
 Limit = Annotated[int, Field(ge=1, le=200, description="The most pages to return.")]
 Offset = Annotated[int, Field(ge=0, le=1000, description="How many to skip.")]
@@ -122,9 +123,10 @@ def _ranked(matches: Mapping[str, Match], names: Names) -> list[str]:
 
 
 def _evidence(seed: Seed) -> float:
+    """A stray word in common counts for less than its share."""
     if seed.meaning is None:
         return seed.words
-    return _WORDS * seed.words + _MEANING * seed.meaning
+    return _WORDS * seed.words * min(0.5 + seed.words, 1) + _MEANING * max(seed.meaning, 0)
 
 
 def _by_chunk(seeds: Sequence[Seed], least: float) -> defaultdict[str, Match]:
@@ -149,26 +151,25 @@ def _add_named(
 
 
 def _add_linked(call: Call, leads: list[str], matches: defaultdict[str, Match]) -> Subgraph:
+    """A link pulls a page towards the score of a better one, and never past it. Hubs pull, and are pulled, less."""
     graph = call.store.walk(leads, [Step(BETWEEN_PAGES, "both", _FAN_OUT)], call.caller.scopes)
-    scores = {page_id: matches[page_id].score for page_id in leads}
-    gains: dict[str, tuple[float, str]] = {}
+    own = defaultdict(float, {page_id: match.score for page_id, match in matches.items()})
+    fans = Counter(link.source for link in graph.links)
+    pulls: dict[str, tuple[float, str]] = {}
     for link in graph.links:
-        carried = _LINKED * link.weight / graph.crowds[link.target, link.type] ** _HUB_DAMPING
+        share = _PULL * link.weight / (graph.crowds[link.target, link.type] * fans[link.source]) ** _HUB_DAMPING
         verb = link.type.lower().replace("_", " ")
-        source, target = graph.nodes[link.source].key, graph.nodes[link.target].key
-        for lead, other, share, why in (
-            (link.source, link.target, carried, f"{source} {verb} it"),
-            (link.target, link.source, carried * _BACKWARD, f"it {verb} {target}"),
+        for lead, other, pull, why in (
+            (link.source, link.target, share, f"{graph.nodes[link.source].key} {verb} it"),
+            (link.target, link.source, share * _BACKWARD, f"it {verb} {graph.nodes[link.target].key}"),
         ):
-            if lead in scores:
-                best = scores[leads[0]]
-                gains[other] = max(gains.get(other, (0, "")), (share * best * (scores[lead] / best) ** _SHARP, why))
-    for page_id, (gain, why) in gains.items():
-        if matches[page_id].score + gain >= _LEAST:
-            matches[page_id].score += gain
+            if lead in leads and own[lead] > own[other]:
+                pulled = own[other] + pull * (own[lead] - own[other])
+                pulls[other] = max(pulls.get(other, (0, "")), (pulled, why))
+    for page_id, (score, why) in pulls.items():
+        if score >= _LEAST:
+            matches[page_id].score = score
             matches[page_id].why.append(f"link: {why}")
-        else:
-            del matches[page_id]
     return graph
 
 

@@ -8,7 +8,7 @@ from graphmem.graph.nodes import Node, Status
 from graphmem.search.embedding import Embedder
 from graphmem.search.index import Index
 from graphmem.store.port import Found, Search
-from graphmem.text.words import query_terms
+from graphmem.text.words import commonness, query_terms
 
 _MOST_TERMS = 128
 _K1, _B = 1.2, 0.75  # BM25's usual constants
@@ -58,7 +58,7 @@ def _fewer(terms: list[str]) -> list[str]:
 def _score(found: Found, embedder: Embedder | None) -> list[Seed]:
     if not found.hits:
         return []
-    weights = {term: _weight(count, found.population) for term, count in found.frequencies.items()}
+    weights = {term: _weight(term, count, found.population) for term, count in found.frequencies.items()}
     asked = sum(weights.values()) or 1
     usual_length = sum(len(hit.terms) for hit in found.hits) / len(found.hits) or 1
     seeds = []
@@ -72,6 +72,8 @@ def _score(found: Found, embedder: Embedder | None) -> list[Seed]:
     return seeds
 
 
-def _weight(holders: int, population: int) -> float:
-    rarity = math.log(1 + (max(population - holders, 0) + 0.5) / (max(holders, 1) + 0.5))
-    return rarity if holders else rarity * _ABSENT
+def _weight(term: str, holders: int, population: int) -> float:
+    """By how rare it is here, and in the language at large: a small brain cannot tell that `today` says little."""
+    here = math.log(1 + (max(population - holders, 0) + 0.5) / (max(holders, 1) + 0.5))
+    at_large = min(max((7.5 - commonness(term)) / 3.5, 0.3), 1)
+    return here * at_large * (1 if holders else _ABSENT)
