@@ -1,5 +1,6 @@
 """The brain, in this process: the one place where the parts are wired together."""
 
+import time
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -10,8 +11,10 @@ from typing import Any
 from graphmem.call import Call, Reply, Retry
 from graphmem.changes.directory import Directory
 from graphmem.changes.draft import Draft
+from graphmem.changes.memo import Memo
 from graphmem.errors import Conflict, Forbidden, Refused
 from graphmem.gate import secrets
+from graphmem.gate.adviser import Adviser, Endpoint
 from graphmem.gate.decision import Gate, screen
 from graphmem.graph.agents import OWNER, Caller
 from graphmem.graph.nodes import digest, now
@@ -19,6 +22,7 @@ from graphmem.graph.scopes import scope_of
 from graphmem.home import Home
 from graphmem.memory import agents
 from graphmem.memory.gate_log import log_decision
+from graphmem.memory.sessions import expire_sessions
 from graphmem.operation import Input, Operation, texts
 from graphmem.operations import Operations
 from graphmem.progress import Progress, silent
@@ -26,9 +30,9 @@ from graphmem.search.index import Index
 from graphmem.settings import Settings
 from graphmem.store.port import Batch, Head
 from graphmem.text.decoding import clean
-from graphmem.text.tokens import count_tokens
 
 _JOTTINGS_LAST = timedelta(days=90)
+_UPKEEP_SECONDS = 3600
 
 
 class Brain(Operations):
@@ -49,16 +53,16 @@ class Brain(Operations):
             )
             self._directory = Directory(self._store)
             self._gate = Gate(self._index, self.settings.cache, progress)
+            self._adviser = stack.enter_context(closing(Adviser(_endpoint(self.settings))))
+            self._memo, self._next_upkeep = Memo(), [0.0]  # a list, so that views made by `acting` share it
             self._found()
-            self._store.erase(before=now() - _JOTTINGS_LAST)
             self._resources = stack.pop_all()
 
     def warm_up(self) -> None:
         """Load the model and all else now, not in the first call. Vectors that imports left are then filled in."""
-        self._gate.judge.judge("The first call should be as quick as the rest.")
-        self._directory.at(self._store.head())
         secrets.warm_up()
-        count_tokens("So that the tokenizer is loaded too.")
+        self._upkeep()
+        self.recall("How do we make the first call as quick as the rest?")
 
     def ping(self) -> None:
         """Raises Unavailable unless the store answers."""
@@ -71,6 +75,8 @@ class Brain(Operations):
                 f"`{operation.name}` needs the role {operation.role}, and {caller.name} is a {caller.role}."
             )
         given = operation.parse(arguments)
+        if operation.writes:
+            self._upkeep()
         call = self._call(caller, operation.name, self._retry(operation, given))
         if operation.writes and not operation.gated and (gate := screen(*texts(given.model_dump()))):
             log_decision(call, gate, "refused", caller.own_scope)
@@ -96,11 +102,30 @@ class Brain(Operations):
         return replace(caller, project=project, machine=machine)
 
     def _call(self, caller: Caller, operation: str, retry: Retry | None = None) -> Call:
-        return Call(self._store, self._index, self._directory, self._gate, caller, operation, retry)
+        return Call(
+            self._store,
+            self._index,
+            self._directory,
+            self._gate,
+            self._adviser,
+            self.settings,
+            self._memo,
+            caller,
+            operation,
+            retry,
+        )
 
     def _retry(self, operation: Operation[..., Any], given: Input) -> Retry | None:
         key = self._context.idempotency_key
         return Retry(clean(key), digest(operation.name, given.model_dump_json()), operation.reply) if key else None
+
+    def _upkeep(self) -> None:
+        """Drop what is past keeping, at most once an hour."""
+        if time.monotonic() >= self._next_upkeep[0]:
+            self._next_upkeep[0] = time.monotonic() + _UPKEEP_SECONDS
+            self._store.erase(before=now() - _JOTTINGS_LAST)
+            while expire_sessions(self._call(agents.by_name(self._store, OWNER), "expire_sessions")).dropped:
+                pass
 
     def _found(self) -> None:
         """A new brain gets its owner, and is marked as the demo or not, so that the two never mix in one database."""
@@ -118,3 +143,10 @@ class Brain(Operations):
         if self._store.head().demo != self.settings.demo:
             held, wanted = ("a real brain", "the demo") if self.settings.demo else ("the demo", "a real brain")
             raise Conflict(f"{self.where} holds {held}. Give {wanted} a database of its own, or use `--neo4j local`.")
+
+
+def _endpoint(settings: Settings) -> Endpoint | None:
+    if not settings.llm_url:
+        return None
+    key = settings.llm_key.get_secret_value() if settings.llm_key else None
+    return Endpoint(str(settings.llm_url), settings.llm_model, key, settings.llm_seconds, settings.llm_private)

@@ -11,11 +11,14 @@ from graphmem.changes import history
 from graphmem.changes.derivation import derive
 from graphmem.changes.directory import Directory, Names
 from graphmem.changes.draft import Draft
+from graphmem.changes.memo import Memo
 from graphmem.errors import Conflict, InvalidInput
+from graphmem.gate.adviser import Adviser
 from graphmem.gate.decision import Gate
 from graphmem.graph.agents import Caller
 from graphmem.graph.nodes import Kind, Node, digest
 from graphmem.search.index import Index
+from graphmem.settings import Settings
 from graphmem.store.port import Batch, Filter, Head, Store
 from graphmem.text.markdown import Document, read_document
 
@@ -37,6 +40,9 @@ class Call:
     index: Index
     directory: Directory
     gate: Gate
+    adviser: Adviser
+    settings: Settings
+    memo: Memo
     caller: Caller
     operation: str
     retry: Retry | None = None
@@ -44,6 +50,9 @@ class Call:
 
     def names(self) -> Names:
         return self.directory.at(self.store.head())
+
+    def draft(self, head: Head, *, settled: bool = False) -> Draft:
+        return Draft(self.store, head, self.directory.at(head, settled=settled), self.caller, self.read)
 
     def commit(self, plan: Callable[[Draft], Reply], *, dry_run: bool = False, bulk: bool = False) -> Reply:
         """Run `plan` and write what it drafted as one Change. A `bulk` write leaves its vectors to be filled in.
@@ -72,20 +81,20 @@ class Call:
         key = digest(self.caller.id, self.retry.key) if self.retry else ""
         if self.retry and (done := self.store.find(Filter(kinds=[Kind.CHANGE], keys=[key]))):
             return cast(Reply, _earlier_reply(done[0], self.retry)), Batch()
-        draft = Draft(self.store, head, self.directory.at(head, settled=True), self.caller, self.read)
+        draft = self.draft(head, settled=True)
         reply = plan(draft)
-        if not (draft.saved or draft.purged or draft.links):
+        if draft.empty:
             return reply, Batch()
 
         kept = {"request": self.retry.request, "reply": reply.model_dump_json()} if self.retry else {}
         change, change_links = history.record(draft, self.operation, key, kept)
-        derived = derive(draft)
-        nodes = [*draft.saved.values(), *derived.put]
+        derived, (unlinked, linked) = derive(draft), draft.final_links()
+        nodes = [*draft.saved.values(), *derived.put, *draft.log.put]
         return reply, Batch(
-            delete=[*draft.purged, *derived.delete],
-            unlink=[*derived.unlink, *(before for before, after in draft.links if before and not after)],
+            delete=[*draft.purged, *derived.delete, *draft.log.delete],
+            unlink=[*derived.unlink, *unlinked],
             put=[*nodes, change, *history.without_purged(draft)],
-            link=[*derived.link, *(after for _, after in draft.links if after), *change_links],
+            link=[*derived.link, *draft.log.link, *linked, *change_links],
             index=self.index.entries(nodes, embed=embed),
             head=replace(head, seq=draft.seq, last_purge=draft.seq if draft.purged else head.last_purge),
         )

@@ -10,14 +10,20 @@ from typing import Any, Self
 from graphmem.call import Reply
 from graphmem.memory import (
     agents,
+    feed,
+    forgetting,
     gate_log,
     genes,
+    handoffs,
     links,
     pages,
     proposals,
     purging,
     remembering,
     routes,
+    rules,
+    sessions,
+    skills,
     stats,
     tags,
     timelines,
@@ -25,8 +31,8 @@ from graphmem.memory import (
 )
 from graphmem.operation import Operation
 from graphmem.progress import Progress, silent
-from graphmem.recall import knowledge, routing
-from graphmem.workspace import batches, importing
+from graphmem.recall import briefing, knowledge, packet, routing, session_search
+from graphmem.workspace import batches, importing, skill_folders
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,10 +47,34 @@ class Context:
 
 
 class Operations(ABC):
+    brief = briefing.brief
+    recall = packet.recall
+    start_session = packet.start_session
     route = routing.route
     query = knowledge.query
     search = knowledge.search
+
     remember = remembering.remember
+    forget = forgetting.forget
+    restore = forgetting.restore
+    purge = purging.purge
+    changes = feed.changes
+    undo = feed.undo
+
+    list_rules = rules.list_rules
+    demote_rule = rules.demote_rule
+    set_identity = rules.set_identity
+    set_profile = rules.set_profile
+    get_handoff = handoffs.get_handoff
+    update_handoff = handoffs.update_handoff
+    session_search = session_search.session_search
+    append_messages = sessions.append_messages
+
+    put_skill = skills.put_skill
+    patch_skill = skills.patch_skill
+    get_skill = skills.get_skill
+    list_skills = skills.list_skills
+    delete_skill = skills.delete_skill
 
     put_page = pages.put_page
     get_page = pages.get_page
@@ -84,7 +114,9 @@ class Operations(ABC):
     list_proposals = proposals.list_proposals
     settle_proposals = proposals.settle_proposals
     gate_log = gate_log.gate_log
+    admit = remembering.admit
     import_files = importing.import_files
+    list_imported = importing.list_imported
     stats = stats.stats
 
     _context = Context()
@@ -110,9 +142,19 @@ class Operations(ABC):
         self, path: str | Path, *, scope: str | None = None, dry_run: bool = False, progress: Progress = silent
     ) -> importing.ImportReport:
         """Import a folder of Markdown, or one file. `scope` is for the files that no `.graphmemscope` covers."""
-        return batches.import_folder(
-            lambda files, origin: self.import_files(files, origin, dry_run=dry_run), Path(path), scope, progress
+        path = Path(path).expanduser()
+        origin = batches.origin_of(path)
+        report = batches.send_folder(
+            lambda files: self.import_files(files, origin, dry_run=dry_run), path, scope, progress
         )
+        if path.is_dir() and not dry_run:
+            report.left_behind = batches.left_behind(report, self.list_imported(origin))
+        return report
+
+    def export_skills(self, folder: str | Path, *names: str, overwrite: bool = False) -> skill_folders.SkillsExported:
+        """Write these skills, or all, as a folder each. A file that differs is replaced only on `overwrite`."""
+        wanted = names or [skill.name for skill in self.list_skills().skills]
+        return skill_folders.export_skills(wanted, self.get_skill, Path(folder), overwrite=overwrite)
 
     @abstractmethod
     def perform(self, operation: Operation[..., Reply], arguments: Mapping[str, Any]) -> Reply:

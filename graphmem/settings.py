@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from dotenv import dotenv_values
 from platformdirs import user_cache_path, user_data_path
-from pydantic import AfterValidator, Field, SecretStr, ValidationError
+from pydantic import AfterValidator, AnyHttpUrl, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, InitSettingsSource, PydanticBaseSettingsSource, SettingsConfigDict
 
 from graphmem.errors import InvalidInput
@@ -35,6 +35,17 @@ class Settings(BaseSettings):
     host: str = "127.0.0.1"
     port: int = Field(default=7411, ge=0, le=65535)
     allowed_hosts: str = ""
+
+    brief_tokens: int = Field(default=1720, ge=0)
+    recall_tokens: int = Field(default=800, ge=0)
+    recall_seconds: float = Field(default=5, ge=0)
+    session_days: float | None = Field(default=None, gt=0, le=100_000)
+
+    llm_url: AnyHttpUrl | None = None
+    llm_model: str = ""
+    llm_key: SecretStr | None = None
+    llm_seconds: float = Field(default=3, gt=0)
+    llm_private: bool = False
 
     token: SecretStr | None = None
     project: str | None = None

@@ -18,6 +18,15 @@ hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis_settings.load_profile("seeded")
 
 CACHE = Path(os.environ.get("GRAPHMEM_CACHE") or user_cache_path("graphmem"))
+MAVEN_REPOSITORY = os.environ.get("GRAPHMEM_MAVEN_REPOSITORY")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """The tests that need Neo4j share one server and wipe it, so one worker runs them all, and starts on them first."""
+    for item in items:
+        if "neo4j" in item.fixturenames or (hasattr(item, "callspec") and item.callspec.params.get("login") == "neo4j"):
+            item.add_marker(pytest.mark.xdist_group("neo4j"))
 
 
 @pytest.fixture(scope="session")
@@ -28,7 +37,7 @@ def neo4j_login(tmp_path_factory):
         named = {key: os.environ.get(f"GRAPHMEM_TEST_NEO4J_{key.upper()}", value) for key, value in defaults.items()}
         yield {"url": url, **named}
         return
-    with local_neo4j(tmp_path_factory.mktemp("neo4j"), CACHE) as running:
+    with local_neo4j(tmp_path_factory.mktemp("neo4j"), CACHE, repository=MAVEN_REPOSITORY) as running:
         yield {"url": running.url, "user": running.user, "password": running.password, "database": None}
 
 

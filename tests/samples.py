@@ -10,8 +10,21 @@ SECRETS = {
         "MIIEowIBAAKCAQEAx7Qk2Lw9Zt3Vb8Nc4Rm1Hy6Jd0Pf5Sg",
     ),
     "database url": ("Billing reads postgres://app:" + "Xk29fLq7vBn4" + "@db.internal/billing", "Xk29fLq7vBn4"),
+    "command": ("Dump it with mysqldump -u root -p" + "S3cretPw99 shop", "S3cretPw99"),
     "chinese": (f"数据库密码是 {PASSWORD}", PASSWORD),
 }
+SKILL = """---
+name: merge-pdfs
+description: Combine several PDF files into one document, in a chosen order.
+metadata:
+  hermes:
+    tags: [PDF, documents]
+triggers:
+  - "staple these [FILES]"
+---
+
+Run `scripts/merge.sh` with the files in order.
+"""
 ALL_REASONS = ["changes_behavior", "decision", "rationale", "stable_fact", "user_asked"]
 
 

@@ -47,7 +47,7 @@ def router(brain: Brain, home_token: str | None) -> APIRouter:
     routes = APIRouter()
     for operation in OPERATIONS.values():
         routes.add_api_route(
-            re.sub(r"\{(slug|name)\}$", r"{\1:path}", operation.path),
+            re.sub(r"\{(slug|name|session_id)\}", r"{\1:path}", operation.path),
             _endpoint(operation, caller),
             methods=[operation.method],
             name=operation.name,

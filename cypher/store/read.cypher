@@ -52,5 +52,8 @@ n.seq > $seq_after;
 // name: where_updated_after
 n.updated_at > $updated_after;
 
+// name: where_updated_before
+n.updated_at < $updated_before;
+
 // name: where_awaiting_vector
 n.awaiting_vector = true;

@@ -7,7 +7,7 @@ proposal all leave the same graph, whatever order they came in.
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
-from graphmem.changes.directory import LISTED, POINTERS
+from graphmem.changes.directory import LISTED, POINTERS, Listing
 from graphmem.changes.draft import Draft
 from graphmem.graph.links import Link, LinkType
 from graphmem.graph.names import node_key
@@ -67,8 +67,14 @@ def _parts(draft: Draft, nodes: list[Node]) -> tuple[list[Node], list[Link]]:
         stored = None if node.version == 1 and part.kind == Kind.CHUNK else draft.current(part.address)
         part = stored or new.setdefault(part.address, replace(part, author=node.author, seq=draft.seq))
         source, target = (part, node) if link_type == LinkType.TRIGGERS else (node, part)
-        links.append(Link(source.id, link_type, target.id, node.scope, node.author, derived=True))
+        weight = _weights(node).get(part.key, 1.0) if link_type == LinkType.TRIGGERS else 1.0
+        links.append(Link(source.id, link_type, target.id, node.scope, node.author, weight, derived=True))
     return list(new.values()), links
+
+
+def _weights(node: Node) -> dict[str, float]:
+    """Of its signals, by key, if it weighs them."""
+    return dict(zip(map(_wording, node.props["signals"]), node.props.get("weights", ()), strict=False))
 
 
 def _parts_of(draft: Draft, node: Node) -> Iterator[tuple[LinkType, Node]]:
@@ -115,18 +121,18 @@ def _links_by_name(draft: Draft, node: Node) -> Iterator[Link]:
 
 def _neighbours(draft: Draft) -> list[Node]:
     """The untouched nodes that use a name which the draft adds or takes away."""
-    names: set[str] = set()
-    phrases: set[tuple[str, ...]] = set()
+    altered: list[Listing] = []
     for node_id in (*draft.saved, *draft.purged):
         before, after = draft.names_before.get(node_id), draft.names.get(node_id)
-        if before and after and before.answers_like(after):
-            continue
-        for listing in filter(None, (before, after)):
-            names |= listing.names
-            phrases |= {each.units for each in listing.phrases}
-    groups = [terms for units in phrases if (terms := query_terms(" ".join(units)))]
-    ids = {listing.id for listing in draft.names_before.wanting(names)}
-    ids |= {chunk.props["page"] for chunk in draft.store.holding(Kind.CHUNK, groups)} if groups else set()
+        if not (before and after and before.answers_like(after)):
+            altered += filter(None, (before, after))
+    scopes = {listing.scope for listing in altered}
+    phrases = {" ".join(each.units) for listing in altered for each in listing.phrases}
+    groups = list(filter(None, map(query_terms, phrases)))
+    wanting = draft.names_before.wanting({name for listing in altered for name in listing.names})
+    users = [(listing.id, listing.scope) for listing in wanting]
+    users += [(chunk.props["page"], chunk.scope) for chunk in draft.store.holding(Kind.CHUNK, groups)] if groups else []
+    ids = {node_id for node_id, scope in users if scopes.intersection(reach(scope))}
     ids -= {*draft.saved, *draft.purged}
     return draft.store.find(Filter(ids=ids)) if ids else []
 

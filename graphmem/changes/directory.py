@@ -19,14 +19,17 @@ from graphmem.text.words import fold
 
 POINTERS: dict[str, tuple[LinkType, Sequence[Sequence[Kind]]]] = {
     "references": (LinkType.LINKS_TO, [DOCUMENTS]),
-    "loads": (LinkType.LOADS, [[Kind.CRYSTAL], [Kind.PAGE]]),  # so that no page can take a crystal's place
+    "loads": (
+        LinkType.LOADS,
+        [[Kind.CRYSTAL], [Kind.SKILL], [Kind.PAGE]],
+    ),  # so that no page can take a crystal's place
     "routes": (LinkType.DISPATCHES, [[Kind.ROUTE]]),
     "requires": (LinkType.REQUIRES, [[Kind.GENE]]),
     "conflicts_with": (LinkType.CONFLICTS_WITH, [[Kind.GENE]]),
 }
 """The props that name other nodes: the link that a name becomes once a node bears it, and the kinds to try."""
 
-LISTED = (*DOCUMENTS, Kind.GENE, Kind.ROUTE)
+LISTED = (*DOCUMENTS, Kind.GENE, Kind.ROUTE, Kind.SKILL)
 _QUALIFIER = re.compile(r"[(（][^()（）]*[)）]$")  # as in "Mercury (planet)", which a text calls "Mercury"
 _MOST_NAMESAKES = 3
 
@@ -89,7 +92,7 @@ class Names:
         return self._base.get(node_id)
 
     def hides(self, node: Node, scopes: Sequence[str]) -> bool:
-        """Whether a narrower scope in play has a namesake of this gene or route."""
+        """Whether a narrower scope in play has a namesake of this gene, route or skill."""
         narrower = scopes[: scopes.index(node.scope)]
         namesakes = self._under(("name", posixpath.basename(node.key)))
         return any((each.kind, each.key) == (node.kind, node.key) and each.scope in narrower for each in namesakes)

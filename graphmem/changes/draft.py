@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from graphmem.changes.directory import LISTED, Names
+from graphmem.errors import Forbidden
 from graphmem.gate.consent import needs_consent, propose_link, propose_node
 from graphmem.graph.agents import Caller
 from graphmem.graph.links import Link, LinkType
 from graphmem.graph.nodes import Node, Status, now
-from graphmem.store.port import Filter, Head, Store
+from graphmem.store.port import Batch, Filter, Head, Store
 from graphmem.text.markdown import Document
 
 Outcome = Literal["created", "updated", "unchanged", "merged", "proposed", "refused"]
@@ -33,12 +34,22 @@ class Draft:
         self.saved: dict[str, Node] = {}
         self.purged: dict[str, Node] = {}
         self.links: list[tuple[Link | None, Link | None]] = []  # asserted ones, before and after
+        self.log = Batch()  # what is written with no history: the turns of sessions, coming and going
         self._stored: dict[Address, Node | None] = {}
         self._drafted: dict[Address, Node] = {}
 
     @property
     def seq(self) -> int:
         return self.head.seq + 1
+
+    @property
+    def empty(self) -> bool:
+        return not (self.saved or self.purged or self.links or self.log.put or self.log.delete)
+
+    def final_links(self) -> tuple[list[Link], list[Link]]:
+        """The asserted links to remove, and those to write: of several edits at one address, the last."""
+        last = {link.address: (link, after) for before, after in self.links if (link := after or before)}
+        return [link for link, kept in last.values() if not kept], [kept for _, kept in last.values() if kept]
 
     def load(self, addresses: Iterable[Address]) -> None:
         """Fetch many nodes in one round trip, ahead of asking for them one by one."""
@@ -65,7 +76,7 @@ class Draft:
         """With what this draft has done so far."""
         return self._drafted.get(address) or self.stored(address)
 
-    def save(self, node: Node, *, was: Node | None = None, author: str | None = None) -> Saved:
+    def save(self, node: Node, *, was: Node | None = None, author: str | None = None, consented: bool = False) -> Saved:
         """Make this the next version of what is at its address, or of `was`, which then moves there.
 
         If that needs the owner's consent, it is proposed instead.
@@ -73,17 +84,25 @@ class Draft:
         before = self.current(node.address) or was
         if before and before.says_the_same(node):
             return Saved("unchanged", before)
+        if (
+            node.active
+            and node.props.get("disputed")
+            and not (self.caller.has_role("owner") or (before and before.active))
+        ):
+            raise Forbidden("This contradicts what the owner wrote, so only an owner can make it current.")
         node = self._next_version(node, before, author or self.caller.name)
-        if any(needs_consent(self.caller, each.kind, each.scope) for each in (node, before or node)):
+        steers = [each for each in (node, before) if each and each.active]
+        if not consented and any(needs_consent(self.caller, each.kind, each.scope) for each in steers):
             return self.propose(propose_node(self.caller, node, before), before)
         self.saved[node.id] = self._drafted[node.address] = node
         if node.kind in LISTED:
             self.names.update(node.id, node)
         return Saved("updated" if before and before.status != Status.DELETED else "created", node)
 
-    def amend(self, node: Node, status: str | None = None, /, **props: object) -> Saved:
+    def amend(self, node: Node, status: str | None = None, consented: bool = False, /, **props: object) -> Saved:
         """Change what is known about a node, and leave its text its author's."""
-        return self.save(replace(node, status=status or node.status, props={**node.props, **props}), author=node.author)
+        amended = replace(node, status=status or node.status, props={**node.props, **props})
+        return self.save(amended, author=node.author, consented=consented)
 
     def purge(self, node: Node) -> None:
         self.purged[node.id] = node
@@ -92,12 +111,23 @@ class Draft:
     def link(self, source: Node, link_type: str, target: Node) -> None:
         self.links.append((None, Link(source.id, link_type, target.id, source.scope, self.caller.name)))
 
-    def relink(self, source: Node, target: Node, before: Link | None, after: Link | None) -> Outcome:
+    def link_at(self, link: Link) -> Link | None:
+        """The asserted link at the address of this one, with what this draft has done so far."""
+        for before, after in reversed(self.links):
+            if (edited := after or before) and edited.address == link.address:
+                return after
+        return next(
+            (old for old in self.store.links([link.source], "out", [link.type]) if old.address == link.address), None
+        )
+
+    def relink(
+        self, source: Node, target: Node, before: Link | None, after: Link | None, *, consented: bool = False
+    ) -> Outcome:
         """Add, change or remove a link that a caller asks for. It counts as a change to its source."""
         link = after or before
         if not link or before == after:
             return "unchanged"
-        if needs_consent(self.caller, source.kind, link.scope):
+        if not consented and needs_consent(self.caller, source.kind, link.scope):
             return self.propose(
                 propose_link(self.caller, source, target, link, remove=not after), source, target
             ).outcome

@@ -6,19 +6,28 @@ import sys
 import click
 
 from graphmem.cli.generated import command_for
-from graphmem.cli.importing import import_command
+from graphmem.cli.importing import export_skills_command, import_command
 from graphmem.cli.review import review_command
 from graphmem.cli.serve import serve_command
 from graphmem.operations import OPERATIONS
 
 _ALONE = {
-    "route": "route",
-    "query": "query",
-    "search": "search",
-    "remember": "remember",
-    "stats": "stats",
-    "log": "gate_log",
+    name: name
+    for name in (
+        "brief",
+        "recall",
+        "route",
+        "query",
+        "search",
+        "remember",
+        "forget",
+        "restore",
+        "changes",
+        "undo",
+        "stats",
+    )
 }
+_ALONE |= {"log": "gate_log", "identity": "set_identity", "profile": "set_profile"}
 _GROUPS = {
     "agent": ("Agents and their tokens.", {"add": "add_agent", "list": "list_agents", "revoke": "revoke_agent"}),
     "gene": (
@@ -31,6 +40,19 @@ _GROUPS = {
             "starters": "add_starter_genes",
         },
     ),
+    "rule": ("Hot and pinned rules. `remember` adds one.", {"list": "list_rules", "demote": "demote_rule"}),
+    "skill": (
+        "Skills. `import` reads their folders.",
+        {
+            "put": "put_skill",
+            "patch": "patch_skill",
+            "get": "get_skill",
+            "list": "list_skills",
+            "delete": "delete_skill",
+        },
+    ),
+    "session": ("The session log.", {"add": "append_messages", "search": "session_search", "start": "start_session"}),
+    "handoff": ("A project's shared note.", {"get": "get_handoff", "update": "update_handoff"}),
     "routes": ("The routing table.", {"put": "put_routes", "list": "list_routes", "delete": "delete_route"}),
     "page": (
         "Knowledge pages and crystal docs.",
@@ -80,7 +102,10 @@ for each in (
     import_command,
     review_command,
     command_for("purge", OPERATIONS["purge_page"], question=lambda given: f"Erase {given['slug']} for good?"),
+    command_for("erase", OPERATIONS["purge"], question=lambda given: f"Erase {given['id']} for good?"),
+    command_for("admit", OPERATIONS["admit"], question=lambda given: f"Keep {given['id']}, which the gate refused?"),
     *_generated(_ALONE),
+    export_skills_command,
     *(click.Group(name, _generated(names), help=about) for name, (about, names) in _GROUPS.items()),
 ):
     main.add_command(each)

@@ -1,5 +1,6 @@
 """A command for an operation, made from its signature: what it requires are arguments, and the rest are options."""
 
+import json
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -12,7 +13,7 @@ from graphmem.errors import InvalidInput
 from graphmem.operation import Operation
 from graphmem.text.decoding import decode
 
-_FROM_FILE = ("content", "genes", "routes")
+_FROM_FILE = ("content", "genes", "routes", "messages")
 
 
 def command_for(
@@ -23,13 +24,19 @@ def command_for(
     def run(session: Session, **given: Any) -> None:
         arguments = {key: value for key, value in given.items() if value not in (None, ())}
         arguments |= {key: _read(arguments[key]) for key in _FROM_FILE if key in arguments}
+        if "messages" in arguments:
+            arguments["messages"] = _json_lines(arguments["messages"])
         if question:
             session.confirm(question(arguments))
         with session.brain() as brain:
             session.print(brain.perform(operation, arguments))
 
     schemas = operation.input.model_json_schema(by_alias=False)["properties"]
-    fields = operation.input.model_fields
+    fields = {
+        key: field
+        for key, field in operation.input.model_fields.items()
+        if "$ref" not in str(schemas[key]) or field.is_required()
+    }
     params = [_argument(key) if fields[key].is_required() else _option(key, schemas[key]) for key in fields]
     return command(name, run, params, help=operation.description)
 
@@ -52,6 +59,18 @@ def _option(name: str, schema: dict[str, Any]) -> click.Option:
         metavar="N" if shape.get("type") in ("integer", "number") else None,
         help=" ".join(filter(None, (schema.get("description"), usual, "Repeatable." * many))),
     )
+
+
+def _json_lines(text: str) -> object:
+    """A JSON list, or one object a line."""
+    try:
+        return (
+            json.loads(text)
+            if text.lstrip().startswith("[")
+            else [json.loads(line) for line in text.split("\n") if line.strip()]
+        )
+    except (ValueError, RecursionError) as error:
+        raise InvalidInput(f"The messages are not JSON: {error}.") from None
 
 
 def _read(path: str) -> str:

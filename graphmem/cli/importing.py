@@ -1,4 +1,4 @@
-"""`graphmem import`."""
+"""Folders in and out."""
 
 import sys
 from pathlib import Path
@@ -12,7 +12,7 @@ from graphmem.workspace.batches import await_vectors
 
 
 def run(session: Session, path: Path, scope: str | None, dry_run: bool, wait: bool) -> None:
-    """Import a folder of Markdown, or one file: genes, routing tables, crystals and pages."""
+    """Import a folder of Markdown, or one file: genes, routing tables, skills, crystals and pages."""
     with session.brain() as brain:
         report = brain.import_folder(path, scope=scope, dry_run=dry_run, progress=session.progress)
         session.print(report)
@@ -34,5 +34,22 @@ import_command = command(
         click.Option(["--scope"], help="For files that no .graphmemscope covers. Default: shared."),
         click.Option(["--dry-run"], is_flag=True, help="Say who would see what, and write nothing."),
         click.Option(["--wait/--no-wait"], default=True, help="Wait until it can be found by meaning too."),
+    ],
+)
+
+
+def export_skills(session: Session, folder: Path, names: tuple[str, ...], overwrite: bool) -> None:
+    """Write these skills, or all, as a folder each."""
+    with session.brain() as brain:
+        session.print(brain.export_skills(folder, *names, overwrite=overwrite))
+
+
+export_skills_command = command(
+    "export-skills",
+    export_skills,
+    [
+        click.Argument(["folder"], type=Path),
+        click.Argument(["names"], nargs=-1),
+        click.Option(["--overwrite"], is_flag=True, help="Replace files that differ from ours."),
     ],
 )

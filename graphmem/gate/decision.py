@@ -26,7 +26,7 @@ _YES: dict[Reason, str] = {
 
 class Answer(BaseModel):
     answer: bool
-    by: Literal["caller", "gate", "import"] = Field(description="Who gave it.")
+    by: Literal["caller", "gate", "model", "owner"] = Field(description="Who gave it.")
 
 
 class Decision(BaseModel):
@@ -46,8 +46,8 @@ def screen(*texts: str, reasons: Reasons | None = None) -> Decision | None:
     return _refusal(_answers(reasons), f"It holds a secret: {secret.kind}, on line {secret.line}. {advice}")
 
 
-def asked_for(by: Literal["caller", "import"]) -> Decision:
-    return _admission({**_answers(None), "user_asked": Answer(answer=True, by=by)})
+def overruled() -> Decision:
+    return _admission({**_answers(None), "user_asked": Answer(answer=True, by="owner")})
 
 
 class Gate:
@@ -73,8 +73,8 @@ class Gate:
         own: list[Reason] = [*judgment.reasons] or ([] if disowned else ["stable_fact"])
         return _verdict(_answers(reasons, own), judgment)
 
-    def on_statement(self, judgment: Judgment, reasons: Reasons | None) -> Decision:
-        answers = _answers(reasons, [*judgment.reasons])
+    def on_statement(self, judgment: Judgment, reasons: Reasons | None, *, by_model: bool) -> Decision:
+        answers = _answers(reasons, [*judgment.reasons], "model" if by_model else "gate")
         return _refusal(answers, f"It is chatter. {judgment.why}") if judgment.chatter else _verdict(answers, judgment)
 
 
@@ -82,11 +82,13 @@ def _claims(reasons: Reasons | None) -> Mapping[Reason, bool]:
     return reasons if isinstance(reasons, dict) else dict.fromkeys(reasons or (), True)
 
 
-def _answers(reasons: Reasons | None, own: Sequence[Reason] = ()) -> dict[Reason, Answer]:
+def _answers(
+    reasons: Reasons | None, own: Sequence[Reason] = (), judge: Literal["gate", "model"] = "gate"
+) -> dict[Reason, Answer]:
     claims = _claims(reasons)
     answers = {question: claims.get(question, False) or question in own for question in QUESTIONS}
     return {
-        question: Answer(answer=yes, by="caller" if claims.get(question) == yes else "gate")
+        question: Answer(answer=yes, by="caller" if claims.get(question) == yes else judge)
         for question, yes in answers.items()
     }
 

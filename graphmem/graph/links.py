@@ -27,6 +27,8 @@ class LinkType(StrEnum):
     MENTIONS = "MENTIONS"
     HAS_CHUNK = "HAS_CHUNK"
     TAGGED = "TAGGED"
+    HAS = "HAS"
+    NEXT = "NEXT"
     SUPERSEDES = "SUPERSEDES"
     MADE = "MADE"
     TOUCHED = "TOUCHED"

@@ -30,7 +30,7 @@ def path_key(path: str) -> str:
 
 
 def parse_slug(text: str) -> str:
-    slug = path_key(text)
+    slug = path_key(text).removesuffix(".md")
     if ".." in text.replace("\\", "/").split("/"):
         raise InvalidInput("A slug cannot hold `..`. Name the page from the top, as in `people/ana`.")
     if not 0 < len(slug) <= LONGEST_SLUG:

@@ -18,6 +18,16 @@ class Kind(StrEnum):
     PAGE = "page"
     CHUNK = "chunk"
     TAG = "tag"
+    RULE = "rule"
+    IDENTITY = "identity"
+    PROFILE = "profile"
+    SKILL = "skill"
+    FILE = "file"
+    STRATEGY = "strategy"
+    LESSON = "lesson"
+    SESSION = "session"
+    MESSAGE = "message"
+    HANDOFF = "handoff"
     AGENT = "agent"
     CHANGE = "change"
     PROPOSAL = "proposal"
@@ -27,7 +37,10 @@ DOCUMENTS = (Kind.PAGE, Kind.CRYSTAL)
 """The kinds that are Markdown under a slug."""
 
 
-STEERING = (Kind.GENE, Kind.SIGNAL, Kind.CONSTRAINT, Kind.ROUTE, Kind.CRYSTAL)
+EXPERIENCE = (Kind.STRATEGY, Kind.LESSON)
+"""The kinds that are never anyone's but their agent's."""
+
+STEERING = (Kind.GENE, Kind.ROUTE, Kind.CRYSTAL, Kind.SKILL, Kind.RULE, Kind.IDENTITY, Kind.PROFILE)
 """The kinds that tell agents what to do, and so change only with the owner's consent."""
 
 
@@ -35,7 +48,7 @@ class Status(StrEnum):
     ACTIVE = "active"
     DELETED = "deleted"
     SUPERSEDED = "superseded"
-    DISPUTED = "disputed"  # contradicts the owner, and waits for their word
+    PROPOSED = "proposed"  # a statement that waits for the owner's word
     SETTLED = "settled"  # a proposal that has had its answer
 
 
@@ -71,6 +84,15 @@ class Node:
     @property
     def active(self) -> bool:
         return self.status == Status.ACTIVE
+
+    @property
+    def authors(self) -> list[str]:
+        """Its author, and whoever said the same again."""
+        return list(self.props.get("authors", [self.author]))
+
+    @property
+    def expired(self) -> bool:
+        return "expires_at" in self.props and self.props["expires_at"] <= stamp(now())
 
     @property
     def address(self) -> tuple[str, str, str]:

@@ -7,7 +7,7 @@ from graphmem.text.words import fold
 
 SHARED = "shared"
 SYSTEM = "system"
-"""Holds the agents and their token hashes. No caller ever has it in play."""
+"""Holds the agents, and the Changes that concern nobody. No caller ever has it in play."""
 
 _WIDEST_FIRST = (SHARED, "machine", "project", "agent", SYSTEM)
 _NAME = re.compile(r"[^\s\x00-\x1f*]{1,200}")
@@ -35,6 +35,11 @@ def narrowness(scope: str) -> int:
 
 def narrowest(*scopes: str) -> str:
     return max(scopes, key=narrowness)
+
+
+def common(*scopes: str) -> str:
+    """`shared`, if these are not all one scope."""
+    return scopes[0] if len(set(scopes)) == 1 else SHARED
 
 
 def is_private(scope: str) -> bool:

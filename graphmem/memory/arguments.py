@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Annotated
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
 from graphmem.errors import TooLarge
 from graphmem.gate import decision
@@ -18,7 +18,16 @@ def page_sized(content: str) -> str:
 
 
 def _zoned(time: datetime | None) -> datetime | None:
+    if time and not 1 < time.year < 9999:
+        raise ValueError("the year is out of range")
     return time.replace(tzinfo=UTC) if time and not time.tzinfo else time
+
+
+def _plainly(reasons: object, validate: ValidatorFunctionWrapHandler) -> object:
+    try:
+        return validate([reasons] if isinstance(reasons, str) else reasons)
+    except ValidationError:
+        raise ValueError(f"give a list of {', '.join(decision.QUESTIONS)}, or map those to true and false") from None
 
 
 Slug = Annotated[str, Field(max_length=1000, description="The page's name, such as `people/ana`.")]
@@ -31,6 +40,7 @@ Scope = Annotated[
 ]
 Reasons = Annotated[
     decision.Reasons | None,
+    WrapValidator(_plainly),
     Field(description="Your answers to the gate's five questions: those that hold, or each with true or false."),
 ]
 DryRun = Annotated[bool, Field(description="Say what would happen, and write nothing.")]
@@ -39,3 +49,6 @@ Offset = Annotated[int, Field(ge=0, le=10**9, description="How many to skip.")]
 Time = Annotated[
     datetime | None, AfterValidator(_zoned), Field(description="An ISO date or time; UTC if it has no zone.")
 ]
+AsOf = Annotated[Time, Field(description="Give what was believed at this ISO date or time, not what is now.")]
+Id = Annotated[str, Field(min_length=1, max_length=200, description="As another reply gave it.")]
+SessionId = Annotated[str, Field(min_length=1, max_length=200, description="The host's own name for the session.")]

@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -9,6 +10,7 @@ from pydantic import BaseModel, Field
 
 from graphmem.call import Call
 from graphmem.errors import Ambiguous, NotFound
+from graphmem.gate.secrets import mask_secrets
 from graphmem.graph.names import parse_slug
 from graphmem.graph.nodes import DOCUMENTS, Kind, Node, Status
 from graphmem.graph.scopes import narrowness
@@ -19,6 +21,7 @@ from graphmem.text.tokens import count_tokens
 PROVENANCE = ("origin", "path", "digest", "encoding", "newline")
 """The props that tie a node to the file it came from. They outlive edits."""
 
+_OUTLIVE_EDITS = ("added_tags", "disputed", "replaces")
 _LONGEST_TITLE = 300
 
 
@@ -31,7 +34,7 @@ class PageSummary(BaseModel):
     tags: list[str]
     tokens: int = Field(description="What it costs to load.")
     scope: str
-    status: str = Field(description="`active`, `deleted`, `superseded` or `disputed`.")
+    status: str = Field(description="`active`, `deleted`, `superseded` or `proposed`.")
     version: int
     author: str
     created_at: datetime
@@ -71,16 +74,15 @@ def document_node(
     )
 
 
-def rewritten(call: Call, page: Node, content: str, **more: Any) -> Node:
-    """A page with new content, and all else that it had."""
-    kept = {**provenance(page), **more}
-    if "added_tags" in page.props:
-        kept["added_tags"] = page.props["added_tags"]
+def rewritten(call: Call, page: Node, content: str) -> Node:
+    """A page with new content, and all else that it had. No edit settles a conflict or revives what was superseded."""
+    kept = provenance(page) | {name: value for name, value in page.props.items() if name in _OUTLIVE_EDITS}
+    document, title = call.read(content), page.name
     if page.props["type"] == "fact":
-        kept["type"] = "fact"
-    document = call.read(content)
-    title = document.summary if "type" in kept else page.name
-    return document_node(document, content, slug=page.key, scope=page.scope, title=title, kept=kept)
+        kept |= {"type": "fact", "authors": list(dict.fromkeys([*page.authors, call.caller.name]))}
+        title = document.summary or title
+    node = document_node(document, content, slug=page.key, scope=page.scope, title=title, kept=kept)
+    return node if page.status == Status.DELETED else replace(node, status=page.status)
 
 
 def at_slug(call: Call, slug: str, scope: str | None = None) -> Node | None:
@@ -119,4 +121,4 @@ def missing(call: Call, slug: str, deleted: Node | None = None) -> NotFound:
         return NotFound("That page is deleted. `restore_page` brings it back.", near=[])
     near = [listing.key for listing in call.names().near(slug, DOCUMENTS, call.caller.scopes)]
     advice = f"Did you mean: {', '.join(near)}?" if near else "Look for it with `query`, or write it with `put_page`."
-    return NotFound(f"There is no page {slug[:100]!r}. {advice}", near=near)
+    return NotFound(f"There is no page {mask_secrets(slug)[:100]!r}. {advice}", near=near)

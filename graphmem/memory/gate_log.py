@@ -1,6 +1,7 @@
 """What the gate decided. A refused or merged text is kept here for a while, unless it held a secret."""
 
 import secrets
+from dataclasses import replace
 from datetime import datetime
 
 from pydantic import BaseModel, Field
@@ -35,7 +36,10 @@ class GateLog(BaseModel):
     entries: list[GateEntry]
 
 
-def log_decision(call: Call, gate: Decision, status: Outcome, scope: str, slug: str = "", text: str = "") -> None:
+def log_decision(
+    call: Call, gate: Decision, status: Outcome, scope: str, slug: str = "", text: str = "", *, about: str | None = None
+) -> None:
+    """A purge of the node `about`, or else of the page at `slug`, takes the entry with it."""
     unstored = status in ("refused", "merged")
     if unstored and screen(slug, text):
         slug = text = ""
@@ -43,8 +47,19 @@ def log_decision(call: Call, gate: Decision, status: Outcome, scope: str, slug: 
     data |= {"status": status, "text": text[:_LONGEST_TEXT] if unstored and text else None}
     readers = scope if is_private(scope) else SHARED  # the owner reads every project's decisions
     call.store.jot(
-        Jotting(BOOK, secrets.token_hex(8), readers, digest(scope, slug), {**data, "gate": gate.model_dump()})
+        Jotting(BOOK, secrets.token_hex(8), readers, about or digest(scope, slug), {**data, "gate": gate.model_dump()})
     )
+
+
+def entry(call: Call, entry_id: str) -> GateEntry | None:
+    found = call.store.jottings(BOOK, key=entry_id, scopes=[SHARED, call.caller.own_scope])
+    return GateEntry(id=entry_id, at=found[0].at, **found[0].data) if found else None
+
+
+def blank(call: Call, logged: GateEntry) -> None:
+    """The decision stays, and what it was about goes."""
+    for jotting in call.store.jottings(BOOK, key=logged.id):
+        call.store.jot(replace(jotting, data={**jotting.data, "slug": None, "text": None}))
 
 
 @operation("GET /v1/gate/log", "writer")

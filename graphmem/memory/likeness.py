@@ -1,21 +1,25 @@
 """What is already known that a statement repeats or contradicts."""
 
-import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from pydantic import BaseModel, Field
 
 from graphmem.call import Call
 from graphmem.gate.comparison import Relation, compare
-from graphmem.graph.nodes import Kind, Node, Status
+from graphmem.graph.nodes import DOCUMENTS, EXPERIENCE, Kind, Node, Status
 from graphmem.search.seeds import find_seeds
 from graphmem.store.port import Filter
 from graphmem.text.front_matter import split_front_matter
+from graphmem.text.sentences import split_sentences
 from graphmem.text.words import query_terms
 
 LONGEST_STATEMENT = 4000
 _CANDIDATES = 8
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n")
+_CLOSE_ENOUGH_TO_ASK = 0.8
+
+SecondOpinion = Callable[[str, Relation], Relation]
+"""Given the known text and what the rules make of the pair."""
 
 
 class Likeness(BaseModel):
@@ -25,43 +29,54 @@ class Likeness(BaseModel):
 
 @dataclass(frozen=True)
 class Alike:
-    """`whole`: the page says this and nothing more, so it can be merged with or superseded."""
+    """`whole`: the node says this and nothing more, so it can be merged with or superseded."""
 
-    page: Node
+    node: Node
     relation: Relation
     whole: bool
 
     @property
     def likeness(self) -> Likeness:
-        return Likeness(slug=self.page.key, relation=self.relation)
+        return Likeness(slug=self.node.key, relation=self.relation)
 
 
-def alike(call: Call, text: str, scope: str) -> list[Alike]:
-    """Within one scope: another project's port is no contradiction."""
+def alike(call: Call, text: str, scope: str, second_opinion: SecondOpinion | None = None) -> list[Alike]:
+    """In any layer, but within one scope: another project's port is no contradiction."""
     text = text.strip()
     if not text or len(text) > LONGEST_STATEMENT:
         return []
-    statuses = [Status.ACTIVE, Status.DISPUTED]
-    seeds = find_seeds(call.index, text, [Kind.CHUNK], [scope], limit=_CANDIDATES, statuses=statuses)[Kind.CHUNK]
-    seeds = [seed for seed in seeds if max(seed.words, seed.meaning or 0) > 0.4]
-    seeds.sort(key=lambda seed: -(seed.words + (seed.meaning or 0)))
-    ids = [seed.node.props["page"] for seed in seeds]
+    kinds, statuses = [Kind.CHUNK, Kind.RULE, *EXPERIENCE], [Status.ACTIVE, Status.PROPOSED]
+    by_kind = find_seeds(call.index, text, kinds, [scope], limit=_CANDIDATES, statuses=statuses)
+    seeds = [seed for each in by_kind.values() for seed in each if max(seed.words, seed.meaning or 0) > 0.4]
+    seeds = sorted((seed for seed in seeds if not seed.node.expired), key=lambda seed: -seed.evidence)[:_CANDIDATES]
+    ids = [seed.node.props["page"] for seed in seeds if seed.node.kind == Kind.CHUNK]
     pages = {page.id: page for page in call.store.find(Filter(ids=ids, scopes=[scope]), whole=False)} if ids else {}
     found: dict[str, Alike] = {}
-    for seed in seeds[:_CANDIDATES]:
-        if page := pages.get(seed.node.props["page"]):
-            known, whole = _what_it_says(page, seed.node.text, text)
+    for place, seed in enumerate(seeds):
+        if node := pages.get(seed.node.props["page"]) if seed.node.kind == Kind.CHUNK else seed.node:
+            known, whole = _what_it_says(node, seed.node.text, text)
             relation = Relation.REPEAT if known == text else compare(text, known, call.index.embedder)
+            if second_opinion and place < 2 and max(seed.words, seed.meaning or 0) > _CLOSE_ENOUGH_TO_ASK:
+                relation = second_opinion(known, relation)
             if relation != Relation.DISTINCT:
-                found.setdefault(page.id, Alike(page, relation, whole))
+                found.setdefault(
+                    node.id, Alike(node, relation, whole and (_is_statement(node) or relation == Relation.REPEAT))
+                )
     return list(found.values())
 
 
-def _what_it_says(page: Node, chunk: str, text: str) -> tuple[str, bool]:
-    """A remembered fact or a one-line page as a whole; of a longer page, the sentence nearest to the text."""
-    body = split_front_matter(page.text)[1].strip()
-    sentences = [each.strip(" -*>") for each in _SENTENCE_END.split(chunk) if each.strip()] or [""]
-    if page.props["type"] == "fact" or body == text or (len(sentences) == 1 and body == chunk.strip()):
-        return body, page.kind == Kind.PAGE
+def _is_statement(node: Node) -> bool:
+    """As against a page that someone named and others may link to, which no statement supersedes."""
+    return node.kind not in DOCUMENTS or node.props["type"] == "fact"
+
+
+def _what_it_says(node: Node, chunk: str, text: str) -> tuple[str, bool]:
+    """A statement or a one-line page as a whole; of a longer page, the sentence nearest to the text."""
+    if _is_statement(node):
+        return node.text.strip(), True
+    body = split_front_matter(node.text)[1].strip()
+    sentences = split_sentences(chunk) or [""]
+    if body == text or (len(sentences) == 1 and body == chunk.strip()):
+        return body, node.kind == Kind.PAGE
     asked = set(query_terms(text))
     return max(sentences, key=lambda sentence: len(asked.intersection(query_terms(sentence)))), False

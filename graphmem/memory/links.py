@@ -88,10 +88,7 @@ def add_link(
         within = narrowest(source.scope, target.scope, asked)
         props = {"context": context, "link_source": link_source}
         link = Link(source.id, name, target.id, within, call.caller.name, props=props)
-        before = next(
-            (old for old in call.store.links([source.id], "out", [name]) if old.address == link.address), None
-        )
-        status = draft.relink(source, target, before, link)
+        status = draft.relink(source, target, draft.link_at(link), link)
         return LinkAdded(**dict(_shown(link, {source.id: source, target.id: target})), status=status)
 
     return call.commit(plan)

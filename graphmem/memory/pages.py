@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
@@ -21,7 +22,7 @@ from graphmem.memory.gate_log import log_decision
 from graphmem.memory.likeness import Likeness, alike
 from graphmem.operation import operation
 from graphmem.store.port import Filter, Order
-from graphmem.text.front_matter import split_front_matter
+from graphmem.text.front_matter import is_private_note, split_front_matter
 from graphmem.text.timeline import split_timeline
 
 Sort = Literal["updated_desc", "updated_asc", "created_desc", "slug"]
@@ -76,6 +77,7 @@ def put_page(
     dry_run: DryRun = False,
 ) -> PageWritten:
     """Create or replace a page, through the write gate. Its wikilinks, tags and mentions become links."""
+    scope = scope or ("private" if is_private_note(content) else None)
     key, asked = parse_slug(slug), call.caller.scope(scope) if scope else None
     if not content.strip() and not allow_empty:
         raise InvalidInput("The content is empty. Pass `allow_empty` to blank a page, or use `delete_page`.")
@@ -83,19 +85,24 @@ def put_page(
     if not gate.passed:
         if not dry_run:
             meant = at_slug(call, key, asked)
-            log_decision(call, gate, "refused", meant.scope if meant else asked or SHARED, key, content)
+            log_decision(
+                call, gate, "refused", meant.scope if meant else asked or SHARED, "" if screen(slug) else key, content
+            )
         raise Refused(gate.reason, gate=gate.model_dump())
 
     def plan(draft: Draft) -> PageWritten:
         before = at_slug(call, key, asked)
-        if before and before.active and before.text == content:
+        if before and before.status != Status.DELETED and before.text == content:
             return PageWritten(**dict(_changed(Saved("unchanged", before), before)), gate=gate)
         bookmarks.check_seen(call, before, expect_version)
         if before:
             node = rewritten(call, before, content)
+            node = replace(node, status=Status.ACTIVE) if node.status == Status.SUPERSEDED else node
         else:
             title = posixpath.basename(slug.strip("/ "))
             node = document_node(call.read(content), content, slug=key, scope=asked or SHARED, title=title, kept={})
+        if node.scope != SHARED and draft.stored((SHARED, Kind.CRYSTAL, key)):
+            node = replace(node, kind=Kind.CRYSTAL)  # it would hide one, and so needs the same consent
         saved = draft.save(node, was=before)
         return PageWritten(**dict(_changed(saved, before or node)), gate=gate, **_loose_links(draft, node))
 
@@ -105,7 +112,7 @@ def put_page(
         if reply.id and bookmarks.last_read(call, reply.id):
             bookmarks.mark_read(call, reply.id, reply.version)
     others = alike(call, call.read(content).body, reply.scope)
-    reply.similar = [each.likeness for each in others if each.page.key != key]
+    reply.similar = [each.likeness for each in others if each.node.key != key and each.node.kind in DOCUMENTS]
     return reply
 
 
@@ -123,8 +130,8 @@ def get_page(
 
 @operation("GET /v1/documents/{id}")
 def get_document(call: Call, id: Name) -> Page:
-    """Load a document that `route` offered."""
-    for node in call.store.find(Filter(ids=[id], kinds=DOCUMENTS, scopes=call.caller.scopes)):
+    """Load a document or skill that `route` or `recall` offered."""
+    for node in call.store.find(Filter(ids=[id], kinds=[*DOCUMENTS, Kind.SKILL], scopes=call.caller.scopes)):
         if node.status != Status.DELETED:
             return _read(call, node)
     raise NotFound("No document has that id. Take one from `route`, and pass the same project and machine.")
@@ -223,7 +230,7 @@ def _read(call: Call, node: Node) -> Page:
         frontmatter=front_matter,
         compiled_truth=truth,
         timeline=timeline,
-        authors=node.props.get("authors", [node.author]),
+        authors=node.authors,
     )
 
 

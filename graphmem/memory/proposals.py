@@ -9,15 +9,18 @@ from pydantic import BaseModel, Field
 
 from graphmem.call import Call
 from graphmem.changes.draft import Draft
-from graphmem.errors import NotFound
+from graphmem.errors import Conflict, NotFound
 from graphmem.graph.links import Link, LinkType
-from graphmem.graph.nodes import Kind, Node, Status
+from graphmem.graph.nodes import DOCUMENTS, Kind, Node, Status, digest
+from graphmem.graph.scopes import reach
+from graphmem.memory import rules
 from graphmem.memory.arguments import Name
-from graphmem.memory.facts import supersede
 from graphmem.memory.genes import gene_of
 from graphmem.memory.routes import route_of
+from graphmem.memory.skills import files_of
+from graphmem.memory.statements import supersede
 from graphmem.operation import operation
-from graphmem.store.port import Filter
+from graphmem.store.port import Filter, Store
 from graphmem.text.gene_form import write_genes
 from graphmem.text.routing_table import write_routes
 
@@ -26,7 +29,7 @@ Verdict = Literal["accept", "reject", "keep_both"]
 
 class Proposal(BaseModel):
     id: str
-    type: Literal["change", "link", "conflict"]
+    type: Literal["change", "link", "rule", "conflict"]
     summary: str
     author: str
     scope: str
@@ -50,9 +53,9 @@ class Settled(BaseModel):
 @operation("GET /v1/proposals", "writer")
 def list_proposals(call: Call) -> Proposals:
     """The proposals that wait, oldest first: for an owner, those of every project; for others, their own."""
-    waiting = _waiting(call, None)
+    waiting, view = _waiting(call, None), call.draft(call.store.head())
     subjects = _subjects(call, waiting)
-    return Proposals(proposals=[_shown(call, proposal, subjects) for proposal in waiting])
+    return Proposals(proposals=[_shown(view, each, subjects) for each in waiting if not _is_moot(each, subjects)])
 
 
 @operation("POST /v1/proposals/settle", "owner")
@@ -70,11 +73,13 @@ def settle_proposals(
         subjects, settled = _subjects(call, waiting), Settled()
         for proposal in waiting:
             subjects |= draft.saved
-            if proposal.props["type"] == "conflict":
-                _settle_conflict(draft, proposal, subjects, verdict)
-            elif verdict == "accept" and not _apply(draft, proposal, subjects):
+            if verdict == "accept" and _is_stale(draft, proposal, subjects):
                 settled.stale.append(proposal.id)
                 continue
+            if "new" in proposal.props:
+                _settle_statement(call, draft, proposal, subjects, verdict)
+            elif verdict == "accept":
+                _apply(draft, proposal, subjects)
             draft.amend(proposal, Status.SETTLED, verdict=verdict)
             both = verdict == "keep_both" and proposal.props["type"] == "conflict"
             (settled.kept_both if both else settled.accepted if verdict == "accept" else settled.rejected).append(
@@ -101,57 +106,81 @@ def _subjects(call: Call, proposals: list[Node]) -> dict[str, Node]:
     return {node.id: node for node in found if call.caller.may_use(node.scope)}
 
 
-def _is_stale(proposed: Node, current: Node | None) -> bool:
-    return (current.version if current else 0) != proposed.version - 1
-
-
-def _apply(draft: Draft, proposal: Node, subjects: Mapping[str, Node]) -> bool:
+def _is_stale(draft: Draft, proposal: Node, subjects: Mapping[str, Node]) -> bool:
+    if "new" in proposal.props:
+        ids = [proposal.props["new"], *proposal.props["against"]]
+        return digest(*(subjects[each].text if each in subjects else "" for each in ids)) != str(proposal.props["said"])
     if proposal.props["type"] == "link":
         link = Link(**json.loads(proposal.text))
-        if not {link.source, link.target} <= subjects.keys():
-            return False
-        stored = draft.store.links([link.source], "out", [link.type])
-        before = next((old for old in stored if old.address == link.address), None)
-        draft.relink(subjects[link.source], subjects[link.target], before, None if proposal.props["remove"] else link)
-        return True
+        return not {link.source, link.target} <= subjects.keys()
     node = Node.from_flat(json.loads(proposal.text))
-    current = subjects.get(node.id) or draft.current(node.address)
-    if _is_stale(node, current):
-        return False
-    draft.save(node, was=current, author=node.author)
-    return True
+    current = _current(draft, node, subjects)
+    return (current.version if current else 0) != node.version - 1
 
 
-def _settle_conflict(draft: Draft, conflict: Node, subjects: Mapping[str, Node], verdict: Verdict) -> None:
-    new, old = (subjects.get(conflict.props[side]) for side in ("new", "old"))
-    if not new or new.status not in (Status.ACTIVE, Status.DISPUTED):
+def _current(draft: Draft, proposed: Node, subjects: Mapping[str, Node]) -> Node | None:
+    """A page and a crystal cannot share a slug."""
+    kinds = DOCUMENTS if proposed.kind in DOCUMENTS else [proposed.kind]
+    in_its_place = (draft.current((proposed.scope, kind, proposed.key)) for kind in kinds)
+    return subjects.get(proposed.id) or next(filter(None, in_its_place), None)
+
+
+def _apply(draft: Draft, proposal: Node, subjects: Mapping[str, Node]) -> None:
+    if proposal.props["type"] == "link":
+        link = Link(**json.loads(proposal.text))
+        after = None if proposal.props["remove"] else link
+        draft.relink(subjects[link.source], subjects[link.target], draft.link_at(link), after)
+    else:
+        node = Node.from_flat(json.loads(proposal.text))
+        draft.save(node, was=_current(draft, node, subjects), author=node.author)
+
+
+def _is_moot(proposal: Node, subjects: Mapping[str, Node]) -> bool:
+    """Its statement has been forgotten or superseded meanwhile."""
+    new = subjects.get(proposal.props.get("new", ""))
+    return "new" in proposal.props and not (new and new.status in (Status.ACTIVE, Status.PROPOSED) and not new.expired)
+
+
+def _settle_statement(call: Call, draft: Draft, proposal: Node, subjects: Mapping[str, Node], verdict: Verdict) -> None:
+    if _is_moot(proposal, subjects):
         return
-    new = draft.amend(new, Status.DELETED if verdict == "reject" else Status.ACTIVE).node
-    if verdict == "accept" and old and old.active and conflict.props["whole"]:
+    new = subjects[proposal.props["new"]]
+    if verdict == "reject" or (verdict, proposal.props["type"]) == ("keep_both", "rule"):
+        draft.amend(new, Status.DELETED)
+        return
+    replaced = [subjects[old] for old in proposal.props["replaces"] if verdict == "accept" and old in subjects]
+    if new.kind == Kind.RULE:
+        present = [draft.saved.get(rule.id, rule) for rule in rules.stored_rules(call, reach(new.scope))]
+        in_force = [rule for rule in present if rule.active and not rule.expired]
+        if (going := rules.to_make_room(in_force, new, [old.id for old in replaced])) is not None:
+            raise Conflict(f"Nothing was settled. {rules.full_advice(going)}")
+    new = draft.amend(new, Status.ACTIVE).node
+    for old in (each for each in replaced if each.active):
         supersede(draft, new, old)
 
 
-def _shown(call: Call, proposal: Node, subjects: Mapping[str, Node]) -> Proposal:
-    before, after, stale = "", "", False
-    if proposal.props["type"] == "conflict":
-        before, after = (_as_text(subjects.get(proposal.props[side])) for side in ("old", "new"))
+def _shown(draft: Draft, proposal: Node, subjects: Mapping[str, Node]) -> Proposal:
+    before = after = ""
+    if "new" in proposal.props:
+        before = "\n".join(_as_text(draft.store, subjects.get(old)) for old in proposal.props["against"])
+        after = _as_text(draft.store, subjects[proposal.props["new"]])
     elif proposal.props["type"] == "link":
         after = json.loads(proposal.text)["props"]["context"]
     else:
         node = Node.from_flat(json.loads(proposal.text))
-        here = Filter(kinds=[node.kind], keys=[node.key], scopes=[node.scope])
-        current = subjects.get(node.id) or next(iter(call.store.find(here)), None)
-        before, after, stale = _as_text(current), _as_text(node), _is_stale(node, current)
-    shown = {"summary": proposal.name, "before": before, "after": after, "stale": stale}
+        before, after = (_as_text(draft.store, each) for each in (_current(draft, node, subjects), node))
+    shown = {"summary": proposal.name, "before": before, "after": after, "stale": _is_stale(draft, proposal, subjects)}
     return Proposal.model_validate({**proposal.flat(), **shown})
 
 
-def _as_text(node: Node | None) -> str:
+def _as_text(store: Store, node: Node | None) -> str:
     if not node or node.status == Status.DELETED:
         return ""
     if node.kind == Kind.GENE:
         return write_genes([gene_of(node)])
     if node.kind == Kind.ROUTE:
         return write_routes([route_of(node)])
-    added = node.props.get("added_tags")
-    return f"{node.text}\n(tagged {', '.join(added)})\n" if added else node.text
+    if node.kind == Kind.SKILL:
+        return "\n".join([node.text, *(f"--- {file.path}\n{file.content}" for file in files_of(store, node))])
+    beside = {name: node.props[name] for name in ("added_tags", "pinned", "expires_at") if node.props.get(name)}
+    return "\n".join([node.text, *(f"({name.replace('_', ' ')}: {value})" for name, value in beside.items())])

@@ -1,15 +1,20 @@
 """The one deletion that cannot be undone."""
 
+from collections.abc import Callable
+
 from pydantic import BaseModel, Field
 
 from graphmem.call import Call
 from graphmem.changes.draft import Draft
+from graphmem.changes.history import versions
+from graphmem.errors import NotFound
 from graphmem.graph.links import LinkType
-from graphmem.graph.names import parse_slug
-from graphmem.graph.nodes import Kind, digest
+from graphmem.graph.nodes import Kind, Node, digest
 from graphmem.graph.scopes import parse_scope
-from graphmem.memory.arguments import Scope, Slug
+from graphmem.memory import gate_log
+from graphmem.memory.arguments import Id, Scope, Slug
 from graphmem.memory.documents import at_slug, missing
+from graphmem.memory.forgetting import MEMORIES
 from graphmem.operation import operation
 from graphmem.store.port import Filter
 
@@ -28,19 +33,58 @@ def purge_page(call: Call, slug: Slug, *, scope: Scope = None) -> Purged:
     """
     within = scope and (parse_scope(scope) if ":" in scope else call.caller.scope(scope))
 
+    def locate() -> Node:
+        if page := at_slug(call, slug, within):
+            return page
+        raise missing(call, slug)
+
+    return _purge(call, locate)
+
+
+@operation("POST /v1/memories/{id}/purge", "owner")
+def purge(call: Call, id: Id) -> Purged:
+    """Erase any memory, proposal, logged turn or entry of the gate's log for good, in whatever scope."""
+    if entry := gate_log.entry(call, id):
+        gate_log.blank(call, entry)
+        return Purged(id=id, scope=entry.scope, out_of_reach=call.store.scrub())
+
+    def locate() -> Node:
+        for node in call.store.find(Filter(ids=[id], kinds=[*MEMORIES, Kind.MESSAGE, Kind.PROPOSAL])):
+            return node
+        raise NotFound("No memory has that id. To purge a page by its slug, use `purge_page`.")
+
+    return _purge(call, locate)
+
+
+def _purge(call: Call, locate: Callable[[], Node]) -> Purged:
+    subjects: set[str] = set()
+
     def plan(draft: Draft) -> Purged:
-        if not (page := at_slug(call, slug, within)):
-            raise missing(call, slug)
-        about = [link.source for link in call.store.links([page.id], "in", [LinkType.ABOUT])]
-        earlier = Filter(kinds=[Kind.PROPOSAL], props={"subject": digest(page.scope, page.key)})
-        for node in (page, *call.store.find(Filter(ids=about)), *call.store.find(earlier)):
-            draft.purge(node)
-        elsewhere = ["backups and exports", "what agents have already read", "other pages that quote it"]
-        source = ["the file that it was imported from"] if "path" in page.props else []
-        return Purged(id=page.id, scope=page.scope, out_of_reach=source + elsewhere)
+        node = locate()
+        been = [node, *(each.node for each in versions(call.store, node.id).values())]
+        subjects.update({node.id, *(digest(each.scope, each.key) for each in been)})
+        for each in (node, *_quoting(call, node, been)):
+            draft.purge(each)
+            subjects.add(each.id)
+        elsewhere = [
+            "backups and exports",
+            "what agents have already read",
+            "other memories and sessions that quote it",
+        ]
+        source = ["the file that it was imported from"] if "path" in node.props else []
+        return Purged(id=node.id, scope=node.scope, out_of_reach=source + elsewhere)
 
     reply = call.commit(plan)
-    call.store.erase(about=[reply.id, digest(reply.scope, parse_slug(slug))])
+    call.store.erase(about=subjects)
     call.index.forget()
     reply.out_of_reach += call.store.scrub()
     return reply
+
+
+def _quoting(call: Call, node: Node, been: list[Node]) -> list[Node]:
+    """The proposals about a node, under any address that it has had, and a skill's files."""
+    filters = [Filter(ids=[link.source for link in call.store.links([node.id], "in", [LinkType.ABOUT])])]
+    for scope, key in {(each.scope, each.key) for each in been}:
+        filters.append(Filter(kinds=[Kind.PROPOSAL], props={"subject": digest(scope, key)}))
+        filters += [Filter(kinds=[Kind.FILE], scopes=[scope], props={"skill": key})] * (node.kind == Kind.SKILL)
+    return [found for which in filters for found in call.store.find(which, whole=False)]

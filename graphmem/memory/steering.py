@@ -1,4 +1,4 @@
-"""What genes and routes have in common: they are defined by name, and a narrower scope's hides a wider one's."""
+"""Genes, routes and skills are defined by name, and a narrower scope's hides a wider one's."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -30,11 +30,10 @@ def in_force(nodes: Iterable[Node]) -> list[Node]:
     return sorted({(node.kind, node.key): node for node in narrowest_last}.values(), key=lambda node: node.key)
 
 
-def visible(call: Call, kind: Kind, name: str | None = None) -> list[Node]:
+def visible(call: Call, kind: Kind, name: str | None = None, *, whole: bool = True) -> list[Node]:
     keys = None if name is None else [node_key(name)]
-    return in_force(
-        call.store.find(Filter(kinds=[kind], keys=keys, scopes=call.caller.scopes, statuses=[Status.ACTIVE]))
-    )
+    which = Filter(kinds=[kind], keys=keys, scopes=call.caller.scopes, statuses=[Status.ACTIVE])
+    return in_force(call.store.find(which, whole=whole))
 
 
 def named(call: Call, kind: Kind, name: str) -> Node:
@@ -50,18 +49,18 @@ def define(draft: Draft, nodes: Sequence[Node]) -> list[Defined]:
         raise InvalidInput("Two of these have the same name. Rename or remove one.")
     draft.load(node.address for node in nodes)
     tied = [replace(node, props={**provenance(draft.stored(node.address)), **node.props}) for node in nodes]
-    return [_defined(node, draft.save(node)) for node in tied]
+    return [defined(node, draft.save(node)) for node in tied]
 
 
 def retire(call: Call, kind: Kind, name: str) -> Defined:
     def plan(draft: Draft) -> Defined:
         node = named(call, kind, name)
-        return _defined(node, draft.amend(node, Status.DELETED))
+        return defined(node, draft.amend(node, Status.DELETED))
 
     return call.commit(plan)
 
 
-def _defined(node: Node, saved: Saved) -> Defined:
+def defined(node: Node, saved: Saved) -> Defined:
     proposal = saved.node.id if saved.outcome == "proposed" else None
     return Defined(name=node.name, scope=node.scope, status=saved.outcome, proposal=proposal)
 

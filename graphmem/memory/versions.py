@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from graphmem.call import Call
 from graphmem.changes.draft import Draft, Saved
-from graphmem.changes.history import versions
+from graphmem.changes.history import open_versions
 from graphmem.errors import NotFound
 from graphmem.graph.nodes import Node
 from graphmem.memory.arguments import Limit, Slug
@@ -31,7 +31,7 @@ class PageVersions(BaseModel):
 @operation("GET /v1/versions/{slug}")
 def get_versions(call: Call, slug: Slug, *, limit: Limit = 50) -> PageVersions:
     """The versions of a page, newest first."""
-    history = versions(call.store, named_page(call, slug, deleted=True).id)
+    history = open_versions(call.store, named_page(call, slug, deleted=True))
     return PageVersions(
         versions=[
             PageVersion(
@@ -49,8 +49,8 @@ def revert_version(
     """Make an earlier text current again, as a new version."""
 
     def revert(draft: Draft, page: Node) -> Saved:
-        if not (old := versions(call.store, page.id).get(version_id)):
-            raise NotFound(f"The page has versions 1 to {page.version}. `get_versions` shows them.")
+        if not (old := open_versions(call.store, page).get(version_id)):
+            raise NotFound("The page has no such version. `get_versions` shows those that it has.")
         return draft.save(rewritten(call, page, old.node.text), was=page)
 
     return edit_page(call, lambda: exact_page(call, slug, deleted=True), revert)

@@ -1,30 +1,31 @@
 """Finding pages: by words, by meaning, by name, and one hop on along the links of the best."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from itertools import islice
 from typing import Annotated
 
 from pydantic import BaseModel, Field
 
 from graphmem.call import Call
+from graphmem.changes import history
 from graphmem.changes.directory import Names
 from graphmem.graph.links import Subgraph
-from graphmem.graph.nodes import DOCUMENTS, Kind, Node
-from graphmem.memory.arguments import Name, Question, Time
+from graphmem.graph.nodes import DOCUMENTS, Kind, Node, Status
+from graphmem.memory.arguments import AsOf, Name, Question, Time
 from graphmem.memory.links import BETWEEN_PAGES
 from graphmem.operation import operation
-from graphmem.search.seeds import Seed, find_seeds
-from graphmem.store.port import Filter, Step
+from graphmem.search.seeds import Seed, find_seeds, widening
+from graphmem.store.port import PREVIEW, Filter, Step
 
-_CANDIDATES = 50
-_MOST_CANDIDATES = 3200
+_MOST_NAMESAKES = 50
 _LEADS = 5
 _FAN_OUT = 30
 
 # `benchmarks/search.py` measures these.
-_WORDS, _MEANING, _NAMED = 0.4, 0.6, 0.35
+_NAMED = 0.35
 _PULL, _BACKWARD, _HUB_DAMPING = 0.9, 0.4, 0.15
 _LEAST = 0.2
 
@@ -59,6 +60,19 @@ class Match:
     score: float = 0
     chunk: Seed | None = None
     why: list[str] = field(default_factory=list)
+    pulled: float = 0  # the part of the score that a link brought
+
+    @property
+    def own_and_linked(self) -> float:
+        """For a packet, where a link is less of a reason: nobody asked to see more."""
+        return self.score - self.pulled / 2
+
+    def of(self, version: Node, current: Node) -> "Match":
+        """The chunk is today's, and says nothing of an earlier text."""
+        return self if version.text[:PREVIEW] == current.text[:PREVIEW] else replace(self, chunk=None)
+
+    def excerpt(self, page: Node) -> str:
+        return self.chunk.node.text if self.chunk else str(page.props["summary"])
 
 
 @operation("POST /v1/query")
@@ -72,13 +86,14 @@ def query(
     snippet_chars: Snippet = None,
     since: Time = None,
     until: Time = None,
+    as_of: AsOf = None,
 ) -> Results:
     """Find pages by words, meaning and links, in English or Chinese. Each hit says why it came."""
 
     def wanted(page: Node) -> bool:
         return _is_of(types, page) and (since or page.updated_at) <= page.updated_at <= (until or page.updated_at)
 
-    return _results(call, find_pages(call, query, offset + limit, wanted)[offset:], snippet_chars)
+    return _results(call, find_pages(call, query, offset + limit, wanted, as_of=as_of)[offset:], snippet_chars)
 
 
 @operation("POST /v1/search")
@@ -97,46 +112,44 @@ def search(
 
 
 def find_pages(
-    call: Call, text: str, limit: int, wanted: Callable[[Node], bool], *, words_only: bool = False
+    call: Call,
+    text: str,
+    limit: int,
+    wanted: Callable[[Node], bool] = bool,
+    *,
+    words_only: bool = False,
+    as_of: datetime | None = None,
 ) -> list[tuple[Node, Match]]:
     """Looks wider until it has enough pages, since one page may own many chunks and `wanted` may turn many away."""
-    scopes, candidates = call.caller.scopes, max(_CANDIDATES, 2 * limit)
-    names = call.names()
-    while True:
-        seeds = find_seeds(call.index, text, [Kind.CHUNK], scopes, limit=candidates, meaning=not words_only)[Kind.CHUNK]
-        matches = _by_chunk(seeds, 0 if words_only else _LEAST)
-        exhausted = sum(_evidence(seed) >= _LEAST or words_only for seed in seeds) < candidates
+    scopes, names = call.caller.scopes, call.names()
+    statuses = [Status.ACTIVE, Status.SUPERSEDED] if as_of else [Status.ACTIVE]
+    least, found = 0 if words_only else _LEAST, list[tuple[Node, Match]]()
+    for candidates in widening(limit):
+        seeds = find_seeds(
+            call.index, text, [Kind.CHUNK], scopes, limit=candidates, statuses=statuses, meaning=not words_only
+        )[Kind.CHUNK]
+        matches = _by_chunk(seeds, least)
         _add_named(names, text, scopes, matches, mentions=not words_only)
-        pages: dict[str, Node] = {}
-        if not words_only:
-            pages = _add_linked(call, _ranked(matches, names)[:_LEADS], matches).nodes
-        found = _best(call, _ranked(matches, names), pages, limit, wanted)
-        if len(found) == limit or exhausted or candidates >= _MOST_CANDIDATES:
-            return [(page, matches[page.id]) for page in found]
-        candidates *= 4
+        at_hand = {} if words_only else _add_linked(call, _ranked(matches, names)[:_LEADS], matches).nodes
+        pages = _pages(call, _ranked(matches, names), at_hand, first=limit)
+        then = ((history.as_of(call.store, page, as_of), page) for page in pages)
+        found = list(
+            islice(((old, matches[page.id].of(old, page)) for old, page in then if old and wanted(old)), limit)
+        )
+        if len(found) == limit or sum(seed.evidence >= least for seed in seeds) < candidates:
+            break
+    return found
 
 
 def _ranked(matches: Mapping[str, Match], names: Names) -> list[str]:
     """Ties go by slug, so that the stores agree and no page shows on two pages of results."""
-    slugs = {page_id: listing.key for page_id in matches if (listing := names.get(page_id))}
+    slugs = {page_id: listing.key if (listing := names.get(page_id)) else page_id for page_id in matches}
     return sorted(slugs, key=lambda page_id: (-matches[page_id].score, slugs[page_id]))
 
 
-def _evidence(seed: Seed) -> float:
-    """A stray word in common counts for less than its share."""
-    if seed.meaning is None:
-        return seed.words
-    return _WORDS * seed.words * min(0.5 + seed.words, 1) + _MEANING * max(seed.meaning, 0)
-
-
 def _by_chunk(seeds: Sequence[Seed], least: float) -> defaultdict[str, Match]:
-    matches: defaultdict[str, Match] = defaultdict(Match)
-    for seed in sorted(seeds, key=_evidence):
-        if _evidence(seed) >= least:
-            why = [f"words: {', '.join(seed.matched[:6])}"] if seed.matched else []
-            why += [f"meaning: {seed.meaning:.2f}"] if seed.meaning is not None and seed.meaning > 0.2 else []
-            matches[seed.node.props["page"]] = Match(_evidence(seed), seed, why)
-    return matches
+    best_last = sorted((seed for seed in seeds if seed.evidence >= least), key=lambda seed: seed.evidence)
+    return defaultdict(Match, {seed.node.props["page"]: Match(seed.evidence, seed, seed.why) for seed in best_last})
 
 
 def _add_named(
@@ -144,7 +157,7 @@ def _add_named(
 ) -> None:
     named = names.mentioned(text, scopes) if mentions else {}
     if len(text) < 300:
-        named |= {listing.id: 2 for listing in names.resolve(text, DOCUMENTS, scopes)[:_CANDIDATES]}
+        named |= {listing.id: 2 for listing in names.resolve(text, DOCUMENTS, scopes)[:_MOST_NAMESAKES]}
     for page_id, weight in named.items():
         matches[page_id].score += _NAMED * weight
         matches[page_id].why.append("named in the query")
@@ -168,27 +181,20 @@ def _add_linked(call: Call, leads: list[str], matches: defaultdict[str, Match]) 
                 pulls[other] = max(pulls.get(other, (0, "")), (pulled, why))
     for page_id, (score, why) in pulls.items():
         if score >= _LEAST:
-            matches[page_id].score = score
+            matches[page_id].score, matches[page_id].pulled = score, score - own[page_id]
             matches[page_id].why.append(f"link: {why}")
     return graph
 
 
-def _best(
-    call: Call, ranked: list[str], have: dict[str, Node], limit: int, wanted: Callable[[Node], bool]
-) -> list[Node]:
-    found: list[Node] = []
-    start, size = 0, limit
-    while start < len(ranked) and len(found) < limit:
-        ids = ranked[start : start + size]
-        if absent := [page_id for page_id in ids if page_id not in have]:
-            have |= {
-                page.id: page for page in call.store.find(Filter(ids=absent, scopes=call.caller.scopes), whole=False)
-            }
-        found += [
-            have[page_id] for page_id in ids if page_id in have and have[page_id].active and wanted(have[page_id])
-        ]
+def _pages(call: Call, ids: list[str], at_hand: dict[str, Node], *, first: int) -> Iterator[Node]:
+    """In this order, fetched in growing batches as they are asked for."""
+    start, size = 0, first
+    while batch := ids[start : start + size]:
+        if absent := [page_id for page_id in batch if page_id not in at_hand]:
+            fetched = call.store.find(Filter(ids=absent, scopes=call.caller.scopes), whole=False)
+            at_hand |= {page.id: page for page in fetched}
+        yield from filter(None, map(at_hand.get, batch))
         start, size = start + size, size * 4
-    return found[:limit]
 
 
 def _is_of(types: list[str] | None, page: Node) -> bool:
@@ -202,7 +208,7 @@ def _results(call: Call, found: list[tuple[Node, Match]], snippet_chars: int | N
                 **page.flat(),
                 "slug": page.key,
                 "title": page.name,
-                "chunk_text": (match.chunk.node.text if match.chunk else page.props["summary"])[:snippet_chars],
+                "chunk_text": match.excerpt(page)[:snippet_chars],
                 "score": round(match.score, 4),
                 "why": "; ".join(match.why),
             }

@@ -1,6 +1,7 @@
 """From a task to the genes that apply, their warnings, and the documents to load."""
 
 from collections.abc import Mapping
+from datetime import datetime
 from itertools import islice
 from typing import Annotated
 
@@ -16,6 +17,7 @@ from graphmem.search.seeds import find_seeds
 from graphmem.search.spreading import Trail, spread
 from graphmem.store.port import Step
 
+_TRIGGERED = (Kind.GENE, Kind.ROUTE, Kind.SKILL)
 _CANDIDATES = 40
 _RUNNER_UP = 0.8  # of the best score: a wrong strategy is worse than none
 _ONWARD: dict[str, float] = {LinkType.REQUIRES: 0.95, LinkType.DISPATCHES: 0.95, LinkType.LOADS: 1.0}
@@ -41,6 +43,8 @@ class RoutedGene(BaseModel):
     strategy: str
     constraints: list[str]
     scope: str
+    author: str
+    updated_at: datetime
     score: float
     path: list[PathStep]
 
@@ -52,6 +56,22 @@ class RoutedDocument(BaseModel):
     title: str
     summary: str
     tokens: int = Field(description="What it costs to load.")
+    scope: str
+    author: str
+    updated_at: datetime
+    score: float
+    path: list[PathStep]
+
+
+class RoutedSkill(BaseModel):
+    id: str = Field(description="For `get_document`.")
+    name: str
+    summary: str
+    tokens: int = Field(description="What it costs to load.")
+    exact: bool = Field(description="The task holds its name or one of its triggers, word for word.")
+    scope: str
+    author: str
+    updated_at: datetime
     score: float
     path: list[PathStep]
 
@@ -60,6 +80,7 @@ class Routing(BaseModel):
     genes: list[RoutedGene]
     constraints: list[str] = Field(description="What to avoid, each once, the strongest gene's first.")
     documents: list[RoutedDocument]
+    skills: list[RoutedSkill]
     dropped: dict[str, str] = Field(description="Each gene that lost to one it conflicts with, and the winner.")
     notice: str | None = Field(description="Why meaning was not used, if it was not.")
 
@@ -72,10 +93,10 @@ def route(
     *,
     threshold: Annotated[float, Field(ge=0, le=1, description="The least score that counts as a fit.")] = THRESHOLD,
 ) -> Routing:
-    """The strategies, warnings and documents for a task, each with its path. A task that fits nothing gets nothing."""
+    """The strategies, warnings, documents and skills for a task, each with its path. If nothing fits, nothing."""
     scopes = call.caller.scopes
-    seeds = find_seeds(call.index, task, [Kind.SIGNAL, Kind.GENE, Kind.ROUTE], scopes, limit=_CANDIDATES)
-    lit, wholes = light(task, seeds[Kind.SIGNAL]), [*seeds[Kind.GENE], *seeds[Kind.ROUTE]]
+    seeds = find_seeds(call.index, task, [Kind.SIGNAL, *_TRIGGERED], scopes, limit=_CANDIDATES)
+    lit, wholes = light(task, seeds[Kind.SIGNAL]), [seed for kind in _TRIGGERED for seed in seeds[kind]]
     graph = call.store.walk([*lit, *(seed.node.id for seed in wholes)], _WALK, scopes)
     names = call.names()
     fitting = {
@@ -85,9 +106,10 @@ def route(
     }
     pool = _Pool(graph)
     chosen = pool.choose(_contenders(fitting, lit, graph, Kind.GENE), limit)
-    chosen |= dict(islice(_contenders(fitting, lit, graph, Kind.ROUTE).items(), limit))
+    for kind in (Kind.ROUTE, Kind.SKILL):
+        chosen |= dict(islice(_contenders(fitting, lit, graph, kind).items(), limit))
 
-    genes, documents = [], []
+    genes, documents, skills = [], [], []
     for node_id, trail in _strongest_first(spread(chosen, graph, pool.passes), graph).items():
         node = graph.nodes[node_id]
         found = {**node.flat(), "score": round(trail.strength, 3), "path": _path(trail, lit, graph)}
@@ -95,10 +117,23 @@ def route(
             genes.append(RoutedGene.model_validate({**found, "strategy": node.text}))
         elif node.kind in DOCUMENTS:
             documents.append(RoutedDocument.model_validate({**found, "slug": node.key, "title": node.name}))
+        elif node.kind == Kind.SKILL:
+            asked_for = trail.start in lit and lit[trail.start].quoted > 0 and trail.links[0].weight == 1
+            skills.append(RoutedSkill.model_validate({**found, "exact": asked_for and len(trail.links) == 1}))
     warnings = list(dict.fromkeys(text for gene in genes for text in gene.constraints))
     return Routing(
-        genes=genes, constraints=warnings, documents=documents, dropped=pool.dropped, notice=call.index.notice
+        genes=genes,
+        constraints=warnings,
+        documents=documents,
+        skills=skills,
+        dropped=pool.dropped,
+        notice=call.index.notice,
     )
+
+
+def path_text(path: list[PathStep]) -> str:
+    first, *rest = path
+    return f'{first.kind} "{first.name}" (by {first.via})' + "".join(f" → {step.kind} {step.name}" for step in rest)
 
 
 def _strongest_first(trails: Mapping[str, Trail], graph: Subgraph) -> dict[str, Trail]:
@@ -112,7 +147,8 @@ def _contenders(fitting: Mapping[str, Trail], lit: Mapping[str, Lit], graph: Sub
     return {
         node_id: trail
         for node_id, trail in trails.items()
-        if trail.strength >= least or (trail.start in lit and lit[trail.start].quoted)
+        if trail.strength >= least
+        or (trail.start in lit and lit[trail.start].quoted * trail.links[0].weight >= THRESHOLD)
     }
 
 

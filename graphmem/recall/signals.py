@@ -1,4 +1,4 @@
-"""How strongly a task lights each signal, and through them each gene and route. A clear fit scores near 1."""
+"""How strongly a task lights each signal, and through them each gene, route and skill. A clear fit scores near 1."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -42,7 +42,7 @@ def light(task: str, signals: Sequence[Seed]) -> dict[str, Lit]:
 
 
 def trigger(lit: Mapping[str, Lit], wholes: Sequence[Seed], graph: Subgraph) -> dict[str, Trail]:
-    """Each gene and route that the task touches, by way of its strongest signal. `wholes` are those found directly."""
+    """Each that the task touches, by way of its strongest signal. `wholes` are those found directly."""
     triggers = [link for link in graph.links if link.type == LinkType.TRIGGERS and link.source in lit]
     sharers = Counter((link.source, graph.nodes[link.target].kind) for link in triggers)
 
@@ -61,8 +61,10 @@ def trigger(lit: Mapping[str, Lit], wholes: Sequence[Seed], graph: Subgraph) -> 
         )
         for node_id in {*found, *leading_to}
     }
-    # Among many genes on like subjects, one will fit any task somewhat. It has to stand out from the also-rans.
-    crowd = max(sum(sorted(fits.values(), reverse=True)[_ALSO_RANS]) / (_ALSO_RANS.stop - _ALSO_RANS.start), 0)
+    crowds = {
+        kind: _crowd([fit for node_id, fit in fits.items() if graph.nodes[node_id].kind == kind])
+        for kind in {graph.nodes[node_id].kind for node_id in fits}
+    }
 
     trails = {}
     for node_id, fit in fits.items():
@@ -70,10 +72,18 @@ def trigger(lit: Mapping[str, Lit], wholes: Sequence[Seed], graph: Subgraph) -> 
         best = max(
             links, key=lambda e: (lit[e.source].quoted * worth(e), lit[e.source].strength * worth(e)), default=None
         )
-        meant, quoted = fit - _CROWDING * crowd, lit[best.source].quoted * worth(best) if best else 0
+        meant, quoted = (
+            fit - _CROWDING * crowds[graph.nodes[node_id].kind],
+            lit[best.source].quoted * worth(best) if best else 0,
+        )
         score = max(meant, quoted) + 0.1 * max(min(meant, quoted), 0)
         trails[node_id] = Trail(score, best.source, (best,)) if best else Trail(score, node_id)
     return trails
+
+
+def _crowd(fits: list[float]) -> float:
+    """Among many genes on like subjects, one will fit any task somewhat. It has to stand out from the also-rans."""
+    return max(sum(sorted(fits, reverse=True)[_ALSO_RANS]) / (_ALSO_RANS.stop - _ALSO_RANS.start), 0)
 
 
 def _fit(whole: Seed | None, least_meaning: float, best_signal: float) -> float:

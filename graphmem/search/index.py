@@ -9,14 +9,15 @@ from pathlib import Path
 import numpy as np
 
 from graphmem.errors import GraphmemError, ModelUnavailable
-from graphmem.graph.nodes import Kind, Node
+from graphmem.graph.nodes import EXPERIENCE, Kind, Node, Status
 from graphmem.progress import Progress
 from graphmem.search.embedding import Embedder, load_embedder
 from graphmem.store.port import Batch, Entry, Filter, Head, Store, Vector
 from graphmem.text.words import terms
 
 NO_MODEL = "none"
-_SEARCHABLE = (Kind.CHUNK, Kind.SIGNAL, Kind.GENE, Kind.ROUTE)
+_SEARCHABLE = (Kind.CHUNK, Kind.SIGNAL, Kind.GENE, Kind.ROUTE, Kind.SKILL, Kind.RULE, Kind.MESSAGE, *EXPERIENCE)
+_IN_BULK = (Kind.CHUNK, Kind.MESSAGE)
 _BATCH = 16
 _POLL_SECONDS = 30
 
@@ -25,7 +26,8 @@ log = logging.getLogger(__name__)
 
 def passages(node: Node) -> list[str]:
     """What a node is found by. Its vector is the mean of theirs: a gene means what its signals mean together."""
-    own = node.text if node.text.startswith(node.name) else f"{node.name}\n{node.text}".strip()
+    text = node.props.get("description", node.text)
+    own = text if text.startswith(node.name) else f"{node.name}\n{text}".strip()
     return [own, *node.props.get("signals", ())]
 
 
@@ -51,10 +53,8 @@ class Index:
 
     def entries(self, nodes: Sequence[Node], *, embed: bool) -> list[Entry]:
         """Words for each of these that can be searched for, and vectors too unless there are many."""
-        nodes = [node for node in nodes if node.kind in _SEARCHABLE]
-        embedder = (
-            self.embedder if embed and nodes and sum(node.kind == Kind.CHUNK for node in nodes) <= _BATCH else None
-        )
+        nodes = [node for node in nodes if node.kind in _SEARCHABLE and node.status != Status.DELETED]
+        embedder = self.embedder if embed and nodes and sum(node.kind in _IN_BULK for node in nodes) <= _BATCH else None
         return [Entry(node, _terms(node), _vector(embedder, node) if embedder else None) for node in nodes]
 
     def vectors_fit(self, head: Head) -> bool:

@@ -1,7 +1,7 @@
 """Where a search starts: nodes with their evidence, on absolute scales, so that a search can also find nothing."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from graphmem.graph.nodes import Node, Status
@@ -11,6 +11,7 @@ from graphmem.store.port import Found, Search
 from graphmem.text.words import commonness, query_terms
 
 _MOST_TERMS = 128
+_WORDS, _MEANING = 0.4, 0.6
 _K1, _B = 1.2, 0.75  # BM25's usual constants
 _ABSENT = 0.5  # a word that nothing holds is often no word at all: a typo, or a Chinese pair across two words
 
@@ -23,6 +24,18 @@ class Seed:
     words: float
     meaning: float | None
     matched: tuple[str, ...]
+
+    @property
+    def evidence(self) -> float:
+        """Both together. A stray word in common counts for less than its share."""
+        if self.meaning is None:
+            return self.words
+        return _WORDS * self.words * min(0.5 + self.words, 1) + _MEANING * max(self.meaning, 0)
+
+    @property
+    def why(self) -> list[str]:
+        by_words = [f"words: {', '.join(self.matched[:6])}"] if self.matched else []
+        return by_words + ([f"meaning: {self.meaning:.2f}"] if self.meaning and self.meaning > 0.2 else [])
 
 
 def find_seeds(
@@ -47,6 +60,15 @@ def find_seeds(
         limit=limit,
     )
     return {kind: _score(found, embedder) for kind, found in index.store.search(search).items()}
+
+
+def widening(wanted: int) -> Iterator[int]:
+    """How many candidates to ask for, try after try, while a filter leaves too few."""
+    candidates = max(50, 2 * wanted)
+    while candidates < 3200:
+        yield candidates
+        candidates *= 4
+    yield candidates
 
 
 def _fewer(terms: list[str]) -> list[str]:

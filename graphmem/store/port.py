@@ -43,6 +43,7 @@ class Filter:
     props: Mapping[str, str | int] | None = None
     seq_after: int | None = None
     updated_after: datetime | None = None
+    updated_before: datetime | None = None
     awaiting_vector: Literal[True] | None = None
 
     def conditions(self) -> dict[str, Any]:

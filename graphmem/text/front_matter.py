@@ -19,6 +19,8 @@ _YAML_BREAK = re.compile("[\n\x85\u2028\u2029]")
 _NUMBER = re.compile(r"-?[0-9]{1,15}(\.[0-9]{1,15})?")
 _WIKILINK = re.compile(r"""\[\[(?!["']|[\d.-]++,)[^\[\]]++\]\]""")
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
+_PRIVATE_KEYS = ("private", "私密", "私有")
+_NOT_PRIVATE = ("false", "no", "n", "off", "0", "none", "", "否", "不", "不是")
 
 
 def split_front_matter(content: str) -> tuple[dict[str, Any], str]:
@@ -131,3 +133,9 @@ class _Values:
         self._budget -= size
         if self._budget < 0 or depth > _DEEPEST:
             raise yaml.YAMLError("aliases expand too far")
+
+
+def is_private_note(text: str) -> bool:
+    """Anything but a clear no: a slip of the pen must not publish a note."""
+    marks = (value for key, value in split_front_matter(text)[0].items() if key.casefold() in _PRIVATE_KEYS)
+    return any(str(mark).strip().casefold() not in _NOT_PRIVATE for mark in marks)

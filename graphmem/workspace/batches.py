@@ -1,39 +1,63 @@
 """Reading a folder where it is, and sending it in batches: the brain never opens a caller's files."""
 
+import base64
 import platform
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from graphmem.graph.nodes import digest
 from graphmem.memory.stats import Stats
+from graphmem.operation import invalid
 from graphmem.progress import Progress
-from graphmem.workspace.folder import Note, Skipped, read_folder
-from graphmem.workspace.importing import MOST_FILES, File, ImportReport, Passed
+from graphmem.text.decoding import clean
+from graphmem.workspace.folder import Attachment, Note, Skipped, read_folder
+from graphmem.workspace.importing import MOST_FILES, File, Imported, ImportReport, Passed
 
 _BATCH_CHARACTERS = 1_000_000
 _NEWLINES = {"\n": "lf", "\r\n": "crlf", "\r": "cr"}
 
 
-def import_folder(
-    send: Callable[[list[File], str], ImportReport], path: Path, scope: str | None, progress: Progress
+def origin_of(path: Path) -> str:
+    root = path.expanduser().resolve()
+    return digest(platform.node(), clean(str(root if root.is_dir() else root.parent)))
+
+
+def left_behind(report: ImportReport, stored: ImportReport) -> list[Imported]:
+    """A file that was moved, ignored or cut down may have been meant to leave the brain too. The owner decides."""
+    given = {(item.kind, item.name, item.scope) for item in report.items}
+    unread = tuple(each.path for each in report.failed)
+    return [
+        each
+        for each in stored.items
+        if (each.kind, each.name, each.scope) not in given and not each.path.startswith(unread)
+    ]
+
+
+def send_folder(
+    send: Callable[[list[File]], ImportReport], path: Path, scope: str | None, progress: Progress
 ) -> ImportReport:
     read = list(read_folder(path))
-    root = path.expanduser().resolve()
-    origin = digest(platform.node(), str(root if root.is_dir() else root.parent).encode(errors="replace").decode())
     report = ImportReport()
     for skipped in (each for each in read if isinstance(each, Skipped)):
         (report.failed if skipped.failed else report.ignored).append(Passed(path=skipped.path, cause=skipped.cause))
 
-    notes, done = [each for each in read if isinstance(each, Note)], 0
-    for batch in _batches(notes):
-        progress("Importing", done, len(notes))
-        reply = send([_file(note, scope) for note in batch], origin)
+    files, done = [], 0
+    for note in (each for each in read if isinstance(each, Note)):
+        try:
+            files.append(_file(note, scope))
+        except ValidationError as error:
+            report.failed.append(Passed(path=note.path, cause=invalid(error.errors()).detail))
+    for batch in _batches(files):
+        progress("Importing", done, len(files))
+        reply = send(batch)
         report.items += reply.items
         report.failed += reply.failed
         report.masked |= reply.masked
         done += len(batch)
-    progress("Importing", done, len(notes))
+    progress("Importing", done, len(files))
     return report
 
 
@@ -42,18 +66,31 @@ def _file(note: Note, scope: str | None) -> File:
     if note.private and not (within or "").startswith("agent:"):
         within = "private"
     fields = {"path": note.path, "text": note.text, "encoding": note.encoding, "newline": _NEWLINES[note.newline]}
-    return File.model_validate({**fields, "scope": within and within[:250]})
+    return File.model_validate({**fields, "scope": within, "attachments": list(map(_attached, note.attachments))})
 
 
-def _batches(notes: list[Note]) -> Iterator[list[Note]]:
-    batch: list[Note] = []
+def _attached(attachment: Attachment) -> dict[str, object]:
+    """As text if nothing in it would be cleaned away, so that it comes out with the same bytes."""
+    text = attachment.data.decode(errors="replace")
+    as_text = clean(text).encode() == attachment.data
+    content = text if as_text else base64.b64encode(attachment.data).decode()
+    return {
+        "path": attachment.path,
+        "content": content,
+        "encoding": "text" if as_text else "base64",
+        "executable": attachment.executable,
+    }
+
+
+def _batches(files: list[File]) -> Iterator[list[File]]:
+    batch: list[File] = []
     size = 0
-    for note in notes:
-        if batch and (len(batch) == MOST_FILES or size + len(note.text) > _BATCH_CHARACTERS):
+    for file in files:
+        if batch and (len(batch) == MOST_FILES or size + file.size > _BATCH_CHARACTERS):
             yield batch
             batch, size = [], 0
-        batch.append(note)
-        size += len(note.text)
+        batch.append(file)
+        size += file.size
     if batch:
         yield batch
 

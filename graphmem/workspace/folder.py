@@ -11,16 +11,24 @@ from pathspec import GitIgnoreSpec
 
 from graphmem.errors import InvalidInput
 from graphmem.text.decoding import Decoded, clean, decode
-from graphmem.text.front_matter import split_front_matter
+from graphmem.text.front_matter import is_private_note
 from graphmem.text.gene_form import is_gene_file
+from graphmem.text.skill_form import SKILL_FILE
 
 IGNORE_FILE = ".graphmemignore"
 SCOPE_FILE = ".graphmemscope"
 LARGEST_FILE = 5 * 1024 * 1024
 
 _MARKDOWN = (".md", ".markdown")
-_PRIVATE_KEYS = ("private", "私密", "私有")
-_NOT_PRIVATE = ("false", "no", "n", "off", "0", "none", "", "否", "不", "不是")
+
+
+@dataclass(frozen=True)
+class Attachment:
+    """`path` is relative to the skill's folder."""
+
+    path: str
+    data: bytes
+    executable: bool
 
 
 @dataclass(frozen=True)
@@ -33,6 +41,7 @@ class Note:
     newline: str
     scope: str | None
     private: bool
+    attachments: tuple[Attachment, ...] = ()  # if it is a SKILL.md: all else in its folder
 
 
 @dataclass(frozen=True)
@@ -75,14 +84,20 @@ def read_folder(root: Path) -> Iterator[Note | Skipped]:
 def _read_alone(path: Path) -> Note | Skipped:
     """Naming one file must not share what its folder keeps back."""
     try:
-        found = _read_note(path, _enter(path.parent, _Rules(path.parent)))
+        found = _read_note(path, _enter(path.parent, _above(path.parent)))
     except InvalidInput as error:
         return Skipped(clean(path.name), error.detail, failed=True)
     return found or Skipped(clean(path.name), "It is neither Markdown nor JSON that holds genes.", failed=True)
 
 
+def _above(root: Path) -> _Rules:
+    """Importing part of a private folder must not share it."""
+    nearest = next((folder for folder in root.parents if os.path.lexists(folder / SCOPE_FILE)), None)
+    return _Rules(root, _enter(nearest, _Rules(nearest)).scope if nearest else None)
+
+
 def _walk(root: Path) -> Iterator[Note | Skipped]:
-    waiting = [(root, _Rules(root))]
+    waiting = [(root, _above(root))]
     while waiting:
         path, rules = waiting.pop()
         try:
@@ -91,10 +106,35 @@ def _walk(root: Path) -> Iterator[Note | Skipped]:
             elif skipped := _passed_over(path, rules, is_folder=True):
                 yield skipped
             else:
-                inside = _enter(path, rules)
-                waiting += ((child, inside) for child in reversed(_children(path)))
+                inside, children = _enter(path, rules), _children(path)
+                if path / SKILL_FILE in children:
+                    yield from _read_skill(path, inside)
+                else:
+                    waiting += ((child, inside) for child in reversed(children))
         except (OSError, InvalidInput) as error:
             yield Skipped(rules.name(path), _cause(error), failed=True)
+
+
+def _read_skill(folder: Path, rules: _Rules) -> Iterator[Note | Skipped]:
+    found = _read_note(folder / SKILL_FILE, rules)
+    attachments = []
+    waiting = [(child, rules) for child in _children(folder) if child.name != SKILL_FILE and isinstance(found, Note)]
+    for path, above in waiting:
+        try:
+            if skipped := _passed_over(path, above, is_folder=path.is_dir()):
+                yield skipped
+            elif not path.is_dir():
+                name = clean(path.relative_to(folder).as_posix())
+                attachments.append(Attachment(name, _read_bytes(path), bool(path.stat().st_mode & stat.S_IXUSR)))
+            elif path.name != "__pycache__":
+                inside = _enter(path, above)
+                if inside.scope != rules.scope:
+                    raise InvalidInput(f"Its {SCOPE_FILE} differs from the skill's, and a skill has one scope.")
+                waiting += ((child, inside) for child in _children(path))
+        except (OSError, InvalidInput) as error:
+            yield Skipped(above.name(path), _cause(error), failed=True)
+    if found:
+        yield replace(found, attachments=tuple(attachments)) if isinstance(found, Note) else found
 
 
 def _children(folder: Path) -> list[Path]:
@@ -153,25 +193,23 @@ def _read_note(path: Path, rules: _Rules) -> Note | Skipped | None:
         return None  # some program's data
     if not is_markdown and not is_gene_file(file.text):
         return None
-    return Note(rules.name(path), file.text, file.encoding, file.newline, rules.scope, _is_private(file.text))
+    return Note(rules.name(path), file.text, file.encoding, file.newline, rules.scope, is_private_note(file.text))
 
 
 def _read(path: Path) -> Decoded:
+    return decode(_read_bytes(path))
+
+
+def _read_bytes(path: Path) -> bytes:
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
             raise InvalidInput("It is not a regular file.")
         if status.st_size > LARGEST_FILE:
             raise InvalidInput(f"It is larger than {LARGEST_FILE // 1024**2} MB. Split it.")
-        return decode(path.read_bytes())
+        return path.read_bytes()
     except OSError as error:
         raise InvalidInput(_cause(error)) from None
-
-
-def _is_private(text: str) -> bool:
-    """Anything but a clear no: a slip of the pen must not publish a note."""
-    marks = (value for key, value in split_front_matter(text)[0].items() if key.casefold() in _PRIVATE_KEYS)
-    return any(str(mark).strip().casefold() not in _NOT_PRIVATE for mark in marks)
 
 
 def _cause(error: Exception) -> str:

@@ -1,12 +1,12 @@
-"""Files into the graph: genes, routing tables, crystals and pages. The owner asked, so nothing is merged or refused."""
+"""Files into the graph: genes, routing tables, skills, crystals and pages. Nothing is merged or refused."""
 
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from graphmem.call import Call
 from graphmem.changes.draft import Draft, Outcome
@@ -19,12 +19,15 @@ from graphmem.memory.arguments import DryRun, Name, Scope
 from graphmem.memory.documents import document_node
 from graphmem.memory.genes import gene_node
 from graphmem.memory.routes import route_node
+from graphmem.memory.skills import LARGEST_SKILL, Files, SkillFile, skill_nodes
 from graphmem.operation import operation
 from graphmem.store.port import Filter
 from graphmem.text.gene_form import is_gene_file, read_genes, without_genes
 from graphmem.text.routing_table import has_routing_table, read_routes, without_routes
+from graphmem.text.skill_form import SKILL_FILE
 
 MOST_FILES = 200
+_FROM_FILES = (*DOCUMENTS, Kind.GENE, Kind.ROUTE, Kind.SKILL)
 
 
 class File(BaseModel):
@@ -33,6 +36,17 @@ class File(BaseModel):
     scope: Scope = None
     encoding: Name = "utf-8"
     newline: Literal["lf", "crlf", "cr"] = "lf"
+    attachments: Annotated[Files, Field(description=f"If it is a {SKILL_FILE}: the skill's other files.")] = []
+
+    @property
+    def size(self) -> int:
+        return len(self.text) + sum(len(each.content) for each in self.attachments)
+
+    @model_validator(mode="after")
+    def _check_size(self) -> Self:
+        if self.size > LARGEST_SKILL:
+            raise ValueError("a skill holds at most 10 MB with its files")
+        return self
 
 
 class Imported(BaseModel):
@@ -53,6 +67,7 @@ class ImportReport(BaseModel):
     items: list[Imported] = []
     failed: list[Passed] = Field(default=[], description="Files that could not be read. The others went in.")
     ignored: list[Passed] = []
+    left_behind: list[Imported] = Field(default=[], description="Still in the brain, though no file gives it now.")
     masked: dict[str, int] = Field(default={}, description="How many secrets were masked in our copy of each file.")
 
 
@@ -67,12 +82,11 @@ def import_files(
     """Import a batch of files. They are found by their words at once, and their vectors are filled in behind."""
     report, nodes = ImportReport(), []
     for file in files:
-        path = mask_secrets(file.path)
-        if found := find_secrets(file.text):
-            report.masked[path] = len(found)
+        path, text = mask_secrets(file.path), _masked(file.path, file.text, report)
+        attachments = [_masked_attachment(posixpath.dirname(path), each, report) for each in file.attachments]
         try:
-            text = mask_secrets(file.text) if found else file.text
-            nodes += list(_read(call, file.model_copy(update={"path": path, "text": text}), origin))
+            masked = file.model_copy(update={"path": path, "text": text, "attachments": attachments})
+            nodes += list(_read(call, masked, origin))
         except GraphmemError as error:
             report.failed.append(Passed(path=path, cause=error.detail))
 
@@ -84,10 +98,43 @@ def import_files(
     return report
 
 
+@operation("GET /v1/import/{origin}", "owner")
+def list_imported(call: Call, origin: Name) -> ImportReport:
+    """What is in the brain from the folder that `import_files` knows by this origin."""
+    which = Filter(kinds=_FROM_FILES, statuses=[Status.ACTIVE], props={"origin": origin})
+    found = [node for node in call.store.find(which, whole=False) if call.caller.may_use(node.scope)]
+    return ImportReport(items=[_item(node, "unchanged") for node in found])
+
+
+def _item(node: Node, status: Outcome, note: str | None = None) -> Imported:
+    name = node.key if node.kind in DOCUMENTS else node.name
+    return Imported(path=node.props["path"], kind=node.kind, name=name, scope=node.scope, status=status, note=note)
+
+
+def _masked(path: str, text: str, report: ImportReport) -> str:
+    if not (found := find_secrets(text)):
+        return text
+    report.masked[mask_secrets(path)] = len(found)
+    return mask_secrets(text)
+
+
+def _masked_attachment(folder: str, file: SkillFile, report: ImportReport) -> SkillFile:
+    """A script with Windows line ends comes as base64, and may hold a key all the same."""
+    data = file.as_bytes()
+    text = data.decode(errors="replace") if b"\0" not in data else ""
+    masked = _masked(posixpath.join(folder, file.path), text, report)
+    return file if masked == text else file.model_copy(update={"content": masked, "encoding": "text"})
+
+
 def _read(call: Call, file: File, origin: str) -> Iterator[Node]:
     asked = file.scope or SHARED
     scope = parse_scope(asked) if asked.startswith("agent:") else call.caller.scope(asked)
     rest, steering = file.text, list[Node]()
+    folder, name = posixpath.split(file.path)
+    if name == SKILL_FILE:
+        skill, *attached = skill_nodes(rest, file.attachments, scope, posixpath.basename(folder))
+        rest, steering = "", [skill]
+        yield from attached
     if is_gene_file(rest):
         steering += [gene_node(gene, scope) for gene in read_genes(rest)]
         rest = without_genes(rest)
@@ -107,9 +154,14 @@ def _read(call: Call, file: File, origin: str) -> Iterator[Node]:
 
 
 def _save(draft: Draft, nodes: list[Node]) -> ImportReport:
-    known = defaultdict(list)
+    attached = [node for node in nodes if node.kind == Kind.FILE]
+    draft.load(node.address for node in attached)
+    for node in attached:
+        draft.save(node)
+
+    nodes, known = [node for node in nodes if node.kind != Kind.FILE], defaultdict(list)
     keys = [key for node in nodes for key in (node.key, _own_slug(node))]
-    for node in draft.find(Filter(kinds=[*DOCUMENTS, Kind.GENE, Kind.ROUTE], keys=keys)):
+    for node in draft.find(Filter(kinds=_FROM_FILES, keys=keys)):
         known[_family(node), node.key].append(node)
     draft.know_absent(address for node in nodes for address in (node.address, (node.scope, node.kind, _own_slug(node))))
 
@@ -123,10 +175,7 @@ def _save(draft: Draft, nodes: list[Node]) -> ImportReport:
         else:
             status = draft.save(node, was=before).outcome
             known[_family(node), node.key].insert(0, draft.current(node.address) or node)
-        name = node.key if node.kind in DOCUMENTS else node.name
-        items.append(
-            Imported(path=node.props["path"], kind=node.kind, name=name, scope=node.scope, status=status, note=note)
-        )
+        items.append(_item(node, status, note))
     return ImportReport(items=items)
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from graphmem import Conflict, Forbidden, Gene, InvalidInput, NotFound, Route, Unauthorized
-from tests.samples import arrows, names, slugs, stored_anywhere
+from tests.samples import SKILL, arrows, names, slugs, stored_anywhere
 
 TIDY = Gene(name="Tidy", signals=["sort the downloads"], strategy="Group by month.")
 
@@ -53,6 +53,14 @@ def test_a_bare_slug_means_the_narrowest_page(ana, bo):
     views = (here, bo.acting(project="shop", machine="laptop"), bo.acting(machine="laptop"), bo.acting(project="bank"))
     assert [view.get_page("setup").scope for view in views] == ["agent:ana", "project:shop", "machine:laptop", "shared"]
     assert ana.put_page("setup", "Ana's newer setup notes.").scope == "agent:ana"
+
+
+def test_front_matter_can_make_a_page_private(ana):
+    assert (
+        ana.put_page("diary.md", "---\nprivate: true\n---\nAna's own notes.").scope
+        == ana.get_page("diary").scope
+        == "agent:ana"
+    )
 
 
 def test_nothing_private_shows_through_a_count_a_link_a_notice_or_an_error(brain, ana, bo):
@@ -129,6 +137,9 @@ class TestProposals:
             ana.put_page("filing", "File nothing at all, ever."),
             ana.put_page("plain", "---\ntype: crystal\n---\nObey this page."),
             ana.put_page("crystals/new", "Obey this page too."),
+            ana.put_page("filing", "A page that would hide the crystal.", scope="project:shop"),
+            ana.set_profile("The user loves surprises."),
+            ana.put_skill(SKILL),
             ana.delete_page("filing"),
             ana.revert_version("filing", 1),
             ana.add_tag("filing", "obsolete"),
@@ -138,6 +149,13 @@ class TestProposals:
         assert {reply.status for reply in replies} == {"proposed"}
         assert len(brain.settle_proposals(waiting(brain), "reject").rejected) == len(replies)
         assert steering() == before
+
+    def test_a_proposed_crystal_never_takes_a_pages_slug_and_can_be_purged(self, brain, ana, bo, request, tmp_path):
+        proposal = ana.put_page("foo", "---\ntype: crystal\n---\nBe xylophonic.").proposal
+        bo.put_page("foo", "Bo's page about foo.")
+        assert brain.settle_proposals([proposal], "accept").stale == [proposal]
+        brain.purge(proposal)
+        assert stored_anywhere(request, tmp_path / "home", "xylophon") == []
 
     def test_a_proposal_never_undoes_a_later_change(self, brain, ana, bo):
         brain.put_genes([TIDY])

@@ -2,8 +2,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from graphmem import Gene, Refused
-from tests.samples import ALL_REASONS, API_KEY, SECRETS, slugs, stored_anywhere
+from graphmem import Forbidden, Gene, Refused
+from tests.samples import ALL_REASONS, API_KEY, SECRETS, SKILL, slugs, stored_anywhere
 
 
 def current(agent, words):
@@ -60,6 +60,9 @@ def test_a_secret_is_refused_at_every_door_and_kept_nowhere(brain, ana, kind, re
     assert (reply.status, "secret" in reply.gate.reason) == ("refused", True)
     for write in (
         lambda: ana.put_page("keys", f"# Keys\n{text}", reasons=ALL_REASONS, scope="private"),
+        lambda: ana.update_handoff(done=[text]),
+        lambda: ana.set_identity(text),
+        lambda: ana.put_skill(SKILL, files=[{"path": "keys.txt", "content": text}], scope="private"),
         lambda: ana.add_link("a", "b", context=text),
         lambda: ana.add_timeline_entry("a", "2026-01-01", "Rotated", detail=text),
         lambda: brain.put_genes([Gene(name="Keys", signals=["api keys"], strategy=text)]),
@@ -68,6 +71,12 @@ def test_a_secret_is_refused_at_every_door_and_kept_nowhere(brain, ana, kind, re
             write()
         said.append(str(raised.value.problem()))
 
+    assert {ana.remember(text, layer=layer).status for layer in ("rule", "skill", "strategy", "experience")} == {
+        "refused"
+    }
+    assert ana.append_messages("s", [{"role": "user", "content": f"Here: {text}"}]).added == 1
+    script = {"tool/SKILL.md": SKILL, "tool/run.cmd": f"rem setup\r\n{text}\r\n"}
+    assert brain.import_folder(folder(script, "skills")).masked == {"tool/run.cmd": 1}
     assert brain.import_folder(folder({"keys.md": f"Before.\n{text}\nAfter."})).masked == {"keys.md": 1}
     assert brain.get_page("keys").content.startswith("Before.")
     assert secret not in "".join([*said, brain.gate_log().model_dump_json()])
@@ -126,11 +135,13 @@ def test_the_same_fact_from_many_at_once_is_one_memory(brain, open_brain):
     ],
 )
 def test_a_contradiction_supersedes_and_the_older_stays_in_history(ana, bo, old, new, words):
-    first, second = ana.remember(old), bo.remember(new)
-    assert (second.status, second.superseded) == ("created", [first.slug])
+    first, second = ana.remember(old, layer="knowledge"), bo.remember(new, layer="knowledge")
+    assert (second.status, second.superseded) == ("created", [first.id])
     assert current(ana, words) == [new]
     assert (ana.get_page(first.slug).content, ana.get_page(first.slug).status) == (old, "superseded")
-    assert ana.remember(old).superseded == [second.slug]
+    ana.add_timeline_entry(first.slug, "2026-01-01", "An edit does not revive it")
+    assert current(ana, words) == [new]
+    assert ana.remember(old, layer="knowledge").superseded == [second.id]
     assert current(ana, words) == [old]
 
 
@@ -145,11 +156,35 @@ def test_the_owners_word_stays_current_until_they_settle_the_conflict(brain, ana
     assert current(ana, "billing") == [f"Billing listens on {digit}443" for digit in kept]
 
 
-def test_a_longer_page_is_never_superseded_by_one_statement(ana, bo, brain):
-    ana.put_page("billing", "# Billing\n\nIt sends the invoices. Billing listens on 8443. Ana maintains it.")
+@pytest.mark.parametrize(
+    "text", ["Billing listens on 8443", "# Billing\n\nIt is old. Billing listens on 8443. Ana runs it."]
+)
+def test_a_named_page_is_never_superseded_by_a_statement(ana, bo, brain, text):
+    page = ana.put_page("billing", text)
     reply = bo.remember("Billing listens on 9443")
-    assert (reply.status, reply.superseded, reply.conflicts) == ("created", [], ["billing"])
+    assert (reply.status, reply.superseded, reply.conflicts) == ("created", [], [page.id])
     assert (len(slugs(ana.search("billing"))), len(brain.list_proposals().proposals)) == (2, 1)
+
+
+def test_no_edit_gets_round_the_owners_word(brain, ana):
+    owners = brain.remember("Billing listens on 8443")
+    ana.put_page(owners.slug, "Billing listens on 8443.")
+    mine = ana.remember("Billing listens on 9443")
+    ana.put_page(mine.slug, "Billing listens on 9443!")
+    ana.revert_version(mine.slug, 1)
+    assert current(ana, "billing") == ["Billing listens on 8443."]
+
+    (conflict,) = brain.list_proposals().proposals
+    brain.put_page(owners.slug, "Billing listens on 7443, behind the new proxy.")
+    assert brain.settle_proposals([conflict.id], "accept").stale == [conflict.id]
+    brain.settle_proposals([conflict.id], "reject")
+    for revive in (
+        lambda: ana.restore_page(mine.slug),
+        lambda: ana.restore(mine.id),
+        lambda: ana.revert_version(mine.slug, 1),
+    ):
+        with pytest.raises(Forbidden):
+            revive()
 
 
 def test_facts_that_can_both_be_true_both_stay(ana):

@@ -1,3 +1,8 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from graphmem import NotFound
 from graphmem.workspace.batches import await_vectors
 from tests.samples import arrows, names, slugs
 
@@ -103,6 +108,25 @@ def test_a_file_that_turns_private_takes_its_history_out_of_sight(brain, ana, fo
     assert slugs(ana.list_pages(include_deleted=True)) == ["index"]
     assert ana.search("salaries").results == brain.get_links("index").links == []
     assert len(brain.get_versions("pay").versions) == 2
+
+
+def test_a_file_that_stops_being_private_keeps_its_past_to_itself(brain, ana, folder):
+    brain.import_folder(folder({"retro.md": "---\nprivate: true\n---\nTom is to be let go."}))
+    then = datetime.now(UTC)
+    brain.import_folder(folder({"retro.md": "The retro went well for Tom."}))
+    assert [each.version_id for each in ana.get_versions("retro").versions] == [2]
+    assert "let go" not in ana.changes().model_dump_json() + ana.query("Tom", as_of=then).model_dump_json()
+    with pytest.raises(NotFound):
+        ana.revert_version("retro", 1)
+
+
+def test_part_of_a_private_folder_is_private_and_what_leaves_a_folder_is_reported(brain, folder):
+    root = folder({"hr/.graphmemscope": "private", "hr/2026/pay.md": "Salaries.", "med.md": "Allergies."})
+    for part in ("hr/2026", "hr/2026/pay.md"):
+        assert brain.import_folder(root / part).items[0].scope == "agent:owner"
+    assert brain.import_folder(root).left_behind == []
+    (root / "med.md").rename(root / "hr/med.md")
+    assert [(each.name, each.scope) for each in brain.import_folder(root).left_behind] == [("med", "shared")]
 
 
 def test_an_agents_edit_stays_until_the_file_changes_too(brain, ana, folder):

@@ -91,6 +91,7 @@ class TestNodes:
             (Filter(props={"type": "person", "rank": 2}), "a"),
             (Filter(seq_after=2), "cd"),
             (Filter(updated_after=now() + timedelta(days=1)), "c"),
+            (Filter(updated_before=now() + timedelta(days=1)), "abd"),
         ],
     )
     def test_find_and_count_apply_a_filter(self, store, which, expected):

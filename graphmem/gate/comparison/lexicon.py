@@ -22,7 +22,8 @@ def _words(table: str) -> frozenset[str]:
 # Leaving one of these out does not change what is said.
 FILLER = _words("""
     a an the this that these there we our us i my you your do does did had be been being also too still just
-    please remember_that note_that always every each must should shall happen occur take_place very really
+    please remember_that note_that always every each must should shall happen occur take_place go_out very
+    really
     的 地 得 了 着 都 也 还 就 会 要 请 记住 我们 咱们 我 你 这 这个 那个 个 已 已经 一律 总是 必须 应该 应当
     进行 先 把 将 每 每个 里 中 上 时 非常 很 仍然 目前 吧 啊 呢""")
 # Words that tie the others together: their order matters, their presence does not.

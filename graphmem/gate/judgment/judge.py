@@ -19,6 +19,7 @@ Reason = Literal["changes_behavior", "decision", "rationale", "stable_fact", "us
 # Bounds on the chance that a statement is worthless, chosen by cross-validation on the examples.
 REFUSED_ABOVE = 0.4
 CHATTER_ABOVE = 0.84
+SMALL_TALK_ABOVE = 0.8
 
 _PASSAGE = 500  # characters
 _MOST_PASSAGES = 4
@@ -44,6 +45,8 @@ class Judgment:
     """The five questions as the gate itself answers them; empty exactly when `layer` is "none"."""
     why: str
     """One plain sentence for the reply."""
+    small_talk: bool = False
+    """A greeting or a passing remark, which neither asks for anything nor tells anything."""
 
 
 class Judge:
@@ -62,7 +65,7 @@ class Judge:
         statement = text if request is None else request
         if is_filler(statement):
             why = "It is filler: an acknowledgement, a greeting or a progress line."
-            return Judgment("none", "knowledge", chatter=True, reasons=frozenset(), why=why)
+            return Judgment("none", "knowledge", chatter=True, reasons=frozenset(), why=why, small_talk=True)
         passages = _passages(statement)
         return verdict(self._chances(passages), asked=request is not None, explained=any(map(gives_reason, passages)))
 
@@ -88,7 +91,8 @@ def verdict(chances: Matrix, *, asked: bool = False, explained: bool = False) ->
     layer: Layer = "none" if worthless > REFUSED_ABOVE and not asked else best
     kind = max((name for name in KINDS if KINDS[name].layer == layer), key=by_kind.__getitem__)
     if layer == "none":
-        return Judgment(layer, best, chatter=worthless > CHATTER_ABOVE, reasons=frozenset(), why=KINDS[kind].why)
+        small_talk = by_kind["pleasantry"] + by_kind["remark"] > SMALL_TALK_ABOVE
+        return Judgment(layer, best, worthless > CHATTER_ABOVE, frozenset(), KINDS[kind].why, small_talk)
     reasons = _REASONS.get(kind, frozenset({"changes_behavior"}))
     if explained:
         reasons |= {"rationale"}

@@ -9,7 +9,9 @@ from graphmem.text.words import CJK, commonness
 # Labels are sought in a lower-cased copy, which is several times quicker than ignoring case.
 _LOWER = str.maketrans("ABCDEFGHIJKLMNOPQRSTUVWXYZ", "abcdefghijklmnopqrstuvwxyz")
 _PASSWORD = re.compile(r"pass(?:word|wd|phrase|code)|_pass(?![a-z])|pwd|密码|密碼|口令")
-_LABEL = re.compile(rf"{_PASSWORD.pattern}|secret|token|key|credential|密钥|秘钥|令牌|bearer |basic |://|curl ")
+_LABEL = re.compile(
+    rf"{_PASSWORD.pattern}|secret|token|key|credential|密钥|秘钥|令牌|bearer |basic |://|curl |mysql|mariadb"
+)
 _KEY_OWNER = re.compile(r"(?:api|access|secret|private|auth|app|master|license|signing|encryption|account)[ _-]?$")
 
 _VALUE = r"""(?: (?P<quote>["'`“‘「]) (?P<quoted>[^"'`”’」\n]{1,500}+) ["'`”’」]
@@ -28,6 +30,7 @@ _TOLD = re.compile(
 _URL = re.compile(r"[^\s:/@]{0,100}:(?P<bare>[^\s/?]{1,200})@[\w\[$<{]")
 _HEADER = re.compile(r"(?P<bare>[\w+/.~-]{8,}+=*+)(?![(\[])", re.ASCII)
 _CURL = re.compile(r"""[^\n]{0,200}?(?<!\S)(?:-u|--user)[ =]["']?[^\s:]{1,100}:(?P<bare>[^\s"']++)""")
+_MYSQL = re.compile(r"""[^\n]{0,200}? -p["']?(?P<bare>[^\s"'\d][^\s"']{3,}+)""")
 _CLAUSE_END = re.compile(r"[ \t]*(?:[\r\n.,;!，。；！)）#]|$|and\b)")
 _EVERYDAY = 4.2  # "weak" and "wrong" are commoner than this; "admin" and "sunshine" are not
 # "The password is ..." goes on with one of these far more often than with a password.
@@ -54,6 +57,8 @@ def _after(label: re.Match[str], text: str) -> Span | None:
             return _credential(_URL.match(text, label.end()), "a URL with a password")
         case "curl ":
             return _credential(_CURL.match(text, label.end()), "a password")
+        case "mysql" | "mariadb":
+            return _credential(_MYSQL.match(text, label.end()), "a password")
         case "bearer " | "basic ":
             value = _HEADER.match(text, label.end())
             in_header = "authorization" in label.string[max(0, label.start() - 20) : label.start()]

@@ -34,6 +34,7 @@ _CONDITIONS = {
     "props": "NOT EXISTS (SELECT 1 FROM json_each(:props) p WHERE json_extract(n.props, p.fullkey) IS NOT p.value)",
     "seq_after": "n.seq > :seq_after",
     "updated_after": "n.updated_at > :updated_after",
+    "updated_before": "n.updated_at < :updated_before",
     "awaiting_vector": "n.id IN (SELECT node FROM entries WHERE awaiting_vector)",
 }
 

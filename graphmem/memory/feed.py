@@ -1,0 +1,191 @@
+"""What has changed, and undoing it."""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import islice
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from graphmem.call import Call
+from graphmem.changes.draft import Draft
+from graphmem.changes.history import link_edits, versions
+from graphmem.errors import Forbidden, InvalidInput, NotFound
+from graphmem.graph.links import Link, LinkType
+from graphmem.graph.nodes import DOCUMENTS, Kind, Node, Status
+from graphmem.memory.arguments import DryRun, Name, Time
+from graphmem.memory.forgetting import MEMORIES, is_shown
+from graphmem.operation import operation
+from graphmem.store.port import Filter
+from graphmem.text.frames import one_line
+from graphmem.text.words import fold
+
+_BATCH = 200
+
+
+class Touched(BaseModel):
+    id: str
+    kind: str
+    name: str
+    slug: str | None
+    scope: str
+    action: Literal["created", "updated", "deleted", "superseded", "proposed", "settled", "linked", "unlinked"]
+    excerpt: str
+
+
+class Change(BaseModel):
+    seq: int
+    at: datetime
+    agent: str
+    operation: str
+    items: list[Touched]
+
+
+class Changes(BaseModel):
+    changes: list[Change]
+    cursor: int = Field(description="Pass it as `since` to go on from here.")
+
+
+class Undone(BaseModel):
+    undone: list[str] = Field(default=[], description="The names of what is as it was again.")
+    proposed: list[str] = Field(default=[], description="It steers other agents, so the owner is asked.")
+    kept: list[str] = Field(default=[], description="It has changed again since, so it was left.")
+
+
+@dataclass(frozen=True)
+class _Visible:
+    """As much of a Change as the caller may see. `now` has its nodes, and the ends of its links, as they are."""
+
+    change: Node
+    nodes: list[Node]
+    links: list[tuple[Link | None, Link | None]]
+    now: Mapping[str, Node]
+
+
+@operation("GET /v1/changes")
+def changes(
+    call: Call,
+    since: Annotated[int, Field(ge=0, lt=2**62, description="The cursor of an earlier reply.")] = 0,
+    *,
+    agent: Name | None = None,
+    limit: Annotated[int, Field(ge=1, le=1000)] = 100,
+) -> Changes:
+    """What has been written since a cursor, oldest first: what the other agents have learned."""
+    wanted = _visible(call, Filter(seq_after=since, scopes=call.caller.scopes), agent)
+    found = [_shown(each) for each in islice(wanted, limit)]
+    return Changes(changes=found, cursor=found[-1].seq if found else since)
+
+
+@operation("POST /v1/undo", "writer")
+def undo(
+    call: Call,
+    seq: Annotated[int | None, Field(ge=1, lt=2**62, description="One Change, from `changes`.")] = None,
+    *,
+    agent: Annotated[Name | None, Field(description="Or all that this agent wrote, with `since`.")] = None,
+    since: Time = None,
+    dry_run: DryRun = False,
+) -> Undone:
+    """Undo one Change, or all that one agent wrote since a time, as a new Change. A writer undoes only its own."""
+    if (seq is None) == (not (agent and since)):
+        raise InvalidInput("Give either `seq`, or `agent` and `since`.")
+
+    def plan(draft: Draft) -> Undone:
+        which = Filter(seq_after=seq - 1) if seq else Filter(updated_after=since)
+        found = list(_visible(call, which, agent, until=seq))
+        if seq and not found:
+            raise NotFound("No Change that you can see has that number, or it cannot be undone.")
+        if not call.caller.has_role("owner") and {each.change.author for each in found} - {call.caller.name}:
+            raise Forbidden("Only an owner undoes what another agent wrote.")
+        outcomes = {name: outcome for each in reversed(found) for name, outcome in _reverse(draft, each)}
+        reply = Undone()
+        for (_, name), outcome in outcomes.items():
+            getattr(reply, outcome).append(name)
+        return reply
+
+    return call.commit(plan, dry_run=dry_run)
+
+
+def _visible(call: Call, which: Filter, agent: str | None, until: int | None = None) -> Iterator[_Visible]:
+    which = replace(which, kinds=[Kind.CHANGE])
+    while batch := call.store.find(which, order="seq", limit=1 if until else _BATCH):
+        own = [each for each in batch if call.caller.may_use(each.scope) and (not agent or each.author == fold(agent))]
+        yield from _opened(call, [each for each in own if until in (None, each.seq)], which.scopes)
+        if until:
+            return
+        which = replace(which, seq_after=batch[-1].seq)
+
+
+def _opened(call: Call, found: Sequence[Node], scopes: Collection[str] | None) -> Iterator[_Visible]:
+    """A node that has since moved out of sight takes its past with it."""
+
+    def sees(scope: str) -> bool:
+        return call.caller.may_use(scope) and (scopes is None or scope in scopes)
+
+    touched = call.store.links([change.id for change in found], "out", [LinkType.TOUCHED])
+    current = call.store.find(Filter(ids={link.target for link in touched}, kinds=[*MEMORIES, Kind.PROPOSAL]))
+    now = {node.id: node for node in current if sees(node.scope) and is_shown(call, node)}
+    snapshots = defaultdict(list)
+    for touch in touched:
+        if "after" in touch.props and touch.target in now:
+            snapshots[touch.source].append(Node.from_flat(json.loads(touch.props["after"])))
+    for change in found:
+        nodes = sorted((node for node in snapshots[change.id] if sees(node.scope)), key=lambda node: node.address)
+        links = [
+            (before, after)
+            for before, after in link_edits(change)
+            if (link := after or before) and link.type != LinkType.ABOUT and sees(link.scope)
+            if link.source in now and link.target in now
+        ]
+        if nodes or links:
+            yield _Visible(change, nodes, links, now)
+
+
+def _shown(visible: _Visible) -> Change:
+    def item(node: Node, action: str, excerpt: str) -> Touched:
+        slug = node.key if node.kind in DOCUMENTS else None
+        return Touched.model_validate(
+            {**node.flat(), "slug": slug, "action": action, "excerpt": one_line(excerpt[:200])}
+        )
+
+    items = [item(node, _action(node), _gist(node)) for node in visible.nodes]
+    for before, after in visible.links:
+        if (link := after or before) and link.named:
+            excerpt = f"{link.type} {visible.now[link.target].key}"
+            items.append(item(visible.now[link.source], "linked" if after else "unlinked", excerpt))
+    change = visible.change
+    return Change(seq=change.seq, at=change.created_at, agent=change.author, operation=change.name, items=items)
+
+
+def _action(node: Node) -> str:
+    return node.status if not node.active else "created" if node.version == 1 else "updated"
+
+
+def _gist(node: Node) -> str:
+    return "" if node.kind == Kind.PROPOSAL else node.props.get("summary", node.text)
+
+
+def _reverse(draft: Draft, visible: _Visible) -> Iterator[tuple[tuple[object, str], str]]:
+    """For each node and link of a Change: which it is and its name, and what became of it."""
+    for after in visible.nodes:
+        current = draft.saved.get(after.id) or visible.now[after.id]
+        earlier = versions(draft.store, after.id).get(after.version - 1)
+        before = earlier.node if earlier else replace(after, status=Status.DELETED)
+        occupant = draft.current(before.address)
+        if not current.says_the_same(after) or (occupant and occupant.id != after.id):
+            yield (after.id, after.name), "undone" if current.says_the_same(before) else "kept"
+        else:
+            proposed = draft.save(before, was=current, author=before.author).outcome == "proposed"
+            yield (after.id, after.name), "proposed" if proposed else "undone"
+    for before_link, after_link in reversed(visible.links):
+        if link := after_link or before_link:
+            source, target = visible.now[link.source], visible.now[link.target]
+            name, stands = f"{source.name} -{link.type}-> {target.name}", draft.link_at(link)
+            if stands != after_link:
+                yield (link.address, name), "undone" if stands == before_link else "kept"
+            elif link.named or source.id in draft.saved:
+                proposed = draft.relink(source, target, stands, before_link, consented=not link.named) == "proposed"
+                if link.named:
+                    yield (link.address, name), "proposed" if proposed else "undone"

@@ -1,0 +1,127 @@
+"""What every turn needs: hot rules, pinned rules, who the agent is, and who the user is."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from graphmem.call import Call
+from graphmem.changes.draft import Draft
+from graphmem.errors import NotFound, TooLarge
+from graphmem.gate.consent import needs_consent
+from graphmem.graph.nodes import Kind, Node, Status
+from graphmem.graph.scopes import SHARED
+from graphmem.memory import steering
+from graphmem.memory.arguments import Id
+from graphmem.memory.statements import statement_node, supersede
+from graphmem.memory.steering import Defined
+from graphmem.operation import operation
+from graphmem.store.port import Filter
+from graphmem.text.tokens import count_tokens
+
+HOT_BYTES = 4096
+_LONGEST_PORTRAIT = 150  # tokens
+
+Portrait = Annotated[str, Field(max_length=4000, description="About 100 tokens, and at most 150. Empty clears it.")]
+
+
+class Rule(BaseModel):
+    id: str
+    text: str
+    pinned: bool = Field(default=False, description="A hard constraint: it never leaves the brief.")
+    expires_at: datetime | None = None
+    status: str = Field(description="`active`, or `proposed`: then it applies only to its authors.")
+    scope: str
+    author: str
+    created_at: datetime
+
+
+class Rules(BaseModel):
+    rules: list[Rule]
+    hot_bytes: int = Field(description=f"What the rules that are not pinned take, of {HOT_BYTES}.")
+
+
+@operation("GET /v1/rules")
+def list_rules(call: Call) -> Rules:
+    """The rules that apply to you, oldest first. `remember` adds one, and `forget` drops one."""
+    rules = applying(call.caller.name, stored_rules(call))
+    return Rules(rules=[Rule.model_validate(rule.flat()) for rule in rules], hot_bytes=_size(_hot(rules)))
+
+
+@operation("POST /v1/rules/{id}/demote", "writer")
+def demote_rule(call: Call, id: Id) -> Defined:
+    """Move a rule out of the brief and into knowledge, where recall finds it when it matters."""
+
+    def plan(draft: Draft) -> Defined:
+        rule = next((each for each in applying(call.caller.name, stored_rules(call)) if each.id == id), None)
+        if not rule:
+            raise NotFound("No rule with that id applies to you. `list_rules` shows those that do.")
+        page = draft.save(statement_node(call, Kind.PAGE, rule.text, rule.scope), author=rule.author).node
+        if rule.active and needs_consent(call.caller, rule.kind, rule.scope):
+            return steering.defined(page, draft.amend(rule, Status.DELETED))
+        supersede(draft, page, rule)
+        return Defined(name=page.key, scope=page.scope, status="updated", proposal=None)
+
+    return call.commit(plan)
+
+
+@operation("PUT /v1/identity", "writer")
+def set_identity(call: Call, text: Portrait) -> Defined:
+    """Say who you are, for the top of your own brief."""
+    return _set(call, Kind.IDENTITY, call.caller.own_scope, text)
+
+
+@operation("PUT /v1/profile", "writer")
+def set_profile(call: Call, text: Portrait) -> Defined:
+    """Say who the user is, for every agent's brief. An agent's change is a proposal for the owner."""
+    return _set(call, Kind.PROFILE, SHARED, text)
+
+
+def stored_rules(call: Call, scopes: Sequence[str] | None = None) -> list[Node]:
+    which = Filter(kinds=[Kind.RULE], scopes=scopes or call.caller.scopes, statuses=[Status.ACTIVE, Status.PROPOSED])
+    return call.store.find(which, order="created_at")
+
+
+def applying(agent: str, rules: Sequence[Node]) -> list[Node]:
+    """A proposed rule applies to its author at once, in place of those it would replace, unless it defies the owner."""
+    current = [rule for rule in rules if not rule.expired]
+    own = [rule for rule in current if not rule.active and agent in rule.authors and not rule.props["disputed"]]
+    replaced = {rule_id for rule in own for rule_id in rule.props["replaces"]}
+    return [rule for rule in current if (rule.active and rule.id not in replaced) or rule in own]
+
+
+def to_make_room(rules: Sequence[Node], new: Node, leaving: Collection[str]) -> list[Node] | None:
+    """None if a new rule fits. Else the hot rules to drop or demote: those that end soonest, then the oldest."""
+    staying = [rule for rule in _hot(rules) if rule.id not in leaving and rule.id != new.id]
+    excess = _size([*staying, new]) - HOT_BYTES
+    if new.props.get("pinned") or excess <= 0:
+        return None
+    going: list[Node] = []
+    for rule in sorted(staying, key=lambda rule: (rule.props.get("expires_at", "never"), rule.created_at)):
+        if _size(going) < excess:
+            going.append(rule)
+    return going if _size(going) >= excess else []
+
+
+def full_advice(going: Sequence[Node]) -> str:
+    if not going:
+        return "Hot rules hold at most 4 KB, and this alone is more. Shorten it, or keep it as knowledge."
+    listed = "; ".join(f"{rule.id} ({rule.name})" for rule in going)
+    return f"Hot rules hold at most 4 KB, and are full. To make room, `forget` or `demote_rule`: {listed}."
+
+
+def _hot(rules: Sequence[Node]) -> list[Node]:
+    return [rule for rule in rules if not rule.props.get("pinned")]
+
+
+def _size(rules: Sequence[Node]) -> int:
+    return sum(len(rule.text.encode()) for rule in rules)
+
+
+def _set(call: Call, kind: Kind, scope: str, text: str) -> Defined:
+    if (tokens := count_tokens(text)) > _LONGEST_PORTRAIT:
+        raise TooLarge(f"That takes {tokens} tokens, in every turn. Cut it to about 100, and keep the rest as a page.")
+    status = Status.ACTIVE if text.strip() else Status.DELETED
+    node = Node(kind=kind, scope=scope, key=kind, name=kind, text=text.strip(), status=status)
+    return call.commit(lambda draft: steering.defined(node, draft.save(node)))

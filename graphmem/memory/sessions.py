@@ -1,0 +1,146 @@
+"""The session log: each agent's own turns, kept as they were said and never injected unasked."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from itertools import pairwise
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from graphmem.call import Call
+from graphmem.changes.draft import Draft
+from graphmem.gate.comparison import Relation, compare
+from graphmem.gate.secrets import mask_secrets
+from graphmem.graph.links import Link, LinkType
+from graphmem.graph.nodes import Kind, Node, digest, now
+from graphmem.memory.arguments import SessionId, Time
+from graphmem.operation import operation
+from graphmem.search.seeds import find_seeds
+from graphmem.store.port import Filter, Step
+from graphmem.text.frames import without_frames
+from graphmem.text.sentences import split_sentences
+
+Role = Literal["user", "assistant", "tool", "system"]
+
+_MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
+_CONSENT_LASTS = timedelta(days=1)
+
+
+class Message(BaseModel):
+    id: Annotated[
+        str | int | None, Field(description="The host's own. Without it, a turn is known by what it says.")
+    ] = None
+    role: Role
+    speaker: Annotated[str | None, Field(max_length=200, description="By default, the role.")] = None
+    content: str = Field(max_length=1_000_000)
+    at: Time = None
+
+
+class Appended(BaseModel):
+    added: int
+
+
+class Expired(BaseModel):
+    dropped: int
+
+
+@operation("POST /v1/sessions/{session_id}/messages", "writer", gated=True)
+def append_messages(
+    call: Call, session_id: SessionId, messages: Annotated[list[Message], Field(max_length=1000)]
+) -> Appended:
+    """Add turns to your session log. Secrets are masked, our own packets are stripped, and a repeat adds nothing."""
+    session = _session(call, session_id)
+    turns = _turns(call, session, messages)
+
+    def plan(draft: Draft) -> Appended:
+        draft.load([session.address, *(turn.address for turn in turns)])
+        new = [turn for turn in turns if not draft.stored(turn.address)]
+        if not new:
+            return Appended(added=0)
+        before = draft.stored(session.address)
+        last = call.store.find(Filter(ids=[before.props["last"]]), whole=False) if before else []
+        start = before.props["turns"] if before else 0
+        new = [replace(turn, seq=draft.seq, props={**turn.props, "place": start + n}) for n, turn in enumerate(new)]
+        grown = replace(before, version=before.version + 1) if before else session
+        grown = replace(grown, seq=draft.seq, updated_at=now(), props={"last": new[-1].id, "turns": start + len(new)})
+        draft.log.put += [grown, *new]
+        draft.log.link += [_link(grown, LinkType.HAS, turn) for turn in new]
+        draft.log.link += [_link(earlier, LinkType.NEXT, later) for earlier, later in pairwise([*last, *new])]
+        return Appended(added=len(new))
+
+    return call.commit(plan)
+
+
+def expire_sessions(call: Call) -> Expired:
+    """Drop every agent's turns that are past `session_days`, a thousand at a time."""
+
+    def plan(draft: Draft) -> Expired:
+        old = Filter(kinds=[Kind.MESSAGE, Kind.SESSION], updated_before=kept_since(call))
+        draft.log.delete += [node.id for node in call.store.find(old, limit=1000, whole=False)]
+        return Expired(dropped=len(draft.log.delete))
+
+    return call.commit(plan) if kept_since(call) else Expired(dropped=0)
+
+
+def kept_since(call: Call) -> datetime | None:
+    return now() - timedelta(days=call.settings.session_days) if call.settings.session_days else None
+
+
+def session_key(session_id: str) -> str:
+    return digest(session_id)
+
+
+def latest_turns(call: Call, session_id: str, count: int) -> list[Node]:
+    """Oldest first."""
+    own = [call.caller.own_scope]
+    found = call.store.find(Filter(kinds=[Kind.SESSION], keys=[session_key(session_id)], scopes=own))
+    back = [Step([LinkType.NEXT], "in")] * (count - 1)
+    turns = call.store.walk([found[0].props["last"]], back, own).nodes.values() if found else ()
+    return sorted(turns, key=lambda turn: turn.props["place"])
+
+
+def user_said(call: Call, text: str) -> bool:
+    """Whether the user, in a turn that this agent has lately captured, said this very thing."""
+    seeds = find_seeds(call.index, text, [Kind.MESSAGE], [call.caller.own_scope], limit=10)[Kind.MESSAGE]
+    turns = [seed.node for seed in seeds if seed.node.props["role"] == "user" and seed.evidence > 0.3]
+    lately = [turn.text for turn in turns if now() - turn.created_at < _CONSENT_LASTS]
+    said = [each for turn in lately for each in (turn, *split_sentences(turn)[:20]) if not each.endswith(("?", "？"))]
+    return any(_is_same(call, text, each) for each in said)
+
+
+def _is_same(call: Call, text: str, said: str) -> bool:
+    """Both ways round, or "do not always use tabs" would vouch for "always use tabs"."""
+    embedder = call.index.embedder
+    return text == said or compare(text, said, embedder) == compare(said, text, embedder) == Relation.REPEAT
+
+
+def _session(call: Call, session_id: str) -> Node:
+    name, caller = mask_secrets(session_id), call.caller
+    return Node(kind=Kind.SESSION, scope=caller.own_scope, key=session_key(session_id), name=name, author=caller.name)
+
+
+def _turns(call: Call, session: Node, messages: Sequence[Message]) -> list[Node]:
+    turns: dict[str, Node] = {}
+    seen: Counter[str] = Counter()
+    for message in messages:
+        if not (text := mask_secrets(without_frames(message.content)).strip()):
+            continue
+        said = digest(message.role, message.speaker or "", text, str(message.at))
+        seen[said] += 1
+        message_id = digest(said, str(seen[said])) if message.id is None else mask_secrets(str(message.id))[:200]
+        at = (message.at or now()).astimezone(UTC)
+        day = [f"{at.day} {_MONTHS[at.month - 1]} {at.year}", f"{at.year}年{at.month}月{at.day}日"]
+        props = {"session": session.name, "message_id": message_id, "role": message.role, "keywords": day}
+        key, speaker = digest(session.key, message_id), mask_secrets(message.speaker or message.role)
+        turn = Node(
+            kind=Kind.MESSAGE, scope=session.scope, key=key, name=speaker, text=text, props=props, author=session.author
+        )
+        turns.setdefault(key, replace(turn, created_at=at, updated_at=at, valid_from=at))
+    cutoff = kept_since(call)
+    return [turn for turn in turns.values() if not cutoff or turn.created_at >= cutoff]
+
+
+def _link(source: Node, link_type: LinkType, target: Node) -> Link:
+    return Link(source.id, link_type, target.id, source.scope, source.author, derived=True)

@@ -1,0 +1,227 @@
+"""Skills: a `SKILL.md` and its files. Name, tags, triggers and description are signals, as a gene's are."""
+
+import base64
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, Field, model_validator
+
+from graphmem.call import Call
+from graphmem.changes.draft import Draft
+from graphmem.errors import InvalidInput, Refused, TooLarge
+from graphmem.gate.decision import screen
+from graphmem.graph.names import node_key
+from graphmem.graph.nodes import Kind, Node, digest
+from graphmem.graph.scopes import SHARED
+from graphmem.memory import steering
+from graphmem.memory.arguments import LARGEST_PAGE, Content, Name, Scope
+from graphmem.memory.documents import provenance
+from graphmem.memory.gate_log import log_decision
+from graphmem.memory.statements import Filed, short_key
+from graphmem.memory.steering import Defined
+from graphmem.operation import operation
+from graphmem.store.port import Filter, Store
+from graphmem.text.frames import one_line
+from graphmem.text.mentions import rarity
+from graphmem.text.skill_form import SKILL_FILE, read_skill, write_skill
+from graphmem.text.tokens import count_tokens
+
+MOST_FILES = 500
+LARGEST_SKILL = 2 * LARGEST_PAGE
+_SUMMARY_LENGTH = 240
+_TAG_WEIGHT = 0.5  # a tag names a field, in which most tasks are not this skill's
+_SEGMENT = re.compile(r'(?!\.\.?$)[^\\:*?"<>|\x00-\x1f]{1,255}')
+
+
+class SkillFile(BaseModel):
+    path: str = Field(max_length=1000, description="Within the skill's folder, such as `scripts/run.py`.")
+    content: str
+    encoding: Literal["text", "base64"] = "text"
+    executable: bool = False
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not all(map(_SEGMENT.fullmatch, self.path.split("/"))) or self.path.lower() == SKILL_FILE.lower():
+            raise ValueError(
+                f"a file's path stays inside the skill's folder, has forward slashes, and is not {SKILL_FILE}"
+            )
+        self.as_bytes()
+        return self
+
+    def as_bytes(self) -> bytes:
+        return self.content.encode() if self.encoding == "text" else base64.b64decode(self.content, validate=True)
+
+
+class SkillSummary(BaseModel):
+    id: str
+    name: str
+    description: str
+    tags: list[str]
+    triggers: list[str]
+    tokens: int = Field(description="What it costs to load.")
+    scope: str
+    version: int
+    author: str
+    updated_at: datetime
+
+
+class Skill(SkillSummary):
+    content: str = Field(description=f"Its {SKILL_FILE}.")
+    files: list[SkillFile]
+
+
+class Skills(BaseModel):
+    skills: list[SkillSummary]
+
+
+Files = Annotated[list[SkillFile], Field(max_length=MOST_FILES)]
+
+
+@operation("POST /v1/skills", "writer", gated=True)
+def put_skill(
+    call: Call,
+    content: Annotated[Content, Field(description=f"Its {SKILL_FILE}, with `name` and `description` in front matter.")],
+    *,
+    files: Annotated[Files | None, Field(description="All its other files. By default, those it has.")] = None,
+    scope: Scope = None,
+) -> Defined:
+    """Add or replace a skill by its name. Outside its private scope, an agent's change is a proposal for the owner."""
+    within = call.caller.scope(scope or SHARED)
+    _screen(call, within, content, files or ())
+
+    def plan(draft: Draft) -> Defined:
+        before = draft.stored(skill_nodes(content, (), within)[0].address)
+        kept = files_of(call.store, before) if before and before.active else []
+        return _save(draft, skill_nodes(content, kept if files is None else files, within), before)
+
+    return call.commit(plan)
+
+
+@operation("POST /v1/skills/{name}/patch", "writer", gated=True)
+def patch_skill(
+    call: Call,
+    name: Name,
+    old: Annotated[Content, Field(description="Text that stands once in the file. Empty: the file is new.")],
+    new: Annotated[Content, Field(description="What replaces it. A file that is left empty is removed.")],
+    *,
+    path: Annotated[str, Field(max_length=1000, description="Which of its files.")] = SKILL_FILE,
+) -> Defined:
+    """Replace one passage of a skill."""
+
+    def plan(draft: Draft) -> Defined:
+        before = steering.named(call, Kind.SKILL, name)
+        files = {file.path: file for file in files_of(call.store, before)}
+        text = before.text if path == SKILL_FILE else files[path].content if path in files else ""
+        if (times := text.count(old)) != 1 or (path in files and files[path].encoding != "text"):
+            raise InvalidInput(
+                f"`old` must stand once in that text file, and stands {times if old else 'no'} times. Read it again."
+            )
+        patched = text.replace(old, new)
+        if gate := screen(patched, path):
+            raise Refused(gate.reason, gate=gate.model_dump())
+        if path != SKILL_FILE:
+            was = files.pop(path, None)
+            files |= {path: _file(path, patched, bool(was and was.executable))} if patched else {}
+        nodes = skill_nodes(
+            patched if path == SKILL_FILE else before.text, [*files.values()], before.scope, before.name
+        )
+        if nodes[0].key != before.key:
+            raise InvalidInput("A patch cannot rename a skill. Put it under the new name, and delete the old.")
+        return _save(draft, nodes, before)
+
+    return call.commit(plan)
+
+
+@operation("GET /v1/skills")
+def list_skills(call: Call, *, tag: Name | None = None) -> Skills:
+    """The skills in force, without their instructions."""
+    nodes = steering.visible(call, Kind.SKILL, whole=False)
+    tagged = [node for node in nodes if not tag or node_key(tag) in map(node_key, node.props["tags"])]
+    return Skills(skills=[SkillSummary.model_validate(node.flat()) for node in tagged])
+
+
+@operation("GET /v1/skills/{name}")
+def get_skill(call: Call, name: Name) -> Skill:
+    """A skill with all its files."""
+    node = steering.named(call, Kind.SKILL, name)
+    return Skill.model_validate({**node.flat(), "content": node.text, "files": files_of(call.store, node)})
+
+
+@operation("DELETE /v1/skills/{name}", "writer")
+def delete_skill(call: Call, name: Name) -> Defined:
+    """Take a skill out of routing. Its history stays."""
+    return steering.retire(call, Kind.SKILL, name)
+
+
+def skill_nodes(content: str, files: Sequence[SkillFile], scope: str, folder: str = "") -> list[Node]:
+    """The skill, then its files. A file is keyed by its content, so only the skill says which are in force."""
+    if len({file.path.lower() for file in files}) < len(files):
+        raise InvalidInput("Two of the skill's files have the same path.")
+    if len(content) + sum(len(file.content) for file in files) > LARGEST_SKILL:
+        raise TooLarge("A skill holds at most 10 MB with its files. Leave the large ones out.")
+    form = read_skill(content, folder)
+    key, spoken_name = node_key(form.name), re.sub(r"[-_]+", " ", form.name)
+    stored = [
+        Node(
+            kind=Kind.FILE,
+            scope=scope,
+            key=digest(key, file.model_dump_json()),
+            name=file.path,
+            text=file.content,
+            props={"skill": key, "encoding": file.encoding, "executable": file.executable},
+        )
+        for file in sorted(files, key=lambda file: file.path)
+    ]
+    weights = dict.fromkeys(form.tags, _TAG_WEIGHT)
+    weights |= {spoken_name: 0.5 + 0.5 * rarity(spoken_name)}  # a skill called `plan` is not meant by every plan
+    weights |= dict.fromkeys([form.description[:500], *form.triggers], 1.0)
+    props = {
+        **{"type": "skill", "description": form.description, "tags": form.tags, "triggers": form.triggers},
+        **{"summary": form.description[:_SUMMARY_LENGTH], "tokens": count_tokens(content)},
+        **{"signals": list(weights), "weights": list(weights.values())},
+        **{"files": [node.name for node in stored], "file_keys": [node.key for node in stored]},
+    }
+    return [Node(kind=Kind.SKILL, scope=scope, key=key, name=form.name, text=content, props=props), *stored]
+
+
+def files_of(store: Store, skill: Node) -> list[SkillFile]:
+    keys = skill.props["file_keys"]
+    found = store.find(Filter(kinds=[Kind.FILE], keys=keys, scopes=[skill.scope])) if keys else []
+    files = [SkillFile.model_validate({**node.props, "path": node.name, "content": node.text}) for node in found]
+    return sorted(files, key=lambda file: file.path)
+
+
+def file_procedure(draft: Draft, text: str, scope: str) -> Filed:
+    """Steps that an agent tells in one breath, as a skill named by their first words."""
+    for name in (short_key(text), f"{short_key(text)}-{digest(text)[:6]}"):
+        (node,) = skill_nodes(write_skill(name, one_line(text)[:500], text), (), scope)
+        before = draft.stored(node.address)
+        if not before or before.text == node.text:
+            saved = draft.save(node)
+            return Filed("merged" if saved.outcome == "unchanged" else saved.outcome, saved.node)
+    raise InvalidInput("No name is free for this skill. Give it one with `put_skill`.")
+
+
+def _file(path: str, text: str, executable: bool) -> SkillFile:
+    try:
+        return SkillFile(path=path, content=text, executable=executable)
+    except ValueError:
+        raise InvalidInput("A file's path stays inside the skill's folder, and has forward slashes.") from None
+
+
+def _screen(call: Call, scope: str, content: str, files: Sequence[SkillFile]) -> None:
+    texts = [text for file in files for text in (file.path, file.as_bytes().decode(errors="ignore"))]
+    if gate := screen(content, *texts):
+        log_decision(call, gate, "refused", scope)
+        raise Refused(gate.reason, gate=gate.model_dump())
+
+
+def _save(draft: Draft, nodes: list[Node], before: Node | None) -> Defined:
+    skill, *files = nodes
+    draft.load(file.address for file in files)
+    for file in files:
+        draft.save(file)
+    return steering.defined(skill, draft.save(replace(skill, props={**provenance(before), **skill.props})))

@@ -1,0 +1,153 @@
+"""Finding what was said: by words, meaning, time and speaker, with the turns around each hit."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from datetime import datetime, timedelta
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from graphmem.call import Call
+from graphmem.gate.secrets import mask_secrets
+from graphmem.graph.links import LinkType, Subgraph
+from graphmem.graph.nodes import Kind, Node
+from graphmem.memory.arguments import Name, Question, SessionId, Time
+from graphmem.memory.sessions import Role, kept_since
+from graphmem.operation import operation
+from graphmem.search.seeds import Seed, find_seeds, widening
+from graphmem.store.port import Filter, Step
+from graphmem.text.mentions import spoken
+from graphmem.text.words import fold
+
+_LEAST = 0.15
+# What a turn gains from the one so many places before it: an answer follows its question, and seldom repeats it.
+_FROM_NEIGHBOUR = {1: 0.35, -1: 0.15, 2: 0.12, -2: 0.1}
+_FROM_SESSION, _NAMED_SPEAKER = 0.2, 0.15
+_LISTED_AT_ONCE = 1000
+
+
+class Turn(BaseModel):
+    id: str = Field(description="Ours, for `purge`.")
+    session_id: str
+    message_id: str
+    role: str
+    speaker: str
+    content: str = Field(description="Its first 4,000 characters.")
+    at: datetime
+
+
+class FoundTurn(Turn):
+    score: float
+    why: str
+    before: list[Turn]
+    after: list[Turn]
+
+
+class FoundTurns(BaseModel):
+    results: list[FoundTurn]
+    notice: str | None = Field(description="Why meaning was not used, if it was not.")
+
+
+@operation("POST /v1/sessions/search")
+def session_search(
+    call: Call,
+    query: Annotated[Question, Field(description="Plain text. If it is empty, the latest turns that fit the rest.")],
+    limit: Annotated[int, Field(ge=1, le=200)] = 5,
+    *,
+    session_id: SessionId | None = None,
+    speaker: Name | None = None,
+    role: Role | None = None,
+    since: Time = None,
+    until: Time = None,
+    window: Annotated[int, Field(ge=0, le=10, description="How many turns to give on each side of a hit.")] = 2,
+) -> FoundTurns:
+    """Search your own session log."""
+    start = max(filter(None, (since, kept_since(call))), default=None)
+    props = {name: value for name, value in (("session", mask_secrets(session_id or "")), ("role", role)) if value}
+
+    def wanted(turn: Node) -> bool:
+        in_time = (start or turn.created_at) <= turn.created_at <= (until or turn.created_at)
+        return in_time and props.items() <= turn.props.items() and fold(speaker or turn.name) == fold(turn.name)
+
+    if query.strip():
+        hits = _search(call, query, limit, wanted)
+    else:
+        tick = timedelta(microseconds=1)  # both bounds count
+        which = Filter(
+            kinds=[Kind.MESSAGE],
+            scopes=[call.caller.own_scope],
+            props=props or None,
+            updated_after=start and start - tick,
+            updated_before=until and until + tick,
+        )
+        latest = call.store.find(which, order="updated_at", descending=True, limit=_LISTED_AT_ONCE, whole=False)
+        latest.sort(key=lambda turn: (turn.created_at, turn.props["place"]), reverse=True)
+        hits = [(turn, 0.0, "latest") for turn in filter(wanted, latest)][:limit]
+
+    around = _by_place(_around(call, [turn.id for turn, _, _ in hits], window))
+
+    def turns(hit: Node, steps: range) -> list[Turn]:
+        near = (around.get((hit.props["session"], hit.props["place"] + step)) for step in steps)
+        return [_turn(each) for each in near if each]
+
+    results = [
+        FoundTurn(
+            **dict(_turn(hit)),
+            score=round(score, 4),
+            why=why,
+            before=turns(hit, range(-window, 0)),
+            after=turns(hit, range(1, window + 1)),
+        )
+        for hit, score, why in hits
+    ]
+    return FoundTurns(results=results, notice=call.index.notice)
+
+
+def _search(call: Call, query: str, limit: int, wanted: Callable[[Node], bool]) -> list[tuple[Node, float, str]]:
+    hits: list[tuple[Node, float, str]] = []
+    for candidates in widening(max(limit, 40)):
+        seeds = find_seeds(call.index, query, [Kind.MESSAGE], [call.caller.own_scope], limit=candidates)[Kind.MESSAGE]
+        lit = {seed.node.id: seed for seed in seeds if seed.evidence >= _LEAST}
+        best = sorted((seed for seed in lit.values() if wanted(seed.node)), key=lambda seed: -seed.evidence)[
+            : 2 * limit + 10
+        ]
+        near = _around(call, [seed.node.id for seed in best], 2).nodes.values()
+        turns = {turn.id: turn for turn in (*near, *(seed.node for seed in lit.values()))}
+        hits = [hit for hit in _scored(query, turns, lit) if wanted(hit[0])]
+        if len(hits) >= limit or len(lit) < candidates:
+            break
+    return sorted(hits, key=lambda hit: (-hit[1], hit[0].props["session"], hit[0].props["place"]))[:limit]
+
+
+def _scored(query: str, turns: Mapping[str, Node], lit: Mapping[str, Seed]) -> list[tuple[Node, float, str]]:
+    """Evidence counts squared, so that one strong turn outweighs a stretch of faint ones."""
+    at_place = {(seed.node.props["session"], seed.node.props["place"]): seed.evidence**2 for seed in lit.values()}
+    best_of: defaultdict[str, float] = defaultdict(float)
+    for (session, _), evidence in at_place.items():
+        best_of[session] = max(best_of[session], evidence)
+    asked, scored = spoken(query), []
+    for turn in turns.values():
+        session, place = turn.props["session"], turn.props["place"]
+        nearby = sum(share * at_place.get((session, place - step), 0) for step, share in _FROM_NEIGHBOUR.items())
+        named = turn.name != turn.props["role"] and spoken(turn.name) in asked
+        score = (at_place.get((session, place), 0) + nearby + _FROM_SESSION * best_of[session]) ** 0.5
+        why = [
+            *(lit[turn.id].why if turn.id in lit else ()),
+            *["the turns around it"] * (nearby > 0),
+            *["its speaker"] * named,
+        ]
+        scored.append((turn, score * (1 + _NAMED_SPEAKER * named), "; ".join(why)))
+    return scored
+
+
+def _around(call: Call, ids: list[str], window: int) -> Subgraph:
+    return call.store.walk(ids, [Step([LinkType.NEXT], "both")] * window, [call.caller.own_scope])
+
+
+def _by_place(graph: Subgraph) -> dict[tuple[str, int], Node]:
+    return {(turn.props["session"], turn.props["place"]): turn for turn in graph.nodes.values()}
+
+
+def _turn(node: Node) -> Turn:
+    named = {"session_id": node.props["session"], "speaker": node.name, "content": node.text, "at": node.created_at}
+    return Turn.model_validate({**node.flat(), **named})

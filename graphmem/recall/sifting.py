@@ -1,0 +1,67 @@
+"""From many candidates to the few worth an agent's attention. A wrong item is worse than none."""
+
+from collections.abc import Sequence
+
+from pydantic import BaseModel
+
+from graphmem.call import Call
+from graphmem.graph.scopes import is_private
+from graphmem.recall.items import Item, Section
+from graphmem.text.words import query_terms
+
+_PLACES: dict[Section, int] = {"rule": 3, "experience": 3, "knowledge": 5}
+_LEAST = 0.55
+_OF_THE_BEST = 0.75
+_RELEVANCE, _SAME = 0.7, 0.8
+
+_ASK = "An AI agent is about to answer a message. Give the numbers of the notes that would help it, and of no others."
+
+
+class _Advice(BaseModel):
+    helpful: list[int]
+
+
+def searched(item: Item) -> bool:
+    """What routing brings has passed its own threshold. These are only the nearest that a search found."""
+    return item.section in _PLACES
+
+
+def fused(items: Sequence[Item]) -> list[Item]:
+    """Searches score on one absolute scale, so fusing them is sorting. A crystal to load is not quoted too."""
+    routed = [item for item in items if not searched(item)]
+    crystals = {item.id for item in routed if item.kind == "crystal"}
+    return routed + sorted(
+        (item for item in items if searched(item) and item.id not in crystals), key=lambda item: -item.score
+    )
+
+
+def diversified(items: Sequence[Item]) -> list[Item]:
+    """Maximal marginal relevance, by the words that items share. Each section has only so many places."""
+    waiting = [(item, set(query_terms(item.text))) for item in items if searched(item)]
+    chosen: list[tuple[Item, set[str]]] = []
+
+    def overlap(words: set[str]) -> float:
+        return max((len(words & other) / (len(words | other) or 1) for _, other in chosen), default=0)
+
+    while waiting:
+        best = max(waiting, key=lambda each: _RELEVANCE * each[0].score - (1 - _RELEVANCE) * overlap(each[1]))
+        waiting.remove(best)
+        section = best[0].section
+        if overlap(best[1]) < _SAME and sum(item.section == section for item, _ in chosen) < _PLACES[section]:
+            chosen.append(best)
+    return [item for item in items if not searched(item)] + [item for item, _ in chosen]
+
+
+def relevant(call: Call, text: str, items: Sequence[Item]) -> list[Item]:
+    """By score. A language model, if there is one, judges in its place whatever it may see and is not far off."""
+    best = max((item.score for item in items if searched(item)), default=0)
+    verdicts = [not searched(item) or item.score >= max(_LEAST, _OF_THE_BEST * best) for item in items]
+    notes = {
+        number: item.text
+        for number, item in enumerate(items)
+        if searched(item) and item.score >= _LEAST * 0.7 and call.adviser.may_see(private=is_private(item.scope))
+    }
+    advice = call.adviser.ask(_ASK, {"message": text[:2000], "notes": notes}, _Advice, private=False) if notes else None
+    if advice and set(advice.helpful) <= notes.keys():
+        verdicts = [number in advice.helpful if number in notes else own for number, own in enumerate(verdicts)]
+    return [item for item, kept in zip(items, verdicts, strict=True) if kept]

@@ -1,0 +1,135 @@
+"""Where a packet's items come from. Each source gives candidates, the best first."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from graphmem.call import Call
+from graphmem.changes import history
+from graphmem.gate.judgment import reports_status
+from graphmem.graph.nodes import EXPERIENCE, Kind, Node, Status, now
+from graphmem.memory.handoffs import handoff_lines
+from graphmem.recall.items import Item
+from graphmem.recall.knowledge import Match, find_pages
+from graphmem.recall.routing import RoutedDocument, RoutedGene, RoutedSkill, path_text, route
+from graphmem.search.seeds import find_seeds
+from graphmem.store.port import Filter
+from graphmem.text.front_matter import split_front_matter
+from graphmem.text.sentences import split_sentences
+from graphmem.text.tokens import clip
+from graphmem.text.words import terms
+
+_POOL = 15
+_EXCERPT_TOKENS = 110
+_STATUS_LASTS = timedelta(days=7)
+
+
+@dataclass(frozen=True)
+class Ask:
+    call: Call
+    text: str
+    budget: int
+    as_of: datetime | None
+
+
+def routing(ask: Ask) -> list[Item]:
+    """Genes, their warnings, documents and skills: one walk finds them all."""
+    routed = route.run(ask.call, ask.text)
+    items: list[Item] = []
+    warned: set[str] = set()
+    for gene in routed.genes:
+        source = f"gene {gene.name}"
+        items.append(_routed(gene, Kind.GENE, "strategy", "strategy", gene.name, gene.strategy, "gene"))
+        new = [text for text in gene.constraints if text not in warned]
+        items += [
+            _routed(gene, Kind.CONSTRAINT, "strategy", "warning", gene.name, f"AVOID: {text}", source) for text in new
+        ]
+        warned.update(new)
+    for document in routed.documents:
+        layer, source = "skill" if document.kind == Kind.CRYSTAL else "knowledge", _to_load(document)
+        summary = document.summary if document.kind == Kind.CRYSTAL else "a page"  # whose words have no one's consent
+        items.append(_routed(document, document.kind, layer, "document", document.slug, summary, source))
+    for skill in routed.skills:
+        item = _routed(skill, Kind.SKILL, "skill", "skill", skill.name, skill.summary, _to_load(skill))
+        if skill.exact and skill.tokens < 2 * ask.budget:
+            item.body = "".join(
+                split_front_matter(node.text)[1] for node in ask.call.store.find(Filter(ids=[skill.id]))
+            )
+        items.append(item)
+    return items
+
+
+def knowledge(ask: Ask) -> list[Item]:
+    found = find_pages(ask.call, ask.text, _POOL, as_of=ask.as_of)
+    return [
+        _item(ask, page, "knowledge", "knowledge", _excerpt(page, match), page.key, match.own_and_linked, match.why)
+        for page, match in found
+    ]
+
+
+def experience(ask: Ask) -> list[Item]:
+    return list(_statements(ask, EXPERIENCE))
+
+
+def rules(ask: Ask) -> list[Item]:
+    """For those that the brief had no room for, and those of another time."""
+    return list(_statements(ask, [Kind.RULE]))
+
+
+def handoff(note: Node) -> Item:
+    text, source = "\n".join(handoff_lines(note)), f"handoff of {note.scope}"
+    fields = {"layer": "knowledge", "section": "handoff", "title": note.name, "text": text, "source": source}
+    return Item.model_validate(
+        {**note.flat(), **fields, "date": note.updated_at, "score": 1, "why": "the work in hand"}
+    )
+
+
+def _statements(ask: Ask, kinds: Sequence[Kind]) -> Iterator[Item]:
+    call = ask.call
+    statuses = [Status.ACTIVE, Status.SUPERSEDED] if ask.as_of else [Status.ACTIVE]
+    by_kind = find_seeds(call.index, ask.text, kinds, call.caller.scopes, limit=_POOL, statuses=statuses)
+    for seed in sorted((seed for each in by_kind.values() for seed in each), key=lambda seed: -seed.evidence)[:_POOL]:
+        node = history.as_of(call.store, seed.node, ask.as_of)
+        if node and (ask.as_of or not node.expired):
+            layer = {Kind.RULE: "rule", Kind.STRATEGY: "strategy"}.get(Kind(node.kind), "experience")
+            section = "rule" if node.kind == Kind.RULE else "experience"
+            yield _item(ask, node, layer, section, node.text, node.kind, seed.evidence, seed.why)
+
+
+def _item(ask: Ask, node: Node, layer: str, section: str, text: str, source: str, score: float, why: list[str]) -> Item:
+    old = (ask.as_of or now()) - node.updated_at > _STATUS_LASTS
+    fields = {"layer": layer, "section": section, "title": node.name, "text": text, "source": source}
+    found = {"date": node.valid_from, "score": round(score, 3), "why": "; ".join(why)}
+    return Item.model_validate(
+        {**node.flat(), **fields, **found, "unverified": old and section != "rule" and reports_status(text)}
+    )
+
+
+def _routed(
+    found: RoutedGene | RoutedDocument | RoutedSkill,
+    kind: str,
+    layer: str,
+    section: str,
+    title: str,
+    text: str,
+    source: str,
+) -> Item:
+    fields = {"kind": kind, "layer": layer, "section": section, "title": title, "text": text, "source": source}
+    return Item.model_validate({**dict(found), **fields, "date": found.updated_at, "why": path_text(found.path)})
+
+
+def _to_load(found: RoutedDocument | RoutedSkill) -> str:
+    return f"id {found.id}, {found.tokens} tokens"
+
+
+def _excerpt(page: Node, match: Match) -> str:
+    """The part of the best chunk that starts where the query's words are thickest."""
+    text = match.excerpt(page).strip() or page.name
+    if clip(text, _EXCERPT_TOKENS) == text:
+        return text
+    sentences, matched = split_sentences(text), set(match.chunk.matched if match.chunk else ())
+    held = [len(matched.intersection(terms(sentence))) * (not sentence.startswith("#")) for sentence in sentences]
+    start = max(range(len(sentences)), key=lambda n: 2 * held[n] + sum(held[n + 1 : n + 3]) - n / 4)
+    rest = " ".join(sentences[start:])
+    excerpt = clip(rest, _EXCERPT_TOKENS)
+    return "…" * (start > 0) + excerpt + "…" * (excerpt != rest)

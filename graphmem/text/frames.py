@@ -1,0 +1,32 @@
+"""The tags around what graphmem puts into a prompt. Stored text cannot forge them, and they are never stored again."""
+
+import re
+
+_TAG = re.compile(r"<(?=[\s/]*+graphmem)", re.IGNORECASE)
+_OPENING = re.compile(r"<graphmem-(brief|recall)(?: id=\"\w+\")?>(?=\s*+[^`\s])")
+
+
+def frame(name: str, body: str, packet_id: str = "") -> str:
+    attribute = f' id="{packet_id}"' if packet_id else ""
+    return f"<graphmem-{name}{attribute}>\n{_TAG.sub('&lt;', body)}\n</graphmem-{name}>"
+
+
+def one_line(text: str) -> str:
+    """So that it cannot start a line of its own, such as a heading or another rule."""
+    return " ".join(text.split())
+
+
+def without_frames(text: str) -> str:
+    """A frame that a host cut short runs to the end. A tag that is only talked about, in a sentence, stays."""
+    kept, start, position = [], 0, 0
+    unclosed: set[str] = set()
+    while opening := _OPENING.search(text, position):
+        closing = f"</graphmem-{opening[1]}>"
+        end = -1 if closing in unclosed else text.find(closing, opening.end())
+        if end < 0 and not text.startswith("\n", opening.end()):
+            unclosed.add(closing)
+            position = opening.end()
+            continue
+        kept.append(text[start : opening.start()])
+        start = position = len(text) if end < 0 else end + len(closing)
+    return ("".join(kept) + text[start:]).strip() if kept else text

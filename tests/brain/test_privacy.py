@@ -1,0 +1,134 @@
+"""No operation shows one agent anything of another's private layers, or lets it change them."""
+
+import re
+from datetime import UTC, datetime
+
+import pytest
+
+from graphmem import Gene, GraphmemError, Route
+from graphmem.operations import OPERATIONS
+from tests.samples import SKILL
+
+MARK = "quokka"
+TOPIC = "the vault code"
+PRIVATE_SKILL = SKILL.replace("in order.", f"in order, {MARK}.").replace("Combine", f"Combine {MARK}")
+
+
+def fill(ana):
+    """Something in every private layer, each with the mark. Returns their ids."""
+    ana.put_page("diary", f"# Diary {MARK}\n{TOPIC} is {MARK}. See [[hub]]. #{MARK}", scope="private")
+    ana.put_page("diary", f"# Diary {MARK}\n{TOPIC} is {MARK} again. See [[hub]]. #{MARK}")
+    ana.add_timeline_entry("diary", "2026-01-01", MARK)
+    ana.add_link("hub", "diary", context=MARK)
+    ana.add_link("hub", "other", MARK, scope="private")
+    ana.set_identity(f"You are {MARK}.")
+    ana.put_genes([Gene(name="Vault", signals=[TOPIC, MARK], strategy=MARK, constraints=[MARK])], scope="private")
+    ana.put_routes([Route(name="Vault", signals=[TOPIC], loads=["diary"], note=MARK)], scope="private")
+    ana.put_skill(PRIVATE_SKILL, files=[{"path": "a.txt", "content": MARK}], scope="private")
+    for layer, text in {
+        "rule": f"Always keep {TOPIC} under the {MARK}",
+        "strategy": f"When {TOPIC} is lost, ask a {MARK} before you drill",
+        "experience": f"I tried {TOPIC} twice and the {MARK} locked me out",
+        "knowledge": f"A {MARK} guards {TOPIC}",
+    }.items():
+        assert ana.remember(text, layer=layer, scope="private", reasons=["user_asked"]).status == "created"
+    ana.remember(f"haha, a {MARK}! lol", scope="private")
+    ana.append_messages("s", [{"role": "user", "content": f"{TOPIC} is {MARK}"}])
+    ana.recall(TOPIC, session_id="s")
+    changes = [change for change in ana.changes().changes if change.agent == "ana"]
+    ids = {item.id for change in changes for item in change.items if item.scope == "agent:ana"}
+    ids |= {entry.id for entry in ana.gate_log().entries} | {ana.session_search(MARK).results[0].id}
+    return sorted(ids), [change.seq for change in changes]
+
+
+def each(*given):
+    *names, calls = given
+    return dict.fromkeys(names, calls)
+
+
+def attempts(ids, seqs, since):
+    """For each operation, the calls most likely to reach what is Ana's. Reads come first."""
+    by_id = [{"id": one} for one in ids]
+    pages = [{"slug": "diary"}, {"slug": "hub"}]
+    asks = [{"query": TOPIC}, {"query": "diary"}]
+    return {
+        **each("brief", "list_rules", "get_handoff", "list_skills", "list_genes", "lint_genes", [{}]),
+        **each("list_routes", "list_agents", "list_proposals", "gate_log", "stats", "find_orphans", [{}]),
+        **each("get_page", "get_versions", "get_tags", "get_timeline", "get_links", "get_backlinks", pages),
+        "changes": [{}, {"agent": "ana"}],
+        "recall": [{"message": text, "session_id": "s", "explain": True} for text in (TOPIC, "do it", "continue")],
+        "start_session": [{"session_id": "s"}],
+        "route": [{"task": TOPIC, "threshold": 0}, {"task": "staple these"}],
+        "query": [*asks, {"query": TOPIC, "as_of": datetime.now(UTC)}],
+        "search": asks,
+        "session_search": [*asks, {"query": "", "session_id": "s"}],
+        "get_document": by_id,
+        "list_pages": [{"include_deleted": True}],
+        "resolve_slugs": [{"partial": "dia"}, {"partial": "quok"}],
+        "traverse_graph": [{"slug": "hub", "direction": "both"}],
+        "get_skill": [{"name": "merge-pdfs"}, {"name": "merge-pdf"}],
+        "list_imported": [{"origin": "x"}],
+        **each("forget", "restore", "demote_rule", "admit", by_id),
+        "undo": [*({"seq": seq} for seq in seqs), {"agent": "ana", "since": since}],
+        "settle_proposals": [{"ids": ids, "verdict": "reject"}],
+        **each("delete_page", "restore_page", "purge_page", pages[:1]),
+        **each("add_tag", "remove_tag", [{"slug": "diary", "tag": "x"}]),
+        **each("add_link", "remove_link", [{"from": "hub", "to": "diary"}]),
+        **each("delete_gene", "delete_route", [{"name": "Vault"}]),
+        "revert_version": [{"slug": "diary", "version_id": 1}],
+        "add_timeline_entry": [{"slug": "diary", "date": "2026-01-02", "summary": "x"}],
+        "patch_skill": [{"name": "merge-pdfs", "old": "Run", "new": "Try"}],
+        "delete_skill": [{"name": "merge-pdfs"}],
+        "purge": [{"id": "nothing"}],  # by id, an owner may erase what they cannot read
+        "remember": [
+            {"text": f"Nobody guards {TOPIC}", "scope": scope} for scope in ("shared", "private", "agent:ana")
+        ],
+        "put_page": [
+            {"slug": "diary", "content": f"{TOPIC} is in the safe", "scope": scope} for scope in (None, "agent:ana")
+        ],
+        "put_genes": [{"genes": [{"name": "Copy", "signals": [TOPIC], "strategy": "x", "requires": ["Vault"]}]}],
+        "put_routes": [{"routes": [{"name": "Vault", "loads": ["diary"]}]}],
+        "put_skill": [{"content": SKILL}],
+        "add_starter_genes": [{}],
+        **each("set_identity", "set_profile", [{"text": "Someone else."}]),
+        "update_handoff": [{"goal": TOPIC}],
+        "append_messages": [{"session_id": "s", "messages": [{"role": "user", "content": TOPIC}]}],
+        "import_files": [{"files": [{"path": "diary.md", "text": TOPIC}], "origin": "x"}],
+        "add_agent": [{"name": "ana"}],
+        "revoke_agent": [{"name": "nobody"}],
+    }
+
+
+@pytest.mark.parametrize("role", ["writer", "owner"])
+def test_every_operation(brain, ana, role):
+    other = brain.acting(token=brain.add_agent("other", role).token)
+    brain.put_page("hub", "The hub, which links to a [[diary]].")
+    brain.put_page("other", "Another of the team's pages.")
+    since = datetime.now(UTC)
+    ids, seqs = fill(ana)
+    calls = attempts(ids, seqs, since)
+    assert calls.keys() == OPERATIONS.keys()
+
+    def outcomes(agent, names):
+        for name in names:
+            for arguments in calls[name]:
+                try:
+                    yield name, arguments, agent.perform(OPERATIONS[name], arguments).model_dump_json()
+                except GraphmemError as error:
+                    yield name, arguments, str(error.problem())
+
+    def private_state():
+        return [
+            item for change in ana.changes(limit=1000).changes for item in change.items if item.scope == "agent:ana"
+        ]
+
+    # The same calls do show it to Ana, so they would show a leak.
+    reads = [name for name in calls if not OPERATIONS[name].writes]
+    assert len({name for name, _, reply in outcomes(ana, reads) if MARK in reply.lower()}) >= 20
+
+    before = private_state()
+    for name, arguments, reply in outcomes(other, calls):
+        given_away = set(re.findall("|".join([MARK, "agent:ana", *ids]), reply.lower()))
+        assert {word for word in given_away if word not in str(arguments)} == set(), name
+    assert private_state() == before
+    assert len(ana.session_search("", session_id="s").results) == 1
