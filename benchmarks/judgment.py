@@ -6,6 +6,7 @@ python benchmarks/judgment.py         by cross-validation on the judge's own exa
 
 import argparse
 import json
+import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import mean
@@ -14,7 +15,9 @@ from typing import NamedTuple
 import numpy as np
 from platformdirs import user_cache_path
 
-from graphmem.gate.judgment import Judge, Judgment, is_filler
+from graphmem import Brain
+from graphmem.gate.decision import QUESTIONS
+from graphmem.gate.judgment import Judgment, is_filler
 from graphmem.gate.judgment.classifier import Classifier, embed
 from graphmem.gate.judgment.examples import KINDS, read_examples
 from graphmem.gate.judgment.judge import verdict
@@ -45,6 +48,18 @@ def outcome(judgment: Judgment) -> Outcome:
 def baseline(case: Case) -> Outcome:
     """Refuse stock phrases, and file all else as knowledge."""
     return Outcome("none", False) if is_filler(case.text) else Outcome("knowledge", True)
+
+
+def remembered(cases: Sequence[Case], model: str) -> list[Outcome]:
+    """By a dry run of `remember`, on the store that the settings name."""
+    with tempfile.TemporaryDirectory() as home, Brain(home, model=model) as brain:
+        return [
+            Outcome(
+                brain.remember(case.text, dry_run=True).layer,
+                brain.remember(case.text, reasons=list(QUESTIONS), dry_run=True).status != "refused",
+            )
+            for case in cases
+        ]
 
 
 def cross_validated(embedder: Embedder | None) -> list[Outcome]:
@@ -95,8 +110,7 @@ def main() -> None:
         if data is None:
             outcomes = cross_validated(embedder)
         else:
-            judge = Judge(embedder, cache)
-            outcomes = [outcome(judge.judge(case.text)) for case in cases]
+            outcomes = remembered(cases, model=DEFAULT_MODEL if embedder else "none")
         table += rows(method, cases, outcomes)
     for row in table:
         print("|", " | ".join(row), "|")

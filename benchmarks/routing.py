@@ -8,19 +8,12 @@ import tempfile
 from pathlib import Path
 from statistics import mean
 
-from sets import Row, corpus, held_out
+from sets import Row, corpus, held_out, labelled
 
 from graphmem import Brain, Gene
 from graphmem.demo import load_demo
 from graphmem.progress import silent
 from graphmem.search.embedding import DEFAULT_MODEL
-
-
-def demo_tasks() -> list[Row]:
-    lines = Path(__file__).with_name("demo_tasks.tsv").read_text("utf-8").splitlines()[1:]
-    return [
-        {"text": task, "relevant": genes.strip("-").split()} for genes, task in (each.split("\t") for each in lines)
-    ]
 
 
 def measure(brain: Brain, tasks: list[Row]) -> str:
@@ -54,7 +47,8 @@ def main(data: Path) -> None:
                             for row in rows
                         ]
                     )
-                tasks = demo_tasks() if name == "demo" else held_out(data, name)
+                own = [{"text": text, "relevant": right} for right, text in labelled("demo_tasks.tsv")]
+                tasks = own if name == "demo" else held_out(data, name)
                 print(f"| {name} | {label} | {measure(brain, tasks)} |", flush=True)
 
 

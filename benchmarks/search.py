@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from statistics import mean
 
-from sets import corpus, held_out
+from sets import corpus, held_out, labelled
 
 from graphmem import Brain
 from graphmem.progress import silent
@@ -28,8 +28,7 @@ def report(name: str, brain: Brain, recall: Callable[[Find], list[float]]) -> No
 
 
 def vault(data: Path, homes: Path) -> None:
-    lines = Path(__file__).with_name("vault_questions.tsv").read_text("utf-8").splitlines()[1:]
-    questions = [(ends.split(), text) for ends, text in (line.split("\t") for line in lines) if ends != "-"]
+    questions = [(ends, text) for ends, text in labelled("vault_questions.tsv") if ends]
 
     def recall(find: Find) -> list[float]:
         return [any(end in slug.rpartition("/")[2] for slug in find(text) for end in ends) for ends, text in questions]

@@ -1,4 +1,4 @@
-"""The public data sets, as `corpus.jsonl.gz` and `queries.jsonl.gz` in a folder each."""
+"""The public data sets, as `corpus.jsonl.gz` and `queries.jsonl.gz` in a folder each; and our own lists."""
 
 import gzip
 import json
@@ -15,6 +15,12 @@ def corpus(data: Path, name: str) -> list[Row]:
 def held_out(data: Path, name: str) -> list[Row]:
     """Every second question. The defaults were chosen on the others."""
     return _rows(data / name / "queries.jsonl.gz")[1::2]
+
+
+def labelled(name: str) -> list[tuple[list[str], str]]:
+    """One of our own model-labelled lists: the right answers, none for `-`, and the text."""
+    lines = Path(__file__).with_name(name).read_text("utf-8").splitlines()[1:]
+    return [(right.strip("-").split(), text) for right, text in (line.split("\t") for line in lines)]
 
 
 def _rows(path: Path) -> list[Row]:

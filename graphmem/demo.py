@@ -23,5 +23,10 @@ def load_demo(brain: Brain, progress: Progress) -> None:
         brain.add_agent(name)
     brain.acting("claude").remember("The staging database is refreshed from production every Sunday night.")
     brain.acting("hermes").remember("搜索服务的同义词表每周三由林梅审核。")
+    brain.set_profile("Lanternfish is Ana (billing), Mei (search) and Tom (infrastructure). They want short answers.")
+    brain.remember("Never run a migration against production without Tom's review.", pinned=True)
+    brain.acting("claude", project="billing").update_handoff(
+        goal="Retry failed charges safely", done=["Derive keys from the invoice"], next=["Backfill old keys"]
+    )
     brain.acting("codex").put_genes(_PROPOSED_GENE)
     await_vectors(brain.stats, progress)

@@ -57,10 +57,10 @@ def test_ignore_files_nest(tmp_path):
     assert [path for path in found if found[path] == "ignored"] == ["a.tmp.md", "sub/b.tmp.md", "top.md", "草稿"]
 
 
-def test_the_nearest_scope_file_within_the_root_counts(tmp_path):
+def test_the_nearest_scope_file_counts_even_above_the_root(tmp_path):
     scopes = {".graphmemscope": "agent:x", "r/p/.graphmemscope": "project:b\n", "r/p/q/.graphmemscope": "# me\nprivate"}
     make(tmp_path, scopes | dict.fromkeys(["r/a.md", "r/p/d/a.md", "r/p/q/a.md"], ""))
-    assert [note.scope for note in read_folder(tmp_path / "r")] == [None, "project:b", "private"]
+    assert [note.scope for note in read_folder(tmp_path / "r")] == ["agent:x", "project:b", "private"]
     assert [(note.path, note.scope) for note in read_folder(tmp_path / "r/p/q/a.md")] == [("a.md", "private")]
 
 

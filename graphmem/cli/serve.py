@@ -9,7 +9,7 @@ from graphmem.demo import load_demo
 
 _TO_TRY = (
     'graphmem route "delete the old build folders" --demo',
-    'graphmem query "为什么客户被扣了两次款" --demo',
+    'graphmem recall "为什么客户被扣了两次款" --demo',
     "graphmem review --demo",
 )
 

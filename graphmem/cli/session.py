@@ -25,7 +25,7 @@ _PLACE = [
     click.Option(["--demo"], is_flag=True, default=None, help="Use the demo brain, which is kept apart."),
 ]
 _CALLER = [
-    click.Option(["--as", "agent"], metavar="AGENT", help="Run as this agent, not as the owner."),
+    click.Option(["--as", "as_agent"], metavar="AGENT", help="Run as this agent, not as the owner."),
     click.Option(["--token"], help="Run as whoever has this token."),
     click.Option(["--project"], help="Bring this project's scope into play."),
     click.Option(["--machine"], help="Bring this machine's scope into play."),
@@ -79,11 +79,11 @@ def command(
 ) -> click.Command:
     """`run` gets a Session, then its own parameters. One that makes no `calls` has no options for who makes them."""
 
-    def callback(agent: str | None = None, as_json: bool = False, **given: Any) -> None:
+    def callback(as_agent: str | None = None, as_json: bool = False, **given: Any) -> None:
         settings = {name: given.pop(name) for name in Settings.model_fields if name in given}
         try:
             with closing(ProgressBars()) as progress:
-                run(Session(Settings.load(**settings), progress, agent, as_json), **given)
+                run(Session(Settings.load(**settings), progress, as_agent, as_json), **given)
         except GraphmemError as error:
             if as_json:
                 click.echo(json.dumps(error.problem(), ensure_ascii=False, indent=2).encode(errors="replace"))

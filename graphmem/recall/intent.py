@@ -9,12 +9,14 @@ from pydantic import BaseModel
 from graphmem.call import Call
 from graphmem.gate.judgment import is_filler
 from graphmem.memory.sessions import latest_turns
+from graphmem.recall.routing import route
 from graphmem.text.frames import without_frames
 from graphmem.text.words import UNIT, fold
 
 Plan = Literal["small_talk", "task", "follow_up", "resume"]
 
 _SHORT = 10  # words, or Chinese characters
+_CLEAR_FIT = 0.7
 _TURNS_BEFORE, _OF_EACH = 2, 400
 _RESUME = re.compile(
     r"\b(?:continue|resume|carry on|keep going|pick (?:it |this )?up|where (?:were|was|are) (?:we|i)|left off|leave off"
@@ -71,4 +73,7 @@ def _own_plan(call: Call, message: str) -> Plan:
 
 
 def _is_small_talk(call: Call, message: str) -> bool:
-    return len(message) < 200 and call.gate.judge.judge(message).small_talk
+    """A remark that a gene answers to, such as "the disk is full", is more than it looks."""
+    if len(message) >= 200 or not call.gate.judge.judge(message).small_talk:
+        return False
+    return is_filler(message) or not route.run(call, message, threshold=_CLEAR_FIT).genes

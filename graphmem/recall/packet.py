@@ -109,7 +109,8 @@ def recall(
         items = stages.run("fuse", lambda: sifting.fused(found))
         items = stages.run("diversify", lambda: sifting.diversified(items))
         items = stages.run(
-            "relevance", lambda: sifting.relevant(call, _for_the_model(call, intent, text, message), items)
+            "relevance",
+            lambda: sifting.relevant(call, _for_the_model(call, intent, text, message), items, sifting.bar(found)),
         )
         news = stages.run("not yet given", lambda: _news(call, items, given or {}))
         items = stages.run("budget", lambda: fit(news, budget, packet_id))

@@ -84,7 +84,8 @@ def session_search(
         latest.sort(key=lambda turn: (turn.created_at, turn.props["place"]), reverse=True)
         hits = [(turn, 0.0, "latest") for turn in filter(wanted, latest)][:limit]
 
-    around = _by_place(_around(call, [turn.id for turn, _, _ in hits], window))
+    near = _around(call, [turn.id for turn, _, _ in hits], window).nodes.values()
+    around = {_place(turn): turn for turn in near if turn.created_at >= (kept_since(call) or turn.created_at)}
 
     def turns(hit: Node, steps: range) -> list[Turn]:
         near = (around.get((hit.props["session"], hit.props["place"] + step)) for step in steps)
@@ -116,18 +117,18 @@ def _search(call: Call, query: str, limit: int, wanted: Callable[[Node], bool]) 
         hits = [hit for hit in _scored(query, turns, lit) if wanted(hit[0])]
         if len(hits) >= limit or len(lit) < candidates:
             break
-    return sorted(hits, key=lambda hit: (-hit[1], hit[0].props["session"], hit[0].props["place"]))[:limit]
+    return sorted(hits, key=lambda hit: (-hit[1], _place(hit[0])))[:limit]
 
 
 def _scored(query: str, turns: Mapping[str, Node], lit: Mapping[str, Seed]) -> list[tuple[Node, float, str]]:
     """Evidence counts squared, so that one strong turn outweighs a stretch of faint ones."""
-    at_place = {(seed.node.props["session"], seed.node.props["place"]): seed.evidence**2 for seed in lit.values()}
+    at_place = {_place(seed.node): seed.evidence**2 for seed in lit.values()}
     best_of: defaultdict[str, float] = defaultdict(float)
     for (session, _), evidence in at_place.items():
         best_of[session] = max(best_of[session], evidence)
     asked, scored = spoken(query), []
     for turn in turns.values():
-        session, place = turn.props["session"], turn.props["place"]
+        session, place = _place(turn)
         nearby = sum(share * at_place.get((session, place - step), 0) for step, share in _FROM_NEIGHBOUR.items())
         named = turn.name != turn.props["role"] and spoken(turn.name) in asked
         score = (at_place.get((session, place), 0) + nearby + _FROM_SESSION * best_of[session]) ** 0.5
@@ -144,8 +145,8 @@ def _around(call: Call, ids: list[str], window: int) -> Subgraph:
     return call.store.walk(ids, [Step([LinkType.NEXT], "both")] * window, [call.caller.own_scope])
 
 
-def _by_place(graph: Subgraph) -> dict[tuple[str, int], Node]:
-    return {(turn.props["session"], turn.props["place"]): turn for turn in graph.nodes.values()}
+def _place(turn: Node) -> tuple[str, int]:
+    return turn.props["session"], turn.props["place"]
 
 
 def _turn(node: Node) -> Turn:

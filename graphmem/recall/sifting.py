@@ -10,7 +10,7 @@ from graphmem.recall.items import Item, Section
 from graphmem.text.words import query_terms
 
 _PLACES: dict[Section, int] = {"rule": 3, "experience": 3, "knowledge": 5}
-_LEAST = 0.55
+_LEAST, _CROWDING, _ALSO_RANS = 0.44, 0.33, slice(7, 15)
 _OF_THE_BEST = 0.75
 _RELEVANCE, _SAME = 0.7, 0.8
 
@@ -52,14 +52,20 @@ def diversified(items: Sequence[Item]) -> list[Item]:
     return [item for item in items if not searched(item)] + [item for item, _ in chosen]
 
 
-def relevant(call: Call, text: str, items: Sequence[Item]) -> list[Item]:
+def bar(items: Sequence[Item]) -> float:
+    """The least score that counts as relevant: near the best, and higher in a brain where much fits somewhat."""
+    scores = sorted((item.score for item in items if searched(item)), reverse=True)
+    crowd = sum(scores[_ALSO_RANS]) / (_ALSO_RANS.stop - _ALSO_RANS.start)
+    return max(_LEAST + _CROWDING * crowd, _OF_THE_BEST * min(max(scores, default=0), 1))
+
+
+def relevant(call: Call, text: str, items: Sequence[Item], least: float) -> list[Item]:
     """By score. A language model, if there is one, judges in its place whatever it may see and is not far off."""
-    best = max((item.score for item in items if searched(item)), default=0)
-    verdicts = [not searched(item) or item.score >= max(_LEAST, _OF_THE_BEST * best) for item in items]
+    verdicts = [not searched(item) or item.score >= least for item in items]
     notes = {
         number: item.text
         for number, item in enumerate(items)
-        if searched(item) and item.score >= _LEAST * 0.7 and call.adviser.may_see(private=is_private(item.scope))
+        if searched(item) and item.score >= _LEAST and call.adviser.may_see(private=is_private(item.scope))
     }
     advice = call.adviser.ask(_ASK, {"message": text[:2000], "notes": notes}, _Advice, private=False) if notes else None
     if advice and set(advice.helpful) <= notes.keys():

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from graphmem.graph.links import Link, LinkType, Subgraph
+from graphmem.graph.nodes import Kind
 from graphmem.search.seeds import Seed
 from graphmem.search.spreading import Trail
 from graphmem.text.mentions import rarity, spoken
@@ -16,6 +17,7 @@ THRESHOLD = 0.54
 # What a gene's signals mean together says more than any one of them. `benchmarks/routing.py` measures these shares.
 _TOGETHER, _WORDS, _BEST_SIGNAL = 0.7, 0.2, 0.1
 _QUOTED = 0.8
+_DESCRIBED = 1.33  # a skill has a description where a gene has examples of tasks, so a true fit scores lower
 _ALSO_RANS, _CROWDING = slice(4, 12), 0.6
 
 
@@ -72,10 +74,9 @@ def trigger(lit: Mapping[str, Lit], wholes: Sequence[Seed], graph: Subgraph) -> 
         best = max(
             links, key=lambda e: (lit[e.source].quoted * worth(e), lit[e.source].strength * worth(e)), default=None
         )
-        meant, quoted = (
-            fit - _CROWDING * crowds[graph.nodes[node_id].kind],
-            lit[best.source].quoted * worth(best) if best else 0,
-        )
+        kind = graph.nodes[node_id].kind
+        meant = (fit - _CROWDING * crowds[kind]) * (_DESCRIBED if kind == Kind.SKILL else 1)
+        quoted = lit[best.source].quoted * worth(best) if best else 0
         score = max(meant, quoted) + 0.1 * max(min(meant, quoted), 0)
         trails[node_id] = Trail(score, best.source, (best,)) if best else Trail(score, node_id)
     return trails

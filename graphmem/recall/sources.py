@@ -1,5 +1,6 @@
 """Where a packet's items come from. Each source gives candidates, the best first."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -19,6 +20,7 @@ from graphmem.text.sentences import split_sentences
 from graphmem.text.tokens import clip
 from graphmem.text.words import terms
 
+_LINK = re.compile(r"!?\[\[(?:[^\[\]|]*\|)?([^\[\]]*)\]\]|!?\[([^\[\]]*)\]\([^()]*\)")
 _POOL = 15
 _EXCERPT_TOKENS = 110
 _STATUS_LASTS = timedelta(days=7)
@@ -123,11 +125,12 @@ def _to_load(found: RoutedDocument | RoutedSkill) -> str:
 
 
 def _excerpt(page: Node, match: Match) -> str:
-    """The part of the best chunk that starts where the query's words are thickest."""
+    """The part of the best chunk that starts where the query's words are thickest, with links as their text."""
     text = match.excerpt(page).strip() or page.name
     if clip(text, _EXCERPT_TOKENS) == text:
         return text
-    sentences, matched = split_sentences(text), set(match.chunk.matched if match.chunk else ())
+    text = _LINK.sub(lambda link: link[1] or link[2] or "", text)
+    sentences, matched = split_sentences(text) or [page.name], set(match.chunk.matched if match.chunk else ())
     held = [len(matched.intersection(terms(sentence))) * (not sentence.startswith("#")) for sentence in sentences]
     start = max(range(len(sentences)), key=lambda n: 2 * held[n] + sum(held[n + 1 : n + 3]) - n / 4)
     rest = " ".join(sentences[start:])

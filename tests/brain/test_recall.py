@@ -50,6 +50,14 @@ def test_small_talk_and_what_nothing_fits_give_an_empty_packet(team, ana):
     assert ana.recall("what is the capital of Australia?").items == []
 
 
+def test_a_fact_is_recalled_by_a_paraphrase_in_the_other_language(ana, bo):
+    ana.remember("The database is backed up to cold storage every night")
+    ana.remember("员工每年有十五天带薪年假")
+    for question, word in (("数据库多久备份一次？", "night"), ("how much paid leave do we get?", "年假")):
+        (item,) = bo.recall(question).items
+        assert word in item.text
+
+
 def test_a_session_gets_nothing_twice_until_it_changes_or_is_compacted(team, ana):
     assert len(ana.recall(TASK, session_id="s").items) == 5
     assert ana.recall(TASK, session_id="s").items == []

@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+from tests.samples import SKILL
+
 GENE = "## Gene: Tidy\n**SIGNALS**: sort the downloads\n**STRATEGY**: Group by month.\n**CONSTRAINTS**: AVOID: haste\n"
 
 pytestmark = pytest.mark.usefixtures("settings")
@@ -32,7 +34,21 @@ def test_a_days_work_reads_well(cli, folder):
     assert "a -owns-> b" in cli("link", "add", "a", "b", "--link-type", "owns")
     assert "chatter" in cli("remember", "ok", "--reasons", "decision")
     cli("timeline", "add", "a", "2026-03-01", "Promoted")
+    cli("session", "add", "s", "-", stdin='{"role": "user", "content": "Meet me at the monastery"}\n')
+    cli("remember", "Never push to main", "--pinned")
+    cli("skill", "put", "-", stdin=SKILL)
+    cli("handoff", "update", "--goal", "Ship", "--next", "Test", "--next", "Tag")
     for command, expected in {
+        "brief": "- Never push to main",
+        "recall continue --explain": "Next: Test; Tag",
+        "session search monastery": "user: Meet me",
+        "session start s": "Goal: Ship",
+        "rule list": "pinned",
+        "skill list": "merge-pdfs",
+        "export-skills out": "merge-pdfs",
+        "handoff get": "Tag",
+        "changes --agent bo": "created page",
+        "undo --agent bo --since 2020-01-01 --dry-run": "1 undone",
         "link back b": "owns",
         "link walk a --depth 1": "links_to",
         "page list --tag staff": "owner",

@@ -48,6 +48,13 @@ def test_the_contract(connect, brain):
     assert (routed["genes"][0]["name"], len(routed["constraints"])) == ("RecoverableDelete", 2)
     assert bo.get("/v1/stats").json()["nodes"]["page"] == 1
     assert ana.post("/v1/remember", json={"text": "ok"}).json()["status"] == "refused"
+    turn = {"id": "m1", "role": "user", "content": "Meet me at the monastery", "at": "2026-03-05T10:00:00"}
+    assert ana.post("/v1/sessions/a/b/messages", json={"messages": [turn]}).json() == {"added": 1}
+    (said,) = ana.post("/v1/sessions/search", json={"query": "monastery"}).json()["results"]
+    assert (said["session_id"], said["message_id"], said["content"]) == ("a/b", "m1", turn["content"])
+    packet = bo.post("/v1/recall", json={"message": "how is the database backed up?", "budget_tokens": 200}).json()
+    assert [(item["kind"], item["layer"]) for item in packet["items"]] == [("page", "knowledge")]
+    assert bo.get("/v1/brief").json()["rendered"] == ana.post("/v1/sessions/a/b/start").json()["rendered"] != ""
     removed = ana.delete("/v1/links", params={"from": "dba", "to": put["slug"], "project": "shop"})
     assert removed.json()["status"] == "updated"
 
