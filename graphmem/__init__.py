@@ -1,7 +1,7 @@
 """graphmem: the brain that a team of agents shares.
 
-These names are the public Python API, with the methods of `Brain` and the fields of their replies.
-Every other module is private.
+These names are the public Python API, with the methods that docs/api.md lists and the fields of their replies. Every
+other module is private.
 """
 
 from importlib import import_module

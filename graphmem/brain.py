@@ -24,11 +24,11 @@ from graphmem.memory import agents
 from graphmem.memory.gate_log import log_decision
 from graphmem.memory.sessions import expire_sessions
 from graphmem.operation import Input, Operation, texts
-from graphmem.operations import Operations
 from graphmem.progress import Progress, silent
 from graphmem.search.index import Index
 from graphmem.settings import Settings
 from graphmem.store.port import Batch, Head
+from graphmem.surface import Operations
 from graphmem.text.decoding import clean
 
 _JOTTINGS_LAST = timedelta(days=90)

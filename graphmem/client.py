@@ -9,7 +9,7 @@ import httpx
 from graphmem.call import Reply
 from graphmem.errors import GraphmemError, InvalidInput, Unavailable
 from graphmem.operation import Operation
-from graphmem.operations import Context, Operations
+from graphmem.surface import Context, Operations
 
 
 class Client(Operations):

@@ -14,7 +14,7 @@ from pydantic import BaseModel, Field, create_model
 from graphmem.brain import Brain
 from graphmem.errors import Unauthorized
 from graphmem.operation import Input, Operation
-from graphmem.operations import OPERATIONS
+from graphmem.surface import OPERATIONS
 from graphmem_api.problems import DOCUMENTED
 
 _bearer = HTTPBearer(auto_error=False, description="From `graphmem agent add NAME`.")

@@ -9,7 +9,7 @@ from graphmem.cli.generated import command_for
 from graphmem.cli.importing import export_skills_command, import_command
 from graphmem.cli.review import review_command
 from graphmem.cli.serve import serve_command
-from graphmem.operations import OPERATIONS
+from graphmem.surface import OPERATIONS
 
 _ALONE = {
     name: name

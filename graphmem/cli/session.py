@@ -17,8 +17,8 @@ from graphmem.cli.terminal import ProgressBars, plain, remark
 from graphmem.client import Client
 from graphmem.errors import Forbidden, GraphmemError
 from graphmem.home import Home
-from graphmem.operations import Operations
 from graphmem.settings import Settings
+from graphmem.surface import Operations
 
 _PLACE = [
     click.Option(["--home"], type=Path, metavar="FOLDER", help="Where the brain lives."),

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from graphmem import Gene, GraphmemError, Route
-from graphmem.operations import OPERATIONS
+from graphmem.surface import OPERATIONS
 from tests.samples import SKILL
 
 MARK = "quokka"

@@ -6,8 +6,8 @@ import click
 
 from graphmem.cli import main
 from graphmem.cli.display import show
-from graphmem.operations import OPERATIONS
 from graphmem.settings import Settings
+from graphmem.surface import OPERATIONS
 
 DOCS = Path(__file__).parents[2] / "docs"
 

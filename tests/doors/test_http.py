@@ -5,7 +5,7 @@ from fastapi.testclient import TestClient
 from graphmem_api import create_app
 from openapi_spec_validator import validate
 
-from graphmem.operations import OPERATIONS
+from graphmem.surface import OPERATIONS
 from tests.samples import API_KEY
 
 

@@ -1,4 +1,4 @@
-"""Everything that a brain does, in one list. `Brain` does it in this process, and `Client` asks a server."""
+"""The public operations, in one list. `Brain` performs them in this process, and `Client` asks a server."""
 
 import copy
 from abc import ABC, abstractmethod
