@@ -38,6 +38,9 @@ KEPT = {
     "Use tabs in Makefiles": "rule",
     "Never use tabs in Makefiles": "rule",
     "以后用中文回答": "rule",
+    "From now on, keep your answers short": "rule",
+    "Always push to main": "rule",
+    "以后回答简短一点": "rule",
     "To renew a library card, log in, open Account, confirm your address, then pay the fee.": "skill",
     "When a choice is hard, list what you would regret rather than what you would gain.": "strategy",
     "导出一直超时，加内存没用，后来发现是少了分页，加上就好了。": "experience",
@@ -87,6 +90,17 @@ def test_what_lasts_is_kept_in_its_layer(either, text, layers):
 )
 def test_what_passes_is_refused(either, text):
     assert either.judge(text).layer == "none"
+
+
+@pytest.mark.parametrize("text", ["never mind the header", "we can leave that for later", "那个以后再说"])
+def test_a_dismissal_is_not_a_rule(either, text):
+    assert either.judge(text).layer == "none"
+
+
+@pytest.mark.parametrize("text", ["the disk is full", "the build is broken again", "磁盘满了"])
+def test_a_trouble_report_is_neither_kept_nor_small_talk(either, text):
+    judgment = either.judge(text)
+    assert (judgment.layer, judgment.small_talk) == ("none", False)
 
 
 @pytest.mark.parametrize("text", ["Remember that I feel sleepy", "Please remember: the blue one", "记住，今天好热"])

@@ -18,7 +18,7 @@ Reason = Literal["changes_behavior", "decision", "rationale", "stable_fact", "us
 
 # Bounds on the chance that a statement is worthless, chosen by cross-validation on the examples.
 REFUSED_ABOVE = 0.4
-CHATTER_ABOVE = 0.84
+CHATTER_ABOVE = 0.86
 SMALL_TALK_ABOVE = 0.8
 
 _PASSAGE = 500  # characters

@@ -32,6 +32,7 @@ KINDS = {
     "output": Kind("none", "It is a tool's output or an automatic notice."),
     "question": Kind("none", "It asks something and states nothing to keep."),
     "request": Kind("none", "It is a request or a reminder for this once."),
+    "trouble": Kind("none", "It reports a passing fault, with no cause or cure to keep."),
     "remark": Kind("none", "It is a passing remark."),
 }
 
