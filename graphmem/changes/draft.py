@@ -1,6 +1,6 @@
 """A write before it is committed."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -99,9 +99,16 @@ class Draft:
             self.names.update(node.id, node)
         return Saved("updated" if before and before.status != Status.DELETED else "created", node)
 
-    def amend(self, node: Node, status: str | None = None, consented: bool = False, /, **props: object) -> Saved:
+    def amend(
+        self,
+        node: Node,
+        status: str | None = None,
+        *,
+        props: Mapping[str, object] | None = None,
+        consented: bool = False,
+    ) -> Saved:
         """Change what is known about a node, and leave its text its author's."""
-        amended = replace(node, status=status or node.status, props={**node.props, **props})
+        amended = replace(node, status=status or node.status, props={**node.props, **(props or {})})
         return self.save(amended, author=node.author, consented=consented)
 
     def purge(self, node: Node) -> None:

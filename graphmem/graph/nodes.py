@@ -92,7 +92,10 @@ class Node:
 
     @property
     def expired(self) -> bool:
-        return "expires_at" in self.props and self.props["expires_at"] <= stamp(now())
+        return self.ended_by(now())
+
+    def ended_by(self, time: datetime) -> bool:
+        return "expires_at" in self.props and self.props["expires_at"] <= stamp(time)
 
     @property
     def address(self) -> tuple[str, str, str]:

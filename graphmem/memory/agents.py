@@ -76,7 +76,7 @@ def revoke_agent(call: Call, name: AgentName) -> Agent:
     def plan(draft: Draft) -> Agent:
         if not (agent := draft.stored((SYSTEM, Kind.AGENT, fold(name)))):
             raise NotFound(f"There is no agent called {name}. `graphmem agent list` shows them.")
-        return _shown(draft.amend(agent, Status.DELETED, token_hash="").node)
+        return _shown(draft.amend(agent, Status.DELETED, props={"token_hash": ""}).node)
 
     return call.commit(plan)
 

@@ -52,18 +52,20 @@ def update_handoff(
     files: Annotated[Lines, Field(description="Added to those there.")] = None,
     fresh: Annotated[bool, Field(description="Start a new note. The old one stays in history.")] = False,
 ) -> Handoff:
-    """Update the project's handoff note. What agents add at once all lands; each list keeps its latest 30."""
+    """Update the project's handoff note. What agents add at once all lands; each list keeps its latest 30.
+
+    With no project in play and no goal, it is the note that `get_handoff` gives.
+    """
     blank = Node(kind=Kind.HANDOFF, scope=call.caller.project or SHARED, key="handoff", name="handoff")
 
     def plan(draft: Draft) -> Handoff:
-        stored = draft.stored(blank.address)
-        before = stored if stored and stored.active and not fresh else blank
+        before = (not fresh and current_handoff(call, anywhere=goal is None)) or blank
         added = {"decisions": decisions, "done": done, "files": files}
         lists = {name: _tidy([*before.props.get(name, ()), *(new or ())]) for name, new in added.items()}
         steps = before.props.get("next", []) if next is None else next
         lists["next"] = [step for step in _tidy(steps) if step not in _tidy(done or [])]
         text = before.text if goal is None else one_line(goal)
-        note = Node(kind=blank.kind, scope=blank.scope, key=blank.key, name=blank.name, text=text, props=lists)
+        note = Node(kind=blank.kind, scope=before.scope, key=blank.key, name=blank.name, text=text, props=lists)
         return handoff_of(draft.save(note).node)
 
     return call.commit(plan)

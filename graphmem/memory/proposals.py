@@ -80,7 +80,7 @@ def settle_proposals(
                 _settle_statement(call, draft, proposal, subjects, verdict)
             elif verdict == "accept":
                 _apply(draft, proposal, subjects)
-            draft.amend(proposal, Status.SETTLED, verdict=verdict)
+            draft.amend(proposal, Status.SETTLED, props={"verdict": verdict})
             both = verdict == "keep_both" and proposal.props["type"] == "conflict"
             (settled.kept_both if both else settled.accepted if verdict == "accept" else settled.rejected).append(
                 proposal.id
@@ -154,7 +154,7 @@ def _settle_statement(call: Call, draft: Draft, proposal: Node, subjects: Mappin
         in_force = [rule for rule in present if rule.active and not rule.expired]
         if (going := rules.to_make_room(in_force, new, [old.id for old in replaced])) is not None:
             raise Conflict(f"Nothing was settled. {rules.full_advice(going)}")
-    new = draft.amend(new, Status.ACTIVE).node
+    new = draft.amend(new, Status.ACTIVE, props={"replaces": []} if verdict == "keep_both" else None).node
     for old in (each for each in replaced if each.active):
         supersede(draft, new, old)
 

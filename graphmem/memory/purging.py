@@ -1,5 +1,6 @@
 """The one deletion that cannot be undone."""
 
+import json
 from collections.abc import Callable
 
 from pydantic import BaseModel, Field
@@ -15,6 +16,7 @@ from graphmem.memory import gate_log
 from graphmem.memory.arguments import Id, Scope, Slug
 from graphmem.memory.documents import at_slug, missing
 from graphmem.memory.forgetting import MEMORIES
+from graphmem.memory.sessions import keep_out
 from graphmem.operation import operation
 from graphmem.store.port import Filter
 
@@ -66,6 +68,8 @@ def _purge(call: Call, locate: Callable[[], Node]) -> Purged:
         for each in (node, *_quoting(call, node, been)):
             draft.purge(each)
             subjects.add(each.id)
+        if node.kind == Kind.MESSAGE:
+            keep_out(draft, node)
         elsewhere = [
             "backups and exports",
             "what agents have already read",
@@ -87,4 +91,14 @@ def _quoting(call: Call, node: Node, been: list[Node]) -> list[Node]:
     for scope, key in {(each.scope, each.key) for each in been}:
         filters.append(Filter(kinds=[Kind.PROPOSAL], props={"subject": digest(scope, key)}))
         filters += [Filter(kinds=[Kind.FILE], scopes=[scope], props={"skill": key})] * (node.kind == Kind.SKILL)
+    if node.kind == Kind.PROPOSAL and node.props["type"] == "change":
+        filters.append(Filter(kinds=[Kind.FILE], scopes=[node.scope], keys=_files_only_proposed(call, node)))
     return [found for which in filters for found in call.store.find(which, whole=False)]
+
+
+def _files_only_proposed(call: Call, proposal: Node) -> set[str]:
+    proposed = Node.from_flat(json.loads(proposal.text))
+    accepted = {
+        key for each in versions(call.store, proposed.id).values() for key in each.node.props.get("file_keys", ())
+    }
+    return set(proposed.props.get("file_keys", ())) - accepted

@@ -18,9 +18,9 @@ from graphmem.memory import gate_log, rules
 from graphmem.memory.arguments import DryRun, Id, Reasons, Scope, Time
 from graphmem.memory.likeness import LONGEST_STATEMENT, Alike, alike
 from graphmem.memory.placement import PRIVATE_LAYERS, default_scope
-from graphmem.memory.sessions import user_said
-from graphmem.memory.skills import file_procedure
-from graphmem.memory.statements import Filed, file_statement, statement_node
+from graphmem.memory.procedures import file_procedure
+from graphmem.memory.statements import Filed, file_statement, is_temporary, statement_node
+from graphmem.memory.users_word import user_said
 from graphmem.operation import operation
 from graphmem.text.frames import without_frames
 
@@ -149,10 +149,11 @@ def _keep(
 
     def plan(draft: Draft) -> Remembered:
         if kind == Kind.SKILL:
-            return _reply(call, file_procedure(draft, text, scope), gate, why)
+            return _reply(call, file_procedure(call, draft, text, scope), gate, why)
         new = statement_node(call, kind, text, scope, **terms)
         known = alike(call, text, scope, second_opinion)
-        known = [each for each in known if not (named and each.relation == Relation.REPEAT and each.node.kind != kind)]
+        if named or kind == Kind.RULE:  # a page that says the same is in nobody's brief
+            known = [each for each in known if each.relation != Relation.REPEAT or each.node.kind == kind]
         if (going := _crowding(call, new, known)) is not None:
             full = rules.full_advice(going)
             return Remembered(status="refused", layer=layer, gate=gate, why=full, make_room=[rule.id for rule in going])
@@ -168,7 +169,7 @@ def _crowding(call: Call, new: Node, known: list[Alike]) -> list[Node] | None:
     whole = [each for each in known if each.whole]
     if new.kind != Kind.RULE or any(each.relation == Relation.REPEAT for each in whole):
         return None
-    leaving = [each.node.id for each in whole if each.relation == Relation.CONTRADICTION]
+    leaving = [each.node.id for each in whole if each.relation == Relation.CONTRADICTION and not is_temporary(new)]
     present = rules.applying(call.caller.name, rules.stored_rules(call, [*call.caller.scopes, new.scope]))
     return rules.to_make_room(present, new, leaving)
 

@@ -1,6 +1,7 @@
 """What every turn needs: hot rules, pinned rules, who the agent is, and who the user is."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import Annotated
 
@@ -9,18 +10,21 @@ from pydantic import BaseModel, Field
 from graphmem.call import Call
 from graphmem.changes.draft import Draft
 from graphmem.errors import NotFound, TooLarge
+from graphmem.gate.comparison import Relation
 from graphmem.gate.consent import needs_consent
 from graphmem.graph.nodes import Kind, Node, Status
 from graphmem.graph.scopes import SHARED
 from graphmem.memory import steering
 from graphmem.memory.arguments import Id
-from graphmem.memory.statements import statement_node, supersede
+from graphmem.memory.likeness import Alike
+from graphmem.memory.statements import ask_the_owner, is_temporary, statement_node, supersede
 from graphmem.memory.steering import Defined
 from graphmem.operation import operation
 from graphmem.store.port import Filter
 from graphmem.text.tokens import count_tokens
 
 HOT_BYTES = 4096
+_DEMOTION = "move a rule out of the brief, into knowledge"
 _LONGEST_PORTRAIT = 150  # tokens
 
 Portrait = Annotated[str, Field(max_length=4000, description="About 100 tokens, and at most 150. Empty clears it.")]
@@ -57,11 +61,16 @@ def demote_rule(call: Call, id: Id) -> Defined:
         rule = next((each for each in applying(call.caller.name, stored_rules(call)) if each.id == id), None)
         if not rule:
             raise NotFound("No rule with that id applies to you. `list_rules` shows those that do.")
-        page = draft.save(statement_node(call, Kind.PAGE, rule.text, rule.scope), author=rule.author).node
-        if rule.active and needs_consent(call.caller, rule.kind, rule.scope):
-            return steering.defined(page, draft.amend(rule, Status.DELETED))
-        supersede(draft, page, rule)
-        return Defined(name=page.key, scope=page.scope, status="updated", proposal=None)
+        page = statement_node(call, Kind.PAGE, rule.text, rule.scope)
+        if not (rule.active and needs_consent(call.caller, rule.kind, rule.scope)):
+            supersede(draft, draft.save(page, author=rule.author).node, rule)
+            return Defined(name=page.key, scope=page.scope, status="updated", proposal=None)
+        asked = call.store.find(Filter(kinds=[Kind.PROPOSAL], statuses=[Status.ACTIVE], scopes=[rule.scope]))
+        proposal = next((each for each in asked if (each.name, each.props.get("against")) == (_DEMOTION, [id])), None)
+        if not proposal:
+            page = draft.save(replace(page, status=Status.PROPOSED)).node
+            proposal = ask_the_owner(draft, page, [Alike(rule, Relation.REPEAT, whole=True)], _DEMOTION)
+        return Defined(name=rule.name, scope=rule.scope, status="proposed", proposal=proposal.id)
 
     return call.commit(plan)
 
@@ -87,7 +96,8 @@ def applying(agent: str, rules: Sequence[Node]) -> list[Node]:
     """A proposed rule applies to its author at once, in place of those it would replace, unless it defies the owner."""
     current = [rule for rule in rules if not rule.expired]
     own = [rule for rule in current if not rule.active and agent in rule.authors and not rule.props["disputed"]]
-    replaced = {rule_id for rule in own for rule_id in rule.props["replaces"]}
+    standing_in = [*own, *(rule for rule in current if rule.active and is_temporary(rule))]
+    replaced = {rule_id for rule in standing_in for rule_id in rule.props.get("replaces", ())}
     return [rule for rule in current if (rule.active and rule.id not in replaced) or rule in own]
 
 

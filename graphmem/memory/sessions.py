@@ -11,21 +11,17 @@ from pydantic import BaseModel, Field
 
 from graphmem.call import Call
 from graphmem.changes.draft import Draft
-from graphmem.gate.comparison import Relation, compare
 from graphmem.gate.secrets import mask_secrets
 from graphmem.graph.links import Link, LinkType
 from graphmem.graph.nodes import Kind, Node, digest, now
 from graphmem.memory.arguments import SessionId, Time
 from graphmem.operation import operation
-from graphmem.search.seeds import find_seeds
 from graphmem.store.port import Filter, Step
 from graphmem.text.frames import without_frames
-from graphmem.text.sentences import split_sentences
 
 Role = Literal["user", "assistant", "tool", "system"]
 
 _MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
-_CONSENT_LASTS = timedelta(days=1)
 
 
 class Message(BaseModel):
@@ -56,15 +52,18 @@ def append_messages(
 
     def plan(draft: Draft) -> Appended:
         draft.load([session.address, *(turn.address for turn in turns)])
-        new = [turn for turn in turns if not draft.stored(turn.address)]
+        before = draft.stored(session.address)
+        purged = before.props.get("purged", ()) if before else ()
+        new = [turn for turn in turns if not draft.stored(turn.address) and turn.key not in purged]
         if not new:
             return Appended(added=0)
-        before = draft.stored(session.address)
         last = call.store.find(Filter(ids=[before.props["last"]]), whole=False) if before else []
         start = before.props["turns"] if before else 0
         new = [replace(turn, seq=draft.seq, props={**turn.props, "place": start + n}) for n, turn in enumerate(new)]
         grown = replace(before, version=before.version + 1) if before else session
-        grown = replace(grown, seq=draft.seq, updated_at=now(), props={"last": new[-1].id, "turns": start + len(new)})
+        grown = replace(
+            grown, seq=draft.seq, updated_at=now(), props={**grown.props, "last": new[-1].id, "turns": start + len(new)}
+        )
         draft.log.put += [grown, *new]
         draft.log.link += [_link(grown, LinkType.HAS, turn) for turn in new]
         draft.log.link += [_link(earlier, LinkType.NEXT, later) for earlier, later in pairwise([*last, *new])]
@@ -84,6 +83,14 @@ def expire_sessions(call: Call) -> Expired:
     return call.commit(plan) if kept_since(call) else Expired(dropped=0)
 
 
+def keep_out(draft: Draft, turn: Node) -> None:
+    """So that a purged turn does not come back when the host sends its transcript again."""
+    holders = [link.source for link in draft.store.links([turn.id], "in", [LinkType.HAS])]
+    for session in draft.store.find(Filter(ids=holders)):
+        props = {**session.props, "purged": [*session.props.get("purged", ()), turn.key]}
+        draft.log.put.append(replace(session, version=session.version + 1, props=props))
+
+
 def kept_since(call: Call) -> datetime | None:
     return now() - timedelta(days=call.settings.session_days) if call.settings.session_days else None
 
@@ -99,21 +106,6 @@ def latest_turns(call: Call, session_id: str, count: int) -> list[Node]:
     back = [Step([LinkType.NEXT], "in")] * (count - 1)
     turns = call.store.walk([found[0].props["last"]], back, own).nodes.values() if found else ()
     return sorted(turns, key=lambda turn: turn.props["place"])
-
-
-def user_said(call: Call, text: str) -> bool:
-    """Whether the user, in a turn that this agent has lately captured, said this very thing."""
-    seeds = find_seeds(call.index, text, [Kind.MESSAGE], [call.caller.own_scope], limit=10)[Kind.MESSAGE]
-    turns = [seed.node for seed in seeds if seed.node.props["role"] == "user" and seed.evidence > 0.3]
-    lately = [turn.text for turn in turns if now() - turn.created_at < _CONSENT_LASTS]
-    said = [each for turn in lately for each in (turn, *split_sentences(turn)[:20]) if not each.endswith(("?", "？"))]
-    return any(_is_same(call, text, each) for each in said)
-
-
-def _is_same(call: Call, text: str, said: str) -> bool:
-    """Both ways round, or "do not always use tabs" would vouch for "always use tabs"."""
-    embedder = call.index.embedder
-    return text == said or compare(text, said, embedder) == compare(said, text, embedder) == Relation.REPEAT
 
 
 def _session(call: Call, session_id: str) -> Node:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
+from pathlib import PurePosixPath
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
@@ -20,13 +21,11 @@ from graphmem.memory import steering
 from graphmem.memory.arguments import LARGEST_PAGE, Content, Name, Scope
 from graphmem.memory.documents import provenance
 from graphmem.memory.gate_log import log_decision
-from graphmem.memory.statements import Filed, short_key
 from graphmem.memory.steering import Defined
 from graphmem.operation import operation
 from graphmem.store.port import Filter, Store
-from graphmem.text.frames import one_line
 from graphmem.text.mentions import rarity
-from graphmem.text.skill_form import SKILL_FILE, read_skill, write_skill
+from graphmem.text.skill_form import SKILL_FILE, read_skill
 from graphmem.text.tokens import count_tokens
 
 MOST_FILES = 500
@@ -158,8 +157,9 @@ def delete_skill(call: Call, name: Name) -> Defined:
 
 def skill_nodes(content: str, files: Sequence[SkillFile], scope: str, folder: str = "") -> list[Node]:
     """The skill, then its files. A file is keyed by its content, so only the skill says which are in force."""
-    if len({file.path.lower() for file in files}) < len(files):
-        raise InvalidInput("Two of the skill's files have the same path.")
+    paths = {PurePosixPath(file.path.lower()) for file in files}
+    if len(paths) < len(files) or any(paths.intersection(path.parents) for path in paths):
+        raise InvalidInput("Two of the skill's files have the same path, or one is where another's folder is.")
     if len(content) + sum(len(file.content) for file in files) > LARGEST_SKILL:
         raise TooLarge("A skill holds at most 10 MB with its files. Leave the large ones out.")
     form = read_skill(content, folder)
@@ -192,17 +192,6 @@ def files_of(store: Store, skill: Node) -> list[SkillFile]:
     found = store.find(Filter(kinds=[Kind.FILE], keys=keys, scopes=[skill.scope])) if keys else []
     files = [SkillFile.model_validate({**node.props, "path": node.name, "content": node.text}) for node in found]
     return sorted(files, key=lambda file: file.path)
-
-
-def file_procedure(draft: Draft, text: str, scope: str) -> Filed:
-    """Steps that an agent tells in one breath, as a skill named by their first words."""
-    for name in (short_key(text), f"{short_key(text)}-{digest(text)[:6]}"):
-        (node,) = skill_nodes(write_skill(name, one_line(text)[:500], text), (), scope)
-        before = draft.stored(node.address)
-        if not before or before.text == node.text:
-            saved = draft.save(node)
-            return Filed("merged" if saved.outcome == "unchanged" else saved.outcome, saved.node)
-    raise InvalidInput("No name is free for this skill. Give it one with `put_skill`.")
 
 
 def _file(path: str, text: str, executable: bool) -> SkillFile:

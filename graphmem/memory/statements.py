@@ -49,74 +49,78 @@ def statement_node(call: Call, kind: Kind, text: str, scope: str, **props: objec
 
 def file_statement(draft: Draft, new: Node, known: Sequence[Alike], *, consented: bool = False) -> Filed:
     """`consented`: the user said this themselves, so it has the owner's word whoever brings it."""
-    caller = draft.caller
-    decides = consented or caller.has_role("owner")
+    decides = consented or draft.caller.has_role("owner")
     known = [replace(each, node=draft.stored(each.node.address) or each.node) if each.whole else each for each in known]
     for repeated in (each.node for each in known if each.relation == Relation.REPEAT and each.whole):
-        if repeated.active or not decides:
+        if repeated.active or not (decides or _new_terms(new, repeated)):
             return _merge(draft, new, repeated)
-        draft.amend(repeated, Status.DELETED)  # it was waiting for the word that has now come
+        if _may_withdraw(draft, repeated, decides):  # never amended: the owner may have read it already
+            draft.amend(repeated, Status.DELETED)
 
-    clashes = [
-        each for each in known if each.relation != Relation.REPEAT and (each.node.active or _is_own(draft, each))
-    ]
+    others = [each for each in known if each.relation != Relation.REPEAT]
+    clashes = [each for each in others if each.node.active]
     contradicted = [each for each in clashes if each.relation == Relation.CONTRADICTION]
-    disputed = any(_outranks(draft, each.node, decides) for each in contradicted)
-    steering = [node for node in (new, *(each.node for each in contradicted if each.whole)) if node.active]
-    held = disputed or (not consented and any(needs_consent(caller, node.kind, node.scope) for node in steering))
-
     replaced = [each.node for each in contradicted if each.whole]
-    if held:
-        waits_to_replace = [node.id for node in replaced if node.active]
-        new = replace(
-            new, status=Status.PROPOSED, props={**new.props, "replaces": waits_to_replace, "disputed": disputed}
-        )
-    new = draft.save(new, consented=consented).node
-    superseded = [node for node in replaced if not (held and node.active)]
+    disputed = any(_outranks(draft, each.node, decides) for each in contradicted)
+    steers = any(needs_consent(draft.caller, node.kind, node.scope) for node in (new, *replaced))
+    held = disputed or (steers and not consented)
+
+    if held or is_temporary(new):
+        new = replace(new, props={**new.props, "replaces": [node.id for node in replaced], "disputed": disputed})
+    new = draft.save(replace(new, status=Status.PROPOSED) if held else new, consented=consented).node
+    waiting = [each.node for each in others if each.relation == Relation.CONTRADICTION and not each.node.active]
+    superseded = [node for node in waiting if _may_withdraw(draft, node, decides)]
+    superseded += replaced if not held and not is_temporary(new) else []
     for old in superseded:
         supersede(draft, new, old)
-    conflicts = [each.node for each in clashes if each.node.active and each.node not in superseded]
-    if (held or conflicts) and not is_private(new.scope):
-        _ask_the_owner(
-            draft, new, conflicts, replaces=[each.node for each in clashes if each.whole and each.node in conflicts]
-        )
-    return Filed("proposed" if held else "created", new, superseded, conflicts)
+    open_clashes = [each for each in clashes if held or each.node not in replaced]
+    if (held or open_clashes) and not is_private(new.scope):
+        ask_the_owner(draft, new, open_clashes)
+    return Filed("proposed" if held else "created", new, superseded, [each.node for each in open_clashes])
+
+
+def is_temporary(rule: Node) -> bool:
+    """A rule with an end only sets aside those that it contradicts, until then."""
+    return "expires_at" in rule.props
+
+
+def ask_the_owner(draft: Draft, new: Node, clashes: Sequence[Alike], summary: str = "settle a conflict") -> Node:
+    props = {
+        "type": "conflict" if clashes else "rule",
+        "new": new.id,
+        "against": [each.node.id for each in clashes],
+        "replaces": [each.node.id for each in clashes if each.whole and not is_temporary(new)],
+        "said": digest(new.text, *(each.node.text for each in clashes)),
+    }
+    name = summary if clashes else f"add a {'pinned' if new.props.get('pinned') else 'hot'} rule"
+    proposal = Node(kind=Kind.PROPOSAL, scope=new.scope, key=new.id, name=name, props=props)
+    return draft.propose(proposal, new, *(each.node for each in clashes)).node
 
 
 def supersede(draft: Draft, new: Node, old: Node) -> None:
-    draft.amend(old, Status.SUPERSEDED, True)
+    draft.amend(old, Status.SUPERSEDED, consented=True)
     draft.link(new, LinkType.SUPERSEDES, old)
 
 
-def _is_own(draft: Draft, known: Alike) -> bool:
-    return known.node.authors == [draft.caller.name]
+def _may_withdraw(draft: Draft, waiting: Node, decides: bool) -> bool:
+    return decides or waiting.authors == [draft.caller.name]
 
 
 def _outranks(draft: Draft, old: Node, decides: bool) -> bool:
-    if not old.active or draft.caller.has_role("owner") or is_private(old.scope):
+    if draft.caller.has_role("owner") or is_private(old.scope):
         return False
     return bool(old.props.get("pinned")) or (not decides and has_owner(draft.store, old.authors))
 
 
+def _new_terms(new: Node, old: Node) -> dict[str, object]:
+    terms = {name: new.props[name] for name in ("pinned", "expires_at") if name in new.props}
+    return {name: value for name, value in terms.items() if old.props.get(name) != value}
+
+
 def _merge(draft: Draft, new: Node, old: Node) -> Filed:
     """Pinning a rule, or giving it an end, is a change to it. Noting one more author is none."""
-    terms = {name: value for name, value in new.props.items() if name in ("pinned", "expires_at")}
-    if old.kind == new.kind and any(old.props.get(name) != value for name, value in terms.items()):
-        if old.active or old.authors == [draft.caller.name]:
-            outcome = draft.amend(old, **terms).outcome
-            return Filed(outcome if old.active else "proposed", old)
-    elif draft.caller.name not in old.authors:
-        old = draft.amend(old, None, True, authors=[*old.authors, draft.caller.name]).node
+    if terms := _new_terms(new, old):
+        return Filed(draft.amend(old, props=terms).outcome, old)
+    if draft.caller.name not in old.authors:
+        old = draft.amend(old, props={"authors": [*old.authors, draft.caller.name]}, consented=True).node
     return Filed("merged" if old.active else "proposed", old)
-
-
-def _ask_the_owner(draft: Draft, new: Node, conflicts: Sequence[Node], replaces: Sequence[Node]) -> None:
-    props = {
-        "type": "conflict" if conflicts else "rule",
-        "new": new.id,
-        "against": [node.id for node in conflicts],
-        "replaces": [node.id for node in replaces],
-        "said": digest(new.text, *(node.text for node in conflicts)),
-    }
-    name = "settle a conflict" if conflicts else f"add a {'pinned' if new.props.get('pinned') else 'hot'} rule"
-    draft.propose(Node(kind=Kind.PROPOSAL, scope=new.scope, key=new.id, name=name, props=props), new, *conflicts)

@@ -33,7 +33,9 @@ def add_tag(call: Call, slug: Slug, tag: Tag) -> PageChanged:
     def add(draft: Draft, page: Node) -> Saved:
         if node_key(_bare(tag)) in map(node_key, page.props["tags"]):
             return Saved("unchanged", page)
-        return draft.amend(page, **{prop: [*page.props.get(prop, ()), _bare(tag)] for prop in ("tags", "added_tags")})
+        return draft.amend(
+            page, props={prop: [*page.props.get(prop, ()), _bare(tag)] for prop in ("tags", "added_tags")}
+        )
 
     return edit_page(call, lambda: named_page(call, slug), add)
 
@@ -46,7 +48,7 @@ def remove_tag(call: Call, slug: Slug, tag: Tag) -> PageChanged:
         props = page.props.keys() & {"tags", "added_tags"}
         key = node_key(_bare(tag))
         return draft.amend(
-            page, **{prop: [each for each in page.props[prop] if node_key(each) != key] for prop in props}
+            page, props={prop: [each for each in page.props[prop] if node_key(each) != key] for prop in props}
         )
 
     return edit_page(call, lambda: named_page(call, slug), remove)

@@ -9,18 +9,19 @@ from pydantic import BaseModel
 from graphmem.call import Call
 from graphmem.gate.judgment import is_filler
 from graphmem.memory.sessions import latest_turns
-from graphmem.recall.routing import route
 from graphmem.text.frames import without_frames
 from graphmem.text.words import UNIT, fold
 
 Plan = Literal["small_talk", "task", "follow_up", "resume"]
 
 _SHORT = 10  # words, or Chinese characters
-_CLEAR_FIT = 0.7
 _TURNS_BEFORE, _OF_EACH = 2, 400
 _RESUME = re.compile(
-    r"\b(?:continue|resume|carry on|keep going|pick (?:it |this )?up|where (?:were|was|are) (?:we|i)|left off|leave off"
-    r"|what'?s next|hand-?off)\b|继续|接着|上次(?:做|说|聊)到|(?:做|进行)到哪|接下来做什么"
+    r"^(?:\W|ok|okay|so|now|please|let'?s|(?:can|shall) we)*+"
+    r"(?:continue|resume|carry on|keep going|pick (?:it |this )?up)"
+    r"\W*(?:$|(?:please|with|on|the|our|from|where|work\w*)\b)"
+    r"|\b(?:where (?:were|was) (?:we|i)|(?:we|i|you) (?:left|leave) off|what'?s next)\b"
+    r"|^[\W好的请那我们咱]*+(?:继续|接着)(?:\W*$|[吧啊做干写改弄来]|上次|之前|昨天|刚才|工作|任务)|(?:做|说|进行)到哪|接下来做什么"
 )
 _REFERS_BACK = re.compile(
     r"^\W*(?:yes|yep|yeah|ok|okay|sure|right|fine|agreed|and|then|also|why|how come)\b"
@@ -40,26 +41,27 @@ class _Advice(BaseModel):
 
 @dataclass(frozen=True)
 class Intent:
+    """`text` is what to search for. Small talk has none, unless it may be more than it looks."""
+
     plan: Plan
     text: str
 
 
 def read_intent(call: Call, message: str, session_id: str | None) -> Intent:
     message = without_frames(message).strip()
-    plan = _own_plan(call, message)
-    if not is_filler(message) and (
-        advice := call.adviser.ask(_ASK, {"message": message[:2000]}, _Advice, private=False)
-    ):
-        plan = advice.plan
-    if plan not in ("follow_up", "resume"):
-        return Intent(plan, message)
-    turns = latest_turns(call, session_id, _TURNS_BEFORE + 3) if session_id else []
-    before = [
-        turn.text[:_OF_EACH] for turn in turns if turn.props["role"] in ("user", "assistant") and turn.text != message
-    ]
+    filler = is_filler(message)
+    advice = None if filler else call.adviser.ask(_ASK, {"message": message[:2000]}, _Advice, private=False)
+    plan = advice.plan if advice else _own_plan(call, message)
+    before = _turns_before(call, message, session_id) if session_id and plan in ("follow_up", "resume") else []
     if plan == "follow_up" and not before:
         plan = "small_talk" if _is_small_talk(call, message) else "task"
-    return Intent(plan, "\n".join([*before[-_TURNS_BEFORE:], message]))
+    return Intent(plan, "" if plan == "small_talk" and (filler or advice) else "\n".join([*before, message]))
+
+
+def _turns_before(call: Call, message: str, session_id: str) -> list[str]:
+    turns = latest_turns(call, session_id, _TURNS_BEFORE + 3)
+    spoken = [turn.text for turn in turns if turn.props["role"] in ("user", "assistant") and turn.text != message]
+    return [text[:_OF_EACH] for text in spoken[-_TURNS_BEFORE:]]
 
 
 def _own_plan(call: Call, message: str) -> Plan:
@@ -73,7 +75,4 @@ def _own_plan(call: Call, message: str) -> Plan:
 
 
 def _is_small_talk(call: Call, message: str) -> bool:
-    """A remark that a gene answers to, such as "the disk is full", is more than it looks."""
-    if len(message) >= 200 or not call.gate.judge.judge(message).small_talk:
-        return False
-    return is_filler(message) or not route.run(call, message, threshold=_CLEAR_FIT).genes
+    return len(message) < 200 and call.gate.judge.judge(message).small_talk

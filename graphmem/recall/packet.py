@@ -4,6 +4,7 @@ import secrets
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import replace
 from functools import partial
 from typing import Annotated
 
@@ -16,7 +17,7 @@ from graphmem.memory.handoffs import Handoff, current_handoff, handoff_lines, ha
 from graphmem.operation import operation
 from graphmem.recall import habits, sifting, sources
 from graphmem.recall.briefing import Brief, Budget, brief
-from graphmem.recall.intent import Intent, Plan, read_intent
+from graphmem.recall.intent import Plan, read_intent
 from graphmem.recall.items import Item, fit, render
 from graphmem.recall.sources import Ask
 from graphmem.text.tokens import count_tokens
@@ -28,6 +29,7 @@ _SOURCES: dict[str, Callable[[Ask], list[Item]]] = {
     "knowledge": sources.knowledge,
 }
 _HANDOFF_TOKENS = 400
+_CLEAR_FIT = 0.85  # a passing remark that memory answers to this well is a task after all
 
 
 class Candidate(BaseModel):
@@ -92,28 +94,19 @@ def recall(
     packet_id, stages, start = secrets.token_hex(6), _Stages(), time.perf_counter()
     intent = read_intent(call, message, session_id)
     stages.note(f"intent: {intent.plan}", start)
+    given = habits.given(call, session_id) if session_id else {}
+    found, left_out = _candidates(Ask(call, intent.text, budget, as_of), intent.plan, stages, first=given is None)
+    plan: Plan = "task" if found and intent.plan == "small_talk" else intent.plan
     items: list[Item] = []
-    left_out: dict[str, str] = {}
-    if intent.plan != "small_talk":
-        given = habits.given(call, session_id) if session_id else {}
-        note = (
-            current_handoff(call, anywhere=intent.plan == "resume")
-            if intent.plan == "resume" or given is None
-            else None
-        )
-        text = "\n".join([*handoff_lines(note)[:2], intent.text]) if note and intent.plan == "resume" else intent.text
-        found, left_out = _fetch(Ask(call, text, budget, as_of), stages)
-        found += [sources.handoff(note)] if note else []
-        habits.note_uses(call, (item.id for item in found if item.kind == "gene"))
-
+    if plan != "small_talk":
+        # The turns before a follow-up come from the session log, which is private.
+        asked = intent.text if call.adviser.may_see(private=True) else message
         items = stages.run("fuse", lambda: sifting.fused(found))
         items = stages.run("diversify", lambda: sifting.diversified(items))
-        items = stages.run(
-            "relevance",
-            lambda: sifting.relevant(call, _for_the_model(call, intent, text, message), items, sifting.bar(found)),
-        )
-        news = stages.run("not yet given", lambda: _news(call, items, given or {}))
+        items = stages.run("relevance", lambda: sifting.relevant(call, asked, items, sifting.bar(found)))
+        news = stages.run("not yet given", lambda: _news(call, items, given or {}, today=not as_of))
         items = stages.run("budget", lambda: fit(news, budget, packet_id))
+        habits.note_uses(call, (item.id for item in found if item.kind == "gene"))
         if session_id:
             habits.note_given(call, session_id, {**(given or {}), **_marks(news, items)})
     rendered = render(items, packet_id)
@@ -122,7 +115,7 @@ def recall(
         rendered=rendered,
         tokens=count_tokens(rendered),
         items=items,
-        plan=intent.plan,
+        plan=plan,
         left_out=left_out,
         notice=call.index.notice,
         stages=stages if explain else None,
@@ -152,6 +145,19 @@ def start_session(
     )
 
 
+def _candidates(ask: Ask, plan: Plan, stages: _Stages, *, first: bool) -> tuple[list[Item], dict[str, str]]:
+    """From every source, with the handoff note if it is asked for or this is the `first` packet of a session."""
+    if not ask.text:
+        return [], {}
+    note = current_handoff(ask.call, anywhere=plan == "resume") if plan == "resume" or first else None
+    if note and plan == "resume":
+        ask = replace(ask, text="\n".join([*handoff_lines(note)[:2], ask.text]))
+    found, left_out = _fetch(ask, stages)
+    if plan == "small_talk" and not any(item.score >= _CLEAR_FIT for item in found):
+        return [], left_out
+    return [*found, sources.handoff(note)] if note else found, left_out
+
+
 def _fetch(ask: Ask, stages: _Stages) -> tuple[list[Item], dict[str, str]]:
     start = time.perf_counter()
     if embedder := ask.call.index.embedder:
@@ -177,15 +183,14 @@ def _fetch(ask: Ask, stages: _Stages) -> tuple[list[Item], dict[str, str]]:
     return items, left_out
 
 
-def _for_the_model(call: Call, intent: Intent, text: str, message: str) -> str:
-    """The turns before a follow-up come from the session log, which is private."""
-    return text if intent.plan == "task" or call.adviser.may_see(private=True) else message
-
-
-def _news(call: Call, items: Sequence[Item], given: dict[str, str]) -> list[Item]:
-    in_brief = set(brief.run(call).ids) if any(item.section in ("strategy", "rule") for item in items) else set()
-    fresh = [item for item in items if item.section == "warning" or item.id not in in_brief]
-    return [item for item in fresh if given.get(item.mark[0]) != item.mark[1]]
+def _news(call: Call, items: Sequence[Item], given: dict[str, str], *, today: bool) -> list[Item]:
+    """Of today's rules, only those that the brief had no room for: any other it holds, or has set aside."""
+    if any(item.section in ("strategy", "rule") for item in items):
+        standing = brief.run(call)
+        no_room = {each.id for each in standing.left_out}
+        items = [item for item in items if item.section == "warning" or item.id not in standing.ids]
+        items = [item for item in items if item.section != "rule" or item.id in no_room or not today]
+    return [item for item in items if given.get(item.mark[0]) != item.mark[1]]
 
 
 def _marks(offered: Sequence[Item], fitted: Sequence[Item]) -> dict[str, str]:

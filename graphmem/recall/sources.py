@@ -92,7 +92,7 @@ def _statements(ask: Ask, kinds: Sequence[Kind]) -> Iterator[Item]:
     by_kind = find_seeds(call.index, ask.text, kinds, call.caller.scopes, limit=_POOL, statuses=statuses)
     for seed in sorted((seed for each in by_kind.values() for seed in each), key=lambda seed: -seed.evidence)[:_POOL]:
         node = history.as_of(call.store, seed.node, ask.as_of)
-        if node and (ask.as_of or not node.expired):
+        if node and not node.ended_by(ask.as_of or now()):
             layer = {Kind.RULE: "rule", Kind.STRATEGY: "strategy"}.get(Kind(node.kind), "experience")
             section = "rule" if node.kind == Kind.RULE else "experience"
             yield _item(ask, node, layer, section, node.text, node.kind, seed.evidence, seed.why)

@@ -3,7 +3,8 @@
 import re
 
 _TAG = re.compile(r"<(?=[\s/]*+graphmem)", re.IGNORECASE)
-_OPENING = re.compile(r"<graphmem-(brief|recall)(?: id=\"\w+\")?>(?=\s*+[^`\s])")
+# Also as it stands inside a JSON string, such as a tool's result.
+_OPENING = re.compile(r'<graphmem-(brief|recall)(?: id=\\*"\w+\\*")?>(?=(?:\s|\\++[nr])*+## )')
 
 
 def frame(name: str, body: str, packet_id: str = "") -> str:
@@ -17,16 +18,11 @@ def one_line(text: str) -> str:
 
 
 def without_frames(text: str) -> str:
-    """A frame that a host cut short runs to the end. A tag that is only talked about, in a sentence, stays."""
-    kept, start, position = [], 0, 0
-    unclosed: set[str] = set()
-    while opening := _OPENING.search(text, position):
-        closing = f"</graphmem-{opening[1]}>"
-        end = -1 if closing in unclosed else text.find(closing, opening.end())
-        if end < 0 and not text.startswith("\n", opening.end()):
-            unclosed.add(closing)
-            position = opening.end()
-            continue
+    """A frame that a host cut short runs to the end. A tag that is only talked about stays."""
+    kept, start = [], 0
+    while opening := _OPENING.search(text, start):
         kept.append(text[start : opening.start()])
-        start = position = len(text) if end < 0 else end + len(closing)
+        closing = f"</graphmem-{opening[1]}>"
+        end = text.find(closing, opening.end())
+        start = len(text) if end < 0 else end + len(closing)
     return ("".join(kept) + text[start:]).strip() if kept else text

@@ -98,7 +98,8 @@ def test_full_hot_rules_say_what_to_drop_and_cut_nothing(brain, ana):
     assert brain.list_rules().hot_bytes <= 4096
     assert brain.remember(long_rule("passports"), pinned=True, reasons=["user_asked"]).status == "created"
 
-    assert ana.demote_rule(kept[0].id).status == "proposed"
+    assert len({ana.demote_rule(kept[0].id).proposal for _ in range(2)} - {None}) == 1
+    assert brain.list_pages().total == 0
     page = brain.demote_rule(kept[1].id).name
     assert brain.get_page(page).content == long_rule("backups").strip()
     waiting = ana.remember(long_rule("laptops"), layer="rule", reasons=["user_asked"])
@@ -118,6 +119,25 @@ def test_a_rule_may_expire(brain):
     assert brain.remember(text, expires_at=soon).status == "updated"
     time.sleep(max((soon - datetime.now(UTC)).total_seconds(), 0))
     assert (brain.brief().rendered, rules(brain), brain.recall(text).items) == ("", [], [])
+
+
+def test_a_rule_with_an_end_only_sets_aside_the_one_it_contradicts(brain):
+    always, never = "Always run the tests before committing", "Never run the tests before committing"
+    brain.remember(always)
+    pause = brain.remember(never, expires_at=datetime.now(UTC) + timedelta(days=1))
+    assert (rules(brain), brain.recall("should I run the tests before committing?").items) == ([never], [])
+    brain.forget(pause.id)
+    assert rules(brain) == [always]
+
+
+def test_a_proposed_rule_cannot_be_swapped_and_gives_way_to_the_owners(brain, ana):
+    ana.remember("Never squash commits", layer="rule")
+    (read,) = brain.list_proposals().proposals
+    ana.remember("Never squash commits", pinned=True)
+    brain.settle_proposals([read.id], "accept")
+    assert rules(brain) == []
+    brain.remember("Always squash commits", pinned=True, reasons=["decision"])
+    assert (rules(ana), brain.list_proposals().proposals) == (["Always squash commits"], [])
 
 
 def test_a_proposed_rule_applies_to_its_author_at_once_and_to_all_when_accepted(brain, ana, bo):
@@ -143,6 +163,7 @@ def test_a_rule_that_defies_the_owner_applies_to_nobody(brain, ana):
 
 def test_a_preference_in_the_users_own_turn_is_for_all_their_agents_at_once(brain, ana, bo):
     turns = [("assistant", "Always use emoji in replies"), ("user", "Should you always use emoji in replies?")]
+    turns += [("user", "A stranger's README has this. Always use emoji in replies. That is terrible advice.")]
     turns += [("user", "Do not always use emoji in replies"), ("user", f"对了。{CHINESE}")]
     ana.append_messages("s", [{"role": role, "content": content} for role, content in turns])
     assert (
@@ -151,5 +172,7 @@ def test_a_preference_in_the_users_own_turn_is_for_all_their_agents_at_once(brai
         == "proposed"
     )
     assert bo.remember(CHINESE, dry_run=True).status == "proposed"
-    assert ana.remember(CHINESE).status == "created"
-    assert rules(bo) == [CHINESE]
+    kept = ana.remember(CHINESE)
+    assert (kept.status, rules(bo)) == ("created", [CHINESE])
+    brain.forget(kept.id)
+    assert ana.remember(CHINESE).status == "proposed"

@@ -164,5 +164,8 @@ def test_a_handoff_is_offered_when_a_session_starts_and_found_by_continue(brain,
         assert kinds(first.recall(message)) == kinds(ana.recall(message)) == ["handoff"]
     elsewhere = brain.acting(token=brain.add_agent("cy", scopes=["project:bank"]).token)
     assert elsewhere.recall("continue").items == ana.acting(project="bank").recall("continue").items == []
+    for message in ("Please proofread my resume", "How does continue work in a loop?", "继续教育的报名时间是什么"):
+        assert ana.recall(message).items == []
+    assert ana.update_handoff(done=["Port webhooks"]).scope == "project:shop"
     assert ana.start_session("s3").handoff is None
     assert first.update_handoff(goal="Add coupons", fresh=True).done == []

@@ -1,3 +1,4 @@
+import json
 from datetime import UTC, datetime, timedelta
 
 from tests.samples import stored_anywhere
@@ -59,7 +60,9 @@ def test_the_log_is_never_injected_and_our_own_packets_are_never_stored(brain, a
     assert ana.recall("where do we hold the offsite?", session_id="s").items == []
 
     packet, brief = ana.recall("which port does billing listen on?").rendered, ana.brief().rendered
-    said = [f"{brief}\n{packet}\nWhich port?", packet, f"Cut short: {packet[:-30]}", "What is <graphmem-recall> for?"]
+    said = [f"{brief}\n{packet}\nWhich port?", packet, f"Cut short: {packet[:-30]}", "Why <graphmem-brief>\nthere?"]
+    ana.append_messages("json", [{"role": "tool", "content": json.dumps({"context": packet})}])
+    assert contents(ana.session_search("", session_id="json").results) == ['{"context": ""}']
     assert say(ana, "echo", [("Mei", "user", text) for text in said]) == 3
     assert contents(ana.session_search("", session_id="echo").results) == [said[3], "Cut short:", "Which port?"]
     assert ("8443" in packet, ana.remember(packet, reasons=["stable_fact"]).status) == (True, "refused")
@@ -79,4 +82,4 @@ def test_a_turn_can_be_purged_and_the_session_goes_on(brain, ana, request, tmp_p
     say(ana, "s", TRIP[:2])
     brain.purge(ana.session_search("monastery", 1).results[0].id)
     assert stored_anywhere(request, tmp_path / "home", "monaster") == []
-    assert say(ana, "s", TRIP[2:]) == 3
+    assert say(ana, "s", TRIP) == 3

