@@ -10,8 +10,9 @@ from graphmem.recall.items import Item, Section
 from graphmem.text.words import query_terms
 
 _PLACES: dict[Section, int] = {"rule": 3, "experience": 3, "knowledge": 5}
-_LEAST, _CROWDING, _ALSO_RANS = 0.44, 0.33, slice(7, 15)
-_OF_THE_BEST = 0.75
+_LEAST, _CROWDING, _ALSO_RANS = 0.44, 0.38, slice(7, 15)
+_OF_THE_BEST, _ANSWERED = 0.75, 0.85
+_SKILL_OF_THE_BEST = 0.65
 _RELEVANCE, _SAME = 0.7, 0.8
 
 _ASK = "An AI agent is about to answer a message. Give the numbers of the notes that would help it, and of no others."
@@ -53,15 +54,22 @@ def diversified(items: Sequence[Item]) -> list[Item]:
 
 
 def bar(items: Sequence[Item]) -> float:
-    """The least score that counts as relevant: near the best, and higher in a brain where much fits somewhat."""
+    """The least score that counts as relevant: near the best, and higher in a brain where much fits somewhat.
+
+    It is higher still for a task that a gene or a skill clearly answers, since that is seldom a question about a page.
+    """
     scores = sorted((item.score for item in items if searched(item)), reverse=True)
     crowd = sum(scores[_ALSO_RANS]) / (_ALSO_RANS.stop - _ALSO_RANS.start)
-    return max(_LEAST + _CROWDING * crowd, _OF_THE_BEST * min(max(scores, default=0), 1))
+    answered = any(item.score >= _ANSWERED for item in items if not searched(item) and item.section != "handoff")
+    least = _LEAST + crowd * _CROWDING * (2 if answered else 1)
+    return max(min(least, 1), _OF_THE_BEST * min(max(scores, default=0), 1))
 
 
 def relevant(call: Call, text: str, items: Sequence[Item], least: float) -> list[Item]:
     """By score. A language model, if there is one, judges in its place whatever it may see and is not far off."""
-    verdicts = [not searched(item) or item.score >= least for item in items]
+    best = min(max((item.score for item in items if searched(item)), default=0), 1)
+    bars = dict.fromkeys(_PLACES, least) | {"skill": _SKILL_OF_THE_BEST * best}
+    verdicts = [item.score >= bars.get(item.section, 0) for item in items]
     notes = {
         number: item.text
         for number, item in enumerate(items)
