@@ -1,10 +1,9 @@
 """The brain, in this process: the one place where the parts are wired together."""
 
-import time
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
 from dataclasses import replace
-from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +16,12 @@ from graphmem.gate import secrets
 from graphmem.gate.adviser import Adviser, Endpoint
 from graphmem.gate.decision import Gate, screen
 from graphmem.graph.agents import OWNER, Caller
-from graphmem.graph.nodes import digest, now
+from graphmem.graph.nodes import digest
 from graphmem.graph.scopes import scope_of
 from graphmem.home import Home
 from graphmem.memory import agents
 from graphmem.memory.gate_log import log_decision
-from graphmem.memory.sessions import expire_sessions
+from graphmem.memory.upkeep import Upkeep
 from graphmem.operation import Input, Operation, texts
 from graphmem.progress import Progress, silent
 from graphmem.search.index import Index
@@ -30,9 +29,6 @@ from graphmem.settings import Settings
 from graphmem.store.port import Batch, Head
 from graphmem.surface import Operations
 from graphmem.text.decoding import clean
-
-_JOTTINGS_LAST = timedelta(days=90)
-_UPKEEP_SECONDS = 3600
 
 
 class Brain(Operations):
@@ -44,24 +40,22 @@ class Brain(Operations):
     def __init__(
         self, home: str | Path | Settings | None = None, *, progress: Progress = silent, **settings: Any
     ) -> None:
-        self.settings = home if isinstance(home, Settings) else Settings.load(home=home, **settings)
+        self.settings = chosen = home if isinstance(home, Settings) else Settings.load(home=home, **settings)
         with ExitStack() as stack:
-            opened = stack.enter_context(Home(self.settings).open_store(progress))
+            opened = stack.enter_context(Home(chosen).open_store(progress))
             self.where, self.browser, self._store = opened.where, opened.browser, opened.store
-            self._index = stack.enter_context(
-                closing(Index(self._store, self.settings.model, self.settings.cache, progress))
-            )
-            self._directory = Directory(self._store)
-            self._gate = Gate(self._index, self.settings.cache, progress)
-            self._adviser = stack.enter_context(closing(Adviser(_endpoint(self.settings))))
-            self._memo, self._next_upkeep = Memo(), [0.0]  # a list, so that views made by `acting` share it
+            index = stack.enter_context(closing(Index(self._store, chosen.model, chosen.cache, progress)))
+            adviser = stack.enter_context(closing(Adviser(_endpoint(chosen))))
+            gate, directory = Gate(index, chosen.cache, progress), Directory(self._store)
+            self._call = partial(Call, self._store, index, directory, gate, adviser, chosen, Memo())
+            self._upkeep = Upkeep()
             self._found()
             self._resources = stack.pop_all()
 
     def warm_up(self) -> None:
         """Load the model and all else now, not in the first call. Vectors that imports left are then filled in."""
         secrets.warm_up()
-        self._upkeep()
+        self._upkeep.run_if_due(self._own_call("upkeep"))
         self.recall("How do we make the first call as quick as the rest?")
 
     def ping(self) -> None:
@@ -76,7 +70,7 @@ class Brain(Operations):
             )
         given = operation.parse(arguments)
         if operation.writes:
-            self._upkeep()
+            self._upkeep.run_if_due(self._own_call("upkeep"))
         call = self._call(caller, operation.name, self._retry(operation, given))
         if operation.writes and not operation.gated and (gate := screen(*texts(given.model_dump()))):
             log_decision(call, gate, "refused", caller.own_scope)
@@ -101,31 +95,13 @@ class Brain(Operations):
         )
         return replace(caller, project=project, machine=machine)
 
-    def _call(self, caller: Caller, operation: str, retry: Retry | None = None) -> Call:
-        return Call(
-            self._store,
-            self._index,
-            self._directory,
-            self._gate,
-            self._adviser,
-            self.settings,
-            self._memo,
-            caller,
-            operation,
-            retry,
-        )
+    def _own_call(self, operation: str) -> Call:
+        """For what the brain does by itself."""
+        return self._call(agents.by_name(self._store, OWNER), operation)
 
     def _retry(self, operation: Operation[..., Any], given: Input) -> Retry | None:
         key = self._context.idempotency_key
         return Retry(clean(key), digest(operation.name, given.model_dump_json()), operation.reply) if key else None
-
-    def _upkeep(self) -> None:
-        """Drop what is past keeping, at most once an hour."""
-        if time.monotonic() >= self._next_upkeep[0]:
-            self._next_upkeep[0] = time.monotonic() + _UPKEEP_SECONDS
-            self._store.erase(before=now() - _JOTTINGS_LAST)
-            while expire_sessions(self._call(agents.by_name(self._store, OWNER), "expire_sessions")).dropped:
-                pass
 
     def _found(self) -> None:
         """A new brain gets its owner, and is marked as the demo or not, so that the two never mix in one database."""
@@ -139,7 +115,7 @@ class Brain(Operations):
 
         if not self._store.head().seq:
             self._store.write(mark)
-            self._call(agents.by_name(self._store, OWNER), "create_brain").commit(add_owner)
+            self._own_call("create_brain").commit(add_owner)
         if self._store.head().demo != self.settings.demo:
             held, wanted = ("a real brain", "the demo") if self.settings.demo else ("the demo", "a real brain")
             raise Conflict(f"{self.where} holds {held}. Give {wanted} a database of its own, or use `--neo4j local`.")

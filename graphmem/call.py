@@ -62,7 +62,8 @@ class Call:
         """
         rehearsed = self.store.head(settled=True)
         reply, batch = self._rehearse(plan, rehearsed, embed=not bulk and not dry_run)
-        if dry_run or not batch.head:
+        # Even "nothing to do" holds only if no write landed between the plan's reads.
+        if dry_run or (not batch.head and self.store.head(settled=True).seq == rehearsed.seq):
             return reply
 
         def work(head: Head) -> Batch:

@@ -97,6 +97,7 @@ def apart(monkeypatch, tmp_path, loaded_models):
         monkeypatch.delenv(name)
     monkeypatch.setenv("GRAPHMEM_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("GRAPHMEM_CACHE", str(CACHE))
+    monkeypatch.setenv("GRAPHMEM_RECALL_SECONDS", "300")  # so that no result depends on how busy the machine is
     monkeypatch.chdir(tmp_path)
 
     def load_once(model, cache, progress):

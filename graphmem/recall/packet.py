@@ -91,7 +91,7 @@ def recall(
 ) -> Packet:
     """What a turn needs beyond the brief, within a budget: warnings, strategies, skills, experience, pages."""
     budget = call.settings.recall_tokens if budget_tokens is None else budget_tokens
-    packet_id, stages, start = secrets.token_hex(6), _Stages(), time.perf_counter()
+    packet_id, stages, start = _new_id(), _Stages(), time.perf_counter()
     intent = read_intent(call, message, session_id)
     stages.note(f"intent: {intent.plan}", start)
     given = habits.given(call, session_id) if session_id else {}
@@ -135,7 +135,7 @@ def start_session(
     """
     if compacted:
         habits.rerank(call)
-    standing, note, packet_id = brief.run(call), current_handoff(call, anywhere=False), secrets.token_hex(6)
+    standing, note, packet_id = brief.run(call), current_handoff(call, anywhere=False), _new_id()
     offered = [sources.handoff(note)] if note else []
     items = fit(offered, _HANDOFF_TOKENS, packet_id)
     habits.note_given(call, session_id, _marks(offered, items))
@@ -143,6 +143,11 @@ def start_session(
     return SessionStart(
         rendered=rendered, tokens=count_tokens(rendered), brief=standing, handoff=note and handoff_of(note)
     )
+
+
+def _new_id() -> str:
+    """Digits always take the same number of tokens, so what fits a budget does not depend on the draw."""
+    return f"{secrets.randbelow(10**15):015}"
 
 
 def _candidates(ask: Ask, plan: Plan, stages: _Stages, *, first: bool) -> tuple[list[Item], dict[str, str]]:

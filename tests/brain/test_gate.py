@@ -120,10 +120,12 @@ def test_a_slug_is_never_merged_but_told_of_its_twin(ana):
 def test_the_same_fact_from_many_at_once_is_one_memory(brain, open_brain):
     brains = [brain, open_brain()]
     agents = [brains[n % 2].acting(brain.add_agent(f"agent{n}").name) for n in range(4)]
-    with ThreadPoolExecutor(4) as pool:
-        replies = list(pool.map(lambda agent: agent.remember("Billing listens on 8443"), agents))
-    assert sorted(reply.status for reply in replies) == ["created", "merged", "merged", "merged"]
-    assert len(brain.get_page(replies[0].slug).authors) == 4
+    for project in ("a", "b", "c"):
+        here = [agent.acting(project=project) for agent in agents]
+        with ThreadPoolExecutor(4) as pool:
+            replies = list(pool.map(lambda agent: agent.remember("Billing listens on 8443", scope="project"), here))
+        assert sorted(reply.status for reply in replies) == ["created", "merged", "merged", "merged"]
+        assert len(here[0].get_page(replies[0].slug).authors) == 4
 
 
 @pytest.mark.parametrize(

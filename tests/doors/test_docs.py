@@ -33,3 +33,9 @@ def test_every_setting_is_documented():
 
 def test_every_reply_has_a_readable_form():
     assert [name for name, each in OPERATIONS.items() if show.dispatch(each.reply) is show.dispatch(object)] == []
+
+
+def test_the_readmes_python_runs(capsys):
+    code = (DOCS.parent / "README.md").read_text("utf-8").partition("```python\n")[2].partition("```")[0]
+    exec(code, {})
+    assert "> The database is backed up" in capsys.readouterr().out
