@@ -62,19 +62,19 @@ def _parts(draft: Draft, nodes: list[Node]) -> tuple[list[Node], list[Link]]:
     owned = [(node, link_type, part) for node in nodes for link_type, part in _parts_of(draft, node)]
     draft.load(part.address for node, _, part in owned if node.version > 1 or part.kind != Kind.CHUNK)
     new: dict[tuple[str, str, str], Node] = {}
-    links = []
+    weights, links = {node.id: _weights(node) for node in nodes}, []
     for node, link_type, part in owned:
         stored = None if node.version == 1 and part.kind == Kind.CHUNK else draft.current(part.address)
         part = stored or new.setdefault(part.address, replace(part, author=node.author, seq=draft.seq))
         source, target = (part, node) if link_type == LinkType.TRIGGERS else (node, part)
-        weight = _weights(node).get(part.key, 1.0) if link_type == LinkType.TRIGGERS else 1.0
+        weight = weights[node.id].get(part.key, 1.0) if link_type == LinkType.TRIGGERS else 1.0
         links.append(Link(source.id, link_type, target.id, node.scope, node.author, weight, derived=True))
     return list(new.values()), links
 
 
 def _weights(node: Node) -> dict[str, float]:
     """Of its signals, by key, if it weighs them."""
-    return dict(zip(map(_wording, node.props["signals"]), node.props.get("weights", ()), strict=False))
+    return dict(zip(map(_wording, node.props.get("signals", ())), node.props.get("weights", ()), strict=False))
 
 
 def _parts_of(draft: Draft, node: Node) -> Iterator[tuple[LinkType, Node]]:

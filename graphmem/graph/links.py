@@ -73,9 +73,6 @@ class Link:
         """As plain values, from which `Link(**flat)` makes it anew."""
         return {name: value for name, value in asdict(self).items() if name != "created_at"}
 
-    def other_end(self, node_id: str) -> str:
-        return self.target if node_id == self.source else self.source
-
 
 @dataclass(frozen=True)
 class Subgraph:

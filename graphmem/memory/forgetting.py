@@ -36,8 +36,7 @@ def restore(call: Call, id: Id) -> Forgotten:
         node = memory(call, id)
         if node.status != Status.DELETED:
             return _set(draft, node, node.status)
-        present = rules.applying(call.caller.name, rules.stored_rules(call))
-        if node.kind == Kind.RULE and (going := rules.to_make_room(present, node, ())) is not None:
+        if node.kind == Kind.RULE and (going := rules.to_make_room(rules.callers_rules(call), node, ())) is not None:
             raise Conflict(rules.full_advice(going))
         return _set(draft, node, Status.ACTIVE)
 

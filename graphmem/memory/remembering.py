@@ -170,7 +170,7 @@ def _crowding(call: Call, new: Node, known: list[Alike]) -> list[Node] | None:
     if new.kind != Kind.RULE or any(each.relation == Relation.REPEAT for each in whole):
         return None
     leaving = [each.node.id for each in whole if each.relation == Relation.CONTRADICTION and not is_temporary(new)]
-    present = rules.applying(call.caller.name, rules.stored_rules(call, [*call.caller.scopes, new.scope]))
+    present = rules.callers_rules(call, [*call.caller.scopes, new.scope])
     return rules.to_make_room(present, new, leaving)
 
 

@@ -49,7 +49,7 @@ class Rules(BaseModel):
 @operation("GET /v1/rules")
 def list_rules(call: Call) -> Rules:
     """The rules that apply to you, oldest first. `remember` adds one, and `forget` drops one."""
-    rules = applying(call.caller.name, stored_rules(call))
+    rules = callers_rules(call)
     return Rules(rules=[Rule.model_validate(rule.flat()) for rule in rules], hot_bytes=_size(_hot(rules)))
 
 
@@ -58,7 +58,7 @@ def demote_rule(call: Call, id: Id) -> Defined:
     """Move a rule out of the brief and into knowledge, where recall finds it when it matters."""
 
     def plan(draft: Draft) -> Defined:
-        rule = next((each for each in applying(call.caller.name, stored_rules(call)) if each.id == id), None)
+        rule = next((each for each in callers_rules(call) if each.id == id), None)
         if not rule:
             raise NotFound("No rule with that id applies to you. `list_rules` shows those that do.")
         page = statement_node(call, Kind.PAGE, rule.text, rule.scope)
@@ -85,6 +85,10 @@ def set_identity(call: Call, text: Portrait) -> Defined:
 def set_profile(call: Call, text: Portrait) -> Defined:
     """Say who the user is, for every agent's brief. An agent's change is a proposal for the owner."""
     return _set(call, Kind.PROFILE, SHARED, text)
+
+
+def callers_rules(call: Call, scopes: Sequence[str] | None = None) -> list[Node]:
+    return applying(call.caller.name, stored_rules(call, scopes))
 
 
 def stored_rules(call: Call, scopes: Sequence[str] | None = None) -> list[Node]:
