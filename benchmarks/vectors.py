@@ -1,0 +1,47 @@
+"""Vectors kept on disk by model and text. Embedding the sets takes half an hour of a core, and needs doing once."""
+
+import hashlib
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+from platformdirs import user_cache_path
+
+from graphmem.search.embedding import OnnxEncoder
+from graphmem.search.embedding.calibration import Vectors
+
+KEPT = user_cache_path("graphmem-benchmarks")
+
+
+@contextmanager
+def kept_vectors() -> Iterator[None]:
+    """A brain whose model loads meanwhile gets the very vectors that it would compute. Never use it around a timing."""
+    KEPT.mkdir(parents=True, exist_ok=True)
+    database = sqlite3.connect(KEPT / "vectors.db", timeout=60, isolation_level=None, check_same_thread=False)
+    database.executescript(
+        "PRAGMA journal_mode=WAL; PRAGMA synchronous=OFF; CREATE TABLE IF NOT EXISTS kept (key PRIMARY KEY, vector)"
+    )
+    lock = threading.Lock()
+
+    class Keeping(OnnxEncoder):
+        def __init__(self, folder: Path, prompt: str) -> None:
+            super().__init__(folder, prompt)
+            self._model = folder.name
+
+        def _encode(self, text: str) -> Vectors:
+            key = hashlib.sha256(f"{self._model}\n{text}".encode()).digest()
+            with lock:
+                row = database.execute("SELECT vector FROM kept WHERE key = ?", [key]).fetchone()
+            if row:
+                return np.frombuffer(row[0], np.float32)[None]
+            vector = super()._encode(text)
+            with lock:
+                database.execute("INSERT OR REPLACE INTO kept VALUES (?, ?)", [key, vector.tobytes()])
+            return vector
+
+    with closing(database), patch("graphmem.search.embedding.OnnxEncoder", Keeping):
+        yield
