@@ -74,7 +74,7 @@ class Calls:
 
     remember = remembering.remember
     forget = forgetting.forget
-    restore = forgetting.restore
+    restore_memory = forgetting.restore_memory
     purge = purging.purge
     changes = feed.changes
     undo = feed.undo

@@ -28,7 +28,6 @@ _ALONE = {
         "search",
         "remember",
         "forget",
-        "restore",
         "changes",
         "undo",
         "stats",
@@ -41,7 +40,7 @@ _ALONE = {
 }
 _ALONE |= {"log": "gate_log", "identity": "set_identity", "profile": "set_profile", "complete": "complete_task"}
 _ALONE |= {"packet": "get_packet", "ledger": "list_edits", "rollback": "roll_back", "strategies": "list_strategies"}
-_ALONE |= {"episodes": "list_episodes", "share": "share_lesson"}
+_ALONE |= {"episodes": "list_episodes", "share": "share_lesson", "unforget": "restore_memory"}
 _GROUPS = {
     "agent": ("Agents and their tokens.", {"add": "add_agent", "list": "list_agents", "revoke": "revoke_agent"}),
     "gene": (

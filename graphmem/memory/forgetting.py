@@ -24,12 +24,12 @@ class Forgotten(BaseModel):
 
 @operation("POST /v1/forget/{id}", "writer")
 def forget(call: Call, id: Id) -> Forgotten:
-    """Take any memory out of the brief, recall and search. `restore` brings it back."""
+    """Take any memory out of the brief, recall and search. `restore_memory` (the command `unforget`) brings it back."""
     return call.commit(lambda draft: _set(draft, memory(call, id), Status.DELETED))
 
 
 @operation("POST /v1/memories/{id}/restore", "writer")
-def restore(call: Call, id: Id) -> Forgotten:
+def restore_memory(call: Call, id: Id) -> Forgotten:
     """Bring back a forgotten memory."""
 
     def plan(draft: Draft) -> Forgotten:

@@ -182,7 +182,7 @@ def test_no_edit_gets_round_the_owners_word(brain, ana):
     brain.settle_proposals([conflict.id], "reject")
     for revive in (
         lambda: ana.restore_page(mine.slug),
-        lambda: ana.restore(mine.id),
+        lambda: ana.restore_memory(mine.id),
         lambda: ana.revert_version(mine.slug, 1),
     ):
         with pytest.raises(Forbidden):

@@ -81,7 +81,7 @@ def attempts(ids, seqs, since):
         "traverse_graph": [{"slug": "hub", "direction": "both"}],
         "get_skill": [{"name": "merge-pdfs"}, {"name": "merge-pdf"}],
         "list_imported": [{"origin": "x"}],
-        **each("forget", "restore", "demote_rule", "admit", "share_lesson", by_id),
+        **each("forget", "restore_memory", "demote_rule", "admit", "share_lesson", by_id),
         "undo": [*({"seq": seq} for seq in seqs), {"agent": "ana", "since": since}],
         "settle_proposals": [{"ids": ids, "verdict": "reject"}],
         **each("delete_page", "restore_page", "purge_page", pages[:1]),

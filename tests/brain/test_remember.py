@@ -76,12 +76,12 @@ def test_forget_is_recoverable_and_purge_is_not(brain, layer, request, tmp_path)
     assert known()
     brain.forget(kept.id)
     assert not known()
-    brain.restore(kept.id)
+    brain.restore_memory(kept.id)
     assert known()
     brain.purge(kept.id)
     assert (known(), stored_anywhere(request, tmp_path / "home", "xylophon")) == (False, [])
     with pytest.raises(NotFound):
-        brain.restore(kept.id)
+        brain.restore_memory(kept.id)
 
 
 class TestHistory:

@@ -166,7 +166,7 @@ def test_what_a_later_gene_or_crystal_says_is_slimmed_if_every_reader_sees_it(br
     assert not stands(ana, said)
     assert f"fact “{SMOKE}”" in brain.get_page("daily/2026-03-02").content.partition("## Compacted")[2]
 
-    ana.restore(said.id)
+    ana.restore_memory(said.id)
     ana.restore_page(strategy.slug)
     brain.undo(next(each.change for each in reply.tidied if each.id == by_crystal.id))
     clock.shift(DAY)
@@ -177,7 +177,7 @@ def test_a_fact_comes_back_when_its_gene_is_deleted_unless_someone_forgot_it(bra
     said, forgotten = fact(ana, SMOKE), fact(ana, BACKUP)
     brain.put_genes([GENE])
     assert len(brain.compact().tidied) == 2
-    ana.restore(forgotten.id)
+    ana.restore_memory(forgotten.id)
     ana.forget(forgotten.id)
     brain.delete_gene("Release")
     assert done(brain.compact()) == [("restored", said.id, False)]

@@ -147,7 +147,7 @@ def test_like_traces_become_a_strategy_then_a_skill_which_is_retired_when_it_sto
     deploy(ana, SERVICES[6:], "failure")
     assert (ana.list_strategies().strategies, ana.list_skills().skills, ana.recall(ask).items) == ([], [], [])
     assert not brain.list_proposals().proposals
-    ana.restore(strategy.id)
+    ana.restore_memory(strategy.id)
     brain.compact()
     assert len(ana.list_strategies().strategies) == 1
 

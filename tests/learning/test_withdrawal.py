@@ -21,6 +21,6 @@ def test_a_withdrawn_repair_goes_at_once_and_takes_its_strategy(embedded, by, me
         embedded.feedback(packet_id=packet.id, verdict="wrong")
     assert (embedded.recall(NO_YAML).items, embedded.warn("python run.py").warnings) == ([], [])
 
-    embedded.restore(strategy.id)
+    embedded.restore_memory(strategy.id)
     embedded.compact()
     assert [each.id for each in embedded.list_strategies().strategies] == [strategy.id]

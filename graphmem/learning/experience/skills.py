@@ -45,7 +45,7 @@ def review(call: Call) -> None:
 
 
 def _retire(call: Call, draft: Draft, strategy: Node) -> None:
-    """With the warning that recommends it. After a `restore`, only later trials can retire it again."""
+    """With the warning that recommends it. Once it is restored, only later trials can retire it again."""
     draft.amend(strategy, Status.DELETED, props={"retired_at": stamp(now())})
     for lesson in own(call, Kind.LESSON):
         if lesson.props.get("repair") and set(lesson.props["constraints"]) & set(strategy.props.get("constraints", ())):
