@@ -1,6 +1,6 @@
 """What `adopt` leaves resident, and whether the rule for a task still reaches an agent. No language model is used.
 
-python benchmarks/adoption.py DATA [HOMES] [-v]    HOMES keeps the brains for the next run; -v names the misses
+python -m benchmarks.adoption DATA [HOMES] [-v]    HOMES keeps the brains for the next run; -v names the misses
 
 A rule reaches the agent if nine tenths of the words of a line that states it are in one line of the brief, or in one
 item of a default packet. The slimmed files get no credit of their own.
@@ -17,8 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean
 
-from sets import held_out
-
+from benchmarks import sets
 from graphmem import Brain
 from graphmem.adoption.plan import Adoption
 from graphmem.progress import silent
@@ -43,7 +42,7 @@ class Task:
 
 
 def tasks(name: str, workspace: Path) -> Iterator[Task]:
-    for row in Path(__file__).with_name(name).read_text("utf-8").splitlines()[1:]:
+    for row in (sets.LISTS / name).read_text("utf-8").splitlines()[1:]:
         folder, text, places, kind = row.split("\t")
         if folder == workspace.name:
             yield Task(text, [_words(workspace, *place.split(":")) for place in places.split()], kind == "safety")
@@ -91,7 +90,7 @@ def imported(brain: Brain, workspace: Path, copy: Path) -> str:
 
 
 def main(data: Path, homes: Path) -> None:
-    unrelated = [row["text"] for row in held_out(data, "clinc150")[::50]]
+    unrelated = [row["text"] for row in sets.held_out(data, "clinc150")[::50]]
     print(
         "| workspace | way | resident; with the whole brief | tasks | rule given | safety rule | packet | unrelated |"
     )

@@ -1,6 +1,6 @@
 """How well the gate tells a repeat from a contradiction, beside a threshold on the cosine.
 
-    python benchmarks/comparison.py [--half tuning] [--mistakes]
+    python -m benchmarks.comparison [--half tuning] [--mistakes]
 
 A checksum splits the model-labelled pairs in two. Tune on one half, and report the other.
 """
@@ -9,11 +9,11 @@ import argparse
 import time
 import zlib
 from collections import Counter
-from pathlib import Path
 from typing import NamedTuple
 
 from platformdirs import user_cache_path
 
+from benchmarks.sets import LISTS
 from graphmem.gate.comparison import Relation, compare
 from graphmem.search.embedding import DEFAULT_MODEL, Embedder, load_embedder
 
@@ -28,7 +28,7 @@ class Pair(NamedTuple):
 
 def read_pairs(half: str) -> list[Pair]:
     pairs = []
-    for line in Path(__file__).with_name("comparison_pairs.txt").read_text(encoding="utf-8").splitlines():
+    for line in (LISTS / "comparison_pairs.txt").read_text(encoding="utf-8").splitlines():
         if line.startswith("["):
             relation = Relation(line.strip("[]"))
         elif line and not line.startswith("#") and HALVES[zlib.crc32(line.encode()) % 2] == half:

@@ -1,7 +1,7 @@
 """How well the write gate judges, by language, beside a baseline.
 
-python benchmarks/judgment.py DATA    on DATA/gate/cases.jsonl, whose rows are {text, layer, also, lang}
-python benchmarks/judgment.py         by cross-validation on the judge's own examples
+python -m benchmarks.judgment DATA    on DATA/gate/cases.jsonl, whose rows are {text, layer, also, lang}
+python -m benchmarks.judgment         by cross-validation on the judge's own examples
 """
 
 import argparse

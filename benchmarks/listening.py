@@ -1,6 +1,6 @@
 """What `end_turn` keeps of a user's turn, beside giving the whole turn to `remember`.
 
-python benchmarks/listening.py DATA
+python -m benchmarks.listening DATA
 """
 
 import sys
@@ -8,8 +8,7 @@ import tempfile
 from pathlib import Path
 from statistics import mean
 
-from sets import held_out, labelled
-
+from benchmarks.sets import held_out, labelled
 from graphmem import Brain
 
 

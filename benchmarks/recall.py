@@ -1,6 +1,6 @@
 """What packets hold, with the vault, the skills and the starter genes in one brain; and what `session_search` finds.
 
-python benchmarks/recall.py DATA [HOMES]    HOMES keeps the brains, and so their vectors, for the next run
+python -m benchmarks.recall DATA [HOMES]    HOMES keeps the brains, and so their vectors, for the next run
 """
 
 import sys
@@ -9,8 +9,7 @@ from itertools import groupby
 from pathlib import Path
 from statistics import mean
 
-from sets import corpus, held_out, labelled
-
+from benchmarks.sets import corpus, held_out, labelled
 from graphmem import Brain
 from graphmem.progress import silent
 from graphmem.workspace.batches import await_vectors

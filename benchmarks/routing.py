@@ -1,6 +1,6 @@
 """How often `route` puts the right gene first, beside the same brain with no model.
 
-python benchmarks/routing.py DATA
+python -m benchmarks.routing DATA
 """
 
 import sys
@@ -8,8 +8,7 @@ import tempfile
 from pathlib import Path
 from statistics import mean
 
-from sets import Row, corpus, held_out, labelled
-
+from benchmarks.sets import Row, corpus, held_out, labelled
 from graphmem import Brain, Gene
 from graphmem.demo import load_demo
 from graphmem.progress import silent

@@ -1,6 +1,6 @@
 """How often `query` finds the right pages, beside `search`, which uses words alone.
 
-python benchmarks/search.py DATA [HOMES]    HOMES keeps the brains, and so their vectors, for the next run
+python -m benchmarks.search DATA [HOMES]    HOMES keeps the brains, and so their vectors, for the next run
 """
 
 import json
@@ -10,8 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from statistics import mean
 
-from sets import corpus, held_out, labelled
-
+from benchmarks.sets import corpus, held_out, labelled
 from graphmem import Brain
 from graphmem.progress import silent
 from graphmem.workspace.batches import await_vectors

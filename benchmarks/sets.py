@@ -6,10 +6,16 @@ from pathlib import Path
 from typing import Any
 
 Row = dict[str, Any]
+LISTS = Path(__file__).with_name("lists")
 
 
 def corpus(data: Path, name: str) -> list[Row]:
     return _rows(data / name / "corpus.jsonl.gz")
+
+
+def tuning_half(data: Path, name: str) -> list[Row]:
+    """The questions to choose defaults on."""
+    return _rows(data / name / "queries.jsonl.gz")[::2]
 
 
 def held_out(data: Path, name: str) -> list[Row]:
@@ -19,7 +25,7 @@ def held_out(data: Path, name: str) -> list[Row]:
 
 def labelled(name: str) -> list[tuple[list[str], str]]:
     """One of our own model-labelled lists: the right answers, none for `-`, and the text."""
-    lines = Path(__file__).with_name(name).read_text("utf-8").splitlines()[1:]
+    lines = (LISTS / name).read_text("utf-8").splitlines()[1:]
     return [(right.strip("-").split(), text) for right, text in (line.split("\t") for line in lines)]
 
 
