@@ -1,6 +1,6 @@
 """What hooks cost beside a bare Python start, and whether the warning before a tool call is the right one.
 
-python benchmarks/hooks.py
+python -m benchmarks.hooks
 """
 
 import json
@@ -13,11 +13,11 @@ from collections.abc import Callable
 from pathlib import Path
 from statistics import mean, median
 
-from sets import labelled
-
+from benchmarks.sets import labelled
 from graphmem import Client
 
 RUNS = 21
+BARE = "a bare Python start"
 EVENTS = {
     "SessionStart": {},
     "UserPromptSubmit": {"prompt": "delete the old build folders"},
@@ -41,11 +41,13 @@ def time_hooks(command: str, folder: str) -> dict[str, float]:
     """Whole sessions, so that each hook has its real work to do."""
 
     def hook(event: str, session: int) -> float:
+        if event == BARE:
+            return milliseconds(lambda: subprocess.run(f'"{sys.executable}" -c ""', shell=True))
         sent = json.dumps({"hook_event_name": event, "session_id": str(session), "cwd": folder, **EVENTS[event]})
         return milliseconds(lambda: subprocess.run(command, shell=True, input=sent.encode(), capture_output=True))
 
-    sessions = [{event: hook(event, session) for event in EVENTS} for session in range(RUNS)]
-    return {event: median(each[event] for each in sessions) for event in EVENTS}
+    sessions = [{event: hook(event, session) for event in (*EVENTS, BARE)} for session in range(RUNS)]
+    return {event: median(each[event] for each in sessions) for event in (*EVENTS, BARE)}
 
 
 def score_warnings(client: Client) -> None:
@@ -71,10 +73,10 @@ def main() -> None:
         finally:
             graphmem("stop")
         down = time_hooks(command, folder)
-    bare = median(milliseconds(lambda: subprocess.run([sys.executable, "-c", ""])) for _ in range(RUNS))
-    print(f"A bare Python start: {bare:.0f} ms\n\n| Hook | Service up, ms | Service down, ms |\n|---|---|---|")
+    print(f"A bare Python start: {up[BARE]:.0f} ms\n\n| Hook | Service up | Service down |\n|---|---|---|")
     for event in EVENTS:
-        print(f"| `{event}` | {up[event]:.0f} | {down[event]:.0f} |")
+        cells = (f"{times[event]:.0f} ms, {times[event] / times[BARE]:.1f} ×" for times in (up, down))
+        print(f"| `{event}` | {' | '.join(cells)} |")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Recurring tool errors: whether the earlier repair is in the packet, and whether other errors get none.
 
-python benchmarks/repairs.py [LIST ...]
+python -m benchmarks.repairs [LIST ...]
 """
 
 import random
@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import mean
 
+from benchmarks import sets
 from graphmem import Brain
 
 LISTS = ("tool_errors.txt", "tool_errors_held_out.txt")
@@ -39,7 +40,7 @@ class Failure:
 
 def kinds_in(name: str) -> list[Kind]:
     kinds: list[Kind] = []
-    for line in Path(__file__).with_name(name).read_text("utf-8").splitlines():
+    for line in (sets.LISTS / name).read_text("utf-8").splitlines():
         sign, text = line[:1], line[2:].replace("\\n", "\n").replace("\\t", "\t")
         if sign == "$":
             kinds.append(Kind(text))

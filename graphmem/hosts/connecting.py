@@ -6,7 +6,7 @@ import socket
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from graphmem.errors import Conflict, GraphmemError, InvalidInput, Unauthorized
@@ -71,7 +71,7 @@ def wiring_plan(connection: Connection, *, replace_provider: bool = False) -> Pl
 
 def connect(connection: Connection, plan: Plan, new_token: Callable[[], str]) -> None:
     if not _token_works(connection):
-        connection = replace(connection, token=new_token())
+        connection = connection._replace(token=new_token())
     connection.save()
     install_kit(connection.hosts_folder)
     plan.apply(connection.hosts_folder / "backups")

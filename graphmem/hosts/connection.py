@@ -2,9 +2,8 @@
 
 import os
 import sys
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from graphmem.errors import InvalidInput
 from graphmem.hosts.records import read_record, write_record
@@ -14,21 +13,24 @@ HOOK_SECONDS = 2.0
 _PATHS = ("host_home", "skills")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Connection:
+class Connection(NamedTuple):
     """`url` is None on the brain's own machine, where the home says where its service is."""
 
     folder: Path
     host: str
     host_home: Path
-    skills: Path | None = None  # the folder in which the host keeps them
     python: str
-    token: str = field(repr=False)
+    token: str
     machine: str
+    skills: Path | None = None  # the folder in which the host keeps them
     url: str | None = None
     seconds: float = HOOK_SECONDS  # the longest that a hook waits for the service
     hold: bool = False  # a warning stops its tool call once
     workspaces: tuple[Path, ...] = ()  # whose daily notes are taken in
+
+    def __repr__(self) -> str:
+        """Without the token."""
+        return f"<Connection of {self.name} in {self.folder}>"
 
     @property
     def name(self) -> str:
@@ -50,12 +52,12 @@ class Connection:
         try:
             record |= {name: Path(record[name]) for name in _PATHS if name in record}
             record |= {"workspaces": tuple(map(Path, record["workspaces"]))}
-            return cls(**{name: value for name, value in record.items() if name in cls.__dataclass_fields__})
+            return cls(**{name: value for name, value in record.items() if name in cls._fields})
         except (KeyError, TypeError):
             raise InvalidInput(f"{path} is missing or damaged. Connect that host again.") from None
 
     def save(self) -> None:
-        record = {name: value for name, value in vars(self).items() if name != "folder" and value is not None}
+        record = {name: value for name, value in self._asdict().items() if name != "folder" and value is not None}
         write_record(self.path, record)
 
 

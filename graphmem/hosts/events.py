@@ -5,9 +5,8 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from graphmem.hosts.records import read_record
 from graphmem.hosts.session import ToolCall
@@ -19,8 +18,7 @@ _RELAYED = re.compile(r"\s*<(task-notification|teammate-message|channel|system-r
 _TRANSCRIPT_TAIL = 4 * 2**20
 
 
-@dataclass(frozen=True)
-class Event:
+class Event(NamedTuple):
     """A field that is missing, or of another type than the host documents, counts as empty."""
 
     fields: dict[str, Any]

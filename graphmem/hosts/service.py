@@ -1,17 +1,17 @@
 """Asking the service, with a deadline that nothing can stretch."""
 
-import http.client
 import json
 import threading
 from collections.abc import Mapping
 from typing import Any
-from urllib.parse import urlsplit
 
 from graphmem.errors import GraphmemError, TooLarge, Unavailable
 from graphmem.hosts.connection import Connection
 from graphmem.hosts.records import read_record
+from graphmem.hosts.wire import exchange
 
 _TOO_LARGE = 413
+_KINDS = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
 
 
 def url_of(connection: Connection) -> str:
@@ -48,14 +48,15 @@ def request(url: str, path: str, body: object, seconds: float, headers: Mapping[
 def fetch(url: str, path: str, body: object, seconds: float, headers: Mapping[str, str]) -> tuple[int, bytes]:
     """In a thread, since a socket's time-out covers neither a name lookup nor a reply that trickles in."""
     outcome: list[tuple[int, bytes] | Exception] = []
+    data = None if body is None else json.dumps(body, ensure_ascii=False).encode(errors="replace")
 
-    def exchange() -> None:
+    def attempt() -> None:
         try:
-            outcome.append(_exchange(url, path, body, seconds, headers))
-        except (OSError, ValueError, http.client.HTTPException) as error:
+            outcome.append(exchange(url.rstrip("/") + path, data, {**_KINDS, **headers}, seconds))
+        except (OSError, ValueError) as error:
             outcome.append(error)
 
-    thread = threading.Thread(target=exchange, daemon=True)
+    thread = threading.Thread(target=attempt, daemon=True)
     if seconds > 0:
         thread.start()
         thread.join(seconds)
@@ -63,19 +64,3 @@ def fetch(url: str, path: str, body: object, seconds: float, headers: Mapping[st
     if isinstance(result, Exception):
         raise Unavailable(f"The service at {url} {'is slow' if isinstance(result, TimeoutError) else 'is down'}.")
     return result
-
-
-def _exchange(url: str, path: str, body: object, seconds: float, headers: Mapping[str, str]) -> tuple[int, bytes]:
-    address = urlsplit(url)
-    kind = http.client.HTTPSConnection if address.scheme == "https" else http.client.HTTPConnection
-    wire = kind(address.netloc, timeout=seconds)
-    try:
-        method, data = (
-            ("GET", None) if body is None else ("POST", json.dumps(body, ensure_ascii=False).encode(errors="replace"))
-        )
-        kinds = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
-        wire.request(method, address.path.rstrip("/") + path, data, {**kinds, **headers})
-        response = wire.getresponse()
-        return response.status, response.read()
-    finally:
-        wire.close()

@@ -4,9 +4,8 @@ import os
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from graphmem.errors import GraphmemError
 from graphmem.hosts import tool_log
@@ -16,14 +15,12 @@ from graphmem.hosts.line import LONGEST_TURN, Line, ends, message, now, session_
 from graphmem.hosts.pausing import is_paused
 from graphmem.hosts.project import repository_of
 from graphmem.hosts.records import file_name, read_record, write_record
-from graphmem.hosts.skills import send_skills
 
 _QUESTION, _TOOL_TEXT, _LOADED, _LINE, _LINES = 4000, 2000, 200_000, 500, 30
 _LAST_SECONDS = 0.5  # a host that is closing gives its hooks little time
 
 
-@dataclass(frozen=True)
-class ToolCall:
+class ToolCall(NamedTuple):
     """A tool call in no host's own terms. `plan` is the agent's whole to-do list, each step with whether it is done."""
 
     name: str
@@ -94,6 +91,8 @@ class Session:
         self._close_turn(reply)
         self._line.send()
         if self.connection.url and not self._line.outage.resting:  # on its own machine, the service looks for itself
+            from graphmem.hosts.skills import send_skills  # no other event pays for this import
+
             with suppress(GraphmemError):
                 send_skills(self.connection, deadline - time.monotonic())
 

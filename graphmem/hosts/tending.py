@@ -3,7 +3,6 @@
 import re
 import time
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from graphmem.errors import GraphmemError
@@ -42,7 +41,7 @@ def tend(connection: Connection) -> None:
 def adopt_workspace(connection: Connection, cwd: Path) -> None:
     """A host with no hooks shows where it works only by where it starts the bridge."""
     if HOSTS[connection.host].resident(connection.host_home) and _notes_folder(connection, cwd).is_dir():
-        replace(connection, workspaces=tuple(dict.fromkeys([*connection.workspaces, cwd]))).save()
+        connection._replace(workspaces=tuple(dict.fromkeys([*connection.workspaces, cwd]))).save()
 
 
 def _sweep(folder: Path) -> None:

@@ -4,7 +4,6 @@ import io
 import json
 import subprocess
 import sys
-from dataclasses import replace
 
 import pytest
 
@@ -152,7 +151,7 @@ def test_what_the_service_says_reaches_each_host_in_its_own_form(hooked, tmp_pat
         assert WARNING in cursor.send("postToolUse", tool_name="Shell", tool_input=PUSH)["additional_context"]
 
         for host in (claude, cursor):
-            host.connection = replace(host.connection, hold=True)
+            host.connection = host.connection._replace(hold=True)
             host.common["conversation_id"] = f"held {host.connection.host}"
         held = claude.send("PreToolUse", tool_name="Bash", tool_input=PUSH)["hookSpecificOutput"]
         assert held["permissionDecision"] == "deny"

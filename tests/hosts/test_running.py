@@ -81,7 +81,7 @@ def test_a_packet_that_came_too_late_is_given_again(service, connect):
     service.brain.remember("The ledger is kept in Postgres")
     connection, question = connect(), "Where is the ledger kept?"
     Session(connection, "s").start()
-    assert Session(replace(connection, seconds=1e-9), "s").before_turn(question) == ""
+    assert Session(connection._replace(seconds=1e-9), "s").before_turn(question) == ""
     assert service.brain.acting("claude-code").recall(question, session_id="s").items  # as the service went on to do
     Outage(connection).end()
     assert ["Postgres" in Session(connection, "s").before_turn(question) for _ in range(2)] == [True, False]

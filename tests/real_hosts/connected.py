@@ -1,6 +1,5 @@
 """A brain that knows a rule, a fact and a warning, and a host joined to it by the one command."""
 
-from dataclasses import replace
 
 from graphmem import Gene
 from graphmem.client import Client
@@ -21,7 +20,7 @@ def connect(service, name, host):
     owner.put_genes([Gene(name="Release", signals=["cut a release"], strategy="Tag first", constraints=[WARNING])])
     service.run("connect", name, "--home", host.folder, "--name", "ana")
     # So that no result depends on how busy the machine is.
-    connection = replace(Connection.load(agent_folder(home / "hosts", "ana") / "connection.json"), seconds=20)
+    connection = Connection.load(agent_folder(home / "hosts", "ana") / "connection.json")._replace(seconds=20)
     connection.save()
     return connection, Client(service.url, connection.token)
 

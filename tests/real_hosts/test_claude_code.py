@@ -1,6 +1,5 @@
 """The real Claude Code, connected by the one command."""
 
-from dataclasses import replace
 
 from graphmem.hosts.connection import KIT
 from tests.real_hosts.claude_code import ClaudeCode
@@ -40,7 +39,7 @@ def test_claude_code_is_briefed_warned_and_remembered(service, project, tmp_path
     note = ana.get_handoff()
     assert (note.files, note.done, note.next) == (["export.py"], ["Write the exporter"], ["Document the exporter"])
 
-    replace(connection, hold=True).save()
+    connection._replace(hold=True).save()
     clone = project("clone")
     held = claude.say("Go on", clone, [("Bash", {"command": f"{RISKY} first"}), ("Bash", {"command": RISKY})])
     assert "Document the exporter" in held.prompt

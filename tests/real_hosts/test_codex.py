@@ -1,6 +1,5 @@
 """The real Codex, connected by the one command."""
 
-from dataclasses import replace
 
 from graphmem.hosts.connection import KIT
 from graphmem.hosts.wiring import HOSTS, Launch, plan_connect
@@ -49,7 +48,7 @@ def test_codex_is_briefed_warned_and_remembered_once_it_trusts_the_hooks(service
     note = ana.get_handoff()
     assert (note.files, note.done, note.next) == (["export.py"], ["Write the exporter"], ["Document the exporter"])
 
-    replace(connection, hold=True).save()
+    connection._replace(hold=True).save()
     clone = project("clone")
     held = codex.say("Go on", clone, [("exec_command", {"cmd": f"{RISKY} first"}), ("exec_command", {"cmd": RISKY})])
     assert "Document the exporter" in held.prompt
