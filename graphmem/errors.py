@@ -95,3 +95,9 @@ class ModelUnavailable(Unavailable):
     """The embedding model cannot be loaded."""
 
     code = "model_unavailable"
+
+
+class RateLimited(Unavailable):
+    """The agent calls too often. `extra["retry_after"]` holds the seconds to wait."""
+
+    code, status = "rate_limited", 429

@@ -37,6 +37,10 @@ class Settings(BaseSettings):
     host: str = "127.0.0.1"
     port: int = Field(default=7411, ge=0, le=65535)
     allowed_hosts: str = ""
+    workers: int = Field(default=1, ge=1, le=64)
+    calls_per_minute: int = Field(default=60_000, ge=0)
+    log_level: Literal["debug", "info", "warning", "error"] | None = None
+    metrics_token: SecretStr | None = Field(default=None, min_length=16)
 
     brief_tokens: int = Field(default=1720, ge=0)
     recall_tokens: int = Field(default=800, ge=0)
