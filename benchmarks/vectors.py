@@ -3,7 +3,7 @@
 import hashlib
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from unittest.mock import patch
@@ -11,10 +11,23 @@ from unittest.mock import patch
 import numpy as np
 from platformdirs import user_cache_path
 
-from graphmem.search.embedding import OnnxEncoder
-from graphmem.search.embedding.calibration import Vectors
+from graphmem.progress import silent
+from graphmem.search import embedding
+from graphmem.search.embedding import DEFAULT_MODEL, OnnxEncoder
+from graphmem.search.embedding.cache import Manifest, prepared
+from graphmem.search.embedding.calibration import Vectors, unit
+from graphmem.settings import Settings
 
 KEPT = user_cache_path("graphmem-benchmarks")
+
+Embed = Callable[[Sequence[str]], Vectors]
+
+
+def plain_model(model: str = DEFAULT_MODEL) -> Embed:
+    """The model's own vectors, of unit length. Centring them is graphmem's doing, so peers and baselines get these."""
+    folder = prepared(model, Settings.load().cache, silent)
+    encoder = embedding.OnnxEncoder(folder, Manifest.read(folder).prompt)  # looked up now, for `kept_vectors`
+    return lambda texts: unit(encoder.encode([text.strip() for text in texts]))
 
 
 @contextmanager
