@@ -16,7 +16,7 @@ from pydantic import SecretStr
 from graphmem.errors import Unavailable
 from graphmem.home import Home, RunningServer
 from graphmem.hosts.outage import START_FILE, detached
-from graphmem.hosts.records import private, write_record
+from graphmem.hosts.records import private, write_private, write_record
 from graphmem.settings import Settings
 
 _LARGEST_LOG = 5 * 1024 * 1024
@@ -32,7 +32,8 @@ def start(settings: Settings, tell: Callable[[str], None]) -> tuple[RunningServe
         if server := home.server():
             return server, False
         variables = _variables(settings)
-        with open(_log(home), "a+b", opener=private) as log:
+        trim_log(home)
+        with open(home.log, "a+b", opener=private) as log:
             command, environment = [*_GRAPHMEM, "serve"], os.environ | variables
             process = subprocess.Popen(
                 command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment, **detached()
@@ -64,6 +65,13 @@ def stop(settings: Settings) -> bool:
     return True
 
 
+def trim_log(home: Home) -> None:
+    """Copied and emptied rather than renamed, since the service may have it open."""
+    if home.log.exists() and home.log.stat().st_size > _LARGEST_LOG:
+        write_private(home.log.with_suffix(".old.log"), home.log.read_bytes())
+        os.truncate(home.log, 0)
+
+
 def _holds_the_lock(process: psutil.Process) -> bool:
     try:
         return any(Path(file.path).name == "server.lock" for file in process.open_files())
@@ -87,12 +95,6 @@ def _await(process: "subprocess.Popen[bytes]", home: Home, start: int, tell: Cal
             process.terminate()
             raise
     return server
-
-
-def _log(home: Home) -> Path:
-    if home.log.exists() and home.log.stat().st_size > _LARGEST_LOG:
-        home.log.replace(home.log.with_suffix(".old.log"))
-    return home.log
 
 
 def _variables(settings: Settings) -> dict[str, str]:

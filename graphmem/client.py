@@ -17,7 +17,7 @@ from graphmem.settings import LOOPBACK, Settings
 from graphmem.surface import Calls, Context, Operations
 
 _PASSING = (429, 502, 503, 504)
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 4.0
+_FIRST_PAUSE, _LONGEST_PAUSE, _LONGEST_ASKED_PAUSE = 0.25, 4.0, 60
 
 
 class Client(Operations):
@@ -35,7 +35,7 @@ class Client(Operations):
         for pause in self._pauses:
             if _is_final(outcome := self._send(request)):
                 return _reply(operation, outcome)
-            time.sleep(pause)
+            time.sleep(max(pause, _asked_pause(outcome)))
         return _reply(operation, self._send(request))
 
     def warm_up(self) -> None:
@@ -64,7 +64,7 @@ class AsyncClient(Calls):
         for pause in self._pauses:
             if _is_final(outcome := await self._send(request)):
                 return _reply(operation, outcome)
-            await anyio.sleep(pause)
+            await anyio.sleep(max(pause, _asked_pause(outcome)))
         return _reply(operation, await self._send(request))
 
     async def aclose(self) -> None:
@@ -97,6 +97,11 @@ def _reach(url: str | None, token: str | None, timeout: float) -> tuple[Context,
 
 def _pauses(retries: int) -> list[float]:
     return [min(_FIRST_PAUSE * 2**attempt, _LONGEST_PAUSE) for attempt in range(retries)]
+
+
+def _asked_pause(outcome: httpx.Response | Unavailable) -> int:
+    asked = outcome.headers.get("retry-after", "") if isinstance(outcome, httpx.Response) else ""
+    return min(int(asked), _LONGEST_ASKED_PAUSE) if asked.isdecimal() else 0
 
 
 def _request(context: Context, operation: Operation[..., Any], arguments: Mapping[str, Any]) -> dict[str, Any]:

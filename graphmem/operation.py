@@ -9,14 +9,16 @@ from typing import Any, Concatenate, Generic, ParamSpec, Protocol, Self, get_typ
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model, model_validator
 
 from graphmem.call import Call, Reply
-from graphmem.errors import GraphmemError, InvalidInput, TooLarge
+from graphmem.errors import Forbidden, GraphmemError, InvalidInput, TooLarge
 from graphmem.gate.secrets import mask_secrets
-from graphmem.graph.agents import Role
+from graphmem.graph.agents import Caller, Role
 from graphmem.text.decoding import clean
 
 Arguments = ParamSpec("Arguments")
 
 _DEEPEST = 16
+_MOST_ITEMS = 100_000
+_LONGEST_CAUSE = 1000
 
 
 class Input(BaseModel):
@@ -28,6 +30,13 @@ class Input(BaseModel):
     @classmethod
     def _clean(cls, given: object) -> object:
         return _cleaned(given, _DEEPEST)
+
+    @classmethod
+    def parse(cls, arguments: Mapping[str, Any]) -> Self:
+        try:
+            return cls.model_validate(arguments)
+        except ValidationError as error:
+            raise invalid(error.errors(include_url=False, include_input=False)) from None
 
 
 class Performer(Protocol):
@@ -74,11 +83,12 @@ class Operation(Generic[Arguments, Reply]):
     def input(self) -> type[Input]:
         return create_model(self.name.title().replace("_", ""), __base__=Input, **self.fields)
 
+    def check(self, caller: Caller) -> None:
+        if not caller.has_role(self.role):
+            raise Forbidden(f"`{self.name}` needs the role {self.role}, and {caller.name} is a {caller.role}.")
+
     def parse(self, arguments: Mapping[str, Any]) -> Input:
-        try:
-            return self.input.model_validate(arguments)
-        except ValidationError as error:
-            raise invalid(error.errors()) from None
+        return self.input.parse(arguments)
 
     @overload
     def __get__(self, performer: None, owner: type) -> Self: ...
@@ -108,7 +118,11 @@ def invalid(errors: Sequence[Mapping[str, Any]]) -> GraphmemError:
     """Pydantic's complaints as one of our errors, without the input that they quote: it may be a secret."""
     causes = (f"{'.'.join(map(str, error['loc'])) or 'input'}: {error['msg']}" for error in errors[:5])
     kind = TooLarge if any(error["type"].endswith("too_long") for error in errors) else InvalidInput
-    return kind(mask_secrets(clean("; ".join(causes))) + ".")
+    return kind(mask_secrets(clean("; ".join(causes)))[:_LONGEST_CAUSE] + ".")
+
+
+def too_deep() -> TooLarge:
+    return TooLarge(f"Lists and maps are nested at most {_DEEPEST} deep.")
 
 
 def texts(value: object) -> Iterator[str]:
@@ -122,9 +136,11 @@ def texts(value: object) -> Iterator[str]:
 
 def _cleaned(value: object, depth: int) -> object:
     if depth < 0:
-        raise ValueError(f"it is nested more than {_DEEPEST} deep")
+        raise too_deep()
     if isinstance(value, str):
         return clean(value)
+    if isinstance(value, list | tuple | dict) and len(value) > _MOST_ITEMS:
+        raise TooLarge(f"A list or a map holds at most {_MOST_ITEMS:,} items. Send it in parts.")
     if isinstance(value, list | tuple):
         return [_cleaned(item, depth - 1) for item in value]
     if isinstance(value, Mapping):

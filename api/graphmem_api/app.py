@@ -1,57 +1,44 @@
 """The application."""
 
 from importlib.metadata import version
-from typing import Literal
 
 from fastapi import FastAPI
-from pydantic import BaseModel
 from starlette.routing import Route
 
 from graphmem.brain import Brain
-from graphmem.settings import LOOPBACK
 from graphmem_api.callers import Callers
+from graphmem_api.console import console_router
+from graphmem_api.description import description_route
 from graphmem_api.guard import Guard
 from graphmem_api.joining import joining_router
-from graphmem_api.mcp.transports import McpOverHttp
-from graphmem_api.problems import DOCUMENTED, Problem, handle_errors
-from graphmem_api.routes import router
+from graphmem_api.mcp.over_http import McpOverHttp
+from graphmem_api.metrics import Metrics
+from graphmem_api.observing import Observed
+from graphmem_api.probes import probes_router
+from graphmem_api.problems import handle_errors
+from graphmem_api.rates import Rates
+from graphmem_api.routes import operation_routes
 
 
-class Health(BaseModel):
-    status: Literal["ok"] = "ok"
-
-
-def create_app(brain: Brain, home_token: str | None = None) -> FastAPI:
-    settings, callers = brain.settings, Callers(brain, home_token)
-    mcp = McpOverHttp(callers, settings.mcp_tools)
+def create_app(brain: Brain, home_token: str | None = None, rates: Rates | None = None) -> FastAPI:
+    """Several workers are handed the same `rates`."""
+    settings, metrics = brain.settings, Metrics()
+    callers = Callers(brain, home_token, rates or Rates(settings.calls_per_minute))
     app = FastAPI(
         title="graphmem",
         version=version("graphmem"),
         summary="The brain that a team of agents shares.",
-        docs_url=None,  # these pages load scripts from other hosts
-        redoc_url=None,
+        openapi_url=None,  # and with it go the pages that load scripts from other hosts
         redirect_slashes=False,
-        lifespan=lambda app: mcp.running(),
+        telemetry={"auto_configure": False, "exclude": lambda scope: True},  # paths and errors hold what people wrote
     )
-    named = settings.allowed_hosts.lower().replace(",", " ").split()
-    app.add_middleware(Guard, hosts={*LOOPBACK, *named} if named or settings.host in LOOPBACK else None)
+    app.add_middleware(Guard, settings=settings)
+    app.add_middleware(Observed, metrics=metrics)
     handle_errors(app)
-    app.include_router(router(callers))
+    mcp = McpOverHttp(callers, settings.mcp_tools)
+    app.router.routes += [*operation_routes(callers), *(Route(path, mcp, name="mcp") for path in ("/mcp", "/mcp/"))]
+    app.router.routes.append(description_route(app))
+    app.include_router(probes_router(callers, metrics))
     app.include_router(joining_router(brain))
-    app.router.routes += [Route(path, mcp) for path in ("/mcp", "/mcp/")]
-
-    @app.get("/healthz", operation_id="healthz", tags=["stats"], responses={503: DOCUMENTED[503]})
-    def healthz() -> Health:
-        """200 when the service is ready and its store answers. It needs no token."""
-        brain.ping()
-        return Health()
-
-    describe = app.openapi
-
-    def openapi() -> dict[str, object]:
-        description = describe()
-        description["components"]["schemas"]["Problem"] = Problem.model_json_schema()
-        return description
-
-    app.openapi = openapi  # type: ignore[method-assign]
+    app.include_router(console_router(brain))
     return app

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
+from graphmem.background import trim_log
 from graphmem.brain import Brain
-from graphmem.errors import GraphmemError
 from graphmem.home import Home
 from graphmem.hosts import tending
 from graphmem.hosts.connection import connections
@@ -21,7 +21,8 @@ log = logging.getLogger(__name__)
 
 @contextmanager
 def doing_chores(brain: Brain) -> Iterator[None]:
-    hosts_folder, stopping = Home(brain.settings).hosts_folder, threading.Event()
+    home, stopping = Home(brain.settings), threading.Event()
+    hosts_folder = home.hosts_folder
     if connections(hosts_folder):
         install_kit(hosts_folder)  # so that an upgrade reaches the hosts
 
@@ -30,7 +31,7 @@ def doing_chores(brain: Brain) -> Iterator[None]:
         while not stopping.wait(seconds if troubles else 1):
             troubles = [_attempt(chore, known=troubles) for chore in chores()] or [None]
 
-    own = threading.Thread(target=repeat, args=[_BRAIN_SECONDS, lambda: [brain.do_chores]])
+    own = threading.Thread(target=repeat, args=[_BRAIN_SECONDS, lambda: [brain.do_chores, partial(trim_log, home)]])
     own.start()
     # This one only calls the service, as a host would, so nothing waits for it to end.
     threading.Thread(target=repeat, args=[tending.EVERY_SECONDS, partial(_hosts, hosts_folder)], daemon=True).start()
@@ -51,6 +52,6 @@ def _attempt(chore: Callable[[], None], known: list[str | None]) -> str | None:
         chore()
     except Exception as error:
         if str(error) not in known:
-            log.warning("A chore will be tried again: %s", error, exc_info=not isinstance(error, GraphmemError))
+            log.warning("A chore has failed, and will be tried again.", exc_info=error)
         return str(error)
     return None

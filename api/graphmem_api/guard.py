@@ -1,55 +1,72 @@
 """What is turned away before any route: calls from web pages, and bodies past the limit."""
 
-from collections.abc import Collection
+from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from graphmem.errors import Forbidden, GraphmemError, TooLarge
-from graphmem_api.problems import respond
+from graphmem.settings import LOOPBACK, Settings
+from graphmem_api.exchange import current
+from graphmem_api.problems import refuse
 
 LARGEST_REQUEST = 16 * 1024 * 1024  # a 5 MB page of Chinese, with every character escaped
+LARGEST_FROM_A_STRANGER = 16 * 1024
 
 
 class Guard:
-    """`hosts` None takes any Host header: beyond loopback, the service cannot know all its names unless it is told."""
-
-    def __init__(self, app: ASGIApp, hosts: Collection[str] | None) -> None:
-        self._app, self._hosts = app, hosts
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+        self._app, self._is_local = app, settings.host in LOOPBACK
+        self._named = settings.allowed_hosts.lower().replace(",", " ").split()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
         elif error := self._objection(Headers(scope=scope)):
-            await respond(error.problem())(scope, receive, send)
+            await refuse(error)(scope, receive, send)
         else:
             await self._app(scope, _limited(receive), send)
 
     def _objection(self, headers: Headers) -> GraphmemError | None:
         host = headers.get("host", "")
-        if self._hosts is not None and _hostname(host) not in self._hosts:
+        if not self._answers_to(_hostname(host)):
             return Forbidden("This service does not answer to that Host. Name it in GRAPHMEM_ALLOWED_HOSTS.")
         if "origin" in headers and headers["origin"].partition("://")[2] != host:
             return Forbidden("Web pages of other origins may not call this service.")
         length = headers.get("content-length", "")
         return _too_large() if length.isdecimal() and int(length) > LARGEST_REQUEST else None
 
+    def _answers_to(self, name: str) -> bool:
+        """Beyond loopback, the service cannot know all its names unless it is told, and probes call it by address."""
+        if name in LOOPBACK or name in self._named:
+            return True
+        return not self._is_local and (not self._named or _is_address(name))
 
-def _hostname(host: str) -> str | None:
+
+def _hostname(host: str) -> str:
     try:
-        return urlsplit(f"//{host}").hostname
+        return urlsplit(f"//{host}").hostname or ""
     except ValueError:
-        return None
+        return ""
+
+
+def _is_address(name: str) -> bool:
+    try:
+        return bool(ip_address(name))
+    except ValueError:
+        return False
 
 
 def _limited(receive: Receive) -> Receive:
-    received = 0
+    received, exchange = 0, current()
 
     async def counting() -> Message:
         nonlocal received
         message = await receive()
         received += len(message.get("body", b""))
+        if not exchange.agent and received > LARGEST_FROM_A_STRANGER:
+            raise TooLarge("A request that needs no token holds at most 16 KB.")
         if received > LARGEST_REQUEST:
             raise _too_large()
         return message

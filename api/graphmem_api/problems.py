@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 
 from graphmem.errors import GraphmemError, InvalidInput, TooLarge
 from graphmem.operation import invalid
+from graphmem_api.exchange import current
 
 MEDIA_TYPE = "application/problem+json"
 _MEANINGS = {
@@ -21,6 +22,7 @@ _MEANINGS = {
     409: "It does not fit what is stored now. For a stale version, `current` holds the page.",
     413: "The input is past a limit.",
     422: "The input cannot be used. If the write gate refused it, `gate` says why.",
+    429: "This agent calls too often. `Retry-After` gives the seconds to wait.",
     503: "The store cannot be reached.",
 }
 
@@ -35,6 +37,7 @@ class Problem(BaseModel):
     status: int
     code: str = Field(description="Stable, for programs.")
     detail: str = Field(description="What went wrong, and what to do.")
+    request_id: str = Field(description="As in the `X-Request-Id` header and the service's log.")
 
 
 DOCUMENTED: dict[int | str, dict[str, Any]] = {
@@ -44,34 +47,37 @@ DOCUMENTED: dict[int | str, dict[str, Any]] = {
 
 
 def respond(problem: Mapping[str, Any], headers: Mapping[str, str] | None = None) -> JSONResponse:
-    headers = {"WWW-Authenticate": "Bearer"} if problem["status"] == 401 else headers
-    return JSONResponse(problem, problem["status"], headers, MEDIA_TYPE)
+    return JSONResponse({**problem, "request_id": current().id}, problem["status"], headers, MEDIA_TYPE)
+
+
+def refuse(error: GraphmemError) -> JSONResponse:
+    current().failed(error)
+    headers = {"WWW-Authenticate": "Bearer"} if error.status == 401 else {}
+    if wait := error.extra.get("retry_after"):
+        headers["Retry-After"] = str(wait)
+    return respond(error.problem(), headers)
+
+
+def not_json() -> InvalidInput:
+    return InvalidInput("The body must be a JSON object in UTF-8, sent with `Content-Type: application/json`.")
 
 
 def handle_errors(app: FastAPI) -> None:
     @app.exception_handler(GraphmemError)
     async def ours(request: Request, error: GraphmemError) -> JSONResponse:
-        return respond(error.problem())
+        return refuse(error)
 
     @app.exception_handler(RequestValidationError)
     async def malformed(request: Request, error: RequestValidationError) -> JSONResponse:
         if isinstance(error.body, bytes) or error.errors()[0]["type"] == "json_invalid":
-            return respond(_not_json().problem())
-        return respond(invalid([{**each, "loc": each["loc"][1:] or each["loc"]} for each in error.errors()]).problem())
+            return refuse(not_json())
+        return refuse(invalid([{**each, "loc": each["loc"][1:] or each["loc"]} for each in error.errors()]))
 
     @app.exception_handler(HTTPException)
     async def unrouted(request: Request, error: HTTPException) -> JSONResponse:
         if error.status_code == 400:  # FastAPI's word for whatever went wrong while it read the body
-            return respond((error.__cause__ if isinstance(error.__cause__, TooLarge) else _not_json()).problem())
+            return refuse(error.__cause__ if isinstance(error.__cause__, TooLarge) else not_json())
         phrase = HTTPStatus(error.status_code).phrase
         problem = {"type": "about:blank", "title": phrase, "status": error.status_code}
         detail = "No operation has this method and path. /openapi.json lists them."
         return respond({**problem, "code": phrase.lower().replace(" ", "_"), "detail": detail}, error.headers)
-
-    @app.exception_handler(Exception)
-    async def unexpected(request: Request, error: Exception) -> JSONResponse:
-        return respond(GraphmemError("graphmem failed on this request. The server's log has the cause.").problem())
-
-
-def _not_json() -> InvalidInput:
-    return InvalidInput("The body must be a JSON object in UTF-8, sent with `Content-Type: application/json`.")

@@ -1,84 +1,90 @@
-"""A route for each operation, made from its signature."""
+"""A route for each operation. The operation checks its own arguments, so a route only gathers them."""
 
-import inspect
+import json
 import re
-from collections.abc import Callable
-from typing import Annotated, Any
-from urllib.parse import unquote
+from functools import cache, partial
+from typing import Any, get_args, get_origin
 
-from fastapi import APIRouter, Body, Depends, Header, Query
-from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
-from pydantic import BaseModel, Field, create_model
+from anyio import to_thread
+from pydantic import Field, TypeAdapter
+from starlette.datastructures import QueryParams
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
 
 from graphmem.brain import Brain
-from graphmem.operation import Input, Operation
+from graphmem.errors import InvalidInput
+from graphmem.operation import Input, Operation, too_deep
 from graphmem.surface import OPERATIONS
 from graphmem_api.callers import Callers
-from graphmem_api.problems import DOCUMENTED
+from graphmem_api.problems import not_json
 
-_bearer = HTTPBearer(auto_error=False, description="From `graphmem agent add NAME`.")
-
-_IN_PLAY: dict[str, Any] = {
-    name: (Annotated[str | None, Field(max_length=200, description=f"Brings the scope `{name}:NAME` into play.")], None)
-    for name in ("project", "machine")
-}
+_JSON = re.compile(r"application/(?:[\w.-]+\+)?json\s*(?:;|$)", re.I)
 
 
-def router(callers: Callers) -> APIRouter:
-    async def caller(
-        credentials: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)],
-        idempotency_key: Annotated[
-            str | None, Header(max_length=200, description="A write sent again under the same key happens once.")
-        ] = None,
-        graphmem_as: Annotated[str | None, Header(include_in_schema=False)] = None,
-    ) -> Brain:
-        brain = callers.bearing(credentials.credentials if credentials else None, graphmem_as and unquote(graphmem_as))
-        return brain.acting(idempotency_key=idempotency_key)
+class InPlay(Input):
+    project: str | None = Field(default=None, max_length=200, description="Brings the scope `project:NAME` into play.")
+    machine: str | None = Field(default=None, max_length=200, description="Brings the scope `machine:NAME` into play.")
 
-    routes = APIRouter()
-    for operation in OPERATIONS.values():
-        routes.add_api_route(
+
+def operation_routes(callers: Callers) -> list[Route]:
+    return [
+        Route(
             re.sub(r"\{(slug|name|session_id)\}", r"{\1:path}", operation.path),
-            _endpoint(operation, caller),
+            partial(_answer, callers, operation),
             methods=[operation.method],
             name=operation.name,
-            operation_id=operation.name,
-            description=f"{operation.description}\n\nRole: {operation.role}.",
-            tags=[operation.run.__module__.rpartition(".")[2].replace("_", " ")],
-            response_model=operation.reply,
-            responses=DOCUMENTED,
         )
-    return routes
+        for operation in OPERATIONS.values()
+    ]
 
 
-def _endpoint(operation: Operation[..., Any], caller: Callable[..., Any]) -> Callable[..., BaseModel]:
-    def endpoint(brain: Brain, given: Input, in_play: Input | None = None, **in_path: str) -> BaseModel:
-        arguments = {name: getattr(given, name) for name in given.model_fields_set}
-        scopes = {name: arguments.pop(name, None) or getattr(in_play, name, None) for name in _IN_PLAY}
-        reply: BaseModel = brain.acting(**scopes).perform(operation, {**arguments, **in_path})
-        return reply
+async def _answer(callers: Callers, operation: Operation[..., Any], request: Request) -> Response:
+    brain = await callers.admit(request, operation.role, performs=True)
+    body = await request.body() if operation.has_body else b""
+    return Response(await to_thread.run_sync(_perform, brain, operation, request, body), media_type="application/json")
 
-    fields = {name: field for name, field in operation.fields.items() if name not in operation.in_path}
-    given = create_model(f"{operation.input.__name__}Input", __base__=Input, **fields, **_IN_PLAY)
-    takes: dict[str, Any] = {"brain": Annotated[Brain, Depends(caller)], **dict.fromkeys(operation.in_path, str)}
-    defaults: dict[str, Any] = {}
+
+def _perform(brain: Brain, operation: Operation[..., Any], request: Request, body: bytes) -> bytes:
     if operation.has_body:
-        takes |= {"given": Annotated[given, Body()], "in_play": Annotated[_InPlay, Query()]}
-        defaults = {} if any(field.is_required() for field in given.model_fields.values()) else {"given": given()}
+        given, in_query = _from_body(body, request.headers.get("content-type", "")), dict(request.query_params)
     else:
-        takes |= {"given": Annotated[given, Query()]}
-    endpoint.__dict__["__signature__"] = inspect.Signature(
-        [
-            inspect.Parameter(
-                name,
-                inspect.Parameter.KEYWORD_ONLY,
-                annotation=hint,
-                default=defaults.get(name, inspect.Parameter.empty),
-            )
-            for name, hint in takes.items()
-        ]
-    )
-    return endpoint
+        given, in_query = _from_query(request.query_params, operation), {}
+    in_play = in_query | {name: value for name in InPlay.model_fields if (value := given.pop(name, None)) is not None}
+    if twice := given.keys() & request.path_params:
+        raise InvalidInput(f"{twice.pop()}: it is given by the path.")
+    reply = brain.acting(**dict(InPlay.parse(in_play))).perform(operation, given | request.path_params)
+    return _writer(operation).dump_json(reply, by_alias=True)
 
 
-_InPlay = create_model("InPlay", __base__=Input, **_IN_PLAY)
+def _from_body(body: bytes, content_type: str) -> dict[str, Any]:
+    if not body:
+        return {}
+    try:
+        given = json.loads(body) if _JSON.match(content_type) else None
+    except ValueError:
+        raise not_json() from None
+    except RecursionError:
+        raise too_deep() from None
+    if not isinstance(given, dict):
+        raise not_json()
+    return given
+
+
+def _from_query(query: QueryParams, operation: Operation[..., Any]) -> dict[str, Any]:
+    lists = _lists(operation)
+    return {name: query.getlist(name) if name in lists else value for name, value in query.items()}
+
+
+@cache
+def _lists(operation: Operation[..., Any]) -> set[str]:
+    def is_list(hint: object) -> bool:
+        return get_origin(hint) is list or any(map(is_list, get_args(hint)))
+
+    return {name for name, (hint, _) in operation.fields.items() if is_list(hint)}
+
+
+@cache
+def _writer(operation: Operation[..., Any]) -> TypeAdapter[Any]:
+    """It writes the declared fields, and none that a subclass adds."""
+    return TypeAdapter(operation.reply)

@@ -18,7 +18,7 @@ def mcp(session: Session) -> None:
 
     A model is calling, so without --as or --token it is the writer `mcp`, and not the owner.
     """
-    from graphmem_api.mcp.transports import serve_stdio  # the SDK takes a while to import
+    from graphmem_api.mcp.over_stdio import serve_stdio  # the SDK takes a while to import
 
     with ExitStack() as stack:
         opening = threading.Lock()

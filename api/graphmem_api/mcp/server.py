@@ -12,8 +12,9 @@ from mcp import MCPError
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
-from graphmem.errors import GraphmemError, InvalidInput, NotFound
+from graphmem.errors import GraphmemError, InvalidInput, NotFound, TooLarge
 from graphmem.surface import Operations
+from graphmem_api.exchange import current
 from graphmem_api.mcp import resources, tools
 
 T = TypeVar("T")
@@ -34,7 +35,8 @@ def create_server(brain_for: Callable[[Asked], Operations], tools_for: Callable[
         try:
             return await to_thread.run_sync(lambda: work(brain_for(asked)))
         except GraphmemError as error:
-            wrong = isinstance(error, NotFound | InvalidInput)
+            current().failed(error)
+            wrong = isinstance(error, NotFound | InvalidInput | TooLarge)
             raise MCPError(types.INVALID_PARAMS if wrong else types.INTERNAL_ERROR, error.detail) from error
 
     async def list_tools(asked: Asked, params: object) -> types.ListToolsResult:
@@ -77,11 +79,15 @@ def _call(
         return f"There is no such tool. Use one of: {', '.join(tool.name for tool in tools.listed(which))}.", True
     arguments = {name: value for name, value in (params.arguments or {}).items() if value is not None}
     in_play = {name: str(arguments.pop(name)) for name in ("project", "machine") if name in arguments}
+    exchange = current()
+    exchange.tool = operation.name
     try:
         return tools.as_text(operation.name, brain().acting(**in_play).perform(operation, arguments), which), False
     except GraphmemError as error:
-        current = error.extra.get("current")
-        return error.detail + (f"\ncurrent: {json.dumps(current, ensure_ascii=False)}" if current else ""), True
-    except Exception:
-        log.exception("The tool %s failed", operation.name)
+        exchange.failed(error)
+        stored = error.extra.get("current")
+        return error.detail + (f"\ncurrent: {json.dumps(stored, ensure_ascii=False)}" if stored else ""), True
+    except Exception as error:
+        exchange.failed(error)
+        log.exception("A tool has failed.")
         return "graphmem failed on this call, and its log has the cause. Go on without it.", True

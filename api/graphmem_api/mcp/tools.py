@@ -72,7 +72,15 @@ _DEFAULT = {
         {"packet_id": "From its tag.", "verdict": "", "task": "What was asked.", "expected": "Gene names."},
     ),
 }
-_FOR_PROGRAMS = ("append_messages", "end_turn", "mirror_entry", "sync_installed_skill", "export_files")
+_FOR_PROGRAMS = (
+    "append_messages",
+    "end_turn",
+    "mirror_entry",
+    "sync_installed_skill",
+    "export_files",
+    "new_sign_in_code",
+    "try_task",
+)
 _ONLY_ADD = ("add_", "remember", "restore", "complete_task", "feedback")
 
 # What needs the owner needs a person, so no model is offered it.

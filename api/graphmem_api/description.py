@@ -1,0 +1,75 @@
+"""`/openapi.json`. It takes seconds to work out, so that waits until someone asks."""
+
+import inspect
+import json
+import threading
+from collections.abc import Callable
+from functools import cache
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body, Depends, FastAPI, Header, Query, Request, Response
+from fastapi.openapi.utils import get_openapi
+from fastapi.security import HTTPBearer
+from pydantic import create_model
+from starlette.routing import Route
+
+from graphmem.operation import Operation
+from graphmem.surface import OPERATIONS
+from graphmem_api.callers import LONGEST_KEY
+from graphmem_api.problems import DOCUMENTED, Problem
+from graphmem_api.routes import InPlay
+
+NEEDS_A_TOKEN = Depends(HTTPBearer(auto_error=False, description="From `graphmem agent add NAME`."))
+_KEY = Header(max_length=LONGEST_KEY, description="A write sent again under the same key happens once.")
+
+
+def description_route(app: FastAPI) -> Route:
+    once, written = threading.Lock(), cache(lambda: json.dumps(describe(app), ensure_ascii=False))
+
+    def openapi(request: Request) -> Response:
+        with once:
+            return Response(written(), media_type="application/json")
+
+    return Route("/openapi.json", openapi)
+
+
+def describe(app: FastAPI) -> dict[str, Any]:
+    operations = APIRouter(dependencies=[NEEDS_A_TOKEN], responses=DOCUMENTED)
+    for operation in OPERATIONS.values():
+        operations.add_api_route(
+            operation.path,
+            _as_fastapi_takes_it(operation),
+            methods=[operation.method],
+            name=operation.name,
+            operation_id=operation.name,
+            description=f"{operation.description}\n\nRole: {operation.role}.",
+            tags=[operation.run.__module__.rpartition(".")[2].replace("_", " ")],
+            response_model=operation.reply,
+        )
+    routes = [*operations.routes, *app.routes]
+    description = get_openapi(title=app.title, version=app.version, summary=app.summary, routes=routes)
+    description["components"]["schemas"]["Problem"] = Problem.model_json_schema()
+    return description
+
+
+def _as_fastapi_takes_it(operation: Operation[..., Any]) -> Callable[..., None]:
+    """A function whose signature says where each argument goes."""
+    fields = {name: field for name, field in operation.fields.items() if name not in operation.in_path}
+    given = create_model(f"{operation.input.__name__}Input", __base__=InPlay, **fields)
+    empty = inspect.Parameter.empty
+    takes: dict[str, tuple[Any, Any]] = dict.fromkeys(operation.in_path, (str, empty))
+    takes["idempotency_key"] = Annotated[str | None, _KEY], None
+    if operation.has_body:
+        is_needed = any(field.is_required() for field in given.model_fields.values())
+        takes["given"] = Annotated[given, Body()], empty if is_needed else given()
+        takes["in_play"] = Annotated[InPlay, Query()], empty
+    else:
+        takes["given"] = Annotated[given, Query()], empty
+
+    def endpoint() -> None: ...
+
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    endpoint.__dict__["__signature__"] = inspect.Signature(
+        [inspect.Parameter(name, keyword, annotation=hint, default=default) for name, (hint, default) in takes.items()]
+    )
+    return endpoint

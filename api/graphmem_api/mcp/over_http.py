@@ -1,0 +1,60 @@
+"""Streamable HTTP, under the service's tokens."""
+
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from anyio import to_thread
+from starlette.requests import Request
+from starlette.types import Message, Receive, Scope, Send
+
+from graphmem.errors import InvalidInput
+from graphmem_api.callers import Callers
+from graphmem_api.guard import LARGEST_REQUEST
+from graphmem_api.routes import InPlay
+
+if TYPE_CHECKING:
+    from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+
+
+class McpOverHttp:
+    """An ASGI application. It keeps no sessions, so any worker can answer, and a restart costs a host nothing."""
+
+    def __init__(self, callers: Callers, usual_tools: str) -> None:
+        self._callers, self._usual_tools = callers, usual_tools
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive)
+        brain = await self._callers.admit(request)
+        in_play = InPlay.parse({name: request.query_params.get(name) for name in InPlay.model_fields})
+        request.state.brain = brain.acting(**dict(in_play))
+        request.state.tools = request.query_params.get("tools", self._usual_tools)
+        if request.state.tools not in ("default", "all"):
+            raise InvalidInput("`tools` is `default` or `all`.")
+        unread = [{"type": "http.request", "body": await request.body()}]  # so that its limit is told as on any route
+
+        async def receive_again() -> Message:
+            return unread.pop() if unread else await receive()
+
+        manager = await to_thread.run_sync(_manager)
+        async with manager.run():
+            await manager.handle_request(scope, receive_again, send)
+
+
+def _manager() -> "StreamableHTTPSessionManager":
+    """The SDK takes over a second to import, which a service's start does not wait for."""
+    from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+
+    return StreamableHTTPSessionManager(
+        _server(), json_response=True, stateless=True, max_request_body_size=LARGEST_REQUEST
+    )
+
+
+@cache
+def _server() -> Any:
+    from graphmem_api.mcp.server import Asked, create_server
+
+    def state(asked: Asked) -> Any:
+        assert asked.request is not None
+        return asked.request.state
+
+    return create_server(lambda asked: state(asked).brain, lambda asked: state(asked).tools)
