@@ -19,11 +19,11 @@ from graphmem.memory.confidence import is_confidential, is_confidential_session,
 from graphmem.operation import operation
 from graphmem.store.port import Filter, Step
 from graphmem.text.frames import without_frames
+from graphmem.text.periods import day_words
 
 Role = Literal["user", "assistant", "tool", "system"]
 
 _GIST_LENGTH = 2000
-_MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
 
 
 class Message(BaseModel):
@@ -142,12 +142,11 @@ def turn_nodes(call: Call, session: Node, messages: Sequence[Message]) -> list[N
         seen[said] += 1
         message_id = digest(said, str(seen[said])) if message.id is None else mask_secrets(str(message.id))[:200]
         at = (message.at or now()).astimezone(UTC)
-        day = [f"{at.day} {_MONTHS[at.month - 1]} {at.year}", f"{at.year}年{at.month}月{at.day}日"]
         props: dict[str, object] = {
             "session": session.name,
             "message_id": message_id,
             "role": message.role,
-            "keywords": day,
+            "keywords": day_words(at.date()),
         }
         props |= {} if message.failed is None else {"failed": message.failed}
         key, speaker = digest(session.key, message_id), mask_secrets(message.speaker or message.role)

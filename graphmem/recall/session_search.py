@@ -1,7 +1,6 @@
 """Finding what was said: by words, meaning, time and speaker, with the turns around each hit."""
 
-from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import Annotated
 
@@ -10,19 +9,16 @@ from pydantic import BaseModel, Field
 from graphmem.call import Call
 from graphmem.gate.secrets import mask_secrets
 from graphmem.graph.links import LinkType, Subgraph
-from graphmem.graph.nodes import Kind, Node
+from graphmem.graph.nodes import Kind, Node, now
 from graphmem.memory.arguments import Name, Question, SessionId, Time
 from graphmem.memory.sessions import Role, kept_since
 from graphmem.operation import operation
-from graphmem.search.seeds import Seed, find_seeds, widening
+from graphmem.recall.conversation import REACH, Inquiry, Scored, place_of, score_turns
+from graphmem.search.seeds import find_seeds, widening
 from graphmem.store.port import Filter, Step
-from graphmem.text.mentions import spoken
 from graphmem.text.words import fold
 
 _LEAST = 0.15
-# What a turn gains from the one so many places before it: an answer follows its question, and seldom repeats it.
-_FROM_NEIGHBOUR = {1: 0.35, -1: 0.15, 2: 0.12, -2: 0.1}
-_FROM_SESSION, _NAMED_SPEAKER = 0.2, 0.15
 _LISTED_AT_ONCE = 1000
 
 
@@ -82,10 +78,10 @@ def session_search(
         )
         latest = call.store.find(which, order="updated_at", descending=True, limit=_LISTED_AT_ONCE, whole=False)
         latest.sort(key=lambda turn: (turn.created_at, turn.props["place"]), reverse=True)
-        hits = [(turn, 0.0, "latest") for turn in filter(wanted, latest)][:limit]
+        hits = [Scored(turn, 0.0, "latest") for turn in filter(wanted, latest)][:limit]
 
-    near = _around(call, [turn.id for turn, _, _ in hits], window).nodes.values()
-    around = {_place(turn): turn for turn in near if turn.created_at >= (kept_since(call) or turn.created_at)}
+    near = _around(call, [hit.turn.id for hit in hits], window).nodes.values()
+    around = {place_of(turn): turn for turn in near if turn.created_at >= (kept_since(call) or turn.created_at)}
 
     def turns(hit: Node, steps: range) -> list[Turn]:
         near = (around.get((hit.props["session"], hit.props["place"] + step)) for step in steps)
@@ -104,49 +100,23 @@ def session_search(
     return FoundTurns(results=results, notice=call.index.notice)
 
 
-def _search(call: Call, query: str, limit: int, wanted: Callable[[Node], bool]) -> list[tuple[Node, float, str]]:
-    hits: list[tuple[Node, float, str]] = []
+def _search(call: Call, query: str, limit: int, wanted: Callable[[Node], bool]) -> list[Scored]:
+    inquiry, scopes = Inquiry.read(query, now().astimezone()), [call.caller.own_scope]
+    hits: list[Scored] = []
     for candidates in widening(max(limit, 40)):
-        seeds = find_seeds(call.index, query, [Kind.MESSAGE], [call.caller.own_scope], limit=candidates)[Kind.MESSAGE]
-        lit = {seed.node.id: seed for seed in seeds if seed.evidence >= _LEAST}
-        best = sorted((seed for seed in lit.values() if wanted(seed.node)), key=lambda seed: -seed.evidence)[
-            : 2 * limit + 10
-        ]
-        near = _around(call, [seed.node.id for seed in best], 2).nodes.values()
-        turns = {turn.id: turn for turn in (*near, *(seed.node for seed in lit.values()))}
-        hits = [hit for hit in _scored(query, turns, lit) if wanted(hit[0])]
+        seeds = find_seeds(call.index, inquiry.text, [Kind.MESSAGE], scopes, limit=candidates)[Kind.MESSAGE]
+        lit = [seed for seed in seeds if seed.evidence >= _LEAST or inquiry.timeliness(seed.node) == 1]
+        best = sorted((seed for seed in lit if wanted(seed.node)), key=lambda seed: -seed.evidence)[: 2 * limit + 10]
+        near = _around(call, [seed.node.id for seed in best], REACH).nodes
+        turns = near | {seed.node.id: seed.node for seed in lit}
+        hits = [hit for hit in score_turns(inquiry, turns.values(), lit) if wanted(hit.turn)]
         if len(hits) >= limit or len(lit) < candidates:
             break
-    return sorted(hits, key=lambda hit: (-hit[1], _place(hit[0])))[:limit]
-
-
-def _scored(query: str, turns: Mapping[str, Node], lit: Mapping[str, Seed]) -> list[tuple[Node, float, str]]:
-    """Evidence counts squared, so that one strong turn outweighs a stretch of faint ones."""
-    at_place = {_place(seed.node): seed.evidence**2 for seed in lit.values()}
-    best_of: defaultdict[str, float] = defaultdict(float)
-    for (session, _), evidence in at_place.items():
-        best_of[session] = max(best_of[session], evidence)
-    asked, scored = spoken(query), []
-    for turn in turns.values():
-        session, place = _place(turn)
-        nearby = sum(share * at_place.get((session, place - step), 0) for step, share in _FROM_NEIGHBOUR.items())
-        named = turn.name != turn.props["role"] and spoken(turn.name) in asked
-        score = (at_place.get((session, place), 0) + nearby + _FROM_SESSION * best_of[session]) ** 0.5
-        why = [
-            *(lit[turn.id].why if turn.id in lit else ()),
-            *["the turns around it"] * (nearby > 0),
-            *["its speaker"] * named,
-        ]
-        scored.append((turn, score * (1 + _NAMED_SPEAKER * named), "; ".join(why)))
-    return scored
+    return sorted(hits, key=lambda hit: (-hit.score, place_of(hit.turn)))[:limit]
 
 
 def _around(call: Call, ids: list[str], window: int) -> Subgraph:
     return call.store.walk(ids, [Step([LinkType.NEXT], "both")] * window, [call.caller.own_scope])
-
-
-def _place(turn: Node) -> tuple[str, int]:
-    return turn.props["session"], turn.props["place"]
 
 
 def _turn(node: Node) -> Turn:

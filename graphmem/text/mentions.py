@@ -1,7 +1,7 @@
 """Names and phrases as they turn up in running text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 from graphmem.text.words import CJK, UNIT, commonness, fold, stem
@@ -9,33 +9,65 @@ from graphmem.text.words import CJK, UNIT, commonness, fold, stem
 _BREAK = re.compile(r"[\n。]")
 _WORD_OR_RUN = re.compile(rf"[{CJK}]+|{UNIT.pattern}")
 _IS_CJK = re.compile(f"[{CJK}]")
+_QUALIFIER = re.compile(r"[(（][^()（）]*[)）]$")  # as in "Mercury (planet)", which a text calls "Mercury"
 _LONGEST_NAME = 24  # units
+_MOST_NAMESAKES = 3
+_CAPITAL = 2  # on the Zipf scale: about one word in a hundred has a capital that it does not need
 
 
 @dataclass(frozen=True)
 class Phrase:
-    """A name that others may mention."""
+    """A name that others may mention. It is `shortened` if it leaves out its title's qualifier."""
 
     written: tuple[str, ...]
     units: tuple[str, ...]
     rarity: float
+    everyday: bool
+    shortened: bool
 
     def is_meant_by(self, written: list[str]) -> bool:
         """A name made of everyday words is meant only where it keeps its capitals: `Billing`, and not `billing`."""
         pairs = zip(self.written, written, strict=True)
-        return self.rarity == 1 or all(theirs[0].isupper() for ours, theirs in pairs if ours[0].isupper())
+        return not self.everyday or all(theirs[0].isupper() for ours, theirs in pairs if ours[0].isupper())
 
 
-def phrase(name: str) -> Phrase | None:
-    """None for a name so common, such as `On` or `方法`, that meeting it says nothing."""
+def phrases(title: str, aliases: Iterable[str]) -> frozenset[Phrase]:
+    """What a document may be mentioned by."""
+    short = _QUALIFIER.sub("", title)
+    found = [*map(phrase, [title, *aliases]), phrase(short, shortened=True) if short != title else None]
+    return frozenset(filter(None, found))
+
+
+def phrase(name: str, *, shortened: bool = False) -> Phrase | None:
+    """None for a name so common, such as `On` or `方法`, that meeting it says nothing.
+
+    Capitals that no sentence would start with make it rarer: `The Wire` is a name, though its words are common.
+    """
     written = tuple(UNIT.findall(name))
-    weight = rarity(name) if len(written) <= _LONGEST_NAME and any(map(str.isalpha, name)) else 0
-    return Phrase(written, tuple(map(fold, written)), weight) if weight else None
+    if len(written) > _LONGEST_NAME or not any(map(str.isalpha, name)):
+        return None
+    surprise = _surprise(name)
+    weight = _scaled(surprise + _CAPITAL * sum(unit[0].isupper() for unit in written[1:]))
+    return Phrase(written, tuple(map(fold, written)), weight, _scaled(surprise) < 1, shortened) if weight else None
+
+
+def share_out(meant: Collection[tuple[str, Phrase]]) -> dict[str, float]:
+    """A mention's weight for each who bears the name. Those who bear it in full need not share with the rest."""
+    bearers, in_full = {who for who, _ in meant}, {who for who, name in meant if not name.shortened}
+    rivals = ((who, name, len(in_full if who in in_full else bearers)) for who, name in meant)
+    return dict(sorted((who, name.rarity / count) for who, name, count in rivals if count <= _MOST_NAMESAKES))
 
 
 def rarity(text: str) -> float:
     """From 0 for everyday words to 1 for words that would hardly meet by chance."""
-    surprise = sum(max(7.5 - _commonness(word), 0) for word in _WORD_OR_RUN.findall(fold(text)))
+    return _scaled(_surprise(text))
+
+
+def _surprise(text: str) -> float:
+    return sum(max(7.5 - _commonness(word), 0) for word in _WORD_OR_RUN.findall(fold(text)))
+
+
+def _scaled(surprise: float) -> float:
     return round(min(max((surprise - 2.7) / 2.3, 0), 1), 2)
 
 

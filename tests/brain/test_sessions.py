@@ -53,6 +53,26 @@ def test_found_by_words_meaning_time_and_speaker_with_the_turns_around(ana):
     ]
 
 
+def test_a_turn_is_judged_with_its_neighbours_its_speaker_and_its_time(open_brain):
+    brain, now = open_brain(model="none"), datetime.now(UTC)
+    lunch = [("Mei", "user", "Lunch is at noon.")] * 3
+    say(brain, "old", [("Tom", "user", "The cache is cold."), *lunch], now - timedelta(days=30))
+    say(
+        brain, "new", [("Mei", "user", "The cache is full."), ("Tom", "user", "Blame Valkey.")], now - timedelta(days=1)
+    )
+    say(brain, "ask", [("Mei", "user", "Which database?"), ("Ana", "assistant", "Postgres."), *lunch], now)
+
+    def first(question):
+        hit = brain.session_search(question, 1).results[0]
+        return hit.content, hit.why.rpartition("; ")[2]
+
+    assert first("valkey cache")[1] == "the turns around it"
+    assert first("what did Tom tell Mei of the cold cache?") == ("The cache is cold.", "its speaker")
+    assert first("昨天的 cache") == first("the cache, yesterday") == ("The cache is full.", "its time")
+    assert brain.session_search("what did we discuss yesterday?", 1).results[0].session_id == "new"
+    assert contents(brain.session_search("database", 2).results) == ["Which database?", "Postgres."]
+
+
 def test_the_log_is_never_injected_and_our_own_packets_are_never_stored(brain, ana):
     brain.remember("Billing listens on 8443")
     brain.set_profile("Mei, a backend engineer.")
