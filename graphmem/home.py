@@ -3,18 +3,19 @@
 import json
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import asdict, dataclass, field
 from importlib.metadata import version
 from typing import Any
 
 from filelock import FileLock, Timeout
 
-from graphmem.errors import Conflict, Unavailable
+from graphmem.errors import Conflict, InvalidInput, Unavailable
 from graphmem.hosts.records import write_record
 from graphmem.progress import Progress
 from graphmem.settings import Settings
-from graphmem.store.port import Store
+from graphmem.store.occupancy import occupying
+from graphmem.store.port import UNFINISHED, Store, check_format
 from graphmem.store.sqlite import SqliteStore
 
 SQLITE, LOCAL = "sqlite", "local"
@@ -28,12 +29,28 @@ class Place:
     user: str | None = None
     database: str | None = None
 
+    @property
+    def family(self) -> str:
+        """A server may move, so one URL can stand in for another."""
+        return self.store if self.store in (SQLITE, LOCAL) else "url"
+
+    @property
+    def described(self) -> str:
+        return {SQLITE: "SQLite", LOCAL: "a private Neo4j"}.get(self.store, f"Neo4j at {self.store}")
+
 
 @dataclass(frozen=True)
 class OpenStore:
     store: Store
     where: str
     browser: str | None = None  # its address, and how to sign in
+
+    def check_whole(self) -> None:
+        if self.store.head().seq == UNFINISHED.seq:
+            raise Unavailable(
+                f"{self.where} holds part of a brain: a `restore` or `migrate` into it has not finished."
+                " If that was cut short, run it again."
+            )
 
 
 @dataclass(frozen=True)
@@ -67,12 +84,28 @@ class Home:
     @contextmanager
     def open_store(self, progress: Progress) -> Iterator[OpenStore]:
         self.make()
-        place = self._choose()
-        with ExitStack() as stack:
-            opened = self._open(place, stack, progress)
-            if place != self.place:
-                write_record(self.folder / "store.json", asdict(place))
+        moving = Unavailable(f"The brain in {self.folder} is being moved or restored. Try again when that is done.")
+        with (
+            occupying(self.folder / "open.lock", alone=False, refusal=moving),
+            self.open(place := self.choose(), progress) as opened,
+        ):
+            opened.check_whole()
+            self.settle(place)
             yield opened
+
+    def alone(self) -> AbstractContextManager[None]:
+        """Meanwhile, no other process has this home's store open."""
+        self.make()
+        server = self.server()
+        who = f"The service at {server.url} (process {server.pid})" if server else "Another program"
+        in_use = Conflict(f"{who} has the brain in {self.folder} open. Stop it first.")
+        return occupying(self.folder / "open.lock", alone=True, refusal=in_use)
+
+    def settle(self, place: Place, *, leaving: Place | None = None) -> None:
+        if leaving:
+            write_record(self.folder / "left.json", asdict(leaving))
+        if place != self.place:
+            write_record(self.folder / "store.json", asdict(place))
 
     def server(self) -> RunningServer | None:
         """A server holds its lock while it lives, so the record of one that was killed is known for what it is."""
@@ -97,28 +130,49 @@ class Home:
                 stack.callback((self.folder / "server.json").unlink, missing_ok=True)
             yield
 
-    def _choose(self) -> Place:
-        settings, recorded = self._settings, self.place
-        # The demo is the same on any store, so it goes wherever it is sent.
-        store = settings.neo4j or (recorded.store if recorded else SQLITE)
-        if (
-            recorded
-            and not settings.demo
-            and _family(store) != _family(recorded.store)
-            and self._holds_memories(recorded)
-        ):
+    def choose(self) -> Place:
+        """The recorded store, or the one that the settings name if that loses nothing."""
+        recorded = self.place
+        place = self.place_named(self._settings.neo4j or (recorded.store if recorded else SQLITE))
+        if not recorded or place == recorded or self._settings.demo:  # the demo is the same on any store
+            return place
+        left = Place(**self._read("left.json") or {"store": ""})
+        if (place.store, place.database) == (left.store, left.database):
             raise Conflict(
-                f"The brain in {self.folder} lives in {_described(recorded.store)}, and {_described(store)} would be"
-                " an empty one. Leave out --neo4j and GRAPHMEM_NEO4J, or set GRAPHMEM_HOME to another folder."
+                f"The brain in {self.folder} has moved from {left.described} to {recorded.described}. Leave out"
+                " --neo4j, GRAPHMEM_NEO4J and GRAPHMEM_NEO4J_DATABASE, or name the new place in them."
             )
+        if place.family != recorded.family and self._holds_memories(recorded):
+            raise Conflict(
+                f"The brain in {self.folder} lives in {recorded.described}. Move it with `graphmem migrate"
+                f" {place.store}`, leave out --neo4j and GRAPHMEM_NEO4J, or set GRAPHMEM_HOME to another folder."
+            )
+        return place
+
+    def place_named(self, store: str) -> Place:
+        if store in (SQLITE, LOCAL):
+            return Place(store)
+        if "@" in store:
+            raise InvalidInput("Leave the login out of the Neo4j URL: set GRAPHMEM_NEO4J_USER and _PASSWORD instead.")
+        if "://" not in store:
+            raise InvalidInput(f"{store!r} is not `sqlite`, `local` or a Neo4j URL such as bolt://127.0.0.1:7687.")
+        settings, recorded = self._settings, self.place
         same = recorded if recorded and recorded.store == store else Place(store)
         return Place(store, settings.neo4j_user or same.user, settings.neo4j_database or same.database)
+
+    @contextmanager
+    def open(self, place: Place, progress: Progress) -> Iterator[OpenStore]:
+        """Any store, whether or not the brain lives there."""
+        with ExitStack() as stack:
+            opened = self._open(place, stack, progress)
+            check_format(opened.store.head().format)
+            yield opened
 
     def _holds_memories(self, recorded: Place) -> bool:
         if recorded.store != SQLITE:
             return True
         with closing(SqliteStore(self.folder)) as store:
-            return store.head().seq > 1  # the first Change only adds the owner
+            return holds_memories(store)
 
     def _open(self, place: Place, stack: ExitStack, progress: Progress) -> OpenStore:
         if place.store == SQLITE:
@@ -132,7 +186,7 @@ class Home:
             local = stack.enter_context(
                 local_neo4j(folder, settings.cache, progress, repository=settings.maven_repository)
             )
-            server = Server(local.url, local.user, local.password)
+            server = Server(local.url, local.user, local.password, revive=local.revive)
             browser = f"{local.browser_url} (user {local.user}; the password is in {folder / 'password'})"
             where = f"a private Neo4j at {local.url}, in {folder}"
         else:
@@ -140,7 +194,7 @@ class Home:
             server = Server(place.store, place.user or "neo4j", password, place.database)
             where = f"Neo4j at {place.store}"
         stack.callback(server.close)
-        return OpenStore(Neo4jStore(server), where, browser)
+        return OpenStore(stack.enter_context(closing(Neo4jStore(server))), where, browser)
 
     def _read(self, name: str) -> dict[str, Any] | None:
         try:
@@ -151,10 +205,5 @@ class Home:
             raise Unavailable(f"{self.folder / name} cannot be read: {error}.") from error
 
 
-def _family(store: str) -> str:
-    """A server may move, so one URL can stand in for another."""
-    return store if store in (SQLITE, LOCAL) else "url"
-
-
-def _described(store: str) -> str:
-    return {SQLITE: "SQLite", LOCAL: "a private Neo4j"}.get(store, "a Neo4j server")
+def holds_memories(store: Store) -> bool:
+    return store.head().seq > 1  # the first Change only adds the owner

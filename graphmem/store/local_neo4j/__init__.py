@@ -1,6 +1,6 @@
 """A private Neo4j Community server, for a user who has no Docker, Java or Maven."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -26,6 +26,7 @@ class RunningNeo4j:
     browser_url: str
     user: str
     password: str = field(repr=False)
+    revive: Callable[[], str] = field(repr=False, compare=False)  # starts it again if it has died, and gives its URL
 
 
 @contextmanager
@@ -49,6 +50,7 @@ def local_neo4j(
                 browser_url=f"http://{LOOPBACK}:{ports.http}/browser/",
                 user=USER,
                 password=server.password(),
+                revive=lambda: f"bolt://{LOOPBACK}:{server.start(silent).bolt}",
             )
         except OSError as error:
             raise Unavailable(f"The local Neo4j cannot be set up: {error}") from error

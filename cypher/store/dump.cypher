@@ -1,0 +1,41 @@
+// A tag names one state of a node or a link: a node changes only with its version, and a link is never changed in place.
+
+// name: node_tag
+elementId(n) + ' ' + n.id + ' ' + n.version;
+
+// name: link_tag
+elementId(r) + ' ' + r.created_at.epochSeconds + '.' + r.created_at.nanosecond;
+
+// name: dump_tags
+// A link that someone drew by hand has no scope, and is no part of the brain.
+MATCH (n:Graphmem) WHERE n.id > $after
+WITH n ORDER BY n.id LIMIT $limit
+WITH collect(n) AS page
+RETURN page[-1].id AS last,
+  COLLECT { UNWIND page AS n WITH n WHERE n.kind IS NOT NULL RETURN {{node_tag}} } AS nodes,
+  COLLECT {
+    UNWIND page AS n
+    MATCH (n)-[r]->(:Graphmem) WHERE r.scope IS NOT NULL
+    RETURN {{link_tag}}
+  } AS links;
+
+// name: dump_nodes
+UNWIND $elements AS element
+MATCH (n) WHERE elementId(n) = element AND n:Graphmem AND n.kind IS NOT NULL
+RETURN {{node_tag}} AS tag, {{node}} AS node, n.terms AS terms, n.embedding AS vector;
+
+// name: dump_links
+UNWIND $elements AS element
+MATCH (a)-[r]->(b) WHERE elementId(r) = element AND a:Graphmem AND b:Graphmem AND r.scope IS NOT NULL
+RETURN {{link_tag}} AS tag, {{link}} AS link;
+
+// name: dump_jottings
+MATCH (j:Graphmem) WHERE j.id > $after AND j.book IS NOT NULL AND j:Jotting
+WITH j ORDER BY j.id LIMIT $limit
+RETURN j.id AS id, {{jotting}} AS jotting;
+
+// name: drop_some_links
+MATCH (:Graphmem)-[r]->(:Graphmem) WITH r LIMIT 20000 DELETE r RETURN count(*) AS dropped;
+
+// name: drop_some_nodes
+MATCH (n:Graphmem) WHERE n.id <> 'head' WITH n LIMIT 2000 DETACH DELETE n RETURN count(*) AS dropped;

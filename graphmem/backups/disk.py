@@ -1,0 +1,78 @@
+"""Backups on disk: private to the user, and whole or absent."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import IO
+
+from graphmem.backups.file import Reader
+from graphmem.errors import Conflict, InvalidInput, Unavailable
+
+
+def dated(folder: Path, stem: str) -> Path:
+    """A name that is free, and sorts by time."""
+    name = f"{stem}-{datetime.now().astimezone():%Y%m%d-%H%M%S}"
+    paths = (folder / f"{name}{f'_{n}' * (n > 1)}.jsonl.gz" for n in range(1, sys.maxsize))
+    return next(path for path in paths if not path.exists())
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[Reader]:
+    if path.exists() and not path.is_file():  # it is read twice, which a pipe cannot be
+        raise InvalidInput(f"{path} is not a file. Name one that `graphmem backup` wrote.")
+    try:
+        file = path.open("rb")
+    except OSError as error:
+        raise InvalidInput(f"{path} cannot be read: {error.strerror}.") from error
+    with file:
+        yield Reader(file, str(path))
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[IO[bytes]]:
+    """It may take the place of an earlier backup, and of nothing else."""
+    try:
+        if path.exists() and not _may_replace(path):
+            raise Conflict(f"{path} exists, and is not a graphmem backup. Choose another name.")
+        descriptor, partial = tempfile.mkstemp(".part", f".{path.name[:50]}.", path.parent)
+        try:
+            with os.fdopen(descriptor, "wb") as file:
+                yield file
+                file.flush()
+                os.fsync(descriptor)
+            Path(partial).replace(path)
+        finally:
+            Path(partial).unlink(missing_ok=True)
+        _keep_entries(path.parent)
+    except OSError as error:
+        raise Unavailable(f"{path} cannot be written: {error.strerror}.") from error
+
+
+@contextmanager
+def scratch(folder: Path) -> Iterator[IO[bytes]]:
+    """A file that goes with its process, however that ends."""
+    try:
+        with tempfile.TemporaryFile(dir=folder) as file:
+            yield file
+    except OSError as error:
+        raise Unavailable(f"{folder} cannot take a temporary file: {error.strerror}.") from error
+
+
+def _may_replace(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with reading(path) as reader:
+        return not path.stat().st_size or reader.is_backup()
+
+
+def _keep_entries(folder: Path) -> None:
+    if sys.platform != "win32":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,157 @@
+"""`backup`, `restore` and `migrate`. They work on the home and its store, and so are no operations of a brain."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace as with_fields
+from datetime import datetime
+from pathlib import Path
+from typing import IO, Any
+
+from pydantic import BaseModel, Field
+
+from graphmem.backups import disk
+from graphmem.backups.file import Contents, Reader, Tally, write
+from graphmem.errors import Conflict, NotFound, Unavailable
+from graphmem.home import Home, OpenStore, Place, holds_memories
+from graphmem.hosts.connection import forget_briefs
+from graphmem.hosts.records import make_private_folder
+from graphmem.progress import Progress, silent
+from graphmem.settings import Settings
+from graphmem.store.port import Batch, Record, Store
+
+HomeLike = str | Path | Settings | None
+
+_REPORT_EVERY = 500
+
+
+class Copied(BaseModel):
+    source: str
+    target: str
+    as_of: datetime
+    changes: int
+    nodes: int
+    vectors: int
+    links: int
+    jottings: int
+    replaced: Path | None = Field(default=None, description="The backup of the brain that the target held before.")
+
+
+def backup(file: str | Path, home: HomeLike = None, *, progress: Progress = silent, **settings: Any) -> Copied:
+    """Write the brain, as it stands at one moment, to a file, or to a dated one in a folder. It may be in use."""
+    chosen, path = Home(_settings(home, settings)), Path(file).expanduser().resolve()
+    path = disk.dated(path, "graphmem") if path.is_dir() else path
+    _place_of(chosen)
+    with disk.writing(path) as out, chosen.open_store(progress) as source:
+        return _copied(source.where, str(path), _save(source.store, out, progress))
+
+
+def restore(
+    file: str | Path, home: HomeLike = None, *, replace: bool = False, progress: Progress = silent, **settings: Any
+) -> Copied:
+    """Make a backup this home's brain. To `replace` a brain that is there, it first backs that one up."""
+    given, path = _settings(home, settings), Path(file).expanduser().absolute()
+    chosen = Home(given)
+    with disk.reading(path) as reader:
+        progress("Checking the backup", 0, None)
+        contents = reader.check()
+        progress("Checking the backup", 1, 1)
+        if contents.head.demo != given.demo:
+            held, advice = ("the demo", "Add") if contents.head.demo else ("a real brain", "Leave out")
+            raise Conflict(f"{path} holds {held}. {advice} --demo.")
+        with chosen.alone(), chosen.open(place := chosen.choose(), progress) as target:
+            _check_room(target, replace)
+            replaced = _set_aside(chosen, target.store, progress)
+            _load(target, reader, contents, progress)
+            chosen.settle(place)
+    forget_briefs(chosen.hosts_folder)
+    return _copied(str(path), target.where, contents, replaced)
+
+
+def migrate(
+    to: str, home: HomeLike = None, *, replace: bool = False, progress: Progress = silent, **settings: Any
+) -> Copied:
+    """Move the brain to `sqlite`, to a private Neo4j (`local`) or to a Neo4j's URL. The old store is left as it is."""
+    chosen = Home(_settings(home, settings))
+    _place_of(chosen)
+    with chosen.alone():
+        old, new = _place_of(chosen), chosen.place_named(to)
+        if (old.store, old.database) == (new.store, new.database):
+            raise Conflict(f"The brain lives in {old.described} already.")
+        with chosen.open(old, progress) as source, chosen.open(new, progress) as target:
+            source.check_whole()
+            _check_room(target, replace)
+            with disk.scratch(chosen.folder) as file:
+                contents = _save(source.store, file, progress)
+                replaced = _set_aside(chosen, target.store, progress)
+                _load(target, Reader(file, "The temporary copy"), contents, progress)
+            if source.store.head(settled=True).seq != contents.head.seq:
+                raise Conflict(
+                    f"Something wrote to {source.where} meanwhile, so the brain stays there."
+                    " Stop the services of other homes that use it, then migrate again with --replace."
+                )
+            chosen.settle(new, leaving=old)
+    return _copied(source.where, target.where, contents, replaced)
+
+
+def _settings(home: HomeLike, settings: dict[str, Any]) -> Settings:
+    return home if isinstance(home, Settings) else Settings.load(home=home, **settings)
+
+
+def _place_of(home: Home) -> Place:
+    if place := home.place:
+        return place
+    raise NotFound(f"There is no brain in {home.folder}. Name its folder with --home or GRAPHMEM_HOME.")
+
+
+def _save(store: Store, file: IO[bytes], progress: Progress) -> Contents:
+    progress("Reading the brain", 0, None)
+    with store.dump() as (head, records):
+        if head.seq < 0:
+            raise Conflict("A `restore` or `migrate` has begun to overwrite this store.")
+        contents = write(file, head, records)
+    progress("Reading the brain", 1, 1)
+    return contents
+
+
+def _check_room(target: OpenStore, replace: bool) -> None:
+    if holds_memories(target.store) and not replace:
+        raise Conflict(f"{target.where} holds a brain already. With --replace, that one is backed up and replaced.")
+
+
+def _set_aside(home: Home, store: Store, progress: Progress) -> Path | None:
+    if not holds_memories(store):
+        return None
+    make_private_folder(folder := home.folder / "backups")
+    with disk.writing(path := disk.dated(folder, "replaced")) as file:
+        _save(store, file, progress)
+    return path
+
+
+def _load(target: OpenStore, reader: Reader, contents: Contents, progress: Progress) -> None:
+    """The head goes in last, once all else has been read back. Until then, no brain opens on this store."""
+    store, total = target.store, contents.tally.records
+    store.load(_watched(reader.records(), "Writing the brain", total, progress))
+    progress("Writing the brain", 1, 1)
+    progress("Reading it back", 0, total + 1)
+    with store.dump() as (_, records):
+        found = Tally.of(_watched(records, "Reading it back", total, progress))
+    progress("Reading it back", 1, 1)
+    if found != contents.tally:
+        raise Unavailable(
+            f"{target.where} does not hold what was written to it ({found.records:,} records for {total:,}),"
+            " so it is not used. If something else writes to it, stop that and try again."
+        )
+    # A store is ready for a model only once it has seen the size of its vectors.
+    head = with_fields(contents.head, model=contents.head.model if found.counts["vectors"] else "")
+    store.write(lambda _: Batch(head=head))
+
+
+def _watched(records: Iterable[Record], task: str, total: int, progress: Progress) -> Iterator[Record]:
+    for done, record in enumerate(records):
+        if done % _REPORT_EVERY == 0:
+            progress(task, done, total + 1)  # the last step is the store's own
+        yield record
+
+
+def _copied(source: str, target: str, contents: Contents, replaced: Path | None = None) -> Copied:
+    when, changes = contents.made_at, contents.head.seq
+    return Copied(source=source, target=target, as_of=when, changes=changes, replaced=replaced, **contents.tally.counts)

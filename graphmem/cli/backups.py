@@ -1,0 +1,96 @@
+"""`graphmem backup`, `restore` and `migrate`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+from graphmem import background
+from graphmem.backups import moving
+from graphmem.backups.moving import Copied
+from graphmem.cli.display import show
+from graphmem.cli.session import JSON, Session, command
+from graphmem.cli.terminal import remark, say
+from graphmem.home import Home
+from graphmem.hosts.outage import START_FILE
+from graphmem.hosts.records import read_record
+from graphmem.settings import Settings
+
+_REPLACE = click.Option(["--replace"], is_flag=True, help="If a brain is there already, back it up and replace it.")
+_NAMING_THE_STORE = ("neo4j", "neo4j_user", "neo4j_database")
+
+
+@show.register
+def _(copied: Copied) -> None:
+    counts = ", ".join(f"{getattr(copied, name):,} {name}" for name in ("nodes", "links", "vectors", "jottings"))
+    lines = {
+        "From": copied.source,
+        "To": copied.target,
+        "Copied": f"{counts}, up to change {copied.changes:,}",
+        "As of": f"{copied.as_of.astimezone():%Y-%m-%d %H:%M:%S}",
+        "Replaced": copied.replaced and f"a brain that is now in {copied.replaced}",
+    }
+    for label, value in lines.items():
+        if value:
+            say((f"{label:10}", "dim"), value)
+
+
+def backup(session: Session, file: Path) -> None:
+    """Write the whole brain to FILE, or to a dated file if FILE is a folder. The service can go on running."""
+    session.print(moving.backup(file, session.settings, progress=session.progress))
+
+
+def restore(session: Session, file: Path, replace: bool) -> None:
+    """Make the backup in FILE this home's brain. To bring back one memory, use `unforget`."""
+    with _service_paused(session):
+        session.print(moving.restore(file, session.settings, replace=replace, progress=session.progress))
+
+
+def migrate(session: Session, to: str, replace: bool) -> None:
+    """Move the brain to `sqlite`, to a private Neo4j (`local`) or to the Neo4j at a URL.
+
+    The home switches once the copy has been read back and compared. The old store is left as it is.
+    """
+    with _service_paused(session):
+        session.print(copied := moving.migrate(to, session.settings, replace=replace, progress=session.progress))
+        remark(f"The brain has moved. The old store is still there, and no purge reaches it: {copied.source}.", "dim")
+        if session.settings.neo4j not in (None, to):
+            remark("GRAPHMEM_NEO4J still names another store. Unset it.")
+
+
+@contextmanager
+def _service_paused(session: Session) -> Iterator[None]:
+    """A service in the background is stopped, and then started as it was, on whichever store the home now has."""
+    home = Home(session.settings)
+    started = read_record(home.folder / START_FILE)
+    if not (started and home.server()):
+        yield
+        return
+    remark("Stopping the service. Hosts' turns wait on disk meanwhile.", "dim")
+    background.stop(session.settings)
+    try:
+        yield
+    finally:
+        session.progress.close()
+        given = {name.removeprefix("GRAPHMEM_").lower(): value for name, value in started["variables"].items()}
+        settings = Settings.load(**{name: value for name, value in given.items() if name not in _NAMING_THE_STORE})
+        server, _ = background.start(settings, lambda said: remark(said, "dim"))
+        remark(f"The service is running again, at {server.url}.", "dim")
+
+
+COMMANDS = [
+    command("backup", backup, [click.Argument(["file"], type=Path), JSON], calls=False),
+    command(
+        "restore",
+        restore,
+        [
+            click.Argument(["file"], type=Path),
+            _REPLACE,
+            click.Option(["--neo4j"], metavar="local|URL", help="For a new home: keep the brain in Neo4j."),
+            JSON,
+        ],
+        calls=False,
+    ),
+    command("migrate", migrate, [click.Argument(["to"], metavar="sqlite|local|URL"), _REPLACE, JSON], calls=False),
+]

@@ -1,0 +1,138 @@
+"""All that the store holds, read out and read in.
+
+Neo4j has no snapshots, and holding the write lock for a whole dump would shut writers out. So the graph is copied to a
+temporary file in pieces, each under the lock, and what writers changed meanwhile is copied again. Only if they never
+pause is the lock held for a whole round, which by then has little to do but compare tags.
+"""
+
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from functools import partial
+from itertools import chain
+from typing import Any
+
+from graphmem.graph.links import Link
+from graphmem.graph.nodes import Node
+from graphmem.store.neo4j import rows
+from graphmem.store.neo4j.copy import Copy
+from graphmem.store.neo4j.queries import query
+from graphmem.store.neo4j.server import Run, Server
+from graphmem.store.port import UNFINISHED, Entry, Head, Jotting, Record
+
+_POLITE_ROUNDS = 3
+_TAGS, _NODES, _LINKS = 2000, 200, 1000  # read under the lock at a time
+_BATCH_ROWS, _BATCH_CHARACTERS = 2000, 8_000_000
+_WHOLE_TEXT = 2**31 - 1
+
+
+@contextmanager
+def dump(server: Server) -> Iterator[tuple[Head, Iterator[Record]]]:
+    with closing(Copy()) as copy:
+        yield _copy_one_moment(server, copy), chain(copy.records(), _jottings(server))
+
+
+def _copy_one_moment(server: Server, copy: Copy) -> Head:
+    for _ in range(_POLITE_ROUNDS):
+        head = _catch_up(partial(_briefly_locked, server), copy)
+        after = _lock(server.run)
+        if (after.seq, after.model) == (head.seq, head.model):
+            return head
+    return server.transaction(lambda run: _catch_up(run, copy), seconds=None)
+
+
+def _briefly_locked(server: Server, cypher: str, /, **parameters: Any) -> Any:
+    def locked(run: Run) -> Any:
+        _lock(run)
+        return run(cypher, **parameters)
+
+    return server.transaction(locked)
+
+
+def _lock(run: Run) -> Head:
+    return rows.to_head(run(query("lock_head"))[0]["head"])
+
+
+def _catch_up(run: Run, copy: Copy) -> Head:
+    """Bring the copy up to date. It is of the head that is returned, unless a write landed meanwhile."""
+    head, last = _lock(run), ""
+    copy.start_round(head.model)
+    while last is not None:
+        ((last, nodes, links),) = run(query("dump_tags"), after=last, limit=_TAGS)
+        copy.want(Node, nodes)
+        copy.want(Link, links)
+    for tags in copy.lacking(Node, _NODES):
+        found = run(query("dump_nodes"), elements=_elements(tags), clip=_WHOLE_TEXT)
+        copy.keep(Node, {tag: _node(*rest) for tag, *rest in found})
+    for tags in copy.lacking(Link, _LINKS):
+        found = run(query("dump_links"), elements=_elements(tags))
+        copy.keep(Link, {tag: rows.to_link(link) for tag, link in found})
+    return head
+
+
+def _elements(tags: list[str]) -> list[str]:
+    return [tag.partition(" ")[0] for tag in tags]
+
+
+def _node(fields: dict[str, Any], terms: str | None, vector: list[float] | None) -> Node | Entry:
+    return Node.from_flat(fields) if terms is None else rows.to_entry(fields, terms, vector)
+
+
+def _jottings(server: Server) -> Iterator[Jotting]:
+    last = ""
+    while found := server.run(query("dump_jottings"), after=last, limit=_TAGS):
+        last = found[-1]["id"]
+        yield from (rows.to_jotting(each["jotting"]) for each in found)
+
+
+def load(server: Server, records: Iterable[Record]) -> None:
+    """In many transactions, of which the first marks the head. The vector index is built last, in one go."""
+    server.run(query("set_head"), head=rows.from_head(UNFINISHED))
+    server.run(query("drop_vector_index"))
+    for name in ("drop_some_links", "drop_some_nodes"):
+        while server.run(query(name))[0]["dropped"]:
+            pass
+    dimensions = 0
+    for batch in _batches(records):
+        server.transaction(partial(_add, batch))
+        sizes = (len(each.vector) for each in batch if isinstance(each, Entry) and each.vector is not None)
+        dimensions = dimensions or next(sizes, 0)
+    if dimensions:
+        server.run(query("create_vector_index"), dimensions=dimensions)
+        server.run(query("await_indexes"))
+
+
+def _batches(records: Iterable[Record]) -> Iterator[list[Record]]:
+    batch: list[Record] = []
+    size = 0
+    for record in records:
+        batch.append(record)
+        size += _size(record)
+        if len(batch) >= _BATCH_ROWS or size >= _BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    yield batch
+
+
+def _size(record: Record) -> int:
+    match record:
+        case Node():
+            return len(record.text)
+        case Entry():
+            return 2 * len(record.node.text) + (0 if record.vector is None else 16 * len(record.vector))
+        case Link():
+            return sum(len(value) for value in record.props.values() if isinstance(value, str))
+        case Jotting():
+            return len(str(record.data))
+
+
+def _add(batch: list[Record], run: Run) -> None:
+    nodes = [each.node if isinstance(each, Entry) else each for each in batch if isinstance(each, Node | Entry)]
+    sections = {
+        "create": list(map(rows.from_node, nodes)),
+        "index": [rows.from_entry(each) for each in batch if isinstance(each, Entry)],
+        "create_link": [rows.from_link(each) for each in batch if isinstance(each, Link)],
+        "jot": [rows.from_jotting(each) for each in batch if isinstance(each, Jotting)],
+    }
+    for name, items in sections.items():
+        if items:
+            run(query(name), rows=items)

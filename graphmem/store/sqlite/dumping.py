@@ -1,0 +1,75 @@
+"""All that the store holds, read out and read in."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from sqlite3 import Connection
+
+import numpy as np
+
+from graphmem.errors import InvalidInput
+from graphmem.graph.links import Link
+from graphmem.graph.nodes import FIELDS, Node, stamp
+from graphmem.store.port import UNFINISHED, Entry, Head, Jotting, Record
+from graphmem.store.sqlite import index, rows
+from graphmem.store.sqlite.database import Database
+
+_NODES = f"""
+    SELECT {rows.WHOLE_NODE}, e.terms, v.vector
+    FROM nodes n LEFT JOIN entries e ON e.node = n.id LEFT JOIN vectors v ON v.node = n.id
+"""
+_INSERT = f"INSERT INTO nodes ({', '.join(FIELDS)}, props) VALUES ({', '.join(f':{name}' for name in FIELDS)}, :props)"
+
+
+@contextmanager
+def dump(graph: Database, jottings: Database) -> Iterator[tuple[Head, Iterator[Record]]]:
+    with graph.snapshot() as db, jottings.snapshot() as notes:
+        yield rows.read_head(db), _records(db, notes)
+
+
+def _records(db: Connection, notes: Connection) -> Iterator[Record]:
+    for row in db.execute(_NODES):
+        node, vector = rows.to_node(row), np.frombuffer(row["vector"], "<f4") if row["vector"] else None
+        yield node if row["terms"] is None else Entry(node, row["terms"].split(), vector)
+    yield from map(rows.to_link, db.execute("SELECT * FROM links"))
+    for row in notes.execute("SELECT * FROM jottings"):
+        yield Jotting(**{**row, "data": json.loads(row["data"]), "at": datetime.fromisoformat(row["at"])})
+
+
+def load(graph: Database, jottings: Database, records: Iterable[Record]) -> None:
+    """One transaction for each file. The graph's commits first, so that it says UNFINISHED if the other fails."""
+    try:
+        with jottings.transaction() as notes, graph.transaction() as db:
+            _clear(db, notes)
+            for record in records:
+                _add(db, notes, record)
+            rows.write_head(db, UNFINISHED)
+    except sqlite3.IntegrityError as error:
+        raise InvalidInput(f"These records do not make a graph: {error}.") from error
+    graph.empty_log()  # or it would stay as large as the brain
+
+
+def _clear(db: Connection, notes: Connection) -> None:
+    for (node_id,) in db.execute("SELECT id FROM nodes"):
+        index.drop_entry(db, node_id)
+    db.execute("DELETE FROM links")
+    db.execute("DELETE FROM nodes")
+    db.execute("DELETE FROM vectors")
+    db.execute("INSERT INTO words (words) VALUES ('delete-all')")
+    notes.execute("DELETE FROM jottings")
+
+
+def _add(db: Connection, notes: Connection, record: Record) -> None:
+    match record:
+        case Node():
+            db.execute(_INSERT, rows.from_node(record))
+        case Entry():
+            db.execute(_INSERT, rows.from_node(record.node))
+            index.add_entry(db, record)
+        case Link():
+            db.execute("INSERT INTO links VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows.from_link(record))
+        case Jotting():
+            row = {**vars(record), "data": json.dumps(record.data, ensure_ascii=False), "at": stamp(record.at)}
+            notes.execute("INSERT INTO jottings VALUES (:book, :key, :scope, :about, :data, :at)", row)
