@@ -23,6 +23,7 @@ from graphmem.errors import (
 )
 
 if TYPE_CHECKING:
+    from graphmem.backups.moving import backup, migrate, restore
     from graphmem.brain import Brain
     from graphmem.client import AsyncClient, Client
     from graphmem.text.gene import Gene
@@ -46,6 +47,9 @@ __all__ = [
     "TooLarge",
     "Unauthorized",
     "Unavailable",
+    "backup",
+    "migrate",
+    "restore",
 ]
 
 _LAZY = {
@@ -54,6 +58,7 @@ _LAZY = {
     "Client": "client",
     "Gene": "text.gene",
     "Route": "text.routing_table",
+    **dict.fromkeys(("backup", "migrate", "restore"), "backups.moving"),
 }
 
 

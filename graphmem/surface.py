@@ -12,6 +12,7 @@ from graphmem.adoption import adopting
 from graphmem.adoption import folder as adoption
 from graphmem.adoption.plan import Adoption
 from graphmem.call import Reply
+from graphmem.exploring import editing, neighbourhoods, nodes, standing, trials, usage
 from graphmem.importers import receiving, sources
 from graphmem.importers.findings import Intake
 from graphmem.learning import mirroring, tasks, turns
@@ -37,6 +38,7 @@ from graphmem.memory import (
     routes,
     rules,
     sessions,
+    sign_ins,
     skills,
     stats,
     tags,
@@ -147,6 +149,15 @@ class Calls:
     tune = runs.tune
     list_edits = ledger.list_edits
     roll_back = ledger.roll_back
+
+    explore = neighbourhoods.explore
+    find_nodes = nodes.find_nodes
+    get_node = nodes.get_node
+    edit_node = editing.edit_node
+    try_task = trials.try_task
+    usage = usage.usage
+    whoami = standing.whoami
+    new_sign_in_code = sign_ins.new_sign_in_code
 
     add_agent = agents.add_agent
     invite = invitations.invite

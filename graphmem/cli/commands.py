@@ -5,11 +5,13 @@ import sys
 
 import click
 
-from graphmem.cli import connect, service
+from graphmem.cli import backups, connect, service
 from graphmem.cli.adopt import adopt_command
 from graphmem.cli.cases import eval_command, put_cases_command
+from graphmem.cli.console import console_command
 from graphmem.cli.doctor import doctor_command
 from graphmem.cli.generated import command_for
+from graphmem.cli.graph import graph_command
 from graphmem.cli.importing import export_skills_command, import_command
 from graphmem.cli.invite import invite_command
 from graphmem.cli.mcp import mcp_command
@@ -36,11 +38,13 @@ _ALONE = {
         "compact",
         "feedback",
         "tune",
+        "usage",
+        "whoami",
     )
 }
 _ALONE |= {"log": "gate_log", "identity": "set_identity", "profile": "set_profile", "complete": "complete_task"}
 _ALONE |= {"packet": "get_packet", "ledger": "list_edits", "rollback": "roll_back", "strategies": "list_strategies"}
-_ALONE |= {"episodes": "list_episodes", "share": "share_lesson", "unforget": "restore_memory"}
+_ALONE |= {"episodes": "list_episodes", "share": "share_lesson", "unforget": "restore_memory", "try": "try_task"}
 _GROUPS = {
     "agent": ("Agents and their tokens.", {"add": "add_agent", "list": "list_agents", "revoke": "revoke_agent"}),
     "gene": (
@@ -97,6 +101,10 @@ _GROUPS = {
             "walk": "traverse_graph",
         },
     ),
+    "node": (
+        "A node of any kind, with its links and history.",
+        {"find": "find_nodes", "get": "get_node", "edit": "edit_node"},
+    ),
     "tag": ("A page's tags.", {"add": "add_tag", "remove": "remove_tag", "list": "get_tags"}),
     "timeline": ("A page's dated entries.", {"add": "add_timeline_entry", "list": "get_timeline"}),
 }
@@ -119,6 +127,9 @@ for each in (
     serve_command,
     *service.COMMANDS,
     *connect.COMMANDS,
+    *backups.COMMANDS,
+    console_command,
+    graph_command,
     invite_command,
     doctor_command,
     mcp_command,
