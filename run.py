@@ -4,10 +4,12 @@
 python3 run.py serve --demo     any graphmem command
 python3 run.py test             the tests; further arguments go to pytest
 python3 run.py check            ruff, mypy and the direction of imports
+python3 run.py bench DATA       the benchmarks
 """
 
 import hashlib
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -18,20 +20,32 @@ ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PROGRAMS = VENV / ("Scripts" if os.name == "nt" else "bin")
 CHECKS = (["ruff", "check", "."], ["ruff", "format", "--check", "."], ["mypy"], ["lint-imports"])
+EXTRAS = {"test": "dev", "check": "dev", "bench": "benchmarks"}
+BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 
 
-def install(*, dev: bool) -> None:
+def install(extra: str) -> None:
     """Again only when pyproject.toml changes."""
     wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes()).hexdigest()
-    record = VENV / ("installed-dev" if dev else "installed")
+    record = VENV / f"installed-{extra}".rstrip("-")
     if record.exists() and record.read_text() == wanted:
         return
     print(f"Installing into {VENV}. The first time, this takes a few minutes.", file=sys.stderr)
     if not any(PROGRAMS.glob("uv*")):
         venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
         step("python", "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "uv")
-    step("uv", "pip", "install", "--quiet", "--python", str(VENV), "--editable", ".[dev]" if dev else ".")
+    step("uv", "pip", "install", "--quiet", "--python", str(VENV), "--editable", f".[{extra}]" if extra else ".")
     record.write_text(wanted)
+
+
+def install_browser() -> None:
+    """For the console's tests, unless there is one: Playwright's own, or where that cannot be had, the system's."""
+    if os.environ.get("GRAPHMEM_TEST_CHROMIUM") or any(map(shutil.which, BROWSERS)):
+        return
+    has_failed = subprocess.call([PROGRAMS / "playwright", "install", "--only-shell", "chromium"], stdout=sys.stderr)
+    if has_failed and shutil.which("apt-get") and os.geteuid() == 0:
+        for arguments in (["update"], ["install", "--yes", "--no-install-recommends", "chromium"]):
+            subprocess.call(["apt-get", "-qq", *arguments], stdout=sys.stderr)
 
 
 def step(program: str, *arguments: str) -> None:
@@ -53,13 +67,17 @@ def main(arguments: "list[str]") -> None:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("graphmem needs Python 3.11 or later.")
     task = arguments[0] if arguments else ""
-    install(dev=task in ("test", "check"))
+    install(EXTRAS.get(task, ""))
     if task == "check":
         for check in CHECKS:
             step(*check)
     elif task == "test":
+        install_browser()
         os.chdir(ROOT)
         become("pytest", *arguments[1:])
+    elif task == "bench":
+        os.environ["PYTHONPATH"] = str(ROOT)
+        become("benchmarks", *arguments[1:])
     else:
         become("graphmem", *arguments)
 

@@ -21,6 +21,8 @@ from tests.services import Service
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
 
+os.environ.setdefault("JDK_JAVA_OPTIONS", "-XX:TieredStopAtLevel=1")  # no test's Neo4j lives to repay the slow compiler
+
 CACHE = Path(os.environ.get("GRAPHMEM_CACHE") or user_cache_path("graphmem"))
 MAVEN_REPOSITORY = os.environ.get("GRAPHMEM_MAVEN_REPOSITORY")
 
