@@ -1,22 +1,25 @@
 """The brain, in this process: the one place where the parts are wired together."""
 
 from collections.abc import Mapping
-from contextlib import ExitStack, closing
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from graphmem.call import Call, Reply, Retry
 from graphmem.changes.directory import Directory
 from graphmem.changes.draft import Draft
 from graphmem.changes.memo import Memo
-from graphmem.errors import Conflict, Forbidden, Refused
+from graphmem.errors import Conflict, Forbidden, Refused, Unavailable
 from graphmem.gate import secrets
 from graphmem.gate.adviser import Adviser, Endpoint
 from graphmem.gate.decision import Gate, screen
 from graphmem.graph.agents import OWNER, Caller
-from graphmem.graph.nodes import digest
+from graphmem.graph.nodes import Kind, digest
 from graphmem.graph.scopes import scope_of
 from graphmem.home import Home
 from graphmem.learning.compaction.compacting import compact_if_due
@@ -30,9 +33,11 @@ from graphmem.progress import Progress, silent
 from graphmem.search.index import Index
 from graphmem.sequels import write_with_sequels
 from graphmem.settings import Settings
-from graphmem.store.port import Batch, Head
+from graphmem.store.port import Batch, Head, Store
+from graphmem.store.views import at_one_head
 from graphmem.surface import Operations
 from graphmem.text.decoding import clean
+from graphmem.text.tokens import count_tokens
 
 
 class Brain(Operations):
@@ -48,38 +53,45 @@ class Brain(Operations):
         with ExitStack() as stack:
             opened = stack.enter_context(Home(chosen).open_store(progress))
             self.where, self.browser, self._store = opened.where, opened.browser, opened.store
-            index = stack.enter_context(closing(Index(self._store, chosen.model, chosen.cache, progress)))
+            index = Index(self._store, chosen.model, chosen.cache, progress, Home(chosen).folder / "vectors.lock")
+            stack.enter_context(closing(index))
             adviser = stack.enter_context(closing(Adviser(_endpoint(chosen))))
             gate, directory = Gate(index, chosen.cache, progress), Directory(self._store)
-            self._call = partial(Call, self._store, index, directory, gate, adviser, chosen, Memo())
-            self._upkeep = Upkeep()
+            self._memo, self._upkeep = Memo(), Upkeep()
+            self._call = partial(Call, self._store, index, directory, gate, adviser, chosen, self._memo)
             self._found()
             self._resources = stack.pop_all()
 
     def warm_up(self) -> None:
         """Load the model and all else now, not in the first call. Vectors that imports left are then filled in."""
-        secrets.warm_up()
-        self._upkeep.run_if_due(self._own_call("upkeep"))
+        call = self._own_call("upkeep")
+        with ThreadPoolExecutor(thread_name_prefix="graphmem-loading") as pool:
+            loading = [pool.submit(load) for load in (secrets.warm_up, partial(count_tokens, ""), call.names)]
+            call.gate.judge  # noqa: B018 (with the model; in this thread, which Ctrl-C reaches)
+        for each in loading:
+            each.result()
+        with suppress(Unavailable):  # a brain on a full disk can still be read
+            self._upkeep.run_if_due(call)
         self.recall("How do we make the first call as quick as the rest?")
+        if hasattr(psutil, "heap_trim"):  # loading leaves a quarter of a gigabyte that the allocator would keep
+            psutil.heap_trim()
 
     def ping(self) -> None:
         """Raises Unavailable unless the store answers."""
         self._store.head()
 
-    def check_caller(self) -> None:
+    def check_caller(self) -> Caller:
         """Raises Unauthorized or Forbidden unless the token and the scopes in play hold."""
-        self._caller()
+        return self._caller(self._store)
 
     def perform(self, operation: Operation[..., Reply], arguments: Mapping[str, Any]) -> Reply:
-        caller = self._caller()
-        if not caller.has_role(operation.role):
-            raise Forbidden(
-                f"`{operation.name}` needs the role {operation.role}, and {caller.name} is a {caller.role}."
-            )
+        store = at_one_head(self._store)
+        caller = self._caller(store)
+        operation.check(caller)
         given = operation.parse(arguments)
         if operation.writes:
             self._upkeep.run_if_due(self._own_call("upkeep"))
-        call = self._call(caller, operation.name, self._retry(operation, given))
+        call = replace(self._call(caller, operation.name, self._retry(operation, given)), store=store)
         if operation.writes and not operation.gated and (gate := screen(*texts(given.model_dump()))):
             log_decision(call, gate, "refused", caller.own_scope)
             raise Refused(gate.reason, gate=gate.model_dump())
@@ -99,13 +111,8 @@ class Brain(Operations):
     def close(self) -> None:
         self._resources.close()
 
-    def _caller(self) -> Caller:
-        context, store = self._context, self._store
-        caller = (
-            agents.by_name(store, context.agent or OWNER)
-            if context.token is None
-            else agents.by_token(store, context.token)
-        )
+    def _caller(self, store: Store) -> Caller:
+        context, caller = self._context, self._agent(store)
         if context.token is not None and context.agent not in (None, caller.name):
             raise Forbidden(f"This token is {caller.name}'s, and cannot act as another agent.")
         project, machine = (
@@ -113,6 +120,15 @@ class Brain(Operations):
             for family, name in (("project", context.project), ("machine", context.machine))
         )
         return replace(caller, project=project, machine=machine)
+
+    def _agent(self, store: Store) -> Caller:
+        """Remembered only until any agent changes, so a revocation holds from the next call, in every process."""
+        name, token = self._context.agent or OWNER, self._context.token
+        if token is not None:
+            key, find = ("token", agents.hashed(token)), partial(agents.by_token, store, token)
+        else:
+            key, find = ("agent", name), partial(agents.by_name, store, name)
+        return self._memo.of(store.head(), [Kind.AGENT], key, find)
 
     def _own_call(self, operation: str) -> Call:
         """For what the brain does by itself."""

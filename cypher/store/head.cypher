@@ -7,7 +7,7 @@ CALL dbms.components() YIELD name, versions WHERE name = 'Neo4j Kernel' RETURN v
 CALL db.awaitIndexes(600);
 
 // name: create_head
-MERGE (h:Graphmem {id: 'head'}) ON CREATE SET h:Head, h += $head;
+MERGE (h:Graphmem {id: 'head'}) ON CREATE SET h:Head, h.name = 'graphmem', h += $head;
 
 // name: head
 MATCH (h:Graphmem {id: 'head'}) RETURN properties(h) AS head;

@@ -1,8 +1,10 @@
 // Jottings have no kind and no links, and are written without the Head's lock.
 
 // name: jot
-MERGE (j:Graphmem {id: $id})
-SET j:Jotting, j.book = $book, j.entry = $key, j.scope = $scope, j.about = $about, j.data = $data, j.at = $at;
+UNWIND $rows AS row
+MERGE (j:Graphmem {id: row.id})
+SET j:Jotting, j.name = row.book, j.book = row.book, j.entry = row.key, j.scope = row.scope, j.about = row.about,
+    j.data = row.data, j.at = row.at;
 
 // name: jotting
 j {.book, key: j.entry, .scope, .about, .data, at: toString(j.at)};

@@ -13,6 +13,11 @@ MATCH (n:Graphmem) WHERE {{where}}
 WITH n ORDER BY {{order}}, n.key, n.scope SKIP $offset LIMIT $limit
 RETURN {{node}} AS node;
 
+// name: entries
+MATCH (n:Graphmem) WHERE {{where}} AND n.terms IS NOT NULL
+WITH n ORDER BY n.key, n.scope
+RETURN {{node}} AS node, n.terms AS terms, n.embedding AS vector;
+
 // name: count
 MATCH (n:Graphmem) WHERE {{where}}
 RETURN n.kind AS kind, count(*) AS count;

@@ -1,38 +1,56 @@
 // Both indexes are held to the shelves in play before they take their top k.
 
 // name: search
-UNWIND $kinds AS asked
-CALL (asked) {
-  CALL (asked) {
-    {{candidates}}
+// Vectors count only while the head names their model. The jottings that were asked for come along.
+MATCH (h:Graphmem {id: 'head'})
+WITH h.model AS model, h.model = $model AS fits
+CALL (fits) {
+  UNWIND $kinds AS asked
+  WITH asked, COLLECT {
+    UNWIND asked.shelves AS shelf
+    WITH shelf WHERE EXISTS { MATCH (:Graphmem {shelf: shelf}) }
+    RETURN shelf
+  } AS stocked
+  CALL (asked, stocked, fits) {
+    CALL (asked, stocked, fits) {
+      {{candidates}}
+    }
+    WITH DISTINCT n
+    RETURN collect([{{node}}, n.terms, CASE WHEN fits THEN 2 * vector.similarity.cosine(n.embedding, $vector) - 1 END])
+      AS hits
   }
-  WITH DISTINCT n
-  RETURN collect({
-    node: {{node}},
-    terms: n.terms,
-    cosine: 2 * vector.similarity.cosine(n.embedding, $vector) - 1
-  }) AS hits
+  RETURN collect([
+    asked.kind,
+    hits,
+    COUNT { MATCH (n:Graphmem) WHERE n.shelf IN stocked },
+    COLLECT {
+      UNWIND asked.each_term AS term
+      RETURN COUNT {
+        WITH term WHERE stocked <> []
+        CALL db.index.fulltext.queryNodes('graphmem_words', term) YIELD node RETURN node
+      }
+    }
+  ]) AS found
 }
-RETURN asked.kind AS kind, hits,
-  COUNT { MATCH (n:Graphmem) WHERE n.shelf IN asked.shelves } AS population,
-  COLLECT {
-    UNWIND asked.each_term AS term
-    RETURN COUNT { CALL db.index.fulltext.queryNodes('graphmem_words', term) YIELD node RETURN node }
-  } AS frequencies;
+RETURN model, found, COLLECT { MATCH (j:Graphmem) WHERE j.id IN $slots RETURN {{jotting}} } AS jottings;
 
 // name: words_alone
 UNWIND asked.all_terms AS query
-CALL db.index.fulltext.queryNodes('graphmem_words', query, {limit: $limit}) YIELD node AS n
+WITH query WHERE stocked <> []
+CALL db.index.fulltext.queryNodes('graphmem_words', query, {limit: asked.limit}) YIELD node AS n
 RETURN n;
 
 // name: words_and_vector
 // Once for each shelf: the first versions with SEARCH filter by equality only.
 {{words_alone}}
 UNION ALL
-UNWIND asked.shelves AS shelf
+UNWIND [each IN stocked WHERE fits] AS shelf
 MATCH (n:Graphmem)
   SEARCH n IN (VECTOR INDEX graphmem_vectors FOR $vector WHERE n.shelf = shelf LIMIT $probe) SCORE AS score
-RETURN n ORDER BY score DESC LIMIT $limit;
+WITH n ORDER BY score DESC
+WITH collect(n) AS nearest
+UNWIND nearest[..asked.limit] AS n
+RETURN n;
 
 // name: holding
 UNWIND $groups AS query

@@ -6,7 +6,9 @@ WITH collect(n) AS reached
 WITH reached, [] AS followed, $steps AS steps
 {{steps}}
 RETURN
-  COLLECT { UNWIND reached AS n RETURN {{node}} } AS nodes,
+  COLLECT { UNWIND reached AS n RETURN {{node}} } + COLLECT {
+    MATCH (n:Graphmem) WHERE n.id IN $also AND n.scope IN $scopes AND NOT n IN reached RETURN {{node}}
+  } AS nodes,
   COLLECT { UNWIND followed AS r WITH DISTINCT r RETURN {{link}} } AS links,
   COLLECT {
     UNWIND followed AS r

@@ -1,7 +1,10 @@
 // These run in one transaction, after lock_head.
 
 // name: delete
-MATCH (n:Graphmem) WHERE n.id IN $rows DETACH DELETE n;
+MATCH (n:Graphmem) WHERE n.id IN $rows
+WITH n, n.kind AS kind
+DETACH DELETE n
+RETURN DISTINCT kind;
 
 // name: unlink
 UNWIND $rows AS row

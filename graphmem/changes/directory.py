@@ -1,7 +1,6 @@
 """Who is called what: every name that a link, a mention or a caller can use, held in memory and fed by the Changes."""
 
 import posixpath
-import re
 import threading
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
@@ -14,7 +13,7 @@ from graphmem.graph.links import LinkType
 from graphmem.graph.names import name_key, path_key
 from graphmem.graph.nodes import DOCUMENTS, Kind, Node
 from graphmem.store.port import Filter, Head, Store
-from graphmem.text.mentions import Phrase, phrase, sentences
+from graphmem.text.mentions import Phrase, phrases, sentences, share_out
 from graphmem.text.words import fold
 
 POINTERS: dict[str, tuple[LinkType, Sequence[Sequence[Kind]]]] = {
@@ -31,8 +30,6 @@ POINTERS: dict[str, tuple[LinkType, Sequence[Sequence[Kind]]]] = {
 """The props that name other nodes: the link that a name becomes once a node bears it, and the kinds to try."""
 
 LISTED = (*DOCUMENTS, Kind.GENE, Kind.ROUTE, Kind.SKILL)
-_QUALIFIER = re.compile(r"[(（][^()（）]*[)）]$")  # as in "Mercury (planet)", which a text calls "Mercury"
-_MOST_NAMESAKES = 3
 
 
 @dataclass(frozen=True)
@@ -50,13 +47,12 @@ class Listing:
     @classmethod
     def of(cls, node: Node) -> "Listing":
         titles = [node.name, *node.props.get("aliases", ())]
-        mentionable = [*titles, _QUALIFIER.sub("", node.name)] if node.kind in DOCUMENTS else []
         return cls(
             *(node.id, node.kind, node.scope, node.key, node.name),
             names=frozenset(
                 {posixpath.basename(node.key), *map(name_key, [*titles, *node.props.get("former_names", ())])}
             ),
-            phrases=frozenset(filter(None, map(phrase, mentionable))),
+            phrases=phrases(node.name, node.props.get("aliases", ())) if node.kind in DOCUMENTS else frozenset(),
             wants=frozenset(key for prop in POINTERS for name in node.props.get(prop, ()) for key in _lookups(name)),
             source=node.props.get("source"),
         )
@@ -103,6 +99,9 @@ class Names:
         namesakes = self._under(("name", posixpath.basename(node.key)))
         return any((each.kind, each.key) == (node.kind, node.key) and each.scope in narrower for each in namesakes)
 
+    def scopes(self) -> set[str]:
+        return {each.scope for each in tuple(self._listings.values()) if each}
+
     def wanting(self, names: Iterable[str]) -> list[Listing]:
         return [listing for name in names for listing in self._under(("wants", name))]
 
@@ -146,8 +145,8 @@ class Names:
             units, start = list(map(fold, written)), 0
             while start < len(units):
                 length, meant = self._longest(written, units, start, scopes)
-                for node_id, rarity in meant.items() if len(meant) <= _MOST_NAMESAKES else ():
-                    weights[node_id] = max(rarity / len(meant), weights.get(node_id, 0))
+                for node_id, weight in meant.items():
+                    weights[node_id] = max(weight, weights.get(node_id, 0))
                 start += length
         return weights
 
@@ -169,14 +168,14 @@ class Names:
         for length in sorted(self._lengths_from(units[start]), reverse=True):
             stretch = tuple(units[start : start + length])
             meant = [
-                (listing, each.rarity)
+                (listing, each)
                 for listing in self._under(("phrase", stretch))
                 for each in listing.phrases
                 if each.units == stretch and each.is_meant_by(written[start : start + length])
             ]
             for scope in scopes if meant and len(stretch) == length else ():
-                if here := {listing.id: rarity for listing, rarity in meant if listing.scope == scope}:
-                    return length, here
+                if here := [(listing.id, each) for listing, each in meant if listing.scope == scope]:
+                    return length, share_out(here)
         return 1, {}
 
     def _lengths_from(self, unit: str) -> set[int]:
@@ -194,16 +193,21 @@ class Directory:
         self._lock = threading.Lock()
         self._names = Names()
         self._seen = self._settled = self._last_purge = 0
+        self._marks: Hashable = None
 
     def at(self, head: Head, *, settled: bool = False) -> Names:
         """The names as of this head, or later. A Change that may be only partly in view is read again next time."""
+        marks = head.marks_of(LISTED)
+        settled = settled or marks is not None
         with self._lock:
             if head.last_purge > self._last_purge:
-                self._names, self._seen, self._settled, self._last_purge = Names(), 0, 0, head.last_purge
-            if head.seq > (self._settled if settled else self._seen):
+                self._names, self._seen, self._settled, self._marks = Names(), 0, 0, None
+                self._last_purge = head.last_purge if settled or head.seq > head.last_purge else head.last_purge - 1
+            if (marks is None or marks != self._marks) and head.seq > (self._settled if settled else self._seen):
                 for node in self._store.find(Filter(kinds=LISTED, seq_after=self._settled), order="seq", whole=False):
                     self._names.update(node.id, node)
                 self._seen, self._settled = head.seq, head.seq if settled else head.seq - 1
+                self._marks = marks
             return self._names
 
 

@@ -1,28 +1,52 @@
-"""What was worked out from the graph, kept until the next Change."""
+"""What was worked out from the graph, kept for as long as the head shows that it still holds."""
 
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any, TypeVar
 
 from cachetools import LRUCache
 
+from graphmem.store.port import Head
+
 T = TypeVar("T")
+
+_MOST = 256
 
 
 class Memo:
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._seq = 0
-        self._kept: LRUCache[Hashable, Any] = LRUCache(256)
+        self._seq = self._last_purge = 0
+        self._by_seq: LRUCache[Hashable, tuple[Hashable, Any]] = LRUCache(_MOST)
+        self._by_marks: LRUCache[Hashable, tuple[Hashable, Any]] = LRUCache(_MOST)
 
     def get(self, seq: int, key: Hashable, work_out: Callable[[], T]) -> T:
+        """Until the next Change."""
         with self._lock:
             if seq > self._seq:
                 self._seq = seq
-                self._kept.clear()
-            kept: T | None = self._kept.get((seq, key))
-        if kept is None:
-            kept = work_out()
+                self._by_seq.clear()
+        return self._kept(self._by_seq, key, seq, work_out)
+
+    def of(self, head: Head, kinds: Iterable[str], key: Hashable, work_out: Callable[[], T]) -> T:
+        """Until a node of one of these kinds changes, in any process, or anything is purged."""
+        with self._lock:
+            if head.last_purge > self._last_purge:
+                self._last_purge = head.last_purge
+                self._by_marks.clear()
+        marks = head.marks_of(kinds)
+        return work_out() if marks is None else self._kept(self._by_marks, key, marks, work_out)
+
+    def _kept(
+        self, kept: LRUCache[Hashable, tuple[Hashable, Any]], key: Hashable, state: Hashable, work_out: Callable[[], T]
+    ) -> T:
+        value: T
+        with self._lock:
+            since, value = kept.get(key, (None, None))  # type: ignore[assignment]
+            last_purge = self._last_purge
+        if since != state:
+            value = work_out()
             with self._lock:
-                self._kept[seq, key] = kept
-        return kept
+                if last_purge == self._last_purge:
+                    kept[key] = state, value
+        return value

@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from graphmem.call import Call
 from graphmem.graph.nodes import now
+from graphmem.memory.purging import finish_purges
 from graphmem.memory.sessions import expire_sessions
 
 _JOTTINGS_LAST = timedelta(days=90)
@@ -20,5 +21,6 @@ class Upkeep:
             return
         self._due = time.monotonic() + _EVERY_SECONDS
         call.store.erase(before=now() - _JOTTINGS_LAST)
+        finish_purges(call)
         while expire_sessions(call).dropped:
             pass

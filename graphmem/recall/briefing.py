@@ -24,6 +24,7 @@ _HEADINGS = {
     Kind.GENE: "Strategies (recall brings their warnings when they apply)",
     Kind.ROUTE: "What to load for a task",
 }
+_BRIEFED = (Kind.IDENTITY, Kind.PROFILE, Kind.RULE, Kind.GENE, Kind.ROUTE)
 _LAST_TO_LEAVE_FIRST = (_PINNED, Kind.IDENTITY, Kind.PROFILE, Kind.RULE, Kind.ROUTE, Kind.GENE)
 
 Budget = Annotated[int | None, Field(ge=0, le=1_000_000, description="In tokens. By default, the setting.")]
@@ -78,7 +79,7 @@ def brief_of(nodes: Sequence[Node]) -> str:
 
 
 def _in_force(call: Call) -> list[_Line]:
-    stored = call.memo.get(call.store.head().seq, ("brief", call.caller.scopes), lambda: _stored(call))
+    stored = call.memo.of(call.store.head(), _BRIEFED, ("brief", call.caller.scopes), lambda: _stored(call))
     applying = rules.applying(call.caller.name, [line.node for line in stored if line.node.kind == Kind.RULE])
     ids = {rule.id for rule in applying}
     return [line for line in stored if line.node.kind != Kind.RULE or line.node.id in ids]

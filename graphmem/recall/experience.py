@@ -5,14 +5,15 @@ from collections.abc import Iterator, Sequence
 
 from graphmem.graph.links import LinkType
 from graphmem.graph.nodes import EXPERIENCE, Kind, Node
-from graphmem.memory.experience import VALUABLE, holds_here, own, standing
+from graphmem.memory.experience import VALUABLE, holds_here, standing
+from graphmem.recall.asking import Ask
 from graphmem.recall.items import Item
-from graphmem.recall.sources import Ask, quoted, statement, statements
-from graphmem.search.seeds import Seed, find_seeds
+from graphmem.recall.sources import quoted, statement, statements
+from graphmem.search.seeds import Seed
+from graphmem.store.port import Step
 from graphmem.text.failures import error_in, is_printed, likeness
 from graphmem.text.front_matter import split_front_matter
 
-_POOL = 20
 _ONE_STEP_AWAY = 0.85  # of the score, for what is only like the task, or only near what is
 _COMES_ANYWAY, _MOST_MEMBERS = 0.75, 3
 _QUESTION = re.compile(r"(?:[?？]|吗)\s*$")
@@ -40,23 +41,24 @@ def _applies(ask: Ask, node: Node) -> bool:
 
 def _like_cases(ask: Ask) -> list[Seed]:
     """Requests before episodes, and the nearest first."""
-    call = ask.call
-    seeds = find_seeds(call.index, ask.text, [Kind.TRACE, Kind.EPISODE], [call.caller.own_scope], limit=_POOL)
-    requests = [seed.node for seed in seeds[Kind.TRACE] if seed.node.props["type"] == "request"]
-    sound = {each.id for each in standing(call, requests) if not each.props.get("wrong")}
-    cases = [seed for seed in seeds[Kind.TRACE] if seed.node.id in sound] + seeds[Kind.EPISODE]
+    requests = [seed.node for seed in ask.seeds(Kind.TRACE) if seed.node.props["type"] == "request"]
+    sound = {each.id for each in standing(ask.call, requests) if not each.props.get("wrong")}
+    cases = [seed for seed in ask.seeds(Kind.TRACE) if seed.node.id in sound] + ask.seeds(Kind.EPISODE)
     cases = [seed for seed in cases if _applies(ask, seed.node)]
     return sorted(cases, key=lambda seed: (seed.node.kind == Kind.EPISODE, -seed.evidence))
 
 
 def _behind(ask: Ask, cases: Sequence[Seed]) -> Iterator[tuple[Node, Item]]:
     """The strategies that like requests taught, or were well served by."""
-    store, traces = ask.call.store, [seed for seed in cases if seed.node.kind == Kind.TRACE]
+    traces = [seed for seed in cases if seed.node.kind == Kind.TRACE]
     nearest = {seed.node.props["episode"]: seed for seed in reversed(traces)}
     went_well = [episode for episode, seed in nearest.items() if seed.node.props["value"] >= VALUABLE]
-    pairs = [(link.source, link.target) for link in store.links(list(nearest), "in", [LinkType.LEARNED_FROM])]
-    pairs += [(link.target, link.source) for link in store.links(went_well, "out", [LinkType.USED])]
-    strategies = {each.id: each for each in own(ask.call, Kind.STRATEGY, ids={strategy for strategy, _ in pairs})}
+    strategies = {each.id: each for each in ask.own(Kind.STRATEGY)}
+    step, own = Step([LinkType.LEARNED_FROM, LinkType.USED], "both"), [ask.call.caller.own_scope]
+    links = ask.call.store.walk(nearest, [step], own).links if nearest and strategies else []
+    links = sorted(links, key=lambda link: link.created_at)
+    pairs = [(link.source, link.target) for link in links if link.type == LinkType.LEARNED_FROM]
+    pairs += [(link.target, link.source) for link in links if link.type == LinkType.USED and link.source in went_well]
     for strategy, seed in ((strategies[each], nearest[episode]) for each, episode in pairs if each in strategies):
         if "topic" not in strategy.props or seed.node.props.get("strategy") == strategy.id:
             yield strategy, statement(ask, strategy, _ONE_STEP_AWAY * seed.evidence, ["a like task", *seed.why])
@@ -64,7 +66,7 @@ def _behind(ask: Ask, cases: Sequence[Seed]) -> Iterator[tuple[Node, Item]]:
 
 def _as_skills(ask: Ask, items: Sequence[Item]) -> Iterator[Item]:
     """A strategy that has become a skill comes as that."""
-    skills = {each.props.get("strategy"): each for each in own(ask.call, Kind.SKILL)} if items else {}
+    skills = {each.props.get("strategy"): each for each in ask.own(Kind.SKILL)}
     for item in items:
         skill = skills.get(item.id)
         steps = split_front_matter(skill.text)[1].strip() if skill else ""
@@ -98,7 +100,7 @@ def _world_models(ask: Ask, items: Sequence[Item]) -> Iterator[Item]:
     if not best:
         return
     given = {item.id for item in items if item.score >= _COMES_ANYWAY * min(best.score, 1)}
-    for model in own(ask.call, Kind.WORLD_MODEL):
+    for model in ask.own(Kind.WORLD_MODEL):
         if best.id in model.props["members"] and holds_here(ask.call, model) and (text := _rest_of(ask, model, given)):
             score, why = _ONE_STEP_AWAY * min(best.score, 1), [f"the domain of the strategy {best.id}"]
             yield quoted(ask, model, text, f"what else holds for {model.name}", score, why)
@@ -107,7 +109,7 @@ def _world_models(ask: Ask, items: Sequence[Item]) -> Iterator[Item]:
 def _rest_of(ask: Ask, model: Node, given: set[str]) -> str:
     """Routines come last, since each has its own kind of request."""
     ids = model.props["members"]
-    live = [each for each in own(ask.call, Kind.STRATEGY, ids=ids) if holds_here(ask.call, each)]
+    live = [each for each in ask.own(Kind.STRATEGY) if each.id in ids and holds_here(ask.call, each)]
     rest = sorted(
         (each for each in live if each.id not in given), key=lambda each: ("topic" in each.props, ids.index(each.id))
     )

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from graphmem.graph.nodes import Kind
+from graphmem.recall.asking import Ask
 from graphmem.recall.items import Item
-from graphmem.recall.sources import Ask
-from graphmem.search.seeds import Seed, find_seeds
+from graphmem.search.seeds import Seed
 from graphmem.text.passages import plain
 from graphmem.text.words import UNIT, fold
 
@@ -19,8 +19,7 @@ _RUN, _FEWEST_RUNS = 4, 5  # words or Chinese characters in a row; and how many 
 
 def guidelines(ask: Ask) -> list[Item]:
     """Today's, the best first. Nothing, unless one of them has to do with the task."""
-    call = ask.call
-    seeds = find_seeds(call.index, ask.text, [Kind.GUIDELINE], call.caller.scopes, limit=2 * _MOST)[Kind.GUIDELINE]
+    seeds = ask.seeds(Kind.GUIDELINE)
     best = max((seed.evidence for seed in seeds), default=0)
     least = max(_LEAST, _OF_THE_BEST * min(best, 1))
     fitting = [seed for seed in seeds if seed.evidence >= least and best >= _LEAST_OF_THE_BEST]

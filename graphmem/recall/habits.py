@@ -7,7 +7,7 @@ from typing import Any
 
 from graphmem.call import Call
 from graphmem.graph.nodes import digest, now, stamp
-from graphmem.store.port import Jotting
+from graphmem.store.port import Jotting, Slot
 
 _IN_PLAY_WITHOUT_SESSION = timedelta(hours=6)
 
@@ -50,6 +50,12 @@ def gene_ranks(call: Call) -> dict[str, int]:
 
 def rerank(call: Call) -> None:
     note(call, "ranks", noted(call, "uses") or {})
+
+
+def slots(call: Call, session_id: str | None) -> set[Slot]:
+    """All that a recall may read."""
+    subjects = {"uses": "", "ranks": "", **dict.fromkeys(("given", "opening", "in play"), session_id or "")}
+    return {(book, digest(call.caller.id, subject)) for book, subject in subjects.items()}
 
 
 def noted(call: Call, book: str, subject: str = "") -> dict[str, Any] | None:

@@ -11,17 +11,18 @@ from pydantic import BaseModel, Field
 
 from graphmem.call import Call
 from graphmem.errors import GraphmemError
-from graphmem.graph.nodes import Kind
+from graphmem.graph.nodes import Kind, Node
 from graphmem.memory.arguments import AsOf, Question, SessionId
 from graphmem.memory.confidence import note_confidence
 from graphmem.memory.handoffs import current_handoff, handoff_lines
 from graphmem.operation import operation
 from graphmem.recall import experience, guidelines, habits, repairs, sent, sifting, sources
+from graphmem.recall.asking import Ask
 from graphmem.recall.briefing import Budget, brief, standing
 from graphmem.recall.context import Opening
 from graphmem.recall.intent import Plan, read_intent
 from graphmem.recall.items import Item, fit, marks, new_packet_id, not_given, render
-from graphmem.recall.sources import Ask
+from graphmem.store.views import jotting_together
 from graphmem.text.frames import without_frames
 from graphmem.text.tokens import count_tokens
 
@@ -88,14 +89,19 @@ def recall(
 ) -> Packet:
     """What a turn needs beyond the brief, within a budget: warnings, strategies, skills, experience, pages."""
     budget = call.settings.recall_tokens if budget_tokens is None else budget_tokens
-    packet_id, stages, start = new_packet_id(), _Stages(), time.perf_counter()
     if session_id:  # now, since the agent may write before this turn reaches the log
         note_confidence(call, session_id, without_frames(message).strip())
+    with jotting_together(call.store, habits.slots(call, session_id)) as store:
+        return _packet(Ask(replace(call, store=store), message, budget, as_of, session_id), explain=explain)
+
+
+def _packet(ask: Ask, *, explain: bool) -> Packet:
+    call, message, session_id = ask.call, ask.text, ask.session_id
+    packet_id, stages, start = new_packet_id(), _Stages(), time.perf_counter()
     intent = read_intent(call, message, session_id)
     stages.note(f"intent: {intent.plan}", start)
-    given = habits.given(call, session_id) if session_id else {}
-    ask, opening = Ask(call, intent.text, budget, as_of, session_id), Opening.of(call, session_id)
-    found, left_out = _candidates(ask, intent.plan, stages, first=given is None)
+    found, left_out = _candidates(replace(ask, text=intent.text), intent.plan, stages)
+    given, opening = habits.given(call, session_id) if session_id else None, Opening.of(call, session_id)
     plan: Plan = "task" if found and intent.plan == "small_talk" else intent.plan
     items: list[Item] = []
     if plan != "small_talk":
@@ -107,9 +113,9 @@ def recall(
         habits.note_uses(call, (item.id for item in found if item.kind == Kind.GENE))
         habits.note_in_play(call, session_id, (item.id for item in items))
     if (new_rules := _new_rules(ask, opening)) or plan != "small_talk":
-        wanted = [*new_rules, *_news(call, items, opening, today=not as_of)]
+        wanted = [*new_rules, *_news(call, items, opening, today=not ask.as_of)]
         news = stages.run("not yet given", lambda: not_given(wanted, given or {}))
-        items = stages.run("budget", lambda: fit(news, budget, packet_id))
+        items = stages.run("budget", lambda: fit(news, ask.budget, packet_id))
         if session_id:
             habits.note_given(call, session_id, {**(given or {}), **marks(news, items)})
     on_its_own = intent.plan in ("task", "small_talk")  # `do it` is no task to learn from
@@ -127,17 +133,23 @@ def recall(
     )
 
 
-def _candidates(ask: Ask, plan: Plan, stages: _Stages, *, first: bool) -> tuple[list[Item], dict[str, str]]:
-    """From every source, with the handoff note if it is asked for or this is the `first` packet of a session."""
+def _candidates(ask: Ask, plan: Plan, stages: _Stages) -> tuple[list[Item], dict[str, str]]:
+    """From every source, with the handoff note if it is asked for or this is the first packet of a session."""
     if not ask.text:
         return [], {}
-    note = current_handoff(ask.call, anywhere=plan == "resume") if plan == "resume" or first else None
-    if note and plan == "resume":
+    if note := _handoff(ask.call, anywhere=True) if plan == "resume" else None:
         ask = replace(ask, text="\n".join([*handoff_lines(note)[:2], ask.text]))
     found, left_out = _fetch(ask, stages)
     if plan == "small_talk" and not any(item.score >= _CLEAR_FIT for item in found):
         return [], left_out
+    if not note and ask.session_id and habits.given(ask.call, ask.session_id) is None:
+        note = _handoff(ask.call, anywhere=False)
     return [*found, sources.handoff(note)] if note else found, left_out
+
+
+def _handoff(call: Call, *, anywhere: bool) -> Node | None:
+    read = partial(current_handoff, call, anywhere=anywhere)
+    return call.memo.of(call.store.head(), [Kind.HANDOFF], ("handoff", call.caller, anywhere), read)
 
 
 def _fetch(ask: Ask, stages: _Stages) -> tuple[list[Item], dict[str, str]]:

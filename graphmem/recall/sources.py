@@ -2,18 +2,16 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 
-from graphmem.call import Call
 from graphmem.changes import history
 from graphmem.gate.judgment import reports_status
 from graphmem.graph.nodes import Kind, Node, Status, now
-from graphmem.graph.scopes import is_private
-from graphmem.memory.experience import own
 from graphmem.memory.handoffs import handoff_lines
+from graphmem.recall.asking import POOL, Ask
 from graphmem.recall.items import Item
-from graphmem.recall.knowledge import Match, find_pages
+from graphmem.recall.knowledge import find_pages
+from graphmem.recall.ranking import Match
 from graphmem.recall.routing import RoutedDocument, RoutedGene, RoutedSkill, path_text, route
 from graphmem.search.seeds import find_seeds
 from graphmem.store.port import Filter
@@ -23,18 +21,8 @@ from graphmem.text.tokens import clip
 from graphmem.text.words import terms
 
 _LINK = re.compile(r"!?\[\[(?:[^\[\]|]*\|)?([^\[\]]*)\]\]|!?\[([^\[\]]*)\]\([^()]*\)")
-_POOL = 15
 _EXCERPT_TOKENS = 110
 _STATUS_LASTS = timedelta(days=7)
-
-
-@dataclass(frozen=True)
-class Ask:
-    call: Call
-    text: str
-    budget: int
-    as_of: datetime | None
-    session_id: str | None = None
 
 
 def routing(ask: Ask) -> list[Item]:
@@ -55,20 +43,18 @@ def routing(ask: Ask) -> list[Item]:
         summary = document.summary if document.kind == Kind.CRYSTAL else "a page"  # whose words have no one's consent
         summary = f"{document.mark} {summary}" if document.mark else summary
         items.append(_routed(document, document.kind, layer, "document", document.slug, summary, source))
-    private = own(ask.call, Kind.SKILL, ids=[skill.id for skill in routed.skills if is_private(skill.scope)])
-    learned = {skill.id for skill in private if "strategy" in skill.props}  # these come as experience
+    learned = {skill.id for skill in ask.own(Kind.SKILL) if "strategy" in skill.props}  # these come as experience
     for skill in (each for each in routed.skills if each.id not in learned):
         item = _routed(skill, Kind.SKILL, "skill", "skill", skill.name, skill.summary, _to_load(skill))
         if skill.exact and skill.tokens < 2 * ask.budget:
-            item.body = "".join(
-                split_front_matter(node.text)[1] for node in ask.call.store.find(Filter(ids=[skill.id]))
-            )
+            item.body = _instructions(ask, skill.id)
         items.append(item)
     return items
 
 
 def knowledge(ask: Ask) -> list[Item]:
-    found = find_pages(ask.call, ask.text, _POOL, as_of=ask.as_of)
+    seeds = None if ask.as_of else ask.seeds(Kind.CHUNK)
+    found = find_pages(ask.call, ask.text, POOL, as_of=ask.as_of, seeds=seeds)
     return [
         _item(ask, page, "knowledge", "knowledge", _excerpt(page, match), page.key, match.own_and_linked, match.why)
         for page, match in found
@@ -98,9 +84,12 @@ def quoted(ask: Ask, node: Node, text: str, source: str, score: float, why: list
 
 def statements(ask: Ask, kinds: Sequence[Kind]) -> Iterator[tuple[Node, Item]]:
     call = ask.call
-    statuses = [Status.ACTIVE, Status.SUPERSEDED] if ask.as_of else [Status.ACTIVE]
-    by_kind = find_seeds(call.index, ask.text, kinds, call.caller.scopes, limit=_POOL, statuses=statuses)
-    for seed in sorted((seed for each in by_kind.values() for seed in each), key=lambda seed: -seed.evidence)[:_POOL]:
+    if ask.as_of:
+        statuses = [Status.ACTIVE, Status.SUPERSEDED]
+        by_kind = find_seeds(call.index, ask.text, kinds, call.caller.scopes, limit=POOL, statuses=statuses)
+    else:
+        by_kind = {kind: ask.seeds(kind) for kind in kinds}
+    for seed in sorted((seed for each in by_kind.values() for seed in each), key=lambda seed: -seed.evidence)[:POOL]:
         node = history.as_of(call.store, seed.node, ask.as_of)
         if node and not node.ended_by(ask.as_of or now()):
             yield node, statement(ask, node, seed.evidence, seed.why)
@@ -134,6 +123,13 @@ def _routed(
 ) -> Item:
     fields = {"kind": kind, "layer": layer, "section": section, "title": title, "text": text, "source": source}
     return Item.model_validate({**dict(found), **fields, "date": found.updated_at, "why": path_text(found.path)})
+
+
+def _instructions(ask: Ask, skill_id: str) -> str:
+    def read() -> str:
+        return "".join(split_front_matter(skill.text)[1] for skill in ask.call.store.find(Filter(ids=[skill_id])))
+
+    return ask.call.memo.of(ask.call.store.head(), [Kind.SKILL], ("instructions", skill_id), read)
 
 
 def _to_load(found: RoutedDocument | RoutedSkill) -> str:

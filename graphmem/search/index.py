@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from filelock import FileLock, Timeout
 
 from graphmem.errors import GraphmemError, ModelUnavailable
 from graphmem.graph.nodes import EXPERIENCE, Kind, Node, Status
@@ -42,10 +43,13 @@ def passages(node: Node) -> list[str]:
 
 
 class Index:
-    """Loads the model when it is first needed. From then on a thread fills in the vectors that writes left."""
+    """Loads the model when it is first needed. From then on a thread fills in the vectors that writes left.
 
-    def __init__(self, store: Store, model: str, cache: Path, progress: Progress) -> None:
-        self.store = store
+    Processes take turns at that by the lock file `turn`, or each would embed the same nodes.
+    """
+
+    def __init__(self, store: Store, model: str, cache: Path, progress: Progress, turn: Path) -> None:
+        self.store, self._turn = store, FileLock(turn, timeout=1)
         self.notice = "No embedding model is set, so only words and the graph are used." if model == NO_MODEL else None
         self._load = partial(load_embedder, model, cache, progress)
         self._embedder: Embedder | None = None
@@ -99,10 +103,13 @@ class Index:
         while not self._closing.is_set():
             self._wanted.clear()
             try:
-                if self._fill_some():
-                    continue
-            except GraphmemError as error:
-                log.warning("Vectors wait: %s", error.detail)
+                with self._turn:
+                    if self._fill_some():
+                        continue
+            except Timeout:
+                continue
+            except (GraphmemError, OSError) as error:
+                log.warning("Vectors wait: %s", error)
             if not self._closing.is_set():
                 self._wanted.wait(_POLL_SECONDS)  # other processes leave work too
 

@@ -1,13 +1,13 @@
 """Where a search starts: nodes with their evidence, on absolute scales, so that a search can also find nothing."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from graphmem.graph.nodes import Node, Status
 from graphmem.search.embedding import Embedder
 from graphmem.search.index import Index
-from graphmem.store.port import Found, Search
+from graphmem.store.port import Found, Search, Store
 from graphmem.text.words import commonness, query_terms
 
 _MOST_TERMS = 128
@@ -18,13 +18,20 @@ _ABSENT = 0.5  # a word that nothing holds is often no word at all: a typo, or a
 
 @dataclass(frozen=True)
 class Seed:
-    """`words` is BM25 as a share of what the query asks for; `meaning` is 0 if unrelated and 1 for a paraphrase."""
+    """`words` is BM25 as a share of what the query asks for; `meaning` is 0 if unrelated and 1 for a paraphrase.
+
+    `shares` has each matched term's part of `words`, the weightiest term first.
+    """
 
     node: Node
     words: float
     meaning: float | None
-    matched: tuple[str, ...]
+    shares: Mapping[str, float]
     cosine: float | None = None
+
+    @property
+    def matched(self) -> tuple[str, ...]:
+        return tuple(self.shares)
 
     @property
     def evidence(self) -> float:
@@ -45,9 +52,10 @@ def find_seeds(
     kinds: Sequence[str],
     scopes: Sequence[str],
     *,
-    limit: int,
+    limit: int | Mapping[str, int],
     statuses: Sequence[str] = (Status.ACTIVE,),
     meaning: bool = True,
+    store: Store | None = None,
 ) -> dict[str, list[Seed]]:
     """The stores only nominate. Scoring is here, so that they agree and no scope shifts the scores of another."""
     embedder = index.embedder if meaning else None
@@ -60,7 +68,7 @@ def find_seeds(
         model=embedder.id if embedder else "",
         limit=limit,
     )
-    return {kind: _score(found, embedder) for kind, found in index.store.search(search).items()}
+    return {kind: _score(found, embedder) for kind, found in (store or index.store).search(search).items()}
 
 
 def widening(wanted: int) -> Iterator[int]:
@@ -84,14 +92,14 @@ def _score(found: Found, embedder: Embedder | None) -> list[Seed]:
     weights = {term: _weight(term, count, found.population) for term, count in found.frequencies.items()}
     asked = sum(weights.values()) or 1
     usual_length = sum(len(hit.terms) for hit in found.hits) / len(found.hits) or 1
+    heaviest_first = sorted(weights, key=lambda term: (-weights[term], term))
     seeds = []
     for hit in found.hits:
-        matched = sorted(weights.keys() & hit.terms, key=lambda term: (-weights[term], term))
-        damping = _K1 * (1 - _B + _B * len(hit.terms) / usual_length)
-        counts = [(term, hit.terms.count(term)) for term in matched]
-        bm25 = sum(weights[term] * count * (_K1 + 1) / (count + damping) for term, count in counts)
+        damping, held = _K1 * (1 - _B + _B * len(hit.terms) / usual_length), weights.keys() & hit.terms
+        counts = [(term, hit.terms.count(term)) for term in heaviest_first if term in held]
+        shares = {term: weights[term] * count * (_K1 + 1) / (count + damping) / asked for term, count in counts}
         meaning = embedder.closeness(hit.cosine) if embedder and hit.cosine is not None else None
-        seeds.append(Seed(hit.node, bm25 / asked, meaning, tuple(matched), hit.cosine))
+        seeds.append(Seed(hit.node, sum(shares.values()), meaning, shares, hit.cosine))
     return seeds
 
 

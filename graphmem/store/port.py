@@ -1,6 +1,7 @@
 """What a store does. Both stores pass one contract suite, and no code outside this package asks which it has."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, Protocol
@@ -18,6 +19,11 @@ PREVIEW = 4000
 
 Vector = NDArray[np.float32]
 Order = Literal["key", "seq", "created_at", "updated_at"]
+Slot = tuple[str, str]
+"""Of a jotting: its book and its key."""
+
+UNSETTLED = ""
+"""The mark of a kind whose last write may be only partly in view."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,12 @@ class Head:
     last_purge: int = 0  # a cache older than this Change may hold what is gone
     model: str = ""  # what made the vectors
     demo: bool = False
+    marks: Mapping[str, str] = field(default_factory=dict, compare=False)  # by kind; the store sets them as it writes
+
+    def marks_of(self, kinds: Iterable[str]) -> Hashable | None:
+        """Stays the same while the nodes of these kinds do, vectors included. None if that cannot be told yet."""
+        marks = tuple(map(self.marks.get, kinds))
+        return None if UNSETTLED in marks else (self.last_purge, self.model, marks)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,7 +97,10 @@ class Search:
     terms: Sequence[str] = ()
     vector: Vector | None = None
     model: str = ""  # the vector is ignored unless this model made the stored ones
-    limit: int
+    limit: int | Mapping[str, int]  # one for all kinds, or one for each
+
+    def most(self, kind: str) -> int:
+        return self.limit if isinstance(self.limit, int) else self.limit[kind]
 
     def shelves(self, kind: str) -> list[str]:
         return [shelf(scope, kind, status) for scope in self.scopes for status in self.statuses]
@@ -127,6 +142,17 @@ class Jotting:
     data: Mapping[str, Any]
     at: datetime = field(default_factory=now)
 
+    @property
+    def slot(self) -> Slot:
+        return self.book, self.key
+
+
+Record = Node | Entry | Link | Jotting
+"""A node that can be searched for comes as its Entry."""
+
+Dump = AbstractContextManager[tuple[Head, Iterator[Record]]]
+UNFINISHED = Head(seq=-1)
+
 
 class Store(Protocol):
     """Reads see only what is committed. A store that cannot be used raises Unavailable."""
@@ -156,19 +182,30 @@ class Store(Protocol):
     def links(self, ids: Collection[str], direction: Literal["out", "in"], types: Sequence[str]) -> list[Link]:
         """Oldest first, in every scope and to nodes of any status: for upkeep. Callers are shown `walk`."""
 
+    def entries(self, which: Filter) -> list[Entry]:
+        """Previews of those nodes that can be searched for, with what they are found by."""
+
     def search(self, search: Search) -> dict[str, Found]: ...
+
+    def gather(self, search: Search, slots: Collection[Slot]) -> tuple[dict[str, Found], list[Jotting]]:
+        """A search, and the jottings in these slots, in one round trip."""
 
     def holding(self, kind: str, groups: Sequence[Sequence[str]]) -> list[Node]:
         """Previews of the nodes that hold every term of some group, in every scope: for upkeep."""
 
-    def walk(self, seeds: Collection[str], steps: Sequence[Step], scopes: Sequence[str]) -> Subgraph:
-        """Seeds, links and the nodes at their ends are all held to `scopes`, before the fan-out is capped."""
+    def walk(
+        self, seeds: Collection[str], steps: Sequence[Step], scopes: Sequence[str], *, also: Collection[str] = ()
+    ) -> Subgraph:
+        """Seeds, links and the nodes at their ends are all held to `scopes`, before the fan-out is capped.
+
+        The nodes in `also` come too, if they are in scope, but no step starts from them.
+        """
 
     def reset_vectors(self, model: str, dimensions: int) -> None:
         """Unless `model` made them, drop all vectors and let every indexed node await a new one."""
 
-    def jot(self, jotting: Jotting) -> None:
-        """Replaces the jotting with the same book and key."""
+    def jot(self, *jottings: Jotting) -> None:
+        """Each replaces the one in its slot."""
 
     def jottings(
         self, book: str, *, key: str | None = None, scopes: Sequence[str] | None = None, limit: int = 1
@@ -180,6 +217,12 @@ class Store(Protocol):
 
     def scrub(self) -> list[str]:
         """Clear what was deleted out of the files, and name the places where it may remain."""
+
+    def dump(self) -> Dump:
+        """All that the store held at one moment, nodes before links. Writers go on meanwhile."""
+
+    def load(self, records: Iterable[Record]) -> None:
+        """Hold these, and nothing else. The head stays UNFINISHED until the caller, who checks them, writes it."""
 
     def close(self) -> None: ...
 

@@ -44,8 +44,10 @@ class OnnxEncoder:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = min(os.cpu_count() or 1, _MAX_THREADS)
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        self._session = onnxruntime.InferenceSession(folder / ONNX_FILE, options, providers=["CPUExecutionProvider"])
-        self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
+        with ThreadPoolExecutor(1) as beside:
+            session = beside.submit(onnxruntime.InferenceSession, folder / ONNX_FILE, options, ["CPUExecutionProvider"])
+            self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
+        self._session = session.result()
         self._prompt = prompt
 
     def encode(self, texts: Sequence[str]) -> Vectors:

@@ -1,16 +1,25 @@
 """Nodes, links and searches as Cypher parameters, and back."""
 
+import json
 from collections.abc import Iterable
+from dataclasses import asdict
 from datetime import datetime
 from typing import Any
 
+import numpy as np
+
 from graphmem.graph.links import Link
-from graphmem.graph.nodes import Node, stamp
-from graphmem.store.port import Entry, Head, Search, shelf
+from graphmem.graph.nodes import Node, digest, stamp
+from graphmem.store.port import Entry, Head, Jotting, Search, shelf
 
 
 def to_head(fields: dict[str, Any]) -> Head:
-    return Head(**{name: value for name, value in fields.items() if name in Head.__dataclass_fields__})
+    own = {name: value for name, value in fields.items() if name in Head.__dataclass_fields__}
+    return Head(**own | {"marks": json.loads(own.get("marks", "{}"))})
+
+
+def from_head(head: Head) -> dict[str, Any]:
+    return asdict(head) | {"marks": json.dumps(head.marks)}
 
 
 def from_node(node: Node) -> dict[str, Any]:
@@ -43,6 +52,18 @@ def from_entry(entry: Entry) -> dict[str, Any]:
     }
 
 
+def to_entry(node: dict[str, Any], terms: str, vector: list[float] | None) -> Entry:
+    return Entry(Node.from_flat(node), terms.split(), None if vector is None else np.array(vector, np.float32))
+
+
+def from_jotting(jotting: Jotting) -> dict[str, Any]:
+    return {**vars(jotting), "id": digest(*jotting.slot), "data": json.dumps(jotting.data, ensure_ascii=False)}
+
+
+def to_jotting(fields: dict[str, Any]) -> Jotting:
+    return Jotting(**{**fields, "data": json.loads(fields["data"]), "at": datetime.fromisoformat(fields["at"])})
+
+
 def from_search(search: Search, kind: str) -> dict[str, Any]:
     shelves = search.shelves(kind)
 
@@ -52,6 +73,7 @@ def from_search(search: Search, kind: str) -> dict[str, Any]:
     return {
         "kind": kind,
         "shelves": shelves,
+        "limit": search.most(kind),
         "all_terms": [lucene(search.terms)] if search.terms else [],
         "each_term": [lucene([term]) for term in search.terms],
     }

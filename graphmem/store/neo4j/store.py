@@ -1,19 +1,35 @@
 """The port on Neo4j: real labels, relationship types and properties, so that people can query them too."""
 
-import json
 import threading
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import datetime
 from typing import Any, Literal
 
 from graphmem.errors import StaleVersion
 from graphmem.graph.links import Link, Subgraph
 from graphmem.graph.nodes import Node, digest
-from graphmem.store.neo4j import rows
+from graphmem.store.marks import marked
+from graphmem.store.neo4j import dumping, rows
 from graphmem.store.neo4j.queries import query, schema
 from graphmem.store.neo4j.server import Run, Server
-from graphmem.store.port import PREVIEW, Batch, Filter, Found, Head, Hit, Jotting, Order, Search, Step, check_format
+from graphmem.store.neo4j.settling import Settling
+from graphmem.store.port import (
+    PREVIEW,
+    Batch,
+    Dump,
+    Entry,
+    Filter,
+    Found,
+    Head,
+    Hit,
+    Jotting,
+    Order,
+    Record,
+    Search,
+    Slot,
+    Step,
+    check_format,
+)
 
 _NO_LIMIT = 2**31 - 1
 _LEAST_PROBE = 100  # the vector index is approximate, and misses more when it is asked for few
@@ -26,6 +42,8 @@ class Neo4jStore:
         self._server = server
         self._run = server.run
         self._writer = threading.Lock()  # so that waiting writers do not each hold a connection
+        self._settling = Settling(lambda: self.head(settled=True))
+        self._model = ""  # as last read
         server.check_version()
         if found := self._run(query("head")):
             check_format(found[0]["head"]["format"])
@@ -33,18 +51,20 @@ class Neo4jStore:
         for statement in schema():
             self._run(statement)
         self._run(query("await_indexes"))
-        self._run(query("create_head"), head=asdict(Head()))
+        self._run(query("create_head"), head=rows.from_head(Head()))
 
     def head(self, *, settled: bool = False) -> Head:
-        # A commit comes into view piece by piece, and only the release of its lock says that all of it has.
-        return rows.to_head(self._run(query("lock_head" if settled else "head"))[0]["head"])
+        head = rows.to_head(self._run(query("lock_head" if settled else "head"))[0]["head"])
+        self._model = head.model
+        return self._settling.settled(head) if settled else self._settling.glimpsed(head)
 
     def write(self, work: Callable[[Head], Batch]) -> None:
-        def locked(run: Run) -> None:
-            _apply(run, work(rows.to_head(run(query("lock_head"))[0]["head"])))
+        def locked(run: Run) -> Head:
+            before = self._settling.settled(rows.to_head(run(query("lock_head"))[0]["head"]))
+            return _apply(run, before, work(before))
 
         with self._writer:
-            self._server.transaction(locked)
+            self._settling.settled(self._server.transaction(locked))
 
     def find(
         self,
@@ -74,33 +94,46 @@ class Neo4jStore:
         found = self._run(query(f"links_{direction}"), ids=list(ids), types=list(types))
         return [rows.to_link(record["link"]) for record in found]
 
+    def entries(self, which: Filter) -> list[Entry]:
+        where, given = _where(which)
+        return [rows.to_entry(*record) for record in self._run(query("entries", where=where), **given, clip=PREVIEW)]
+
     def search(self, search: Search) -> dict[str, Found]:
-        vector = search.vector if search.vector is not None and self.head().model == search.model else None
-        found = self._run(
-            query("search", candidates=query("words_alone" if vector is None else "words_and_vector")),
+        return self.gather(search, ())[0]
+
+    def gather(self, search: Search, slots: Collection[Slot]) -> tuple[dict[str, Found], list[Jotting]]:
+        fits = search.vector is not None and (self._model == search.model or self.head().model == search.model)
+        most = max(map(search.most, search.kinds), default=0)
+        ((self._model, found, jottings),) = self._run(
+            query("search", candidates=query("words_and_vector" if fits else "words_alone")),
             kinds=[rows.from_search(search, kind) for kind in search.kinds],
-            vector=None if vector is None else vector.tolist(),
-            limit=search.limit,
-            probe=max(search.limit, _LEAST_PROBE),
+            vector=search.vector.tolist() if fits and search.vector is not None else None,
+            model=search.model,
+            probe=max(most, _LEAST_PROBE),
+            slots=[digest(*slot) for slot in slots],
             clip=PREVIEW,
         )
-        return {
+        by_kind = {
             kind: Found(
-                [Hit(Node.from_flat(hit["node"]), hit["terms"].split(), hit["cosine"]) for hit in hits],
+                [Hit(Node.from_flat(node), terms.split(), cosine) for node, terms, cosine in hits],
                 population,
                 dict(zip(search.terms, frequencies, strict=True)),
             )
             for kind, hits, population, frequencies in found
         }
+        return by_kind, list(map(rows.to_jotting, jottings))
 
     def holding(self, kind: str, groups: Sequence[Sequence[str]]) -> list[Node]:
         found = self._run(query("holding"), kind=kind, groups=list(map(rows.every_term, groups)), clip=PREVIEW)
         return [Node.from_flat(record["node"]) for record in found]
 
-    def walk(self, seeds: Collection[str], steps: Sequence[Step], scopes: Sequence[str]) -> Subgraph:
+    def walk(
+        self, seeds: Collection[str], steps: Sequence[Step], scopes: Sequence[str], *, also: Collection[str] = ()
+    ) -> Subgraph:
         ((nodes, links, crowds),) = self._run(
             query("walk", steps="\n".join(query("step") for _ in steps)),
             seeds=list(seeds),
+            also=list(also),
             steps=[{**vars(step), "types": list(step.types)} for step in steps],
             scopes=list(scopes),
             clip=PREVIEW,
@@ -125,9 +158,9 @@ class Neo4jStore:
         self._run(query("await_indexes"))
         self._run(query("set_head"), head={"model": model})
 
-    def jot(self, jotting: Jotting) -> None:
-        fields = {**vars(jotting), "data": json.dumps(jotting.data, ensure_ascii=False)}
-        self._run(query("jot"), id=digest(jotting.book, jotting.key), **fields)
+    def jot(self, *jottings: Jotting) -> None:
+        in_order = sorted(map(rows.from_jotting, jottings), key=lambda row: row["id"])  # so that locks never cross
+        self._run(query("jot"), rows=in_order)
 
     def jottings(
         self, book: str, *, key: str | None = None, scopes: Sequence[str] | None = None, limit: int = 1
@@ -139,10 +172,7 @@ class Neo4jStore:
             scopes=None if scopes is None else list(scopes),
             limit=limit,
         )
-        return [
-            Jotting(**{**row, "data": json.loads(row["data"]), "at": datetime.fromisoformat(row["at"])})
-            for (row,) in found
-        ]
+        return [rows.to_jotting(fields) for (fields,) in found]
 
     def erase(self, *, about: Collection[str] = (), before: datetime | None = None) -> None:
         self._run(query("erase"), about=list(about), before=before)
@@ -150,26 +180,34 @@ class Neo4jStore:
     def scrub(self) -> list[str]:
         return ["Neo4j's transaction logs and the freed space in its files, until it reuses them"]
 
+    def dump(self) -> Dump:
+        return dumping.dump(self._server)
+
+    def load(self, records: Iterable[Record]) -> None:
+        dumping.load(self._server, records)
+
     def close(self) -> None:
         self._server.close()
+        self._settling.close()
 
 
-def _apply(run: Run, batch: Batch) -> None:
-    def each(name: str, items: Sequence[object]) -> int:
-        return len(run(query(name), rows=items)) if items else 0
+def _apply(run: Run, before: Head, batch: Batch) -> Head:
+    def each(name: str, items: Sequence[object]) -> Sequence[Any]:
+        return run(query(name), rows=items) if items else []
 
     created = {node.id: node for node in batch.put if node.version == 1}
     updated = [node for node in batch.put if node.version > 1]
     replaced = [link for link in batch.link if link.source not in created and link.target not in created]
-    each("delete", batch.delete)
+    head = marked(before, batch, [kind for (kind,) in each("delete", batch.delete)])
     each("unlink", [rows.link_address(link) for link in (*batch.unlink, *replaced)])
-    if each("update", [rows.from_node(node) for node in updated]) < len(updated):
+    if len(each("update", [rows.from_node(node) for node in updated])) < len(updated):
         raise StaleVersion("Another write came first. Read again, then retry.")
     each("create", [rows.from_node(node) for node in created.values()])
     each("create_link", list({link.address: rows.from_link(link) for link in batch.link}.values()))
     each("index", [rows.from_entry(entry) for entry in batch.index])
-    if batch.head:
-        run(query("set_head"), head=asdict(batch.head))
+    if batch != Batch():
+        run(query("set_head"), head=rows.from_head(head))
+    return head
 
 
 def _where(which: Filter) -> tuple[str, dict[str, Any]]:

@@ -1,13 +1,17 @@
 """Finding nodes by words (FTS5) and by vector."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from sqlite3 import Connection
 
+import numpy as np
+
 from graphmem.graph.nodes import Node
-from graphmem.store.port import Entry, Found, Hit, Search, shelf
+from graphmem.store.port import Entry, Found, Head, Hit, Search, shelf
 from graphmem.store.sqlite.database import as_list
-from graphmem.store.sqlite.rows import NODE_PREVIEW, read_head, to_node
+from graphmem.store.sqlite.rows import NODE_PREVIEW, to_node
 from graphmem.store.sqlite.vectors import Vectors
+
+_POSTINGS, _FEWEST_POSTINGS = 40, 4  # to rank, for each node that is wanted
 
 
 def add_entry(db: Connection, entry: Entry) -> None:
@@ -44,7 +48,16 @@ def drop_vectors(db: Connection) -> None:
     db.execute("UPDATE entries SET awaiting_vector = 1")
 
 
-def search_kind(db: Connection, vectors: Vectors, search: Search, kind: str) -> Found:
+def entries(db: Connection, where: str, given: Mapping[str, object]) -> Iterator[Entry]:
+    for row in db.execute(
+        f"SELECT {NODE_PREVIEW}, e.terms, v.vector FROM nodes n CROSS JOIN entries e ON e.node = n.id"
+        f" LEFT JOIN vectors v ON v.node = n.id WHERE {where} ORDER BY n.key, n.scope",
+        given,
+    ):
+        yield Entry(to_node(row), row["terms"].split(), row["vector"] and np.frombuffer(row["vector"], "<f4"))
+
+
+def search_kind(db: Connection, head: Head, vectors: Vectors, search: Search, kind: str) -> Found:
     sizes = dict(
         db.execute(
             "SELECT number, size FROM shelves WHERE size AND name IN (SELECT value FROM json_each(?))",
@@ -59,10 +72,12 @@ def search_kind(db: Connection, vectors: Vectors, search: Search, kind: str) -> 
         "SELECT term, doc FROM word_counts WHERE term IN (SELECT value FROM json_each(?))", [as_list(words)]
     ):
         frequencies[word.partition("_")[2]] += count
-    ids = _by_words(db, words, search.limit) if any(frequencies.values()) else []
+    limit = search.most(kind)
+    telling = [word for number in sizes for word in _shelved(number, _rarest(frequencies, limit))]
+    ids = _by_words(db, telling, limit) if telling else []
     cosines = {}
-    if search.vector is not None and read_head(db).model == search.model:
-        cosines = vectors.compare(db, search.model, search.vector, list(sizes), search.limit, also=ids)
+    if search.vector is not None and head.model == search.model:
+        cosines = vectors.compare(db, head, search.vector, list(sizes), limit, also=ids)
     rows = db.execute(
         f"SELECT {NODE_PREVIEW}, e.terms FROM entries e JOIN nodes n ON n.id = e.node"
         " WHERE e.node IN (SELECT value FROM json_each(?))",
@@ -81,6 +96,17 @@ def holding(db: Connection, kind: str, groups: Sequence[Sequence[str]]) -> list[
         [as_list(matches)],
     )
     return [to_node(row) for row in rows]
+
+
+def _rarest(frequencies: Mapping[str, int], limit: int) -> list[str]:
+    """FTS5 ranks every node that holds any term. The commonest terms cost most and move the best nodes least."""
+    terms, postings = [], 0
+    for term in sorted(filter(frequencies.get, frequencies), key=frequencies.__getitem__):
+        if postings >= _FEWEST_POSTINGS * limit and postings + frequencies[term] > _POSTINGS * limit:
+            break
+        terms.append(term)
+        postings += frequencies[term]
+    return terms
 
 
 def _by_words(db: Connection, words: Iterable[str], limit: int) -> list[str]:

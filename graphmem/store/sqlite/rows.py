@@ -16,12 +16,16 @@ NODE_PREVIEW = f"{_BUT_TEXT}, substr(n.text, 1, {PREVIEW}) AS text"
 
 
 def read_head(db: Connection) -> Head:
-    row = db.execute("SELECT state FROM head").fetchone()
-    return Head(**json.loads(row[0])) if row else Head()
+    return Head(
+        **{name: value for (row,) in db.execute("SELECT state FROM head") for name, value in json.loads(row).items()}
+    )
 
 
 def write_head(db: Connection, head: Head) -> None:
-    db.execute("REPLACE INTO head (rowid, state) VALUES (1, ?)", [json.dumps(asdict(head))])
+    """The marks only serve caches, so they have a row of their own, which a reader of the format may pass over."""
+    state = asdict(head)
+    marks = {"marks": state.pop("marks")}
+    db.execute("REPLACE INTO head (rowid, state) VALUES (1, ?), (2, ?)", [json.dumps(state), json.dumps(marks)])
 
 
 def to_node(row: Row) -> Node:

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from importlib.resources import files
@@ -13,9 +13,11 @@ from typing import Literal
 from graphmem.errors import StaleVersion, Unavailable
 from graphmem.graph.links import Link, Subgraph
 from graphmem.graph.nodes import FIELDS, Node, stamp
-from graphmem.store.port import Batch, Filter, Found, Head, Jotting, Order, Search, Step
-from graphmem.store.sqlite import index, rows, walk
+from graphmem.store.marks import marked
+from graphmem.store.port import Batch, Dump, Entry, Filter, Found, Head, Jotting, Order, Record, Search, Slot, Step
+from graphmem.store.sqlite import dumping, index, rows, walk
 from graphmem.store.sqlite.database import Database, as_list
+from graphmem.store.sqlite.jottings import Jottings
 from graphmem.store.sqlite.vectors import Vectors
 
 _OLDEST_SQLITE = (3, 35)  # for RETURNING
@@ -48,18 +50,17 @@ class SqliteStore:
         schemas = files(__package__)
         self._graph = Database(folder / "graph.db", (schemas / "graph.sql").read_text("utf-8"), durable=True)
         self._jottings = Database(folder / "jottings.db", (schemas / "jottings.sql").read_text("utf-8"), durable=False)
-        self._vectors = Vectors()
+        self._jotter, self._vectors = Jottings(self._jottings), Vectors()
 
     def head(self, *, settled: bool = False) -> Head:
         with self._graph.connection() as db:
             return rows.read_head(db)
 
     def write(self, work: Callable[[Head], Batch]) -> None:
+        self._jotter.flush()
         with self._graph.transaction() as db:
-            batch = work(rows.read_head(db))
-            for node_id in batch.delete:
-                index.drop_entry(db, node_id)
-                db.execute("DELETE FROM nodes WHERE id = ?", [node_id])
+            batch = work(before := rows.read_head(db))
+            deleted = [kind for node_id in batch.delete for kind in _delete(db, node_id)]
             db.executemany(
                 "DELETE FROM links WHERE (source, type, target, scope) = (?, ?, ?, ?)",
                 [link.address for link in batch.unlink],
@@ -69,8 +70,8 @@ class SqliteStore:
             db.executemany("REPLACE INTO links VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", map(rows.from_link, batch.link))
             for entry in batch.index:
                 index.add_entry(db, entry)
-            if batch.head:
-                rows.write_head(db, batch.head)
+            if batch != Batch():
+                rows.write_head(db, marked(before, batch, deleted))
 
     def find(
         self,
@@ -105,17 +106,27 @@ class SqliteStore:
             found = db.execute(f"{query} ORDER BY created_at", {"ids": as_list(ids), "types": as_list(types)})
             return [rows.to_link(row) for row in found]
 
+    def entries(self, which: Filter) -> list[Entry]:
+        with self._graph.connection() as db:
+            return list(index.entries(db, *_where(which)))
+
     def search(self, search: Search) -> dict[str, Found]:
         with self._graph.snapshot() as db:
-            return {kind: index.search_kind(db, self._vectors, search, kind) for kind in search.kinds}
+            head = rows.read_head(db)
+            return {kind: index.search_kind(db, head, self._vectors, search, kind) for kind in search.kinds}
+
+    def gather(self, search: Search, slots: Collection[Slot]) -> tuple[dict[str, Found], list[Jotting]]:
+        return self.search(search), [each for book, key in slots for each in self.jottings(book, key=key)]
 
     def holding(self, kind: str, groups: Sequence[Sequence[str]]) -> list[Node]:
         with self._graph.snapshot() as db:
             return index.holding(db, kind, groups)
 
-    def walk(self, seeds: Collection[str], steps: Sequence[Step], scopes: Sequence[str]) -> Subgraph:
+    def walk(
+        self, seeds: Collection[str], steps: Sequence[Step], scopes: Sequence[str], *, also: Collection[str] = ()
+    ) -> Subgraph:
         with self._graph.snapshot() as db:
-            return walk.walk(db, seeds, steps, scopes)
+            return walk.walk(db, seeds, steps, scopes, also)
 
     def reset_vectors(self, model: str, dimensions: int) -> None:
         with self._graph.transaction() as db:
@@ -124,32 +135,17 @@ class SqliteStore:
                 index.drop_vectors(db)
                 rows.write_head(db, replace(head, model=model))
 
-    def jot(self, jotting: Jotting) -> None:
-        row = {**vars(jotting), "data": json.dumps(jotting.data, ensure_ascii=False), "at": stamp(jotting.at)}
-        with self._jottings.transaction() as db:
-            db.execute("REPLACE INTO jottings VALUES (:book, :key, :scope, :about, :data, :at)", row)
+    def jot(self, *jottings: Jotting) -> None:
+        for jotting in jottings:
+            self._jotter.jot(jotting)
 
     def jottings(
         self, book: str, *, key: str | None = None, scopes: Sequence[str] | None = None, limit: int = 1
     ) -> list[Jotting]:
-        query = "SELECT * FROM jottings WHERE book = :book"
-        if key is not None:
-            query += " AND key = :key"
-        if scopes is not None:
-            query += " AND scope IN (SELECT value FROM json_each(:scopes))"
-        given = {"book": book, "key": key, "scopes": as_list(scopes or ()), "limit": limit}
-        with self._jottings.connection() as db:
-            return [
-                Jotting(**{**row, "data": json.loads(row["data"]), "at": datetime.fromisoformat(row["at"])})
-                for row in db.execute(f"{query} ORDER BY at DESC LIMIT :limit", given)
-            ]
+        return self._jotter.find(book, key, scopes, limit)
 
     def erase(self, *, about: Collection[str] = (), before: datetime | None = None) -> None:
-        with self._jottings.transaction() as db:
-            db.execute(
-                "DELETE FROM jottings WHERE about IN (SELECT value FROM json_each(?)) OR at < ?",
-                [as_list(about), before and stamp(before)],
-            )
+        self._jotter.erase(about, before)
 
     def scrub(self) -> list[str]:
         self._vectors.forget()
@@ -158,9 +154,22 @@ class SqliteStore:
         busy = [database for database in (self._graph, self._jottings) if not database.empty_log()]
         return [f"{database.path.name}-wal, until the process that is reading it closes" for database in busy]
 
+    def dump(self) -> Dump:
+        return dumping.dump(self._graph, self._jottings)
+
+    def load(self, records: Iterable[Record]) -> None:
+        dumping.load(self._graph, self._jottings, records)
+
     def close(self) -> None:
+        self._vectors.forget()
         self._graph.close()
-        self._jottings.close()
+        self._jotter.close()
+
+
+def _delete(db: Connection, node_id: str) -> list[str]:
+    """The node's kind, if it was there."""
+    index.drop_entry(db, node_id)
+    return [kind for (kind,) in db.execute("DELETE FROM nodes WHERE id = ? RETURNING kind", [node_id])]
 
 
 def _put(db: Connection, node: Node) -> None:

@@ -1,77 +1,135 @@
-"""The stored vectors, mirrored in memory and searched by an exact scan."""
+"""The stored vectors, mirrored in memory. Each shelf is searched apart, so scopes hold before any top k."""
 
 import threading
 from collections.abc import Iterable
 from sqlite3 import Connection
 
 import numpy as np
+from numpy.typing import NDArray
 
-from graphmem.store.port import Vector
+from graphmem.store.port import Head, Vector
+from graphmem.store.sqlite.neighbours import Neighbours
+
+SCANNED = 30_000
+"""The most vectors on a shelf that are searched by an exact scan alone."""
+
+_SCANS_FIRST = 10  # a command that searches once has no use for an index
+_OUTGROWN = 1.2
+_SPARE = 4  # the index is asked for this many times the vectors that are wanted, since it is coarse
 
 
-class _Shelf:
-    """A matrix that grows by doubling and stays dense."""
+class Shelf:
+    """Rows are only ever added, so an index of the first stays true: the later ones are scanned beside it."""
 
     def __init__(self, dimensions: int) -> None:
-        self.ids: list[str] = []
         self.rows: dict[str, int] = {}
-        self.matrix = np.empty((16, dimensions), np.float32)
+        self._ids: list[str] = []
+        self._matrix = np.empty((16, dimensions), np.float32)
+        self._dropped: list[int] = []
+        self._scans = 0
+        self._index: Neighbours | None = None
+        self._next_index: Neighbours | None = None
 
     def add(self, node_id: str, vector: Vector) -> None:
-        row = len(self.ids)
-        if row == len(self.matrix):
-            self.matrix = np.concatenate([self.matrix, np.empty_like(self.matrix)])
-        self.matrix[row], self.rows[node_id] = vector, row
-        self.ids.append(node_id)
+        row = len(self._ids)
+        if row == len(self._matrix):
+            full, self._matrix = self._matrix, np.empty((2 * row, len(vector)), np.float32)
+            self._matrix[:row] = full
+        self._matrix[row], self.rows[node_id] = vector, row
+        self._ids.append(node_id)
 
     def drop(self, node_id: str) -> None:
-        row, last = self.rows.pop(node_id), self.ids.pop()
-        if last != node_id:
-            self.matrix[row], self.ids[row], self.rows[last] = self.matrix[len(self.ids)], last, row
-        self.matrix[len(self.ids)] = 0
+        self._dropped.append(row := self.rows.pop(node_id))
+        self._matrix[row] = 0
+        if len(self._dropped) > len(self.rows):
+            self._close_gaps()
+
+    def cosine(self, node_id: str, vector: Vector) -> float:
+        return float(self._matrix[self.rows[node_id]] @ vector)
+
+    def nearest(self, vector: Vector, limit: int) -> list[tuple[float, str]]:
+        """In no order. The cosines are exact, whichever way the rows were found."""
+        covered, rows = self._nominated(vector, limit)
+        cosines = np.concatenate([self._matrix[rows] @ vector, self._matrix[covered : len(self._ids)] @ vector])
+        rows = np.concatenate([rows, np.arange(covered, len(self._ids))])
+        if self._dropped:
+            held = ~np.isin(rows, self._dropped)
+            rows, cosines = rows[held], cosines[held]
+        best = np.argpartition(-cosines, limit)[:limit] if len(cosines) > limit else slice(None)
+        return [(cosine, self._ids[row]) for cosine, row in zip(cosines[best].tolist(), rows[best], strict=True)]
+
+    def close(self) -> None:
+        for index in filter(None, (self._index, self._next_index)):
+            index.stop()
+        self._index = self._next_index = None
+
+    def _nominated(self, vector: Vector, limit: int) -> tuple[int, NDArray[np.intp]]:
+        """How many of the first rows need no scan, and the nearest of those."""
+        if index := self._current_index():
+            rows = index.nearest(vector, _SPARE * limit)
+            if np.isin(rows, self._dropped, invert=True).sum() >= limit:
+                return index.size, rows
+        return 0, np.empty(0, np.intp)
+
+    def _current_index(self) -> Neighbours | None:
+        """No search waits for one: the scan serves until the first is built, and the old one until the next is."""
+        if self._next_index and self._next_index.ready:
+            self._index, self._next_index = self._next_index, None
+        if not self._next_index and len(self._ids) > (_OUTGROWN * self._index.size if self._index else SCANNED):
+            self._scans += 1
+            if self._scans > _SCANS_FIRST:
+                self._next_index = Neighbours(self._matrix[: len(self._ids)])
+        return self._index
+
+    def _close_gaps(self) -> None:
+        self.close()
+        self._matrix[: len(self.rows)] = self._matrix[list(self.rows.values())]
+        self._matrix[len(self.rows) : len(self._ids)] = 0
+        self._ids, self._dropped = list(self.rows), []
+        self.rows = {node_id: row for row, node_id in enumerate(self._ids)}
 
 
 class Vectors:
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._start_over("")
+        self._shelves: dict[int, Shelf] = {}
+        self._start_over(Head())
 
     def compare(
-        self, db: Connection, model: str, vector: Vector, shelves: list[int], limit: int, also: Iterable[str]
+        self, db: Connection, head: Head, vector: Vector, shelves: list[int], limit: int, also: Iterable[str]
     ) -> dict[str, float]:
         """The cosines of the `limit` nearest nodes on these shelves, and of the nodes in `also`."""
         with self._lock:
-            self._catch_up(db, model)
-            nearest: list[tuple[float, str]] = []
-            for shelf in filter(None, map(self._shelves.get, shelves)):
-                cosines = shelf.matrix[: len(shelf.ids)] @ vector
-                best = np.argpartition(-cosines, limit)[:limit] if len(cosines) > limit else range(len(cosines))
-                nearest += [(float(cosines[row]), shelf.ids[row]) for row in best]
-            found = {node_id: cosine for cosine, node_id in sorted(nearest, reverse=True)[:limit]}
+            self._catch_up(db, head)
+            held = filter(None, map(self._shelves.get, shelves))
+            nearest = sorted((each for shelf in held for each in shelf.nearest(vector, limit)), reverse=True)
+            found = {node_id: cosine for cosine, node_id in nearest[:limit]}
             for node_id in also:
-                if home := self._shelf_of.get(node_id):
-                    found[node_id] = float(home.matrix[home.rows[node_id]] @ vector)
+                if node_id not in found and (home := self._shelf_of.get(node_id)):
+                    found[node_id] = home.cosine(node_id, vector)
             return found
 
     def forget(self) -> None:
         with self._lock:
-            self._start_over("")
+            self._start_over(Head())
 
-    def _start_over(self, model: str) -> None:
-        self._model, self._stamp = model, 0
-        self._shelves: dict[int, _Shelf] = {}
-        self._shelf_of: dict[str, _Shelf] = {}
+    def _start_over(self, head: Head) -> None:
+        for shelf in self._shelves.values():
+            shelf.close()
+        self._since, self._stamp = head, 0
+        self._shelves = {}
+        self._shelf_of: dict[str, Shelf] = {}
 
-    def _catch_up(self, db: Connection, model: str) -> None:
-        if model != self._model:
-            self._start_over(model)
+    def _catch_up(self, db: Connection, head: Head) -> None:
+        if head.model != self._since.model or head.last_purge > self._since.last_purge:  # an index keeps what is gone
+            self._start_over(head)
         for stamp, node_id, number, blob in db.execute("SELECT * FROM vectors WHERE stamp > ?", [self._stamp]):
             if old := self._shelf_of.pop(node_id, None):
                 old.drop(node_id)
             if blob:
                 vector = np.frombuffer(blob, "<f4")
                 if number not in self._shelves:
-                    self._shelves[number] = _Shelf(len(vector))
+                    self._shelves[number] = Shelf(len(vector))
                 self._shelves[number].add(node_id, vector)
                 self._shelf_of[node_id] = self._shelves[number]
             self._stamp = stamp

@@ -19,7 +19,9 @@ def of_types(types: Sequence[str]) -> str:
     return f"(l.named OR {listed})" if NAMED in types else listed
 
 
-def walk(db: Connection, seeds: Collection[str], steps: Sequence[Step], scopes: Sequence[str]) -> Subgraph:
+def walk(
+    db: Connection, seeds: Collection[str], steps: Sequence[Step], scopes: Sequence[str], also: Collection[str]
+) -> Subgraph:
     given = {"scopes": as_list(scopes)}
     visible = f"FROM nodes n WHERE n.id IN (SELECT value FROM json_each(:ids)) AND n.scope {_IN_PLAY}"
     reached = {node_id for (node_id,) in db.execute(f"SELECT n.id {visible}", {**given, "ids": as_list(seeds)})}
@@ -29,7 +31,7 @@ def walk(db: Connection, seeds: Collection[str], steps: Sequence[Step], scopes: 
         for link in map(to_link, db.execute(_step_query(step), asked)):
             links[link.address] = link
             reached.update((link.source, link.target))
-    nodes = map(to_node, db.execute(f"SELECT {NODE_PREVIEW} {visible}", {**given, "ids": as_list(reached)}))
+    nodes = map(to_node, db.execute(f"SELECT {NODE_PREVIEW} {visible}", {**given, "ids": as_list({*reached, *also})}))
     crowds = db.execute(
         "SELECT target, type, count(*) FROM links"
         " WHERE (target, type) IN"

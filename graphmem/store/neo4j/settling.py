@@ -1,0 +1,44 @@
+"""A commit comes into view piece by piece, and only the release of its lock says that all of it has."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
+from graphmem.errors import GraphmemError
+from graphmem.store.marks import LATEST
+from graphmem.store.port import UNSETTLED, Head
+
+
+class Settling:
+    """Knows the last write that is wholly in view. `wait` takes the lock, and so learns of a later one."""
+
+    def __init__(self, wait: Callable[[], object]) -> None:
+        self._wait = wait
+        self._mark: str | None = None
+        self._waiting = threading.Lock()
+
+    def settled(self, head: Head) -> Head:
+        """For a head that was read under the lock, or that this process has committed."""
+        self._mark = head.marks.get(LATEST)
+        return head
+
+    def glimpsed(self, head: Head) -> Head:
+        """Without the marks of another process's last write, until a thread has seen it end: no read waits for that."""
+        latest = head.marks.get(LATEST)
+        if latest == self._mark:
+            return head
+        if self._waiting.acquire(blocking=False):
+            threading.Thread(target=self._settle, name="graphmem-settling", daemon=True).start()
+        return replace(head, marks={kind: UNSETTLED if mark == latest else mark for kind, mark in head.marks.items()})
+
+    def _settle(self) -> None:
+        try:
+            with suppress(GraphmemError):
+                self._wait()
+        finally:
+            self._waiting.release()
+
+    def close(self) -> None:
+        with self._waiting:
+            self._wait = lambda: None
