@@ -1,19 +1,27 @@
 """The connection to a Neo4j server, with the driver's errors turned into ours."""
 
+import logging
 import re
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Protocol, TypeVar
 
-from neo4j import GraphDatabase, ManagedTransaction, Record
+from neo4j import Driver, GraphDatabase, ManagedTransaction, Record, unit_of_work
 from neo4j.exceptions import AuthError, ConfigurationError, ConstraintError, DriverError, Neo4jError
 
-from graphmem.errors import InvalidInput, StaleVersion, Unavailable
+from graphmem.errors import GraphmemError, InvalidInput, StaleVersion, Unavailable
+from graphmem.store.neo4j.pulse import Pulse
 from graphmem.store.neo4j.queries import query
 
 T = TypeVar("T")
 
 _OLDEST = (2026, 2)  # the first that filters inside its vector index
+_PAUSES = (0.1, 0.2, 0.4, 0.8, 1.6)  # between tries, as after a deadlock or a change of leader
+_CONNECT_SECONDS, _PROBE_SECONDS, _REVIVE_SECONDS = 10, 3, 30
+_LONGEST_WRITE = 300  # seconds; then the server takes the write lock back, from a process that has frozen too
+
+log = logging.getLogger(__name__)
 
 
 class Run(Protocol):
@@ -21,47 +29,122 @@ class Run(Protocol):
 
 
 class Server:
-    """`database` None is the user's home database, whatever it is called."""
+    """`database` None is the user's home database, whatever it is called.
 
-    def __init__(self, url: str, user: str, password: str, database: str | None = None) -> None:
+    `revive` is for a server of our own: it starts that again if it has died, and returns its URL.
+    """
+
+    def __init__(
+        self,
+        url: str,
+        user: str,
+        password: str,
+        database: str | None = None,
+        *,
+        revive: Callable[[], str] | None = None,
+    ) -> None:
         if "@" in url:
             raise InvalidInput("Leave the login out of the Neo4j URL: set GRAPHMEM_NEO4J_USER and _PASSWORD instead.")
-        self.url, self._database = url, database
+        self.url, self._login, self._database = url, (user, password), database
+        self._revive, self._next_revival = revive, 0.0
         try:
-            self._driver = GraphDatabase.driver(
-                url,
-                auth=(user, password),
-                telemetry_disabled=True,
-                notifications_min_severity="OFF",
-                connection_timeout=5,
-                max_transaction_retry_time=3,
-                initial_retry_delay=0.1,
-            )
+            self._driver = self._new_driver(_CONNECT_SECONDS)
         except (ConfigurationError, ValueError) as error:
             raise InvalidInput(f"{url!r} is not `local` or a Neo4j URL such as bolt://127.0.0.1:7687.") from error
+        self._pulse = Pulse(self._answers, self._start_over)
 
     def check_version(self) -> None:
-        with self._translated():
-            found = self._driver.execute_query(query("server_version"), database_=self._database).records[0]["version"]
-        check_version(found)
+        check_version(self._query(query("server_version"), {})[0]["version"])
 
     def run(self, cypher: str, /, **parameters: Any) -> list[Record]:
-        """One query in a transaction of its own. It goes to the leader, so it sees every acknowledged write."""
-        with self._translated():
-            return self._driver.execute_query(f"CYPHER 25 {cypher}", parameters, database_=self._database).records
+        """One query, safe to repeat, in one round trip. It goes to the leader, so it sees every acknowledged write."""
+        return self._query(f"CYPHER 25 {cypher}", parameters)
 
-    def transaction(self, work: Callable[[Run], T]) -> T:
+    def transaction(self, work: Callable[[Run], T], *, seconds: float | None = _LONGEST_WRITE) -> T:
+        @unit_of_work(timeout=seconds)
         def attempt(tx: ManagedTransaction) -> T:
             return work(lambda cypher, /, **parameters: list(tx.run(f"CYPHER 25 {cypher}", parameters)))
 
-        with self._translated(), self._driver.session(database=self._database) as session:
-            return session.execute_write(attempt)
+        def write(driver: Driver) -> T:
+            with driver.session(database=self._database) as session:
+                return session.execute_write(attempt)
+
+        return self._call(write)
 
     def close(self) -> None:
+        self._pulse.stop()
         self._driver.close()
 
+    def _query(self, cypher: str, parameters: dict[str, Any]) -> list[Record]:
+        def ask(driver: Driver) -> list[Record]:
+            with driver.session(database=self._database, fetch_size=-1) as session:
+                return list(session.run(cypher, parameters))
+
+        return self._call(ask)
+
+    def _call(self, use: Callable[[Driver], T]) -> T:
+        """The driver would try again by itself, but also once the server is known to be gone."""
+        driver = self._driver
+        with self._translated(driver), self._pulse.watching():
+            for pause in _PAUSES:
+                try:
+                    return use(self._unless_lost(driver))
+                except (DriverError, Neo4jError) as error:
+                    if not error.is_retryable():
+                        raise
+                time.sleep(pause)
+            return use(self._unless_lost(driver))
+
+    def _is_lost(self, driver: Driver) -> bool:
+        return self._pulse.silent or driver is not self._driver
+
+    def _unless_lost(self, driver: Driver) -> Driver:
+        if self._is_lost(driver):
+            raise self._unreachable()
+        return driver
+
+    def _new_driver(self, patience: float) -> Driver:
+        return GraphDatabase.driver(
+            self.url,
+            auth=self._login,
+            telemetry_disabled=True,
+            notifications_min_severity="OFF",
+            connection_timeout=patience,
+            connection_acquisition_timeout=patience,
+            max_transaction_retry_time=0,
+        )
+
+    def _answers(self) -> bool:
+        """A refusal is an answer too."""
+        try:
+            with self._new_driver(_PROBE_SECONDS) as driver, suppress(Neo4jError):
+                driver.verify_connectivity()
+        except Exception:  # a server that is going down fails in many ways, and the watch must outlive them all
+            return False
+        return True
+
+    def _start_over(self) -> None:
+        """Closing a driver is the one way to end the calls that wait on its connections."""
+        self._renew_driver()
+        if self._revive and time.monotonic() >= self._next_revival:
+            try:
+                self.url = self._revive()
+                self._renew_driver()
+            except (GraphmemError, OSError) as error:
+                self._next_revival = time.monotonic() + _REVIVE_SECONDS
+                log.warning("The private Neo4j could not be started again: %s", error)
+
+    def _renew_driver(self) -> None:
+        lost, self._driver = self._driver, self._new_driver(_CONNECT_SECONDS)
+        with suppress(Exception):  # it is in use
+            lost.close()
+
+    def _unreachable(self) -> Unavailable:
+        advice = "It is being started again." if self._revive else "Start it, or check the address."
+        return Unavailable(f"Neo4j at {self.url} cannot be reached. {advice}")
+
     @contextmanager
-    def _translated(self) -> Iterator[None]:
+    def _translated(self, driver: Driver) -> Iterator[None]:
         try:
             yield
         except ConstraintError:
@@ -71,8 +154,11 @@ class Server:
             raise Unavailable(f"Neo4j at {self.url} refused the login. {advice}") from error
         except Neo4jError as error:
             raise Unavailable(f"Neo4j at {self.url} failed: {error.message}") from error
-        except (DriverError, OSError) as error:
-            raise Unavailable(f"Neo4j at {self.url} cannot be reached. Start it, or check the address.") from error
+        except Exception as error:
+            was_cut = self._is_lost(driver) and not isinstance(error, GraphmemError)
+            if was_cut or isinstance(error, DriverError | OSError):
+                raise self._unreachable() from error
+            raise
 
 
 def check_version(version: str) -> None:

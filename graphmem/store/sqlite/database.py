@@ -14,6 +14,12 @@ from graphmem.errors import Unavailable
 from graphmem.store.port import FORMAT, check_format
 
 _PATIENCE_SECONDS = 60
+_ADVICE = {
+    sqlite3.SQLITE_FULL: "Make room on that disk, and try again. What was written before is safe.",
+    sqlite3.SQLITE_IOERR: "See whether that disk is full or over its quota, and try again.",
+    sqlite3.SQLITE_BUSY: "Another write has held it for a minute. Try again, or end the process that is stuck.",
+    sqlite3.SQLITE_CORRUPT: "Keep a copy of its folder, and restore a backup.",
+}
 
 
 def as_list(values: Iterable[object]) -> str:
@@ -28,13 +34,12 @@ class Database:
         self._idle: list[Connection] = []
         self._closed = False
         self._writer = threading.Lock()  # SQLite's own lock is polled; this one queues
-        path.touch(mode=0o600)
-        with FileLock(f"{path}.lock"), self.connection() as db:
-            (found,) = db.execute("PRAGMA user_version").fetchone()
-            check_format(found)
-            if not found:
-                db.execute("PRAGMA journal_mode = WAL")
-                db.executescript(f"BEGIN; {schema}; PRAGMA user_version = {FORMAT}; COMMIT")
+        try:
+            path.touch(mode=0o600)
+            with FileLock(f"{path}.lock"), self.connection() as db:
+                _set_up(db, schema)
+        except OSError as error:
+            raise Unavailable(f"SQLite cannot use {path}: {error.strerror}.") from error
 
     @contextmanager
     def connection(self) -> Iterator[Connection]:
@@ -48,7 +53,8 @@ class Database:
         except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
             raise
         except sqlite3.DatabaseError as error:
-            raise Unavailable(f"SQLite cannot use {self.path}: {error}.") from error
+            advice = _ADVICE.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, "")
+            raise Unavailable(f"SQLite cannot use {self.path}: {error}. {advice}".strip()) from error
 
     @contextmanager
     def snapshot(self) -> Iterator[Connection]:
@@ -59,20 +65,30 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
-        with self._writer, self.connection() as db:
+        with self._turn(), self.connection() as db:
             db.execute("BEGIN IMMEDIATE")
             yield db
             db.commit()
 
     def empty_log(self) -> bool:
         """False if a reader in another process kept the write-ahead log from being emptied."""
-        with self._writer, self.connection() as db:
+        with self._turn(), self.connection() as db:
             return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
 
     def close(self) -> None:
         self._closed = True
         while self._idle:
             self._idle.pop().close()
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """With a limit, or those who queue behind a stuck process would each wait out its own in turn."""
+        if not self._writer.acquire(timeout=_PATIENCE_SECONDS):
+            raise Unavailable(f"SQLite cannot use {self.path}: database is locked. {_ADVICE[sqlite3.SQLITE_BUSY]}")
+        try:
+            yield
+        finally:
+            self._writer.release()
 
     def _take(self) -> Connection:
         if self._closed:
@@ -83,6 +99,15 @@ class Database:
             db = sqlite3.connect(self.path, timeout=_PATIENCE_SECONDS, isolation_level=None, check_same_thread=False)
         db.row_factory = sqlite3.Row
         db.execute(f"PRAGMA synchronous = {'FULL' if self._durable else 'NORMAL'}")
+        db.execute(f"PRAGMA fullfsync = {self._durable}")  # on macOS, a plain fsync stops at the drive's cache
         db.execute("PRAGMA foreign_keys = ON")
         db.execute("PRAGMA secure_delete = ON")
         return db
+
+
+def _set_up(db: Connection, schema: str) -> None:
+    (found,) = db.execute("PRAGMA user_version").fetchone()
+    check_format(found)
+    if not found:
+        db.execute("PRAGMA journal_mode = WAL")
+        db.executescript(f"BEGIN; {schema}; PRAGMA user_version = {FORMAT}; COMMIT")
