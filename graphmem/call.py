@@ -12,7 +12,7 @@ from graphmem.changes.derivation import derive
 from graphmem.changes.directory import Directory, Names
 from graphmem.changes.draft import Draft
 from graphmem.changes.memo import Memo
-from graphmem.errors import Conflict, InvalidInput
+from graphmem.errors import Conflict, InvalidInput, Unavailable
 from graphmem.gate.adviser import Adviser
 from graphmem.gate.decision import Gate
 from graphmem.graph.agents import Caller
@@ -65,10 +65,15 @@ class Call:
         the plan run again under it, from warm caches, so a plan must do nothing but read and draft.
         """
         rehearsed = self.store.head(settled=True)
-        reply, batch = self._rehearse(plan, rehearsed, embed=not bulk and not dry_run)
-        # Even "nothing to do" holds only if no write landed between the plan's reads.
-        if dry_run or (not batch.head and self.store.head(settled=True).seq == rehearsed.seq):
-            return reply
+        # Even a refusal, or "nothing to do", holds only if no write landed between the plan's reads.
+        try:
+            reply, batch = self._rehearse(plan, rehearsed, embed=not bulk and not dry_run)
+        except Exception as error:
+            if dry_run or isinstance(error, Unavailable) or self._is_at(rehearsed):
+                raise
+        else:
+            if dry_run or (not batch.head and self._is_at(rehearsed)):
+                return reply
 
         def work(head: Head) -> Batch:
             nonlocal rehearsed, reply, batch
@@ -81,6 +86,9 @@ class Call:
         if any(entry.vector is None for entry in batch.index):
             self.index.fill_behind()
         return reply
+
+    def _is_at(self, head: Head) -> bool:
+        return self.store.head(settled=True).seq == head.seq
 
     def _rehearse(self, plan: Callable[[Draft], Reply], head: Head, *, embed: bool) -> tuple[Reply, Batch]:
         key = digest(self.caller.id, self.retry.key) if self.retry else ""
