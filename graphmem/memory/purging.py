@@ -11,7 +11,7 @@ from graphmem.changes.history import versions
 from graphmem.errors import NotFound
 from graphmem.graph.links import LinkType
 from graphmem.graph.nodes import Kind, Node, digest
-from graphmem.graph.scopes import parse_scope
+from graphmem.graph.scopes import SYSTEM, parse_scope
 from graphmem.memory import gate_log
 from graphmem.memory.arguments import Id, Scope, Slug
 from graphmem.memory.documents import at_slug, missing
@@ -22,15 +22,24 @@ from graphmem.memory.sessions import keep_out
 from graphmem.memory.tool_listing import unlist_in_history
 from graphmem.memory.tool_memory import sync_tools
 from graphmem.operation import operation
-from graphmem.store.port import Filter, Jotting
+from graphmem.store.port import Batch, Filter, Jotting
 
 _SPENT, _MOST_SPENT = "purged repairs", 1000
+_OF_A_PURGE = {"of": "purge"}
 
 
 class Purged(BaseModel):
     id: str
     scope: str
     out_of_reach: list[str] = Field(description="Where its text may remain, for you to see to.")
+
+
+class _LeftToDo(BaseModel):
+    """What lies outside a purge's transaction. It is committed with the purge, as a receipt, and holds no text."""
+
+    subjects: set[str]
+    skill_scopes: set[str]
+    spent: list[Jotting]
 
 
 @operation("POST /v1/purge/{slug}", "owner", gated=True)  # unscreened: the slug itself may be what has to go
@@ -70,28 +79,41 @@ def spent_turns(call: Call) -> set[str]:
     return {turn for each in noted for turn in each.data["turns"]}
 
 
-def _purge(call: Call, locate: Callable[[], Node]) -> Purged:
-    subjects: set[str] = set()
-    listed_in: set[str] = set()
-    spent: list[Jotting] = []
+def finish_purges(call: Call) -> list[str]:
+    """Do what purges have left to do, also one that a crash cut short. Names the places where text may remain."""
+    if not (receipts := call.store.find(Filter(kinds=[Kind.RECEIPT], scopes=[SYSTEM], props=_OF_A_PURGE))):
+        return []
+    for left in (_LeftToDo.model_validate_json(receipt.text) for receipt in receipts):
+        for jotting in left.spent:
+            call.store.jot(jotting)
+        sync_tools(call, left.skill_scopes)
+        call.store.erase(about=left.subjects)
+    call.index.forget()
+    out_of_reach = call.store.scrub()
+    call.store.write(lambda head: Batch(delete=[receipt.id for receipt in receipts]))
+    return out_of_reach
 
+
+def _purge(call: Call, locate: Callable[[], Node]) -> Purged:
     def plan(draft: Draft) -> Purged:
         node = locate()
         gone = _with_what_quotes(call, node)
         been = [version for each in gone.values() for version in each]
         crystals = call.names().crystals_of(node.key) if node.kind == Kind.SOURCE else []
-        subjects.update(digest(each.scope, each.key) for each in been)
         going = [current for current, *_ in gone.values()]
         for each in (*going, *copies_of(draft, [node])):
             draft.purge(each)
-            subjects.add(each.id)
         strike_from_records(call, draft, *going)
         if node.kind == Kind.MESSAGE:
             keep_out(draft, node)
-        spent[:] = [_spent(call, each) for each in going if each.kind == Kind.TRACE and each.props["type"] == "repair"]
         skills = [each for each in been if each.kind == Kind.SKILL]
         unlist_in_history(draft, *skills)
-        listed_in.update(skill.scope for skill in skills)
+        left = _LeftToDo(
+            subjects={*draft.purged, *(digest(each.scope, each.key) for each in been)},
+            skill_scopes={skill.scope for skill in skills},
+            spent=[_spent(call, each) for each in going if each.kind == Kind.TRACE and each.props["type"] == "repair"],
+        )
+        draft.log.put.append(_receipt(node, left))
         elsewhere = [
             "backups and exports",
             "what agents have already read",
@@ -102,13 +124,13 @@ def _purge(call: Call, locate: Callable[[], Node]) -> Purged:
         return Purged(id=node.id, scope=node.scope, out_of_reach=source + elsewhere)
 
     reply = call.commit(plan)
-    for jotting in spent:
-        call.store.jot(jotting)
-    sync_tools(call, listed_in)
-    call.store.erase(about=subjects)
-    call.index.forget()
-    reply.out_of_reach += call.store.scrub()
+    reply.out_of_reach += finish_purges(call)
     return reply
+
+
+def _receipt(node: Node, left: _LeftToDo) -> Node:
+    key, text = f"purge {node.id}", left.model_dump_json()
+    return Node(kind=Kind.RECEIPT, scope=SYSTEM, key=key, name=Kind.RECEIPT, text=text, props=_OF_A_PURGE)
 
 
 def _spent(call: Call, repair: Node) -> Jotting:
