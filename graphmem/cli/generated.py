@@ -3,25 +3,32 @@
 import json
 import sys
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import click
 
 from graphmem.cli.session import Session, command
-from graphmem.errors import InvalidInput
+from graphmem.cli.terminal import verbatim
+from graphmem.errors import InvalidInput, TooLarge
 from graphmem.operation import Operation
 from graphmem.text.decoding import decode
 
 _FROM_FILE = ("content", "draft", "genes", "routes", "messages")
+_LARGEST_FILE = 16 * 1024 * 1024
 
 
 def command_for(
-    name: str, operation: Operation[..., Any], *, question: Callable[[dict[str, Any]], str] | None = None
+    name: str,
+    operation: Operation[..., Any],
+    *,
+    question: Callable[[dict[str, Any]], str] | None = None,
+    as_cypher: Callable[[Any], str] | None = None,
 ) -> click.Command:
-    """With a `question`, it asks first."""
+    """With a `question`, it asks first. With `as_cypher`, it has --cypher."""
 
-    def run(session: Session, **given: Any) -> None:
+    def run(session: Session, cypher: bool = False, **given: Any) -> None:
         arguments = {key: value for key, value in given.items() if value not in (None, ())}
         arguments |= {key: _read(arguments[key]) for key in _FROM_FILE if key in arguments}
         if "messages" in arguments:
@@ -29,7 +36,12 @@ def command_for(
         if question:
             session.confirm(question(arguments))
         with session.brain() as brain:
-            session.print(brain.perform(operation, arguments))
+            reply = brain.perform(operation, arguments)
+        if cypher and as_cypher:
+            session.progress.close()
+            verbatim(f"{as_cypher(reply)}\n")
+        else:
+            session.print(reply)
 
     schemas = operation.input.model_json_schema(by_alias=False)["properties"]
     fields = {
@@ -38,6 +50,10 @@ def command_for(
         if "$ref" not in str(schemas[key]) or field.is_required()
     }
     params = [_argument(key) if fields[key].is_required() else _option(key, schemas[key]) for key in fields]
+    if as_cypher:
+        params.append(
+            click.Option(["--cypher"], is_flag=True, help="Print the Cypher that draws this in Neo4j Browser.")
+        )
     return command(name, run, params, help=operation.description)
 
 
@@ -75,8 +91,12 @@ def _json_lines(text: str) -> object:
 
 def _read(path: str) -> str:
     try:
-        return decode(sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()).text
+        with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as file:
+            data = file.read(_LARGEST_FILE + 1)
     except OSError as error:
         raise InvalidInput(
             f"{path[:100]} cannot be read: {error.strerror}. Name a file, or `-` for standard input."
         ) from error
+    if len(data) > _LARGEST_FILE:
+        raise TooLarge("A command reads at most 16 MB from a file, and a page holds 5 MB. Split it.")
+    return decode(data).text
