@@ -7,6 +7,7 @@ import click
 
 from graphmem.cli import backups, connect, service
 from graphmem.cli.adopt import adopt_command
+from graphmem.cli.browser import browser_command
 from graphmem.cli.cases import eval_command, put_cases_command
 from graphmem.cli.console import console_command
 from graphmem.cli.doctor import doctor_command
@@ -129,6 +130,7 @@ for each in (
     *connect.COMMANDS,
     *backups.COMMANDS,
     console_command,
+    browser_command,
     graph_command,
     invite_command,
     doctor_command,

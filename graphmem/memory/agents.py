@@ -1,7 +1,5 @@
 """Agents: their names, roles and tokens."""
 
-import hashlib
-import secrets
 from collections.abc import Collection
 from dataclasses import replace
 from datetime import datetime
@@ -15,6 +13,7 @@ from graphmem.errors import Conflict, InvalidInput, NotFound, Unauthorized
 from graphmem.graph.agents import OWNER, Caller, Role
 from graphmem.graph.nodes import Kind, Node, Status
 from graphmem.graph.scopes import SYSTEM
+from graphmem.memory.passes import SIGN_IN, hashed, holder, new_secret
 from graphmem.operation import operation
 from graphmem.store.port import Filter, Store
 from graphmem.text.words import fold
@@ -30,6 +29,9 @@ class Agent(BaseModel):
     role: Role
     scopes: list[str] = Field(description="The project and machine scopes that it may use; `*` stands for anything.")
     revoked: bool
+    has_token: bool = Field(
+        description="The built-in owner has none, nor has an agent that is only invited or imported."
+    )
     created_at: datetime
 
 
@@ -107,6 +109,8 @@ def by_name(store: Store, name: str) -> Caller:
 
 
 def by_token(store: Store, token: str) -> Caller:
+    if signed_in := holder(store, SIGN_IN, token):
+        return as_caller(signed_in)
     for agent in store.find(Filter(kinds=[Kind.AGENT], props={"token_hash": hashed(token)}, statuses=[Status.ACTIVE])):
         return as_caller(agent)
     raise Unauthorized("This token is unknown or revoked. The owner makes one with `graphmem agent add NAME`.")
@@ -116,20 +120,11 @@ def has_owner(store: Store, names: Collection[str]) -> bool:
     return bool(store.count(Filter(kinds=[Kind.AGENT], keys=names, props={"role": "owner"})))
 
 
-def new_secret(prefix: str) -> str:
-    return f"{prefix}_{secrets.token_urlsafe(32)}"
-
-
-def hashed(token: str) -> str:
-    """A token is 256 random bits, so a slow hash would add nothing."""
-    return hashlib.sha256(token.encode(errors="replace")).hexdigest()
-
-
 def _agent_node(name: str, role: Role, grants: list[str], **keys: str) -> Node:
     props = {"role": role, "grants": grants, "token_hash": "", **keys}
     return Node(kind=Kind.AGENT, scope=SYSTEM, key=name, name=name, props=props)
 
 
 def shown(agent: Node) -> Agent:
-    role, grants = agent.props["role"], agent.props["grants"]
-    return Agent(name=agent.name, role=role, scopes=grants, revoked=not agent.active, created_at=agent.created_at)
+    told = {"scopes": agent.props["grants"], "revoked": not agent.active, "has_token": bool(agent.props["token_hash"])}
+    return Agent.model_validate({**agent.flat(), **told})

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
@@ -26,6 +26,7 @@ from graphmem.text.frames import one_line
 from graphmem.text.words import fold
 
 _BATCH = 200
+_OPENED_AT_ONCE = 10  # when going back: a Change of an import holds hundreds of pages
 
 
 class Touched(BaseModel):
@@ -74,10 +75,18 @@ def changes(
     *,
     agent: Name | None = None,
     limit: Annotated[int, Field(ge=1, le=1000)] = 100,
+    newest_first: Annotated[bool, Field(description="Go back in time: from the cursor, or else from now.")] = False,
+    everywhere: Annotated[bool, Field(description="In every scope that you may use, not only those in play.")] = False,
 ) -> Changes:
     """What has been written since a cursor, oldest first: what the other agents have learned."""
-    wanted = _visible(call, Filter(seq_after=since, scopes=call.caller.scopes), agent)
-    found = [_shown(each) for each in islice(wanted, limit)]
+    scopes, last = None if everywhere else call.caller.scopes, call.store.head().seq
+    if last > since:  # the newest may be only partly in view, and the cursor would pass it for ever
+        last = call.store.head(settled=True).seq
+    if newest_first:
+        wanted = _visible_from(call, min(since - 1, last) if since else last, scopes, agent)
+    else:
+        wanted = _visible(call, Filter(seq_after=since, scopes=scopes), agent)
+    found = [_shown(each) for each in islice(takewhile(lambda each: each.change.seq <= last, wanted), limit)]
     return Changes(changes=found, cursor=found[-1].seq if found else since)
 
 
@@ -133,11 +142,23 @@ def _undone(draft: Draft, found: Sequence[_Visible]) -> Undone:
 def _visible(call: Call, which: Filter, agent: str | None, until: int | None = None) -> Iterator[_Visible]:
     which = replace(which, kinds=[Kind.CHANGE])
     while batch := call.store.find(which, order="seq", limit=1 if until else _BATCH):
-        own = [each for each in batch if call.caller.may_use(each.scope) and (not agent or each.author == fold(agent))]
-        yield from _opened(call, [each for each in own if until in (None, each.seq)], which.scopes)
+        yield from _opened(call, [each for each in _by(call, agent, batch) if until in (None, each.seq)], which.scopes)
         if until:
             return
         which = replace(which, seq_after=batch[-1].seq)
+
+
+def _visible_from(call: Call, newest: int, scopes: Collection[str] | None, agent: str | None) -> Iterator[_Visible]:
+    """Back in time. Changes are numbered without gaps, so a range of numbers is a batch."""
+    for top in range(newest, 0, -_BATCH):
+        batch = call.store.find(Filter(kinds=[Kind.CHANGE], seq_after=max(top - _BATCH, 0)), order="seq", limit=_BATCH)
+        found = [each for each in _by(call, agent, batch[::-1]) if each.seq <= top]
+        for start in range(0, len(found), _OPENED_AT_ONCE):
+            yield from _opened(call, found[start : start + _OPENED_AT_ONCE], scopes)
+
+
+def _by(call: Call, agent: str | None, found: Sequence[Node]) -> list[Node]:
+    return [each for each in found if call.caller.may_use(each.scope) and (not agent or each.author == fold(agent))]
 
 
 def _opened(call: Call, found: Sequence[Node], scopes: Collection[str] | None) -> Iterator[_Visible]:

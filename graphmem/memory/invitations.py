@@ -11,7 +11,8 @@ from graphmem.changes.draft import Draft
 from graphmem.errors import Unauthorized
 from graphmem.graph.agents import Role
 from graphmem.graph.nodes import Kind, Status, now, stamp
-from graphmem.memory.agents import Agent, AgentName, NewAgent, enrol, hashed, new_secret, shown
+from graphmem.memory.agents import Agent, AgentName, NewAgent, enrol, shown
+from graphmem.memory.passes import hashed, new_secret
 from graphmem.operation import operation
 from graphmem.store.port import Filter
 

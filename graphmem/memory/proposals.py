@@ -29,6 +29,14 @@ from graphmem.text.routing_table import write_routes
 Verdict = Literal["accept", "reject", "keep_both"]
 
 
+class Subject(BaseModel):
+    id: str
+    kind: str
+    name: str
+    author: str
+    updated_at: datetime
+
+
 class Proposal(BaseModel):
     id: str
     type: Literal["change", "link", "rule", "conflict", "warning", "tuning"]
@@ -38,6 +46,8 @@ class Proposal(BaseModel):
     created_at: datetime
     before: str = Field(description="What stands now.")
     after: str = Field(description="What is proposed.")
+    subjects: list[Subject] = Field(default=[], description="The memories that stand now, and whose they are.")
+    step: Literal["long_term", "gene"] | None = Field(default=None, description="Where a promotion takes a strategy.")
     evidence: list[str] = Field(default=[], description="What speaks for it, if it was learned from tasks.")
     stale: bool = Field(description="What it would change has changed since, so it can only be rejected.")
 
@@ -177,9 +187,9 @@ def _settle_statement(call: Call, draft: Draft, proposal: Node, subjects: Mappin
 
 
 def _shown(draft: Draft, proposal: Node, subjects: Mapping[str, Node]) -> Proposal:
-    before = after = ""
+    standing: list[Node | None] = []
     if "new" in proposal.props:
-        before = "\n".join(_as_text(draft.store, subjects.get(old)) for old in proposal.props["against"])
+        standing = [subjects.get(old) for old in proposal.props["against"]]
         after = _as_text(draft.store, subjects[proposal.props["new"]])
     elif proposal.props["type"] == "link":
         after = json.loads(proposal.text)["props"]["context"]
@@ -187,12 +197,13 @@ def _shown(draft: Draft, proposal: Node, subjects: Mapping[str, Node]) -> Propos
         after = proposal.text
     elif proposal.props["type"] == "warning":
         gene = subjects.get(proposal.props["gene"])
-        before, after = (_as_text(draft.store, each) for each in (gene, gene and _warned(gene, proposal)))
+        standing, after = [gene], _as_text(draft.store, gene and _warned(gene, proposal))
     else:
         node = Node.from_flat(json.loads(proposal.text))
-        before, after = (_as_text(draft.store, each) for each in (_current(draft, node, subjects), node))
+        standing, after = [_current(draft, node, subjects)], _as_text(draft.store, node)
+    before = "\n".join(_as_text(draft.store, each) for each in standing)
     shown = {"summary": proposal.name, "before": before, "after": after, "stale": _is_stale(draft, proposal, subjects)}
-    return Proposal.model_validate({**proposal.flat(), **shown})
+    return Proposal.model_validate({**proposal.flat(), **shown, "subjects": [each.flat() for each in standing if each]})
 
 
 def _as_text(store: Store, node: Node | None) -> str:

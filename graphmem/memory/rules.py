@@ -133,9 +133,13 @@ def _size(rules: Sequence[Node]) -> int:
     return sum(len(rule.text.encode()) for rule in rules)
 
 
-def _set(call: Call, kind: Kind, scope: str, text: str) -> Defined:
+def portrait(kind: Kind, scope: str, text: str) -> Node:
     if (tokens := count_tokens(text)) > _LONGEST_PORTRAIT:
         raise TooLarge(f"That takes {tokens} tokens, in every turn. Cut it to about 100, and keep the rest as a page.")
     status = Status.ACTIVE if text.strip() else Status.DELETED
-    node = Node(kind=kind, scope=scope, key=kind, name=kind, text=text.strip(), status=status)
+    return Node(kind=kind, scope=scope, key=kind, name=kind, text=text.strip(), status=status)
+
+
+def _set(call: Call, kind: Kind, scope: str, text: str) -> Defined:
+    node = portrait(kind, scope, text)
     return call.commit(lambda draft: steering.defined(node, draft.save(node)))

@@ -17,7 +17,7 @@ def test_the_demo_and_its_export_are_healthy(tmp_path):
     with Brain(model="none", demo=True) as brain:
         load_demo(brain, silent)
         brain.export(tmp_path / "out")
-        assert brain.lint(tmp_path / "out").findings == []
+        assert [each.code for each in brain.lint(tmp_path / "out").findings] == ["conflict"]  # there to be reviewed
 
 
 def test_each_fault_of_a_brain_is_named_once(open_brain, folder):

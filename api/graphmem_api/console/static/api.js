@@ -1,0 +1,85 @@
+// The public API, and the sign-in that goes with each call.
+
+import { t } from "./lib/i18n.js";
+
+/** The service's problem details, as an error. */
+export class Problem extends Error {
+  constructor(details) {
+    super(details.detail);
+    Object.assign(this, details);
+  }
+}
+
+/** Kept in localStorage, which belongs to this port alone. A cookie would go to every program on localhost. */
+class Session extends EventTarget {
+  get token() {
+    return localStorage.getItem("graphmem.token");
+  }
+
+  /** The project or machine in play, such as `project:billing`, or "". */
+  get scope() {
+    return localStorage.getItem("graphmem.scope") ?? "";
+  }
+
+  set scope(scope) {
+    localStorage.setItem("graphmem.scope", scope);
+  }
+
+  async signIn(code) {
+    const { token } = await send("POST", "sign-in", { code });
+    localStorage.setItem("graphmem.token", token);
+  }
+
+  /** An agent's token is traded for a sign-in, and never kept. */
+  async signInWithToken(token) {
+    const { code } = await send("POST", "sign-in/codes", {}, { token });
+    await this.signIn(code);
+    this.dispatchEvent(new Event("change"));
+  }
+
+  async signOut() {
+    const { token } = this;
+    localStorage.removeItem("graphmem.token");
+    sessionStorage.clear();
+    await send("POST", "sign-out", { token }).finally(() => this.dispatchEvent(new Event("change")));
+  }
+
+  expire(token) {
+    if (this.token && token !== this.token) return; // it was a late answer to an earlier sign-in
+    localStorage.removeItem("graphmem.token");
+    const detail = new Problem({ status: 401, detail: t("Your sign-in has ended. Any unsaved edit is kept.") });
+    this.dispatchEvent(new CustomEvent("expired", { detail }));
+  }
+}
+
+export const session = new Session();
+
+export const api = { get: calling("GET"), post: calling("POST"), put: calling("PUT"), delete: calling("DELETE") };
+
+function calling(method) {
+  return async (path, given = {}, { scope = session.scope } = {}) => {
+    const { token } = session;
+    try {
+      return await send(method, path, given, { token, scope });
+    } catch (problem) {
+      if (problem.status === 401) session.expire(token);
+      throw problem;
+    }
+  };
+}
+
+async function send(method, path, given, { token, scope } = {}) {
+  const hasBody = method === "POST" || method === "PUT";
+  const [, family, name] = scope?.match(/^(\w+):(.+)/) ?? [];
+  const query = Object.entries({ ...(!hasBody && given), ...(family && { [family]: name }) });
+  const response = await fetch(`v1/${path}?${new URLSearchParams(query.filter(([, value]) => value != null))}`, {
+    method,
+    cache: "no-store",
+    headers: { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }) },
+    body: hasBody ? JSON.stringify(given) : undefined,
+  }).catch(() => null);
+  const reply = await response?.json().catch(() => null);
+  if (reply && response.ok) return reply;
+  const silence = { status: 503, detail: t("The service does not answer. Check it with `graphmem status`.") };
+  throw new Problem(reply?.detail ? reply : silence);
+}

@@ -1,0 +1,106 @@
+// The frame around the views, and the choice of which to show.
+//
+// A view is a module whose default export takes `{ me, signal }` and returns `{ element, show(params) }`.
+// `show` is called again whenever the address changes within the view, and `signal` aborts when it is left.
+
+import { api, session } from "./api.js";
+import { h } from "./lib/dom.js";
+import { t } from "./lib/i18n.js";
+import { icon, logo } from "./lib/icons.js";
+import { iconButton } from "./parts/actions.js";
+import { avatar } from "./parts/labels.js";
+import { languageButton, themeButton } from "./parts/preferences.js";
+import { failure } from "./parts/states.js";
+import { linkTo, place } from "./router.js";
+
+const VIEWS = {
+  explore: t("Explore"),
+  try: t("Try"),
+  review: t("Review"),
+  activity: t("Activity"),
+  health: t("Health"),
+};
+
+export function shell(me, signal) {
+  const main = h("main", { tabindex: -1 });
+  const waiting = h("span.count", { hidden: true });
+  const links = Object.entries(VIEWS).map(([name, title]) =>
+    h("a", { href: linkTo(name), "data-view": name }, icon(name), h("span", title), name === "review" && waiting),
+  );
+  let current;
+
+  async function open() {
+    const { view, params, code } = place();
+    if (code) return;
+    const name = Object.hasOwn(VIEWS, view) ? view : "explore";
+    if (current?.name !== name) {
+      leave();
+      const leaving = new AbortController();
+      current = { name, leaving, view: mount(name, main, { me, signal: leaving.signal }) };
+      document.title = `${VIEWS[name]} · graphmem`;
+      for (const link of links) link.ariaCurrent = link.dataset.view === name ? "page" : null;
+      countWaiting();
+    }
+    (await current.view)?.show(params);
+  }
+
+  function leave() {
+    current?.leaving.abort();
+    current = null;
+  }
+
+  async function countWaiting() {
+    const { proposals = [] } = me.role === "reader" ? {} : await api.get("proposals").catch(() => ({}));
+    Object.assign(waiting, { textContent: proposals.length, hidden: !proposals.length });
+  }
+
+  function bringIntoPlay(scope) {
+    session.scope = scope;
+    leave();
+    open();
+  }
+
+  addEventListener("hashchange", open, { signal });
+  addEventListener("graphmem:written", countWaiting, { signal });
+  signal.addEventListener("abort", leave);
+  open();
+  return h(
+    "div.shell",
+    h("button.skip.button", { onclick: () => main.focus() }, t("Skip to the content")),
+    h(
+      "header.rail",
+      h("a.brand", { href: linkTo("explore") }, logo(), h("span", "graphmem")),
+      h("nav", { "aria-label": t("Views") }, links),
+      me.scopes.length > 0 && scopePicker(me.scopes, bringIntoPlay),
+      account(me),
+    ),
+    main,
+  );
+}
+
+async function mount(name, main, context) {
+  const made = await import(`./views/${name}/index.js`).then(
+    (module) => context.signal.aborted || module.default(context),
+    () => ({ element: failure({ status: 503, message: "" }, () => location.reload()), show() {} }),
+  );
+  if (context.signal.aborted) return null;
+  main.replaceChildren(made.element);
+  main.scrollTo(0, 0);
+  return made;
+}
+
+function scopePicker(scopes, choose) {
+  const option = (value, text) => h("option", { value, selected: value === session.scope }, text);
+  const options = [option("", t("Shared only")), ...scopes.map((scope) => option(scope, scope))];
+  return h("label.scope", h("span.eyebrow", t("In play")), h("select", { onchange: (e) => choose(e.target.value) }, options));
+}
+
+function account(me) {
+  return h(
+    "div.account",
+    h("span.me", { title: `${me.name} (${me.role})` }, avatar(me.name), h("span.clip", me.name)),
+    languageButton(),
+    themeButton(),
+    iconButton("leave", t("Sign out"), () => session.signOut()),
+  );
+}

@@ -1,0 +1,48 @@
+"""An owner's edit of whatever they are looking at."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from graphmem.call import Call
+from graphmem.changes.draft import Draft, Outcome
+from graphmem.errors import InvalidInput, StaleVersion
+from graphmem.exploring.forms import EDITABLE, reworded, written
+from graphmem.exploring.nodes import Reference, meant
+from graphmem.memory.arguments import Content
+from graphmem.operation import operation
+
+
+class NodeEdited(BaseModel):
+    id: str
+    name: str
+    status: Outcome
+    version: int
+
+
+@operation("PUT /v1/node", "owner")
+def edit_node(
+    call: Call,
+    node: Reference,
+    content: Content,
+    expect_version: Annotated[int, Field(ge=1, description="The version that you read.")],
+) -> NodeEdited:
+    """Give a page, crystal, gene, route, skill, rule or profile a new text, or one from its history again."""
+    if not content.strip():
+        raise InvalidInput("The content is empty. To be rid of it, use `forget`.")
+
+    def plan(draft: Draft) -> NodeEdited:
+        old = meant(call, node)
+        if old.kind not in EDITABLE:
+            raise InvalidInput(f"A {old.kind} is not edited by itself. Edit what it comes from, or `forget` it.")
+        if not old.active:
+            raise InvalidInput(f"This {old.kind} is {old.status}, and only what is in force can be edited.")
+        if old.version != expect_version:
+            raise StaleVersion(
+                f"It is at version {old.version}, not {expect_version}. Make your change to the text in `current`.",
+                current={"version": old.version, "author": old.author, "status": old.status, "content": written(old)},
+            )
+        saved = draft.save(reworded(call, old, content), was=old)
+        return NodeEdited.model_validate({**saved.node.flat(), "status": saved.outcome})
+
+    return call.commit(plan)

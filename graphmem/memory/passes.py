@@ -1,0 +1,44 @@
+"""Passes: secrets that stand for an agent for a while. The store holds their hashes, so every process knows them."""
+
+import hashlib
+import secrets
+from datetime import datetime
+
+from graphmem.graph.nodes import Kind, Node, Status, now, stamp
+from graphmem.graph.scopes import SYSTEM
+from graphmem.store.port import Filter, Jotting, Store
+
+CODE, SIGN_IN = "gmc", "gms"
+"""The kinds of pass, which are also how their secrets begin: a code is traded, once, for a sign-in."""
+
+
+def new_secret(prefix: str) -> str:
+    return f"{prefix}_{secrets.token_urlsafe(32)}"
+
+
+def hashed(token: str) -> str:
+    """A token is 256 random bits, so a slow hash would add nothing."""
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest()
+
+
+def issue(store: Store, kind: str, agent: Node, until: datetime) -> str:
+    secret = new_secret(kind)
+    _keep(store, secret, {"agent": agent.id, "token_hash": agent.props["token_hash"], "until": stamp(until)})
+    return secret
+
+
+def holder(store: Store, kind: str, secret: str) -> Node | None:
+    """Its agent, while the pass lasts. It ends with the token that the agent had when it was issued."""
+    for kept in store.jottings("passes", key=hashed(secret)) if secret.startswith(f"{kind}_") else ():
+        if kept.data["until"] > stamp(now()):
+            agents = store.find(Filter(ids=[kept.data["agent"]], kinds=[Kind.AGENT], statuses=[Status.ACTIVE]))
+            return next((agent for agent in agents if agent.props["token_hash"] == kept.data["token_hash"]), None)
+    return None
+
+
+def end(store: Store, secret: str) -> None:
+    _keep(store, secret, {"until": ""})
+
+
+def _keep(store: Store, secret: str, data: dict[str, str]) -> None:
+    store.jot(Jotting("passes", hashed(secret), SYSTEM, "", data))
