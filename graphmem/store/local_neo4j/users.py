@@ -84,10 +84,10 @@ def _stop_if_unused(folder: Path) -> None:
                 return
             lease.unlink(missing_ok=True)
         if server := find_server(folder):
-            _stop(server)
+            stop(server)
 
 
-def _stop(server: psutil.Process) -> None:
+def stop(server: psutil.Process) -> None:
     for signal in (server.terminate, server.kill):
         with suppress(psutil.NoSuchProcess):
             signal()

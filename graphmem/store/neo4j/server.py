@@ -18,8 +18,10 @@ T = TypeVar("T")
 
 _OLDEST = (2026, 2)  # the first that filters inside its vector index
 _PAUSES = (0.1, 0.2, 0.4, 0.8, 1.6)  # between tries, as after a deadlock or a change of leader
-_CONNECT_SECONDS, _PROBE_SECONDS, _REVIVE_SECONDS = 10, 3, 30
+_CONNECT_SECONDS, _PROBE_SECONDS, _REVIVE_SECONDS = 10, 4, 10
 _LONGEST_WRITE = 300  # seconds; then the server takes the write lock back, from a process that has frozen too
+_HALTED = "has halted its database, as it does when its disk is full."
+_REVIVING = "It is being started again."
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +33,7 @@ class Run(Protocol):
 class Server:
     """`database` None is the user's home database, whatever it is called.
 
-    `revive` is for a server of our own: it starts that again if it has died, and returns its URL.
+    `revive` is for a server of our own: it starts that again if it has died or halted, and returns its URL.
     """
 
     def __init__(
@@ -46,9 +48,10 @@ class Server:
         if "@" in url:
             raise InvalidInput("Leave the login out of the Neo4j URL: set GRAPHMEM_NEO4J_USER and _PASSWORD instead.")
         self.url, self._login, self._database = url, (user, password), database
-        self._revive, self._next_revival = revive, 0.0
+        self._revive, self._next_revival, self._halted = revive, 0.0, False
+        self._advice = _REVIVING if revive else "Start it, or check the address."
         try:
-            self._driver = self._new_driver(_CONNECT_SECONDS)
+            self._driver, self._probe = self._new_driver(_CONNECT_SECONDS), self._new_driver(_PROBE_SECONDS)
         except (ConfigurationError, ValueError) as error:
             raise InvalidInput(f"{url!r} is not `local` or a Neo4j URL such as bolt://127.0.0.1:7687.") from error
         self._pulse = Pulse(self._answers, self._start_over)
@@ -73,6 +76,7 @@ class Server:
 
     def close(self) -> None:
         self._pulse.stop()
+        self._probe.close()
         self._driver.close()
 
     def _query(self, cypher: str, parameters: dict[str, Any]) -> list[Record]:
@@ -117,31 +121,43 @@ class Server:
     def _answers(self) -> bool:
         """A refusal is an answer too."""
         try:
-            with self._new_driver(_PROBE_SECONDS) as driver, suppress(Neo4jError):
-                driver.verify_connectivity()
+            with suppress(Neo4jError):
+                self._probe.verify_connectivity()
         except Exception:  # a server that is going down fails in many ways, and the watch must outlive them all
             return False
-        return True
+        return not self._halted
 
     def _start_over(self) -> None:
-        """Closing a driver is the one way to end the calls that wait on its connections."""
-        self._renew_driver()
-        if self._revive and time.monotonic() >= self._next_revival:
-            try:
-                self.url = self._revive()
-                self._renew_driver()
-            except (GraphmemError, OSError) as error:
-                self._next_revival = time.monotonic() + _REVIVE_SECONDS
-                log.warning("The private Neo4j could not be started again: %s", error)
+        self._renew_drivers()
+        if not self._revive or time.monotonic() < self._next_revival:
+            return
+        try:
+            self.url = self._revive()
+        except (GraphmemError, OSError) as error:
+            self._advice, self._next_revival = str(error), time.monotonic() + _REVIVE_SECONDS
+            log.warning("The private Neo4j could not be started again: %s", error)
+        else:
+            self._advice, self._halted = _REVIVING, False
+            self._renew_drivers()
 
-    def _renew_driver(self) -> None:
-        lost, self._driver = self._driver, self._new_driver(_CONNECT_SECONDS)
-        with suppress(Exception):  # it is in use
-            lost.close()
+    def _renew_drivers(self) -> None:
+        """Closing a driver is the one way to end the calls that wait on its connections."""
+        lost = self._driver, self._probe
+        self._driver, self._probe = self._new_driver(_CONNECT_SECONDS), self._new_driver(_PROBE_SECONDS)
+        for driver in lost:
+            with suppress(Exception):  # it is in use
+                driver.close()
 
     def _unreachable(self) -> Unavailable:
-        advice = "It is being started again." if self._revive else "Start it, or check the address."
-        return Unavailable(f"Neo4j at {self.url} cannot be reached. {advice}")
+        return Unavailable(f"Neo4j at {self.url} {_HALTED if self._halted else 'cannot be reached.'} {self._advice}")
+
+    def _failure(self, error: Neo4jError) -> Unavailable:
+        if not has_halted(error):
+            return Unavailable(f"Neo4j at {self.url} failed: {error.message}")
+        if not self._revive:
+            return Unavailable(f"Neo4j at {self.url} {_HALTED} See its log, make room, and restart it.")
+        self._halted = self._pulse.silent = True
+        return self._unreachable()
 
     @contextmanager
     def _translated(self, driver: Driver) -> Iterator[None]:
@@ -153,12 +169,17 @@ class Server:
             advice = "Check GRAPHMEM_NEO4J_USER and GRAPHMEM_NEO4J_PASSWORD."
             raise Unavailable(f"Neo4j at {self.url} refused the login. {advice}") from error
         except Neo4jError as error:
-            raise Unavailable(f"Neo4j at {self.url} failed: {error.message}") from error
+            raise self._failure(error) from error
         except Exception as error:
             was_cut = self._is_lost(driver) and not isinstance(error, GraphmemError)
             if was_cut or isinstance(error, DriverError | OSError):
                 raise self._unreachable() from error
             raise
+
+
+def has_halted(error: Neo4jError) -> bool:
+    """Once it has failed to write, a database refuses everything until its server is restarted."""
+    return str(error.code).endswith("TransactionLogError") or "critical error" in str(error.message)
 
 
 def check_version(version: str) -> None:
