@@ -18,7 +18,10 @@ _ADVICE = {
     sqlite3.SQLITE_FULL: "Make room on that disk, and try again. What was written before is safe.",
     sqlite3.SQLITE_IOERR: "See whether that disk is full or over its quota, and try again.",
     sqlite3.SQLITE_BUSY: "Another write has held it for a minute. Try again, or end the process that is stuck.",
-    sqlite3.SQLITE_CORRUPT: "Keep a copy of its folder, and restore a backup.",
+    **dict.fromkeys(
+        (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB),
+        "`graphmem restore FILE --replace` moves it aside, and brings back a backup.",
+    ),
 }
 
 
@@ -40,6 +43,9 @@ class Database:
                 _set_up(db, schema)
         except OSError as error:
             raise Unavailable(f"SQLite cannot use {path}: {error.strerror}.") from error
+        except Unavailable:
+            self.close()
+            raise
 
     @contextmanager
     def connection(self) -> Iterator[Connection]:
