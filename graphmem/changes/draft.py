@@ -150,10 +150,13 @@ class Draft(Overlay):
         fresh = replace(node, author=author, seq=self.seq, updated_at=moment, valid_to=None if node.active else moment)
         if not before:
             return replace(fresh, version=1, created_at=moment, valid_from=moment)
+        # A gene written over a deleted namesake is another gene, unless history gives it back or it says the same.
+        anew = node.kind == Kind.GENE and before.status == Status.DELETED and not node.seq
+        anew = anew and (before.text, before.props) != (node.text, node.props)
         return replace(
             fresh,
             id=before.id,
             version=before.version + (before.id not in self.saved),
-            created_at=before.created_at,
+            created_at=moment if anew else before.created_at,
             valid_from=before.valid_from if before.text == node.text else moment,
         )
