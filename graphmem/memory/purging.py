@@ -116,6 +116,7 @@ def _purge(call: Call, locate: Callable[[], Node]) -> Purged:
         draft.log.put.append(_receipt(node, left))
         elsewhere = [
             "backups and exports",
+            "any store that `migrate` left",
             "what agents have already read",
             "other memories and sessions that quote it",
         ]
