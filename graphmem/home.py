@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import asdict, dataclass, field
 from importlib.metadata import version
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock, Timeout
 
@@ -17,6 +18,10 @@ from graphmem.settings import Settings
 from graphmem.store.occupancy import occupying
 from graphmem.store.port import UNFINISHED, Store, check_format
 from graphmem.store.sqlite import SqliteStore
+from graphmem.store.sqlite.damage import set_aside_if_damaged
+
+if TYPE_CHECKING:
+    from graphmem.store.local_neo4j import RunningNeo4j
 
 SQLITE, LOCAL = "sqlite", "local"
 
@@ -43,7 +48,8 @@ class Place:
 class OpenStore:
     store: Store
     where: str
-    browser: str | None = None  # its address, and how to sign in
+    browser: str | None = None  # the command that opens Neo4j Browser
+    local: "RunningNeo4j | None" = None
 
     def check_whole(self) -> None:
         if self.store.head().seq == UNFINISHED.seq:
@@ -168,6 +174,9 @@ class Home:
             check_format(opened.store.head().format)
             yield opened
 
+    def set_aside_if_damaged(self, place: Place, aside: Path) -> Path | None:
+        return aside if place.store == SQLITE and set_aside_if_damaged(self.folder, aside) else None
+
     def _holds_memories(self, recorded: Place) -> bool:
         if recorded.store != SQLITE:
             return True
@@ -180,21 +189,21 @@ class Home:
         from graphmem.store.local_neo4j import local_neo4j  # the driver takes a while to import
         from graphmem.store.neo4j import Neo4jStore, Server
 
-        settings, browser = self._settings, None
+        settings, local = self._settings, None
         if place.store == LOCAL:
             folder = self.folder / "neo4j"
             local = stack.enter_context(
                 local_neo4j(folder, settings.cache, progress, repository=settings.maven_repository)
             )
             server = Server(local.url, local.user, local.password, revive=local.revive)
-            browser = f"{local.browser_url} (user {local.user}; the password is in {folder / 'password'})"
             where = f"a private Neo4j at {local.url}, in {folder}"
         else:
             password = settings.neo4j_password.get_secret_value() if settings.neo4j_password else ""
             server = Server(place.store, place.user or "neo4j", password, place.database)
-            where = f"Neo4j at {place.store}"
+            where = place.described
         stack.callback(server.close)
-        return OpenStore(stack.enter_context(closing(Neo4jStore(server))), where, browser)
+        store = stack.enter_context(closing(Neo4jStore(server)))
+        return OpenStore(store, where, f"graphmem browser{' --demo' * settings.demo}", local)
 
     def _read(self, name: str) -> dict[str, Any] | None:
         try:

@@ -13,10 +13,10 @@ from graphmem.backups.file import Reader
 from graphmem.errors import Conflict, InvalidInput, Unavailable
 
 
-def dated(folder: Path, stem: str) -> Path:
+def dated(folder: Path, stem: str, suffix: str = ".jsonl.gz") -> Path:
     """A name that is free, and sorts by time."""
     name = f"{stem}-{datetime.now().astimezone():%Y%m%d-%H%M%S}"
-    paths = (folder / f"{name}{f'_{n}' * (n > 1)}.jsonl.gz" for n in range(1, sys.maxsize))
+    paths = (folder / f"{name}{f'_{n}' * (n > 1)}{suffix}" for n in range(1, sys.maxsize))
     return next(path for path in paths if not path.exists())
 
 

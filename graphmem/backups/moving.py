@@ -20,6 +20,7 @@ from graphmem.store.port import Batch, Record, Store
 
 HomeLike = str | Path | Settings | None
 
+_KEPT = "backups"  # in the home, for what was replaced
 _REPORT_EVERY = 500
 
 
@@ -32,7 +33,7 @@ class Copied(BaseModel):
     vectors: int
     links: int
     jottings: int
-    replaced: Path | None = Field(default=None, description="The backup of the brain that the target held before.")
+    replaced: Path | None = Field(default=None, description="Where the brain is kept that the target held.")
 
 
 def backup(file: str | Path, home: HomeLike = None, *, progress: Progress = silent, **settings: Any) -> Copied:
@@ -57,10 +58,13 @@ def restore(
         if contents.head.demo != given.demo:
             held, advice = ("the demo", "Add") if contents.head.demo else ("a real brain", "Leave out")
             raise Conflict(f"{path} holds {held}. {advice} --demo.")
-        with chosen.alone(), chosen.open(place := chosen.choose(), progress) as target:
-            _check_room(target, replace)
-            replaced = _set_aside(chosen, target.store, progress)
-            _load(target, reader, contents, progress)
+        with chosen.alone():
+            place, aside = chosen.choose(), disk.dated(chosen.folder / _KEPT, "damaged", suffix="")
+            damaged = chosen.set_aside_if_damaged(place, aside) if replace else None
+            with chosen.open(place, progress) as target:
+                _check_room(target, replace)
+                replaced = _set_aside(chosen, target.store, progress) or damaged
+                _load(target, reader, contents, progress)
             chosen.settle(place)
     forget_briefs(chosen.hosts_folder)
     return _copied(str(path), target.where, contents, replaced)
@@ -120,7 +124,7 @@ def _check_room(target: OpenStore, replace: bool) -> None:
 def _set_aside(home: Home, store: Store, progress: Progress) -> Path | None:
     if not holds_memories(store):
         return None
-    make_private_folder(folder := home.folder / "backups")
+    make_private_folder(folder := home.folder / _KEPT)
     with disk.writing(path := disk.dated(folder, "replaced")) as file:
         _save(store, file, progress)
     return path

@@ -12,6 +12,7 @@ from graphmem.backups.moving import Copied
 from graphmem.cli.display import show
 from graphmem.cli.session import JSON, Session, command
 from graphmem.cli.terminal import remark, say
+from graphmem.errors import Conflict
 from graphmem.home import Home
 from graphmem.hosts.outage import START_FILE
 from graphmem.hosts.records import read_record
@@ -59,14 +60,20 @@ def migrate(session: Session, to: str, replace: bool) -> None:
             remark("GRAPHMEM_NEO4J still names another store. Unset it.")
 
 
+def check_service_can_pause(home: Home) -> None:
+    if (server := home.server()) and not (home.folder / START_FILE).exists():
+        raise Conflict(f"The service at {server.url} has this brain open. Stop it first: Ctrl-C, or `graphmem stop`.")
+
+
 @contextmanager
 def _service_paused(session: Session) -> Iterator[None]:
     """A service in the background is stopped, and then started as it was, on whichever store the home now has."""
     home = Home(session.settings)
-    started = read_record(home.folder / START_FILE)
-    if not (started and home.server()):
+    check_service_can_pause(home)
+    if not home.server():
         yield
         return
+    started = read_record(home.folder / START_FILE)
     remark("Stopping the service. Hosts' turns wait on disk meanwhile.", "dim")
     background.stop(session.settings)
     try:

@@ -11,7 +11,7 @@ from neo4j.exceptions import AuthError, DriverError, Neo4jError
 from graphmem.errors import Unavailable
 from graphmem.progress import Progress, silent
 from graphmem.store.local_neo4j.config import LOOPBACK
-from graphmem.store.local_neo4j.jars import VERSION, fetch_jars, shipped_jars
+from graphmem.store.local_neo4j.jars import VERSION, fetch_jars, shipped_jars, unpacked_browser
 from graphmem.store.local_neo4j.server import USER, Server
 from graphmem.store.local_neo4j.users import using
 
@@ -26,6 +26,8 @@ class RunningNeo4j:
     browser_url: str
     user: str
     password: str = field(repr=False)
+    password_file: Path
+    pages: Path  # the folder that it serves at `browser_url`
     revive: Callable[[], str] = field(repr=False, compare=False)  # starts it again if it has died, and gives its URL
 
 
@@ -50,22 +52,25 @@ def local_neo4j(
                 browser_url=f"http://{LOOPBACK}:{ports.http}/browser/",
                 user=USER,
                 password=server.password(),
+                password_file=server.password_file,
+                pages=unpacked_browser(server.lib) / "browser",
                 revive=lambda: f"bolt://{LOOPBACK}:{server.start(silent).bolt}",
             )
         except OSError as error:
             raise Unavailable(f"The local Neo4j cannot be set up: {error}") from error
-        _sign_in(running, server.password_file)
+        _sign_in(running)
         yield running
 
 
-def _sign_in(running: RunningNeo4j, password_file: Path) -> None:
+def _sign_in(running: RunningNeo4j) -> None:
     auth = (running.user, running.password)
     try:
         with neo4j.GraphDatabase.driver(running.url, auth=auth, telemetry_disabled=True) as driver:
             driver.verify_connectivity()
     except AuthError as error:
         raise Unavailable(
-            f"The local Neo4j refuses the password in {password_file}. If you changed it, write the new one there."
+            f"The local Neo4j refuses the password in {running.password_file}."
+            " If you changed it, write the new one there."
         ) from error
     except (DriverError, Neo4jError) as error:
         raise Unavailable(f"The local Neo4j does not answer at {running.url}: {error}") from error

@@ -64,13 +64,17 @@ def fetch_jars(jars: Sequence[Jar], lib: Path, progress: Progress, repository: s
 
 def class_path(lib: Path) -> str:
     """The jars, led by Browser's files: Neo4j cannot serve those from a jar under a path such as `缓存 x`."""
+    return f"{unpacked_browser(lib)}{os.pathsep}{lib / '*'}"
+
+
+def unpacked_browser(lib: Path) -> Path:
     (browser,) = lib.glob("neo4j-browser-*.jar")
     unpacked, partial = browser.with_suffix(""), browser.with_suffix(".partial")
     with _lock(lib):
         if not unpacked.exists():
             shutil.unpack_archive(browser, partial, "zip")
             partial.rename(unpacked)
-    return f"{unpacked}{os.pathsep}{lib / '*'}"
+    return unpacked
 
 
 def _lock(lib: Path) -> FileLock:

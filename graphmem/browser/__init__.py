@@ -1,0 +1,1 @@
+"""Neo4j Browser, made ready to explore a brain with."""
