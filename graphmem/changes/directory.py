@@ -32,7 +32,7 @@ POINTERS: dict[str, tuple[LinkType, Sequence[Sequence[Kind]]]] = {
 LISTED = (*DOCUMENTS, Kind.GENE, Kind.ROUTE, Kind.SKILL)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Listing:
     id: str
     kind: str
@@ -74,17 +74,17 @@ class Names:
     def __init__(self, base: "Names | None" = None) -> None:
         self._base = base
         self._listings: dict[str, Listing | None] = {}
-        self._tabs: defaultdict[Hashable, set[str]] = defaultdict(set)
+        self._tabs: defaultdict[Hashable, list[str]] = defaultdict(list)
         self._lengths: defaultdict[str, set[int]] = defaultdict(set)  # of the phrases that start with a unit
 
     def update(self, node_id: str, node: Node | None) -> None:
         old = self._listings.get(node_id)
         new = self._listings[node_id] = Listing.of(node) if node and node.active else None
-        tabs = set(new.tabs() if new else ())
-        for tab in tabs:
-            self._tabs[tab].add(node_id)
-        for tab in set(old.tabs() if old else ()) - tabs:
-            self._tabs[tab].discard(node_id)
+        before, after = set(old.tabs() if old else ()), set(new.tabs() if new else ())
+        for tab in after - before:
+            self._tabs[tab].append(node_id)
+        for tab in before - after:
+            self._tabs[tab].remove(node_id)
         for each in new.phrases if new else ():
             self._lengths[each.units[0]].add(len(each.units))
 
@@ -204,8 +204,11 @@ class Directory:
                 self._names, self._seen, self._settled, self._marks = Names(), 0, 0, None
                 self._last_purge = head.last_purge if settled or head.seq > head.last_purge else head.last_purge - 1
             if (marks is None or marks != self._marks) and head.seq > (self._settled if settled else self._seen):
-                for node in self._store.find(Filter(kinds=LISTED, seq_after=self._settled), order="seq", whole=False):
-                    self._names.update(node.id, node)
+                nodes = self._store.find(
+                    Filter(kinds=LISTED, seq_after=self._settled), order="seq", descending=True, whole=False
+                )
+                while nodes:  # each makes room for its listing
+                    self._names.update(nodes[-1].id, nodes.pop())
                 self._seen, self._settled = head.seq, head.seq if settled else head.seq - 1
                 self._marks = marks
             return self._names

@@ -1,5 +1,9 @@
 """The command line."""
 
-from graphmem.cli.commands import main
+import gc
+
+gc.set_threshold(50_000)  # a start makes a million objects and frees none: by default, collecting takes a second of it
+
+from graphmem.cli.commands import main  # noqa: E402
 
 __all__ = ["main"]

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pydantic import BaseModel, Field
 
 from graphmem.call import Call
-from graphmem.gate.comparison import Relation, compare
+from graphmem.gate.comparison import Relation, comparing
+from graphmem.gate.judgment import passages_of
 from graphmem.graph.nodes import DOCUMENTS, EXPERIENCE, Kind, Node, Status
 from graphmem.search.seeds import find_seeds
 from graphmem.store.port import Filter
@@ -46,16 +47,18 @@ def alike(call: Call, text: str, scope: str, second_opinion: SecondOpinion | Non
     if not text or len(text) > LONGEST_STATEMENT:
         return []
     kinds, statuses = [Kind.CHUNK, Kind.RULE, *EXPERIENCE], [Status.ACTIVE, Status.PROPOSED]
-    by_kind = find_seeds(call.index, text, kinds, [scope], limit=_CANDIDATES, statuses=statuses)
+    judged = passages_of(text)  # the gate has just embedded these
+    by_kind = find_seeds(call.index, text, kinds, [scope], limit=_CANDIDATES, statuses=statuses, parts=judged)
     seeds = [seed for each in by_kind.values() for seed in each if max(seed.words, seed.meaning or 0) > 0.4]
     seeds = sorted((seed for seed in seeds if not seed.node.expired), key=lambda seed: -seed.evidence)[:_CANDIDATES]
     ids = [seed.node.props["page"] for seed in seeds if seed.node.kind == Kind.CHUNK]
     pages = {page.id: page for page in call.store.find(Filter(ids=ids, scopes=[scope]), whole=False)} if ids else {}
     found: dict[str, Alike] = {}
+    compare = comparing(text, call.index.embedder)
     for place, seed in enumerate(seeds):
         if node := pages.get(seed.node.props["page"]) if seed.node.kind == Kind.CHUNK else seed.node:
             known, whole = _what_it_says(node, seed.node.text, text)
-            relation = Relation.REPEAT if known == text else compare(text, known, call.index.embedder)
+            relation = Relation.REPEAT if known == text else compare(known)
             if second_opinion and place < 2 and max(seed.words, seed.meaning or 0) > _CLOSE_ENOUGH_TO_ASK:
                 relation = second_opinion(known, relation)
             if relation != Relation.DISTINCT:

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 from filelock import FileLock, Timeout
 
 from graphmem.errors import GraphmemError, ModelUnavailable
@@ -127,5 +126,4 @@ def _terms(node: Node) -> list[str]:
 
 
 def vector_of(embedder: Embedder, node: Node) -> Vector:
-    mean: Vector = embedder.embed(passages(node)).mean(axis=0)
-    return mean / np.float32(np.linalg.norm(mean))
+    return embedder.mean(passages(node))

@@ -55,16 +55,20 @@ def find_seeds(
     limit: int | Mapping[str, int],
     statuses: Sequence[str] = (Status.ACTIVE,),
     meaning: bool = True,
+    parts: Sequence[str] = (),
     store: Store | None = None,
 ) -> dict[str, list[Seed]]:
-    """The stores only nominate. Scoring is here, so that they agree and no scope shifts the scores of another."""
+    """The stores only nominate. Scoring is here, so that they agree and no scope shifts the scores of another.
+
+    Given `parts` of the text, its meaning is theirs together. `store` is a call's own view of the index's.
+    """
     embedder = index.embedder if meaning else None
     search = Search(
         kinds=kinds,
         scopes=scopes,
         statuses=statuses,
         terms=_fewer(query_terms(text)),
-        vector=embedder.embed([text])[0] if embedder else None,
+        vector=embedder.mean(parts or [text]) if embedder else None,
         model=embedder.id if embedder else "",
         limit=limit,
     )

@@ -120,6 +120,23 @@ class TestNodes:
             list(pool.map(count_up, range(40)))
         assert (stores[0].head().seq, stores[1].count(EVERYTHING)) == (40, {"note": 40})
 
+    def test_a_write_renews_the_marks_of_the_kinds_that_it_changes(self, store, open_store):
+        other, a, b = open_store(), node("a"), node("b", kind="other")
+
+        def renewed(**parts):
+            before = other.head(settled=True)
+            write(store, **parts)
+            glimpsed, after = other.head(), other.head(settled=True)
+            kinds = [kind for kind in ("note", "other") if before.marks_of([kind]) != after.marks_of([kind])]
+            assert all(glimpsed.marks_of([kind]) in (None, after.marks_of([kind])) for kind in kinds)
+            assert other.head().marks_of(kinds) == store.head().marks_of(kinds) == after.marks_of(kinds)
+            return kinds
+
+        assert renewed(put=[a, b], head=Head(seq=1)) == ["note", "other"]
+        assert renewed(index=[Entry(b, ["x"])]) == ["other"]
+        assert renewed(head=Head(seq=2)) == []
+        assert renewed(delete=[a.id, "nothing"]) == ["note"]
+
     def test_reads_and_jottings_go_on_during_a_write(self, store):
         seen = []
 
@@ -189,6 +206,12 @@ class TestWalk:
         assert sorted(keys(walked.nodes.values())) == ["light", "lighter", "start"]
         assert walked.crowds == {(light.id, "LOADS"): 2, (lighter.id, "LOADS"): 1}
 
+    def test_other_nodes_come_along_and_are_not_walked_from(self, store):
+        a, b, c, hidden = *map(node, "abc"), node("hidden", scope="agent:bo")
+        write(store, put=[a, b, c, hidden], link=[link(b, "LOADS", c)])
+        walked = store.walk([a.id], [Step(["LOADS"])], ["shared"], also=[a.id, b.id, hidden.id])
+        assert (sorted(keys(walked.nodes.values())), walked.links) == (["a", "b"], [])
+
     def test_no_seeds(self, store):
         walked = store.walk([], [Step(["LOADS"])], ["shared"])
         assert (walked.nodes, walked.links, walked.crowds) == ({}, [], {})
@@ -238,6 +261,33 @@ class TestSearch:
         both = store.search(Search(kinds=["note", "other"], scopes=["shared"], terms=["x"], limit=1))
         assert {kind: found(result) for kind, result in both.items()} == {"note": ["a"], "other": ["b"]}
         assert found(search(store, vector=vector(1), statuses=["superseded"])) == ["old"]
+
+    def test_each_kind_has_its_limit_and_jottings_come_along(self, store):
+        nodes = [node(key, kind) for key in "abc" for kind in ("note", "other")]
+        index(store, *(Entry(each, ["y"], vector(1, i)) for i, each in enumerate(nodes)))
+        store.jot(wanted := Jotting("log", "1", "shared", "", {}), replace(wanted, key="2"))
+        limits = {"note": 1, "other": 2, "absent": 5}
+        asked = Search(kinds=list(limits), scopes=["shared"], vector=vector(1), model="m", limit=limits)
+        by_kind, jottings = store.gather(asked, [wanted.slot, ("log", "3")])
+        assert {kind: found(each) for kind, each in by_kind.items()} == {
+            "note": ["a"],
+            "other": ["a", "b"],
+            "absent": [],
+        }
+        assert jottings == [wanted]
+
+    def test_a_common_word_fills_the_places_that_a_rare_one_leaves(self, store):
+        index(store, Entry(node("rare"), ["x", "y"]), *(Entry(node(f"t{i}"), ["y"]) for i in range(200)))
+        result = search(store, "x", "y", limit=3)
+        assert (len(result.hits), found(result)[0], result.frequencies) == (3, "rare", {"x": 1, "y": 201})
+
+    def test_entries_come_back_as_they_were_indexed(self, store):
+        a, b = node("a"), node("b")
+        index(store, Entry(a, ["x", "y"], vector(3, 4)), Entry(b, []), Entry(node("c", kind="other"), ["x"]))
+        write(store, put=[node("unindexed")])
+        first, second = store.entries(Filter(kinds=["note"]))
+        assert (first.node, first.terms, second) == (a, ["x", "y"], Entry(b, []))
+        assert first.vector.tolist() == vector(3, 4).tolist()
 
     def test_another_connection_sees_entries_come_and_go(self, store, open_store):
         other = open_store()

@@ -3,6 +3,8 @@
 A repeat is dropped and a contradiction supersedes, so both need positive evidence. When in doubt, both stay.
 """
 
+from collections.abc import Callable
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from graphmem.gate.comparison.claims import Claim, claims
@@ -12,7 +14,7 @@ from graphmem.gate.comparison.rules import Relation, relate
 if TYPE_CHECKING:
     from graphmem.search.embedding import Embedder
 
-__all__ = ["Relation", "compare"]
+__all__ = ["Relation", "compare", "comparing"]
 
 # Past these a text is a document and not a statement, and only a copy of it is a repeat.
 _LONGEST_TEXT = 4_000
@@ -22,11 +24,20 @@ _IN_DOUBT = {Relation.REPEAT: Relation.DISTINCT, Relation.CONTRADICTION: Relatio
 
 def compare(new: str, known: str, embedder: "Embedder | None") -> Relation:
     """How `new` stands to `known`. Without an embedder, few translations are seen through."""
+    return comparing(new, embedder)(known)
+
+
+def comparing(new: str, embedder: "Embedder | None") -> Callable[[str], Relation]:
+    """`compare`, with several known texts in turn. Each text is read once."""
+    return partial(_compare, cache(claims), embedder, new)
+
+
+def _compare(read: Callable[[str], tuple[Claim, ...]], embedder: "Embedder | None", new: str, known: str) -> Relation:
     if new.split() == known.split():
         return Relation.REPEAT
     if max(len(new), len(known)) > _LONGEST_TEXT:
         return Relation.DISTINCT
-    ours, theirs = claims(new), claims(known)
+    ours, theirs = read(new), read(known)
     if not ours or not theirs or max(len(ours), len(theirs)) > _MOST_CLAIMS:
         return Relation.DISTINCT
     if embedder and len(ours) == len(theirs) == 1 and (translation := translate(ours[0], theirs[0], embedder)):

@@ -70,7 +70,7 @@ class Judge:
         if is_filler(statement):
             why = "It is filler: an acknowledgement, a greeting or a progress line."
             return Judgment("none", "knowledge", chatter=True, reasons=frozenset(), why=why, small_talk=True)
-        passages = _passages(statement)
+        passages = passages_of(statement)
         return verdict(self._chances(passages), asked=request is not None, explained=any(map(gives_reason, passages)))
 
     def _chances(self, passages: list[str]) -> Matrix:
@@ -106,8 +106,9 @@ def verdict(chances: Matrix, *, asked: bool = False, explained: bool = False) ->
     return Judgment(layer, best, chatter=False, reasons=reasons, why=why, doubt=1 - by_layer[best], kind=kind)
 
 
-def _passages(text: str) -> list[str]:
+def passages_of(text: str) -> list[str]:
     """The text whole, or a few stretches spread evenly from its start to its end, so that length costs no time."""
     count = min(-(-len(text) // _PASSAGE), _MOST_PASSAGES)
-    starts = np.linspace(0, max(len(text) - _PASSAGE, 0), count, dtype=int)
-    return [_UNREADABLE.sub(" ", text[start : start + _PASSAGE]) for start in starts]
+    size = min(-(-len(text) // max(count, 1)), _PASSAGE)  # so that nothing is embedded twice
+    starts = np.linspace(0, len(text) - size, count, dtype=int)
+    return [_UNREADABLE.sub(" ", text[start : start + size]) for start in starts]

@@ -41,6 +41,11 @@ class Embedder:
             known.update(self._learn(new))
         return np.array([known[key] for key in keys], dtype=np.float32).reshape(len(keys), self.dimensions)
 
+    def mean(self, texts: Sequence[str]) -> Vectors:
+        """What the texts mean together, as one vector of unit length."""
+        mean: Vectors = self.embed(texts).mean(axis=0)
+        return mean / np.float32(np.linalg.norm(mean))
+
     def closeness(self, cosine: float) -> float:
         """A cosine on a scale that all models share: 0 is a typical unrelated pair, 1 a typical paraphrase."""
         unrelated, paraphrase = self._calibration.unrelated, self._calibration.paraphrase

@@ -7,12 +7,15 @@ from sqlite3 import Connection, Row
 from typing import Any
 
 from graphmem.graph.links import Link
-from graphmem.graph.nodes import FIELDS, TIMES, Node, stamp
+from graphmem.graph.nodes import Node, stamp
 from graphmem.store.port import PREVIEW, Head
 
-_BUT_TEXT = ", ".join(f"n.{name}" for name in (*FIELDS, "props") if name != "text")
-WHOLE_NODE = f"{_BUT_TEXT}, n.text"
-NODE_PREVIEW = f"{_BUT_TEXT}, substr(n.text, 1, {PREVIEW}) AS text"
+_BUT_TEXT = "n.id, n.kind, n.scope, n.key, n.name, n.status, n.version, n.author, n.seq, n.props"
+_TIMES = "n.created_at, n.updated_at, n.valid_from, n.valid_to"
+WHOLE_NODE = f"{_BUT_TEXT}, {_TIMES}, n.text"
+NODE_PREVIEW = f"{_BUT_TEXT}, {_TIMES}, substr(n.text, 1, {PREVIEW}) AS text"
+
+_time = datetime.fromisoformat
 
 
 def read_head(db: Connection) -> Head:
@@ -29,9 +32,27 @@ def write_head(db: Connection, head: Head) -> None:
 
 
 def to_node(row: Row) -> Node:
-    own = {name: row[name] for name in FIELDS}
-    own.update({name: datetime.fromisoformat(own[name]) for name in TIMES if own[name]})
-    return Node(**own, props=json.loads(row["props"]))
+    """From the first columns, by place: a search makes a hundred of these, and a start thousands."""
+    node_id, kind, scope, key, name, status, version, author, seq, props, created, updated, since, until, text = row[
+        :15
+    ]
+    return Node(
+        id=node_id,
+        kind=kind,
+        scope=scope,
+        key=key,
+        name=name,
+        text=text,
+        props=json.loads(props),
+        status=status,
+        version=version,
+        author=author,
+        seq=seq,
+        created_at=_time(created),
+        updated_at=_time(updated),
+        valid_from=_time(since),
+        valid_to=until and _time(until),
+    )
 
 
 def from_node(node: Node) -> dict[str, Any]:
@@ -40,7 +61,7 @@ def from_node(node: Node) -> dict[str, Any]:
 
 def to_link(row: Row) -> Link:
     own = {name: row[name] for name in ("source", "type", "target", "scope", "author", "weight")}
-    created_at = datetime.fromisoformat(row["created_at"])
+    created_at = _time(row["created_at"])
     return Link(**own, derived=bool(row["derived"]), props=json.loads(row["props"]), created_at=created_at)
 
 
