@@ -13,7 +13,7 @@ from pathlib import Path
 from graphmem.hosts.connection import KIT
 from graphmem.hosts.records import write_private
 
-_BESIDE = ("__init__.py", "errors.py", "text/__init__.py", "text/decoding.py")
+_BESIDE = ("__init__.py", "errors.py", "text/__init__.py", "text/decoding.py", "whole_files.py")
 _MAIN = b"""import sys
 
 if sys.version_info < (3, 11):

@@ -6,6 +6,8 @@ import os
 from pathlib import Path
 from typing import Any
 
+from graphmem.whole_files import PRIVATE, writing_whole
+
 
 def file_name(text: str) -> str:
     """A short one that stands for any text."""
@@ -14,10 +16,8 @@ def file_name(text: str) -> str:
 
 def write_private(path: Path, data: bytes) -> None:
     make_private_folder(path.parent)
-    temporary = path.with_name(f".{os.urandom(6).hex()}.tmp")
-    with open(temporary, "wb", opener=private) as file:
+    with writing_whole(path, durable=False) as file:
         file.write(data)
-    temporary.replace(path)
 
 
 def make_private_folder(folder: Path) -> None:
@@ -28,7 +28,7 @@ def make_private_folder(folder: Path) -> None:
 
 def private(path: str, flags: int) -> int:
     """An `opener` for `open`."""
-    return os.open(path, flags, 0o600)
+    return os.open(path, flags, PRIVATE)
 
 
 def write_record(path: Path, record: dict[str, Any]) -> None:

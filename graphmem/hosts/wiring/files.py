@@ -1,13 +1,12 @@
 """Other people's files: read without loss, and replaced whole or not at all."""
 
 import os
-import shutil
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
 from graphmem.errors import Conflict, InvalidInput, Unavailable
 from graphmem.text.decoding import decode, encode
+from graphmem.whole_files import writing_whole
 
 
 def read(path: Path) -> bytes | None:
@@ -45,14 +44,5 @@ def write(path: Path, data: bytes | None) -> None:
     if target.exists() and not os.access(target, os.W_OK):  # replacing it would go around its owner's wish
         raise PermissionError(0, "it is read-only")
     target.parent.mkdir(parents=True, exist_ok=True)
-    handle, temporary = tempfile.mkstemp(dir=target.parent, prefix=".graphmem-")
-    try:
-        with os.fdopen(handle, "wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(handle)
-        if target.exists():
-            shutil.copymode(target, temporary)
-        Path(temporary).replace(target)
-    finally:
-        Path(temporary).unlink(missing_ok=True)
+    with writing_whole(target) as file:
+        file.write(data)
