@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING, Any
 from filelock import FileLock, Timeout
 
 from graphmem.errors import Conflict, InvalidInput, Unavailable
-from graphmem.hosts.records import write_record
 from graphmem.progress import Progress
 from graphmem.settings import Settings
 from graphmem.store.occupancy import occupying
 from graphmem.store.port import UNFINISHED, Store, check_format
 from graphmem.store.sqlite import SqliteStore
 from graphmem.store.sqlite.damage import set_aside_if_damaged
+from graphmem.whole_files import writing_whole
 
 if TYPE_CHECKING:
     from graphmem.store.local_neo4j import RunningNeo4j
@@ -109,9 +109,9 @@ class Home:
 
     def settle(self, place: Place, *, leaving: Place | None = None) -> None:
         if leaving:
-            write_record(self.folder / "left.json", asdict(leaving))
+            self._write("left.json", asdict(leaving))
         if place != self.place:
-            write_record(self.folder / "store.json", asdict(place))
+            self._write("store.json", asdict(place))
 
     def server(self) -> RunningServer | None:
         """A server holds its lock while it lives, so the record of one that was killed is known for what it is."""
@@ -132,7 +132,7 @@ class Home:
             except Timeout:
                 pass
             else:
-                write_record(self.folder / "server.json", asdict(server))
+                self._write("server.json", asdict(server))
                 stack.callback((self.folder / "server.json").unlink, missing_ok=True)
             yield
 
@@ -204,6 +204,13 @@ class Home:
         stack.callback(server.close)
         store = stack.enter_context(closing(Neo4jStore(server)))
         return OpenStore(store, where, f"graphmem browser{' --demo' * settings.demo}", local)
+
+    def _write(self, name: str, record: dict[str, Any]) -> None:
+        try:
+            with writing_whole(self.folder / name) as file:
+                file.write(json.dumps(record, indent=2).encode())
+        except OSError as error:
+            raise Unavailable(f"{self.folder / name} cannot be written: {error.strerror}.") from error
 
     def _read(self, name: str) -> dict[str, Any] | None:
         try:

@@ -5,11 +5,11 @@
 // From signals to genes to documents
 WITH '' AS about
 MATCH (gene:Graphmem:Gene {status: 'active'}) WHERE toLower(gene.name) CONTAINS toLower(about)
-WITH gene ORDER BY COUNT { (gene)-[:DISPATCHES]->()-[:LOADS]->() } DESC, gene.name LIMIT 4
-RETURN gene,
-  COLLECT { MATCH path = (signal)-[:TRIGGERS]->(gene) RETURN path ORDER BY size(signal.name), signal.name LIMIT 3 } AS signals,
-  COLLECT { MATCH path = (gene)-[:AVOIDS]->(warning) RETURN path ORDER BY warning.name LIMIT 1 } AS warnings,
-  COLLECT { MATCH path = (gene)-[:DISPATCHES]->()-[:LOADS]->({status: 'active'}) RETURN path } AS documents;
+WITH gene ORDER BY COUNT { (gene)-[:DISPATCHES]->()-[:LOADS]->() } DESC, gene.name LIMIT 2
+MATCH signals = (signal)-[:TRIGGERS]->(gene) WHERE signal.name IN gene.signals[..2] + gene.signals[-1..]
+OPTIONAL MATCH warnings = (gene)-[:AVOIDS]->(warning) WHERE warning.name IN gene.constraints[..2]
+OPTIONAL MATCH documents = (gene)-[:DISPATCHES]->()-[:LOADS]->({status: 'active'})
+RETURN signals, warnings, documents;
 
 // name: signals
 // Which signals lead to this gene?

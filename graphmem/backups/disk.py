@@ -11,6 +11,7 @@ from typing import IO
 
 from graphmem.backups.file import Reader
 from graphmem.errors import Conflict, InvalidInput, Unavailable
+from graphmem.whole_files import PRIVATE, writing_whole
 
 
 def dated(folder: Path, stem: str, suffix: str = ".jsonl.gz") -> Path:
@@ -38,15 +39,9 @@ def writing(path: Path) -> Iterator[IO[bytes]]:
     try:
         if path.exists() and not _may_replace(path):
             raise Conflict(f"{path} exists, and is not a graphmem backup. Choose another name.")
-        descriptor, partial = tempfile.mkstemp(".part", f".{path.name[:50]}.", path.parent)
-        try:
-            with os.fdopen(descriptor, "wb") as file:
-                yield file
-                file.flush()
-                os.fsync(descriptor)
-            Path(partial).replace(path)
-        finally:
-            Path(partial).unlink(missing_ok=True)
+        with writing_whole(path) as file:
+            Path(file.name).chmod(PRIVATE)  # even in place of a file that was not
+            yield file
         _keep_entries(path.parent)
     except OSError as error:
         raise Unavailable(f"{path} cannot be written: {error.strerror}.") from error

@@ -5,6 +5,7 @@ import sys
 
 import click
 
+from graphmem.browser.paths import results_cypher, routing_cypher
 from graphmem.cli import backups, connect, service
 from graphmem.cli.adopt import adopt_command
 from graphmem.cli.browser import browser_command
@@ -26,8 +27,6 @@ _ALONE = {
     for name in (
         "brief",
         "recall",
-        "route",
-        "query",
         "search",
         "remember",
         "forget",
@@ -150,6 +149,8 @@ for each in (
     command_for("purge", OPERATIONS["purge_page"], question=lambda given: f"Erase {given['slug']} for good?"),
     command_for("erase", OPERATIONS["purge"], question=lambda given: f"Erase {given['id']} for good?"),
     command_for("admit", OPERATIONS["admit"], question=lambda given: f"Keep {given['id']}, which the gate refused?"),
+    command_for("route", OPERATIONS["route"], as_cypher=routing_cypher),
+    command_for("query", OPERATIONS["query"], as_cypher=results_cypher),
     *_generated(_ALONE),
     export_skills_command,
     *(click.Group(name, _generated(names), help=about) for name, (about, names) in _GROUPS.items()),

@@ -1,16 +1,21 @@
 """Names as keys, so that `My Note`, `my-note` and `my_note` are one thing while `C`, `C++` and `C#` are three."""
 
+import re
 import unicodedata
 
 from graphmem.errors import InvalidInput
 from graphmem.graph.nodes import digest
 
 LONGEST_SLUG = 255
+_NOT_KEPT = re.compile(r"[^a-z0-9+#.]")
 
 
 def name_key(name: str) -> str:
     """Lower case, with one hyphen for each run of spaces and punctuation. May be empty."""
-    kept = "".join(char if _is_kept(char) else " " for char in unicodedata.normalize("NFKC", name).casefold())
+    if name.isascii():  # most are, and this is ten times as quick
+        kept = _NOT_KEPT.sub(" ", name.lower())
+    else:
+        kept = "".join(char if _is_kept(char) else " " for char in unicodedata.normalize("NFKC", name).casefold())
     return "-".join(filter(None, (word.strip(".") for word in kept.split())))
 
 

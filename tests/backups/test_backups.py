@@ -152,8 +152,10 @@ def test_a_backup_is_whole_or_absent_and_replaces_only_a_backup(home, tmp_path):
         with suppress(KeyboardInterrupt):
             backup(path, progress=give_up)
     assert [(path, path.read_bytes()) for path in folder.iterdir()] == [(file, first)]
+    file.chmod(0o644)
     backup(file)
     assert file.read_bytes() != first
+    assert sys.platform == "win32" or stat.S_IMODE(file.stat().st_mode) == 0o600
     assert len({backup(folder).target for _ in range(2)}) == 2
 
     with pytest.raises(Conflict, match="is not a graphmem backup"):

@@ -12,6 +12,7 @@ from graphmem.errors import Unavailable
 from graphmem.progress import Progress, silent
 from graphmem.store.local_neo4j.config import LOOPBACK
 from graphmem.store.local_neo4j.jars import VERSION, fetch_jars, shipped_jars, unpacked_browser
+from graphmem.store.local_neo4j.revival import revive
 from graphmem.store.local_neo4j.server import USER, Server
 from graphmem.store.local_neo4j.users import using
 
@@ -28,7 +29,7 @@ class RunningNeo4j:
     password: str = field(repr=False)
     password_file: Path
     pages: Path  # the folder that it serves at `browser_url`
-    revive: Callable[[], str] = field(repr=False, compare=False)  # starts it again if it has died, and gives its URL
+    revive: Callable[[], str] = field(repr=False, compare=False)  # if it has died or halted; gives its URL
 
 
 @contextmanager
@@ -54,7 +55,7 @@ def local_neo4j(
                 password=server.password(),
                 password_file=server.password_file,
                 pages=unpacked_browser(server.lib) / "browser",
-                revive=lambda: f"bolt://{LOOPBACK}:{server.start(silent).bolt}",
+                revive=lambda: revive(server),
             )
         except OSError as error:
             raise Unavailable(f"The local Neo4j cannot be set up: {error}") from error
