@@ -29,6 +29,7 @@ _SHARED_PARTS: dict[str, tuple[Kind, LinkType, Callable[[str], str]]] = {
     "constraints": (Kind.CONSTRAINT, LinkType.AVOIDS, _wording),
     "tags": (Kind.TAG, LinkType.TAGGED, node_key),
 }
+_MOST_KEYWORDS = 50  # every chunk of the page carries them
 _TO_PARTS = (LinkType.HAS_CHUNK, LinkType.AVOIDS, LinkType.TAGGED)
 _TO_NAMED = (LinkType.MENTIONS, LinkType.DISTILLED_FROM, *(link_type for link_type, _ in POINTERS.values()))
 
@@ -92,7 +93,7 @@ def _parts_of(draft: Draft, node: Node) -> Iterator[tuple[LinkType, Node]]:
 
 def _chunks(draft: Draft, page: Node) -> Iterator[Node]:
     """Keyed by content, so that an edit embeds only the chunks that it touched."""
-    keywords = [*page.props.get("aliases", ()), *page.props.get("tags", ())]
+    keywords = [*page.props.get("aliases", ()), *page.props.get("tags", ())][:_MOST_KEYWORDS]
     for status, heading, text in list(_pieces(draft, page)) or [(page.status, "", "")]:
         name = heading if heading.startswith(page.name) else " > ".join(filter(None, (page.name, heading)))
         key = digest(page.id, status, name, text, *keywords)

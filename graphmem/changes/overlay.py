@@ -21,7 +21,7 @@ class Overlay:
 
     def load(self, addresses: Iterable[Address]) -> None:
         """Fetch many nodes in one round trip, ahead of asking for them one by one."""
-        if missing := set(addresses) - self._stored.keys():
+        if missing := {address for address in addresses if address not in self._stored}:
             scopes, kinds, keys = (set(column) for column in zip(*missing, strict=True))
             self.find(Filter(scopes=scopes, kinds=kinds, keys=keys))
             self.know_absent(missing)
