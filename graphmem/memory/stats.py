@@ -1,5 +1,7 @@
 """How much the brain holds."""
 
+from functools import partial
+
 from pydantic import BaseModel, Field
 
 from graphmem.call import Call
@@ -22,8 +24,9 @@ class Stats(BaseModel):
 def stats(call: Call) -> Stats:
     """Counts of what you can see, and what the brain runs on."""
     scopes, head = call.caller.scopes, call.store.head()
+    active = partial(call.store.count, Filter(scopes=scopes, statuses=[Status.ACTIVE]))
     return Stats(
-        nodes=dict(sorted(call.store.count(Filter(scopes=scopes, statuses=[Status.ACTIVE])).items())),
+        nodes=dict(sorted(call.memo.get(head.seq, ("stats", scopes), active).items())),  # it reads every node
         pending_embeddings=sum(call.store.count(Filter(scopes=scopes, awaiting_vector=True)).values()),
         store=call.store.name,
         model=head.model or None,

@@ -29,6 +29,7 @@ _SEARCHABLE = (
     *EXPERIENCE,
 )
 _BATCH = 16
+_BATCHES = 8  # looked up at a time, since finding the oldest reads all that wait
 _POLL_SECONDS = 30
 
 log = logging.getLogger(__name__)
@@ -113,12 +114,16 @@ class Index:
                 self._wanted.wait(_POLL_SECONDS)  # other processes leave work too
 
     def _fill_some(self) -> bool:
-        waiting = self.store.find(Filter(awaiting_vector=True), order="seq", limit=_BATCH)
-        if not waiting or not self.vectors_fit(self.store.head()):
-            return False
-        entries = self.entries(waiting, embed=True)
+        waiting = self.store.find(Filter(awaiting_vector=True), order="seq", limit=_BATCHES * _BATCH)
+        for start in range(0, len(waiting), _BATCH):
+            if self._closing.is_set() or not self.vectors_fit(self.store.head()):
+                return False
+            self._fill(waiting[start : start + _BATCH])
+        return bool(waiting)
+
+    def _fill(self, nodes: Sequence[Node]) -> None:
+        entries = self.entries(nodes, embed=True)
         self.store.write(lambda head: Batch(index=entries if self.vectors_fit(head) else []))
-        return True
 
 
 def _terms(node: Node) -> list[str]:

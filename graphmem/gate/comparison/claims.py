@@ -1,13 +1,13 @@
 """A text as claims: for each sentence, what it is about, whether it is denied, and whether it is news of a change."""
 
 import re
-import unicodedata
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
 from graphmem.gate.comparison import lexicon
 from graphmem.gate.comparison.tokens import Token, tokens
+from graphmem.text.unicode import normalize
 from graphmem.text.words import CJK
 
 _BREAK = re.compile(
@@ -59,7 +59,7 @@ class Claim:
 
 def claims(text: str) -> tuple[Claim, ...]:
     found: list[Claim] = []
-    for sentence in _BREAK.split(unicodedata.normalize("NFKC", text)):
+    for sentence in _BREAK.split(normalize("NFKC", text)):
         claim = _claim(sentence.strip())
         if found and claim.content and claim.content[0].key in lexicon.PRONOUNS:
             # "It" is taken for whatever the sentence before began with.

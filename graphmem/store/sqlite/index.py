@@ -11,7 +11,7 @@ from graphmem.store.sqlite.database import as_list
 from graphmem.store.sqlite.rows import NODE_PREVIEW, to_node
 from graphmem.store.sqlite.vectors import Vectors
 
-_POSTINGS, _FEWEST_POSTINGS = 40, 4  # to rank, for each node that is wanted
+_POSTINGS, _FEWEST_POSTINGS = 80, 4  # to rank, for each node that is wanted
 
 
 def add_entry(db: Connection, entry: Entry) -> None:
