@@ -8,7 +8,7 @@ from starlette.routing import Route
 from graphmem.brain import Brain
 from graphmem_api.callers import Callers
 from graphmem_api.console import console_router
-from graphmem_api.description import description_route
+from graphmem_api.description import add_description
 from graphmem_api.guard import Guard
 from graphmem_api.joining import joining_router
 from graphmem_api.mcp.over_http import McpOverHttp
@@ -36,8 +36,8 @@ def create_app(brain: Brain, home_token: str | None = None, rates: Rates | None 
     app.add_middleware(Observed, metrics=metrics)
     handle_errors(app)
     mcp = McpOverHttp(callers, settings.mcp_tools)
-    app.router.routes += [*operation_routes(callers), *(Route(path, mcp, name="mcp") for path in ("/mcp", "/mcp/"))]
-    app.router.routes.append(description_route(app))
+    app.router.routes += [*operation_routes(callers), *(Route(path, mcp) for path in ("/mcp", "/mcp/"))]
+    add_description(app)
     app.include_router(probes_router(callers, metrics))
     app.include_router(joining_router(brain))
     app.include_router(console_router(brain))

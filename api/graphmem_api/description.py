@@ -7,11 +7,10 @@ from collections.abc import Callable
 from functools import cache
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Depends, FastAPI, Header, Query, Request, Response
+from fastapi import APIRouter, Body, Depends, FastAPI, Header, Query, Response
 from fastapi.openapi.utils import get_openapi
 from fastapi.security import HTTPBearer
 from pydantic import create_model
-from starlette.routing import Route
 
 from graphmem.operation import Operation
 from graphmem.surface import OPERATIONS
@@ -23,14 +22,13 @@ NEEDS_A_TOKEN = Depends(HTTPBearer(auto_error=False, description="From `graphmem
 _KEY = Header(max_length=LONGEST_KEY, description="A write sent again under the same key happens once.")
 
 
-def description_route(app: FastAPI) -> Route:
+def add_description(app: FastAPI) -> None:
     once, written = threading.Lock(), cache(lambda: json.dumps(describe(app), ensure_ascii=False))
 
-    def openapi(request: Request) -> Response:
+    @app.get("/openapi.json", include_in_schema=False)
+    def openapi() -> Response:
         with once:
             return Response(written(), media_type="application/json")
-
-    return Route("/openapi.json", openapi)
 
 
 def describe(app: FastAPI) -> dict[str, Any]:

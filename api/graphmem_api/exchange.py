@@ -8,11 +8,11 @@ from graphmem.errors import GraphmemError
 
 @dataclass
 class Exchange:
-    """`agent` is set once its token has held. `tool` is the MCP tool that it calls, whose failure is still a 200."""
+    """`agent` is set once its token has held. An MCP tool that fails has its `status`, though HTTP says 200."""
 
     id: str = ""
     agent: str | None = None
-    tool: str | None = None
+    operation: str | None = None
     status: int = 0
     error: Exception | None = None
 

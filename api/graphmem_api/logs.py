@@ -86,6 +86,8 @@ def structured_logs(level: str | None) -> Iterator[None]:
     finally:
         logging.captureWarnings(False)
         root.handlers, threading.excepthook = before
+        for name in _OURS:
+            logging.getLogger(name).setLevel(logging.NOTSET)
         handler.close()
 
 

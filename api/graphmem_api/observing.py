@@ -37,8 +37,8 @@ class Observed:
             with self._metrics.in_flight.track_inprogress():
                 await self._answer(exchange, scope, receive, send)
         finally:
-            route = getattr(scope.get("route"), "name", None) or "unknown"
-            self._record(exchange, f"mcp.{exchange.tool}" if exchange.tool else route, time.perf_counter() - start)
+            operation = exchange.operation or getattr(scope.get("route"), "name", "unknown")
+            self._record(exchange, operation, time.perf_counter() - start)
             in_hand.reset(held)
 
     async def _answer(self, exchange: Exchange, scope: Scope, receive: Receive, send: Send) -> None:

@@ -17,6 +17,7 @@ from graphmem.errors import InvalidInput
 from graphmem.operation import Input, Operation, too_deep
 from graphmem.surface import OPERATIONS
 from graphmem_api.callers import Callers
+from graphmem_api.exchange import current
 from graphmem_api.problems import not_json
 
 _JSON = re.compile(r"application/(?:[\w.-]+\+)?json\s*(?:;|$)", re.I)
@@ -40,6 +41,7 @@ def operation_routes(callers: Callers) -> list[Route]:
 
 
 async def _answer(callers: Callers, operation: Operation[..., Any], request: Request) -> Response:
+    current().operation = operation.name
     brain = await callers.admit(request, operation.role, performs=True)
     body = await request.body() if operation.has_body else b""
     return Response(await to_thread.run_sync(_perform, brain, operation, request, body), media_type="application/json")

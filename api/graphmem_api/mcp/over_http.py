@@ -9,6 +9,7 @@ from starlette.types import Message, Receive, Scope, Send
 
 from graphmem.errors import InvalidInput
 from graphmem_api.callers import Callers
+from graphmem_api.exchange import current
 from graphmem_api.guard import LARGEST_REQUEST
 from graphmem_api.routes import InPlay
 
@@ -23,7 +24,7 @@ class McpOverHttp:
         self._callers, self._usual_tools = callers, usual_tools
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request = Request(scope, receive)
+        request, current().operation = Request(scope, receive), "mcp"
         brain = await self._callers.admit(request)
         in_play = InPlay.parse({name: request.query_params.get(name) for name in InPlay.model_fields})
         request.state.brain = brain.acting(**dict(in_play))

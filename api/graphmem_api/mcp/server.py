@@ -80,7 +80,7 @@ def _call(
     arguments = {name: value for name, value in (params.arguments or {}).items() if value is not None}
     in_play = {name: str(arguments.pop(name)) for name in ("project", "machine") if name in arguments}
     exchange = current()
-    exchange.tool = operation.name
+    exchange.operation = f"mcp.{operation.name}"
     try:
         return tools.as_text(operation.name, brain().acting(**in_play).perform(operation, arguments), which), False
     except GraphmemError as error:
