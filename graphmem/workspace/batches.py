@@ -108,9 +108,10 @@ def _batches(files: list[File]) -> Iterator[list[File]]:
 
 def await_vectors(stats: Callable[[], Stats], progress: Progress) -> None:
     """Until all that was imported can be found by meaning too, if there is a model."""
-    most = 0
+    most, asked = 0, time.monotonic()
     while (now := stats()).pending_embeddings and not now.notice:
         most = max(most, now.pending_embeddings)
         progress("Embedding", most - now.pending_embeddings, most)
-        time.sleep(0.3)
+        time.sleep(min(max(0.3, 20 * (time.monotonic() - asked)), 15))  # counting a large brain takes from the model
+        asked = time.monotonic()
     progress("Embedding", most, most)
