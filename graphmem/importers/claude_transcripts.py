@@ -26,11 +26,11 @@ _FLAGS = {
     "isApiErrorMessage": _FROM_THE_HOST,
 }
 _ADDED = re.compile(
-    r"^\s*<(system-reminder|local-command-\w+|bash-std(?:out|err)|ide_\w+|task-notification|user-prompt-submit-hook)>"
+    r"^[ \t]*+<(system-reminder|local-command-\w+|bash-std(?:out|err)|ide_\w+|task-notification|user-prompt-submit-hook)>"
     r".*?(?:</\1>|\Z)|\A\[Request interrupted by user[^\]]*\]\Z",
     re.DOTALL | re.MULTILINE,
 )
-_TYPED = re.compile(r"<(command-name|command-args|bash-input)>(.*?)</\1>", re.DOTALL)
+_TYPED = re.compile(r"<(command-name|command-args|bash-input)>(.*?)(?:</\1>|\Z)", re.DOTALL)
 
 
 def is_transcript(path: Path) -> bool:

@@ -8,7 +8,7 @@ from itertools import groupby, pairwise
 from graphmem.text.chunks import Chunk, estimate_tokens
 from graphmem.text.frames import one_line
 from graphmem.text.markdown import Document
-from graphmem.text.passages import Passage, bare_title, read_passages
+from graphmem.text.passages import LONGEST_LEAD, Passage, bare_title, read_passages
 
 FIELD = "guidelines"
 """In a crystal's front matter, `guidelines: true` has recall bring its rules, and not only offer the whole."""
@@ -28,9 +28,9 @@ def cut_guidelines(document: Document) -> Iterator[Chunk]:
     leads = {passage.lead for passage in passages}
     for trail, section in groupby(passages, lambda passage: passage.trail):
         below_the_title = [above for above in trail if above is not passages[0] or not above.text.startswith("# ")]
-        heading = " > ".join(above.plain for above in (below_the_title or trail)[-2:])
+        heading = " > ".join(above.plain[:LONGEST_LEAD] for above in (below_the_title or trail)[-2:])
         for lead, run in groupby(section, lambda passage: passage.lead):
-            above = [_line(each) for each in (*lead.leads, lead)] if lead else []
+            above = [_line(each)[:LONGEST_LEAD] for each in (*lead.leads, lead)] if lead else []
             pieces = (piece for each in run if not (each.is_label and each in leads) for piece in _pieces(each))
             yield from (Chunk(heading, "\n".join([*above, *lines])) for lines in _packed(pieces))
 

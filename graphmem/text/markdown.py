@@ -14,6 +14,7 @@ from graphmem.text.references import LINK, Reference, link_text, read_references
 __all__ = ["Chunk", "Document", "Reference", "read_document"]
 
 _LABEL_LENGTH = 200
+_LONGEST_NAME = 1000  # every chunk carries the title, the tags and the aliases
 _HTML_TAG = r"</?[a-zA-Z][a-zA-Z0-9-]*+(?:\s[^<>]*+|/)?>"
 _NOT_PROSE = re.compile(rf"{_HTML_TAG}|(?<![a-zA-Z])(?:[a-zA-Z]++://|www\.|mailto:)[^\s<>\0，。；、）]++")
 _HIDDEN_RUN = re.compile(f"{HIDDEN}+")
@@ -57,7 +58,7 @@ def read_document(content: str) -> Document:
     return Document(
         front_matter=front_matter,
         body=body,
-        title=_text(fields.get("title")) or _leading_title(outline, prose),
+        title=_text(fields.get("title"))[:_LONGEST_NAME] or _leading_title(outline, prose),
         aliases=_distinct(_listed(fields, ("aliases", "alias"), _COMMAS)),
         tags=_distinct(tag.lstrip("#").rstrip("/-") for tag in tags),
         references=_once_each([*references, *_links_in(front_matter)]),
@@ -80,7 +81,7 @@ def _listed(fields: dict[str, Any], keys: Iterable[str], gaps: re.Pattern[str]) 
 
 def _distinct(names: Iterable[str]) -> tuple[str, ...]:
     first: dict[str, str] = {}
-    for name in filter(None, names):
+    for name in (name[:_LONGEST_NAME] for name in names if name):
         first.setdefault(name.casefold(), name)
     return tuple(first.values())
 

@@ -13,7 +13,11 @@ from graphmem.text.words import CJK
 
 Form = Literal["heading", "text", "item", "columns", "row", "code", "markup"]
 
+LONGEST_LEAD = 1000
+"""In characters. What leads to others is repeated with each of them, so a longer one would multiply the text."""
+
 _LONG_PARAGRAPH = 400  # characters
+_MOST_LEADS = 9
 _DIVIDER = re.compile(r"\s*+\|?+(?:\s*+:?-++:?\s*+\|?+)++$")
 _TAG_ALONE = re.compile(r"\s*+</?[a-zA-Z][^<>]*+>\s*+$")
 _CODE_ALONE = re.compile(r"(?:\s*+`++[^`]*+`*+)++\s*+(?<=[`\s])")
@@ -27,7 +31,7 @@ _DECORATION = re.compile(
 )
 _WRAPPED_CHINESE = re.compile(rf"(?<=[{CJK}，。；])\n(?=[{CJK}])")
 _UNFENCED = r"(?:(?![ \t]*+```).*+\n)*+"
-_SAMPLE = re.compile(rf"^```(?:markdown|md)\n(?:{_UNFENCED}```\w.*+\n{_UNFENCED}```\n)++{_UNFENCED}```$", re.M)
+_SAMPLE = re.compile(rf"^```(?:markdown|md)\n(?:{_UNFENCED}```\w.*+\n{_UNFENCED}```\n){{1,20}}+{_UNFENCED}```$", re.M)
 _NUMBERING = re.compile(
     r"^\W*+(?:(?:step|layer|phase|part|rule|场景|步骤|规则) ?\w{1,2}\s*+[:：.]"
     r"|\d++(?:\.\d+)*+[.)、]?(?=\s|[^\x00-\x7f])"
@@ -57,7 +61,11 @@ class Passage:
 
     @property
     def leads(self) -> tuple["Passage", ...]:
-        return (*self.lead.leads, self.lead) if self.lead else ()
+        """The nearest few, outermost first."""
+        found: list[Passage] = []
+        while len(found) < _MOST_LEADS and (lead := (found[-1] if found else self).lead):
+            found.append(lead)
+        return tuple(reversed(found))
 
     @property
     def heading(self) -> "Passage | None":
@@ -141,7 +149,7 @@ def read_passages(text: str) -> list[Passage]:
         if form == "heading":
             trail.append((level, passage))
         elif form == "item" or passage.is_label:
-            open_leads = [*open_leads[-8:], (indent + (form == "item"), passage)]
+            open_leads = [*open_leads[1 - _MOST_LEADS :], (indent + (form == "item"), passage)]
     return passages
 
 

@@ -155,7 +155,9 @@ def _route(table: _Table, cells: list[str]) -> Route:
     signals: list[str] = []
     loads: list[str] = []
     notes: list[str] = []
-    for header, column, cell in zip_longest(table.header, table.columns, cells, fillvalue=""):
+    for header, column, cell in zip_longest(
+        table.header[: len(cells)], table.columns[: len(cells)], cells, fillvalue=""
+    ):
         if column == "name" and not name:
             name = read_name(cell)
         elif column == "signals":

@@ -15,13 +15,15 @@ def with_secrets_of(old: bytes, new: bytes) -> bytes | None:
         before, after = decode(old).text, decode(new)
     except InvalidInput:
         return None if MASK.encode() in new else new
-    text, done = after.text, 0
+    padded, pieces, done = f"\n{after.text}\n", list[str](), 0
     for real, masked in _secret_lines(before):
-        if (start := f"\n{text}\n".find(f"\n{masked}\n", done)) < 0:
+        if (start := padded.find(f"\n{masked}\n", done)) < 0:
             return None
-        text, done = text[:start] + real + text[start + len(masked) :], start + len(real)
-    if not done:
+        pieces += [after.text[done:start], real]
+        done = start + len(masked)
+    if not pieces:
         return new
+    text = "".join(pieces) + after.text[done:]
     return old if text == before else encode(text, after.encoding, after.newline) if _hides(text, after.text) else None
 
 
@@ -33,12 +35,12 @@ def _hides(real: str, masked: str) -> bool:
 def _secret_lines(text: str) -> Iterator[tuple[str, str]]:
     """Each run of lines that holds secrets, as it is and as it is masked."""
     start, pieces, done = 0, list[str](), 0
-    secrets = find_secrets(text)
+    secrets, ended = find_secrets(text), f"{text}\n"
     for secret, following in zip(secrets, [*secrets[1:], None], strict=False):
         if not pieces:
             start = done = text.rfind("\n", 0, secret.start) + 1
         pieces += [text[done : secret.start], MASK]
-        done, end = secret.end, f"{text}\n".find("\n", secret.end)
+        done, end = secret.end, ended.find("\n", secret.end)
         if not following or following.start > end:
             yield text[start:end], "".join(pieces) + text[done:end]
             pieces = []

@@ -8,7 +8,7 @@ from itertools import groupby, pairwise
 from graphmem.text.chunks import estimate_tokens
 from graphmem.text.crystal import cues
 from graphmem.text.crystal.rules import rules_of, wording
-from graphmem.text.passages import Passage, read_passages
+from graphmem.text.passages import LONGEST_LEAD, Passage, read_passages
 
 Kept = dict[Passage, set[str]]
 """The sentences that stay, of each passage."""
@@ -77,7 +77,9 @@ def _is_promised(passage: Passage, kept: Kept) -> bool:
 
 def _is_background(passage: Passage) -> bool:
     """By its nearest heading, unless that is the title, or by a label such as `Example:`."""
-    labels = [each.words for each in (passage.heading, passage.lead) if each and not each.text.startswith("# ")]
+    labels = [
+        each.words[:LONGEST_LEAD] for each in (passage.heading, passage.lead) if each and not each.text.startswith("# ")
+    ]
     short = [label for label in labels if estimate_tokens(label) <= _SHORT_LABEL and not _instructs(label)]
     return any(map(cues.BACKGROUND.search, short))
 

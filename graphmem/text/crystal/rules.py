@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import Literal
 
 from graphmem.text.crystal import cues
-from graphmem.text.passages import Passage, read_passages
+from graphmem.text.passages import LONGEST_LEAD, Passage, read_passages
 from graphmem.text.words import fold, query_terms
 
 Fate = Literal["missing", "reversed"]
@@ -139,7 +139,7 @@ def _lead(passage: Passage) -> str:
     outer = passage.lead or passage.heading
     if passage.form != "item" or not outer or not (outer.leads_on or outer.form == "heading"):
         return ""
-    text = _MARKUP.sub("", outer.sentences[-1]).strip(":： ")
+    text = _MARKUP.sub("", outer.sentences[-1][:LONGEST_LEAD]).strip(":： ")
     governs = cues.FORBIDS.search(text) or (outer.leads_on and len(text) < _SHORT_LEAD and is_rule(text))
     return text if governs else ""
 
