@@ -11,7 +11,7 @@ from graphmem.errors import InvalidInput
 
 Keys = Sequence[str | int]
 
-_STRING = r'"(?:[^"\\]|\\.)*+"'
+_STRING = r'"(?:[^"\\]|\\.)*+"?'  # an unclosed one is passed once, not again from each quote in it
 _COMMENT = r"//[^\n]*|/\*[\s\S]*?\*/"
 _TOKEN = re.compile(rf"{_COMMENT}|({_STRING}|[\[\]{{}},:]|[^\s\[\]{{}},:/]+)")
 _COMMENTS = re.compile(rf"({_STRING})|{_COMMENT}")
@@ -35,8 +35,8 @@ def load(text: str) -> dict[str, Any]:
         document = _decode(text)
     except json.JSONDecodeError as error:
         raise InvalidInput(f"It is not valid JSON (line {error.lineno}: {error.msg}). Mend it first.") from None
-    except RecursionError:
-        raise InvalidInput("It is nested too deeply to be settings.") from None
+    except (RecursionError, ValueError):
+        raise InvalidInput("It is nested too deeply, or holds too long a number, to be settings.") from None
     if not isinstance(document, dict):
         raise InvalidInput("It should hold a JSON object. Mend it first.")
     return document

@@ -31,6 +31,8 @@ def get(text: str, name: Name) -> Any:
         found: Any = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise InvalidInput(f"It is not valid TOML: {error}. Mend it first.") from None
+    except (RecursionError, ValueError):
+        raise InvalidInput("It is nested too deeply, or holds too long a number, to be settings.") from None
     for key in name:
         found = found.get(key) if isinstance(found, dict) else None
     return found

@@ -117,7 +117,7 @@ def _entries(text: str) -> Iterator[_Entry]:
 
 def _value_end(text: str, at: int, parent: int) -> int:
     """A value runs on over the lines that are indented further than its `parent`, or until it is closed."""
-    deeper = rf"(?:[ \t]*\r?\n)+ {{{parent + 1},}}"
+    deeper = rf"(?:[ \t]*\r?\n)+ {{{max(parent, 0) + 1},}}"
     if text[at] in "#\r\n":
         return at
     if text[at] in "|>":
