@@ -6,10 +6,10 @@
 WITH '' AS about
 MATCH (gene:Graphmem:Gene {status: 'active'}) WHERE toLower(gene.name) CONTAINS toLower(about)
 WITH gene ORDER BY COUNT { (gene)-[:DISPATCHES]->()-[:LOADS]->() } DESC, gene.name LIMIT 2
-MATCH signals = (signal)-[:TRIGGERS]->(gene) WHERE signal.name IN gene.signals[..2] + gene.signals[-1..]
-OPTIONAL MATCH warnings = (gene)-[:AVOIDS]->(warning) WHERE warning.name IN gene.constraints[..2]
-OPTIONAL MATCH documents = (gene)-[:DISPATCHES]->()-[:LOADS]->({status: 'active'})
-RETURN signals, warnings, documents;
+WITH gene, gene.signals[..2] + gene.signals[-1..] + gene.constraints[..2] AS few
+RETURN gene,
+  COLLECT { MATCH path = (gene)-[:TRIGGERS|AVOIDS]-(part) WHERE part.name IN few RETURN path } AS parts,
+  COLLECT { MATCH path = (gene)-[:DISPATCHES]->()-[:LOADS]->({status: 'active'}) RETURN path } AS documents;
 
 // name: signals
 // Which signals lead to this gene?
@@ -35,11 +35,12 @@ RETURN path;
 
 // name: failures
 // Which warnings came from failures?
-MATCH path = (task:Episode)<-[:LEARNED_FROM]-(learned:Graphmem {status: 'active'})-[:AVOIDS]->(warning:Constraint)
-WHERE task.outcome = 'failure' OR learned.error IS NOT NULL
-WITH path, task, warning ORDER BY task.created_at DESC LIMIT 25
-OPTIONAL MATCH offered = (:Graphmem:Proposal {type: 'warning', text: warning.name})-[:ABOUT]->(:Gene)
-RETURN path, offered;
+MATCH path = (task:Graphmem:Episode)<-[:LEARNED_FROM]-(learned {status: 'active'})
+WHERE size(learned.constraints) > 0 AND (task.outcome = 'failure' OR 'error' IN keys(learned))
+WITH path, task, learned ORDER BY task.created_at DESC LIMIT 25
+OPTIONAL MATCH offered = (offer:Graphmem:Proposal {type: 'warning'})-[:ABOUT]->(:Gene)
+WHERE offer.text IN learned.constraints
+RETURN learned.constraints AS warnings, path, offered;
 
 // name: around
 // What is around this page?

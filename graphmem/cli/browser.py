@@ -70,7 +70,7 @@ def _explain(home: Home, opened: OpenStore, cypher: str) -> str:
         page, url, user, database = kit.start_page(local.browser_url), local.url, local.user, None
         # An agent that runs this command is not handed the key to every scope.
         password = local.password if out.is_terminal else f"in {local.password_file}"
-        steps = {"Then": "press Ctrl-Enter. The style, the guide and the saved questions are in place."}
+        steps = {"Then": "press ▶. The style, the guide and the saved questions are in place."}
     else:
         kit.write_kit(folder := home.folder / "browser")
         place = home.choose()
