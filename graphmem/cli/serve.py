@@ -35,10 +35,10 @@ def serve(session: Session) -> None:
         session.progress.close()
         if settings.host not in LOOPBACK:
             remark(f"Listening on {settings.host}, beyond this machine. Tokens travel in the clear: put TLS in front.")
-        server.run(brain, listener, lambda url: _announce(brain, url))
+        server.run(brain, listener, lambda url: announce(brain, url))
 
 
-def _announce(brain: Brain, url: str) -> None:
+def announce(brain: Brain, url: str) -> None:
     demo = brain.settings.demo
     say(("graphmem", "bold"), " is serving ", "the demo " if demo else "", "at ", (url, "cyan"))
     if _goes_to_a_file():

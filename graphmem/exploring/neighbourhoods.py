@@ -1,6 +1,7 @@
 """The part of the graph around some nodes, small enough to draw, with its communities."""
 
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from itertools import chain, zip_longest
 from typing import Annotated
 
@@ -60,10 +61,10 @@ def explore(
     nodes = dict(list(reached.items())[:limit])
     links = [link for link in call.store.links(nodes, "out", FOLLOWED) if link.target in nodes and link.scope in scopes]
     links.sort(key=lambda link: (nodes[link.source].address, nodes[link.target].address, link.type))
-    if links and not asked:  # loose dots would crowd out what there is to see
-        linked = {end for link in links for end in (link.source, link.target)}
-        nodes = {node.id: node for node in nodes.values() if node.id in linked}
     community = _communities(nodes, links)
+    if not asked:
+        nodes = {node_id: nodes[node_id] for node_id in _worth_showing(community)}
+        links = [link for link in links if link.source in nodes and link.target in nodes]
     return Neighbourhood(
         around=[node.id for node in asked],
         nodes=[GraphNode(**dict(summary_of(node)), community=community[node.id]) for node in nodes.values()],
@@ -82,6 +83,13 @@ def _latest(call: Call) -> list[Node]:
         call.store.find(each, order="updated_at", descending=True, limit=_LATEST, whole=False) for each in shelves
     )
     return list(chain.from_iterable(latest))
+
+
+def _worth_showing(community: Mapping[str, int]) -> list[str]:
+    """Lone nodes and pairs would crowd out the rest, once there is enough of that."""
+    sizes = Counter(community.values())
+    grouped = [node_id for node_id, number in community.items() if sizes[number] > 2]
+    return grouped if len(grouped) >= _LATEST else list(community)
 
 
 def _next_to(call: Call, nodes: Sequence[Node], step: Step, scopes: Sequence[str]) -> tuple[list[Node], bool]:

@@ -122,7 +122,7 @@ def meant(call: Call, reference: str) -> Node:
             if call.caller.may_use(node.scope) and is_shown(call, node):
                 return node
     near = missing(call, reference).extra["near"] if any(map(str.isalnum, reference)) else []
-    advice = f"Did you mean: {', '.join(near)}?" if near else "Look for it with `find_nodes`."
+    advice = f"Did you mean: {', '.join(near)}?" if near else "Search for it by its words."
     raise NotFound(f"Nothing has that name or id. {advice}", near=near)
 
 

@@ -11,7 +11,7 @@ from string import Template
 from graphmem.exploring.neighbourhoods import Neighbourhood
 
 _ENTRY = "graph/standalone.js"
-_STYLES = ("styles/tokens.css", "styles/base.css", "styles/controls.css", "styles/graph.css")
+_STYLES = ("tokens", "base", "controls", "labels", "graph")
 _IMPORT = re.compile(r'^(import .* from )"(\.[^"]+)";$', re.MULTILINE)
 _PAGE = Template("""<!doctype html>
 <html lang="en">
@@ -30,7 +30,7 @@ _PAGE = Template("""<!doctype html>
 
 def as_page(graph: Neighbourhood) -> str:
     static = _static()
-    styles = "".join((static / name).read_text("utf-8") for name in _STYLES)
+    styles = "".join((static / "styles" / f"{name}.css").read_text("utf-8") for name in _STYLES)
     modules, start = json.dumps({"imports": _modules(static, _ENTRY, {})}), f'import "{_ENTRY}";'
     scripts = f"data: {_allowing(modules)} {_allowing(start)}"
     policy = f"default-src 'none'; base-uri 'none'; script-src {scripts}; style-src {_allowing(styles)}"
@@ -40,9 +40,8 @@ def as_page(graph: Neighbourhood) -> str:
 
 def _static() -> Path:
     """Found without importing the service, which takes a while."""
-    package = find_spec("graphmem_api")
-    assert package and package.origin
-    return Path(package.origin).resolve().parent / "console" / "static"
+    origin = getattr(find_spec("graphmem_api"), "origin", "")
+    return Path(origin).resolve().parent / "console" / "static"
 
 
 def _modules(static: Path, name: str, found: dict[str, str]) -> dict[str, str]:

@@ -92,7 +92,11 @@ async function mount(name, main, context) {
 function scopePicker(scopes, choose) {
   const option = (value, text) => h("option", { value, selected: value === session.scope }, text);
   const options = [option("", t("Shared only")), ...scopes.map((scope) => option(scope, scope))];
-  return h("label.scope", h("span.eyebrow", t("In play")), h("select", { onchange: (e) => choose(e.target.value) }, options));
+  return h(
+    "label.scope",
+    h("span.eyebrow", t("In play")),
+    h("select", { onchange: (e) => choose(e.target.value) }, options),
+  );
 }
 
 function account(me) {

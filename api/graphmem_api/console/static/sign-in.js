@@ -9,7 +9,13 @@ import { languageButton, themeButton } from "./parts/preferences.js";
 import { callout } from "./parts/states.js";
 
 export function signInPage(problem) {
-  const token = h("input", { type: "password", required: true, pattern: "\\s*[!-~]+\\s*", placeholder: "gm_…", autocomplete: "off" });
+  const token = h("input", {
+    type: "password",
+    required: true,
+    pattern: "\\s*[!-~]+\\s*",
+    placeholder: "gm_…",
+    autocomplete: "off",
+  });
   return h(
     "main.sign-in",
     h(

@@ -24,9 +24,20 @@ export class Canvas {
     const label = t("The graph. Arrow keys move between nodes, and Enter opens one.");
     const onkeydown = (event) => this.#press(event, open);
     const onblur = () => this.#point(null);
-    this.element = h("div.canvas", { tabindex: 0, role: "application", "aria-label": label, onkeydown, onblur }, this.#surface, this.#spoken);
+    this.element = h(
+      "div.canvas",
+      { tabindex: 0, role: "application", "aria-label": label, onkeydown, onblur },
+      this.#surface,
+      this.#spoken,
+    );
 
-    const options = { layout: { name: "null" }, minZoom: 0.15, maxZoom: 3, boxSelectionEnabled: false, autounselectify: true };
+    const options = {
+      layout: { name: "null" },
+      minZoom: 0.15,
+      maxZoom: 3,
+      boxSelectionEnabled: false,
+      autounselectify: true,
+    };
     this.#cy = cytoscape({ container: this.#surface, style: look(this.#colourBy), ...options });
     this.#cy.on("tap", "node", ({ target }) => open(target.id()));
     this.#cy.on("mouseover", "node", ({ target }) => this.#point(target));
@@ -62,7 +73,14 @@ export class Canvas {
     if (grows && !matchMedia("(prefers-reduced-motion: reduce)").matches) {
       const origin = before.get(chosen);
       cy.nodes().positions((node) => before.get(node.id()) ?? origin ?? node.position());
-      cy.layout({ name: "preset", positions: (node) => ({ ...this.#places.get(node.id()) }), fit: false, animate: true, animationDuration: 350, animationEasing: "ease-out-cubic" }).run();
+      cy.layout({
+        name: "preset",
+        positions: (node) => ({ ...this.#places.get(node.id()) }),
+        fit: false,
+        animate: true,
+        animationDuration: 350,
+        animationEasing: "ease-out-cubic",
+      }).run();
     }
   }
 
@@ -74,7 +92,9 @@ export class Canvas {
   /** `hidden` holds kinds and link types, as "node gene" or "edge LOADS". */
   hide(hidden) {
     this.#hidden = hidden;
-    this.#cy.batch(() => this.#cy.elements().forEach((each) => void each.toggleClass("hidden", hidden.has(each.data("group")))));
+    this.#cy.batch(() =>
+      this.#cy.elements().forEach((each) => void each.toggleClass("hidden", hidden.has(each.data("group")))),
+    );
   }
 
   fit() {
@@ -104,7 +124,12 @@ export class Canvas {
   #press(event, open) {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
     const [pointed] = this.#cy.nodes(".pointed");
-    const zooms = { "+": () => this.zoom(1.3), "=": () => this.zoom(1.3), "-": () => this.zoom(1 / 1.3), 0: () => this.fit() };
+    const zooms = {
+      "+": () => this.zoom(1.3),
+      "=": () => this.zoom(1.3),
+      "-": () => this.zoom(1 / 1.3),
+      0: () => this.fit(),
+    };
     if (event.key in ARROWS) this.#step(pointed, ARROWS[event.key]);
     else if (event.key in zooms) zooms[event.key]();
     else if (event.key === "Enter" && pointed) open(pointed.id());
@@ -123,7 +148,11 @@ export class Canvas {
   }
 }
 
-const oneOfEachType = (links) => new Map(links.map((link) => [link.data("type"), link])).values();
+/** Of those that run alone, since names on parallel links would overlap. */
+function oneOfEachType(links) {
+  const alone = links.filter((link) => link.parallelEdges().length === 1);
+  return new Map(alone.map((link) => [link.data("type"), link])).values();
+}
 
 /** In a direction, where a step aside counts double. */
 function nearest(from, nodes, [dx, dy]) {

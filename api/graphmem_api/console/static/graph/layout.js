@@ -43,7 +43,8 @@ function scatter(bodies, placed) {
     y: y + spacing * Math.sqrt(n) * Math.sin(n * GOLDEN_ANGLE),
   });
   bodies.forEach((body, n) => {
-    const anchor = body.near.map(({ id }) => placed.get(id)).find(Boolean) ?? onSpiral(body.community, 220, { x: 0, y: 0 });
+    const anchor =
+      body.near.map(({ id }) => placed.get(id)).find(Boolean) ?? onSpiral(body.community, 220, { x: 0, y: 0 });
     Object.assign(body, placed.get(body.id) ?? onSpiral(n + 1, 8, anchor), { give: placed.has(body.id) ? 0.3 : 1 });
   });
 }

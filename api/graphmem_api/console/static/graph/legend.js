@@ -7,20 +7,19 @@ import { TINTS, communityColour } from "./look.js";
 
 const MOST_COMMUNITIES = 8;
 
+/** Until someone chooses, a graph with nodes of one kind is coloured by community. */
 export function legend(canvas) {
   const hidden = new Set();
   const keys = h("div.keys");
   let graph = { nodes: [], links: [] };
-  let colourBy = "kind";
+  let chosen;
 
   const choices = Object.entries({ kind: t("Kinds"), community: t("Communities") }).map(([value, label]) =>
-    h("button", { type: "button", value, "aria-pressed": value === colourBy, onclick: () => choose(value) }, label),
+    h("button", { type: "button", value, onclick: () => choose(value) }, label),
   );
 
   function choose(value) {
-    colourBy = value;
-    for (const choice of choices) choice.ariaPressed = choice.value === value;
-    canvas.colourBy(value);
+    chosen = value;
     show(graph);
   }
 
@@ -30,20 +29,34 @@ export function legend(canvas) {
       currentTarget.ariaPressed = !hidden.has(group);
       canvas.hide(hidden);
     };
-    return h("button.key", { type: "button", "aria-pressed": !hidden.has(group), onclick }, mark, name, h("span.tally", count));
+    return h(
+      "button.key",
+      { type: "button", "aria-pressed": !hidden.has(group), onclick },
+      mark,
+      name,
+      h("span.tally", count),
+    );
   }
 
   function show(shown) {
     graph = shown;
     const kinds = [...Map.groupBy(graph.nodes, (node) => node.kind)].sort(([a], [b]) => byKind(a, b));
     const types = [...Map.groupBy(graph.links, (link) => link.type)].sort(([, a], [, b]) => b.length - a.length);
-    const stroke = (type) => h("span.stroke", { "data-type": type, "--colour": `var(${TINTS[type] ?? "--text-faint"})` });
+    const colourBy =
+      chosen ?? (kinds.length === 1 && graph.nodes.some((node) => node.community) ? "community" : "kind");
+    for (const choice of choices) choice.ariaPressed = choice.value === colourBy;
+    canvas.colourBy(colourBy);
+    const stroke = (type) =>
+      h("span.stroke", { "data-type": type, "--colour": `var(${TINTS[type] ?? "--text-faint"})` });
     const nodeKeys = kinds.map(([kind, nodes]) => key(`node ${kind}`, glyph(kind), kindOf(kind).name, nodes.length));
     const linkKeys = types.map(([type, links]) => key(`edge ${type}`, stroke(type), linkName(type), links.length));
     fill(keys, h("div", colourBy === "kind" ? nodeKeys : communities(graph)), h("div", linkKeys));
   }
 
-  return { element: h("div.legend", h("div.segments", { role: "group", "aria-label": t("Colour by") }, choices), keys), show };
+  return {
+    element: h("div.legend", h("div.segments", { role: "group", "aria-label": t("Colour by") }, choices), keys),
+    show,
+  };
 }
 
 /** Each goes by the name of its best-linked node. */

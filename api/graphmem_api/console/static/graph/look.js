@@ -12,7 +12,8 @@ export const communityColour = (community) => COMMUNITIES[community] ?? "--other
 /** `colourBy` is "kind" or "community". */
 export function look(colourBy) {
   const colour = palette();
-  const own = (node) => colour(colourBy === "kind" ? kindOf(node.data("kind")).colour : communityColour(node.data("community")));
+  const own = (node) =>
+    colour(colourBy === "kind" ? kindOf(node.data("kind")).colour : communityColour(node.data("community")));
   const text = {
     "font-family": getComputedStyle(document.body).fontFamily,
     "text-outline-color": colour("--ground"),
@@ -42,11 +43,16 @@ export function look(colourBy) {
     },
     'node[kind = "gene"], node.grown': { color: colour("--text"), "font-weight": 600 },
     "node.grown": { "underlay-opacity": 0.14 },
-    "node.chosen, node.pointed": { "underlay-opacity": 0.24, "underlay-padding": 10, color: colour("--text"), "z-index": 2 },
+    "node.chosen, node.pointed": {
+      "underlay-opacity": 0.24,
+      "underlay-padding": 10,
+      color: colour("--text"),
+      "z-index": 2,
+    },
     "node.pointed": { "text-max-width": 420 },
     edge: {
       ...text,
-      width: 1.1,
+      width: 1.2,
       "curve-style": "bezier",
       "control-point-step-size": 18,
       "line-color": colour("--wire"),
@@ -60,7 +66,7 @@ export function look(colourBy) {
       "text-rotation": "autorotate",
       "overlay-opacity": 0,
     },
-    'edge[type = "MENTIONS"], edge[type = "TAGGED"]': { "line-style": "dashed", "line-dash-pattern": [3, 4] },
+    'edge[type = "MENTIONS"], edge[type = "TAGGED"]': { "line-style": "dashed", "line-dash-pattern": [4, 3] },
     "edge[tint]": {
       "line-color": (edge) => colour(edge.data("tint")),
       "target-arrow-color": (edge) => colour(edge.data("tint")),

@@ -13,7 +13,8 @@ const key = legend(canvas);
 
 function describe(id) {
   const { kind, name, summary } = graph.nodes.find((node) => node.id === id);
-  fill(caption, h("p.eyebrow.row", glyph(kind), kindOf(kind).name), h("h2", name), h("p.muted", summary)).hidden = false;
+  fill(caption, h("p.eyebrow.row", glyph(kind), kindOf(kind).name), h("h2", name), h("p.muted", summary)).hidden =
+    false;
 }
 
 document.documentElement.lang = language;

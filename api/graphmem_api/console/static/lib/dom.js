@@ -23,7 +23,12 @@ function build(element, classes, content) {
   const attributes = content[0]?.constructor === Object ? content.shift() : {};
   element.classList.add(...classes);
   for (const [name, value] of Object.entries(attributes)) set(element, name, value);
-  const language = languageOf(content.flat(Infinity).filter((child) => typeof child === "string").join(""));
+  const language = languageOf(
+    content
+      .flat(Infinity)
+      .filter((child) => typeof child === "string")
+      .join(""),
+  );
   if (language && !attributes.lang) element.setAttribute("lang", language);
   return fill(element, content);
 }

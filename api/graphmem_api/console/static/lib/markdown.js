@@ -42,8 +42,15 @@ function lex(text) {
 }
 
 function properties(yaml) {
-  const entries = yaml.slice(0, 5000).split(/\n(?=\S+:)/).map((entry) => entry.match(/^([^:]*):?\s*(.*)/s));
-  return h("dl.properties", entries.map(([, name, value]) => [h("dt", name), h("dd", value.replace(/^\[([^[\]]*)\]$/, "$1"))]));
+  const entries = yaml
+    .slice(0, 5000)
+    .split(/\n(?=\S+:)/)
+    .map((entry) => entry.match(/^([^:]*):?\s*(.*)/s));
+  const bare = (value) => value.replace(/^\[([^[\]]*)\]$|^"([^"]*)"$/, "$1$2");
+  const rows = entries
+    .filter(([, name]) => name !== "title")
+    .map(([, name, value]) => [h("dt", name), h("dd", bare(value))]);
+  return rows.length > 0 && h("dl.properties", rows);
 }
 
 function render(token, linkToPage) {
@@ -66,12 +73,27 @@ function render(token, linkToPage) {
     case "codespan":
       return h("code", token.text);
     case "list":
-      return h(token.ordered ? "ol" : "ul", { start: token.start || null }, token.items.map((item) => h("li", inside(item))));
+      return h(
+        token.ordered ? "ol" : "ul",
+        { start: token.start || null },
+        token.items.map((item) => h("li", inside(item))),
+      );
     case "checkbox":
       return h("input", { type: "checkbox", disabled: true, checked: token.checked });
     case "table": {
-      const row = (tag, cells) => h("tr", cells.map((cell) => h(tag, { "--align": cell.align }, inside(cell))));
-      return h("div.scrolls", h("table", row("th", token.header), token.rows.map((cells) => row("td", cells))));
+      const row = (tag, cells) =>
+        h(
+          "tr",
+          cells.map((cell) => h(tag, { "--align": cell.align }, inside(cell))),
+        );
+      return h(
+        "div.scrolls",
+        h(
+          "table",
+          row("th", token.header),
+          token.rows.map((cells) => row("td", cells)),
+        ),
+      );
     }
     case "wikilink":
       return pageLink(token.target, token.label, linkToPage);
@@ -106,7 +128,10 @@ function link(href, label, linkToPage) {
 }
 
 function pageLink(target, label, linkToPage) {
-  const name = target.split("#")[0].trim().replace(/^(\.*\/)+|\.md$/g, "");
+  const name = target
+    .split("#")[0]
+    .trim()
+    .replace(/^(\.*\/)+|\.md$/g, "");
   return name ? h("a", { href: linkToPage(name) }, label) : label;
 }
 

@@ -13,7 +13,8 @@ export default {
   "Shared only": "仅共享",
   "Light or dark": "切换深浅色",
   "Sign in to graphmem": "登录 graphmem",
-  "On the machine where the brain runs, this opens a link that signs you in:": "在运行大脑的机器上执行这条命令，即可打开登录链接：",
+  "On the machine where the brain runs, this opens a link that signs you in:":
+    "在运行大脑的机器上执行这条命令，即可打开登录链接：",
   "or": "或",
   "Paste a token": "粘贴令牌",
   "Sign in": "登录",
@@ -98,7 +99,8 @@ export default {
   "Waits for review": "等待审核",
   "Incoming · {type}": "链入 · {type}",
   "Outgoing · {type}": "链出 · {type}",
-  "It has no links. Name another page in [[double brackets]] to make one.": "还没有链接。把另一个页面的名字写在 [[双方括号]] 里即可建立链接。",
+  "It has no links. Name another page in [[double brackets]] to make one.":
+    "还没有链接。把另一个页面的名字写在 [[双方括号]] 里即可建立链接。",
   "These are its strongest links. It has more.": "这里只列出最强的链接。",
   "This is the start of a long page. Edit it to see all.": "页面很长，这里只显示开头。进入编辑可查看全文。",
   "image: {name}": "图片：{name}",
@@ -121,7 +123,8 @@ export default {
   "It becomes a new version, so nothing is lost.": "回退会生成新版本，不会丢失任何内容。",
 
   // Try
-  "See what an agent would be given for a task. A trial counts as no use.": "看看智能体接到一项任务时会得到什么。试运行不计入使用次数。",
+  "See what an agent would be given for a task. A trial counts as no use.":
+    "看看智能体接到一项任务时会得到什么。试运行不计入使用次数。",
   "What would you ask an agent to do?": "你想让智能体做什么？",
   "The task": "任务",
   "as": "身份",
@@ -135,7 +138,8 @@ export default {
   "No gene or route fits": "没有匹配的基因或路由",
   "For small talk that is right. If a gene should have come, mark this wrong and name it.":
     "如果只是闲聊，这是正常的。如果本该有基因出现，请标记为“不对”并指出是哪个。",
-  "What is private to {agent} is left out. To see that too, sign in as it:": "{agent} 的私有记忆不在其中。要一并查看，请以它的身份登录：",
+  "What is private to {agent} is left out. To see that too, sign in as it:":
+    "{agent} 的私有记忆不在其中。要一并查看，请以它的身份登录：",
   "by its words": "字面匹配",
   "by its meaning": "语义匹配",
   "Avoid {mistake}": "避免：{mistake}",
@@ -147,7 +151,8 @@ export default {
   "The packet": "记忆包",
   "It is empty: this turn would cost nothing beyond the brief.": "记忆包是空的：这一轮除了简报没有额外开销。",
   "of {n} tokens": "/ {n} token",
-  "The brief adds {n} to every turn. What it holds is not said again here.": "简报每轮另占 {n} token，其中已有的内容不会在这里重复。",
+  "The brief adds {n} to every turn. What it holds is not said again here.":
+    "简报每轮另占 {n} token，其中已有的内容不会在这里重复。",
   "Why each came": "入选原因",
   "Are these the right genes?": "这些基因选得对吗？",
   "Right": "对",
@@ -172,9 +177,12 @@ export default {
   "Nothing waits": "没有待办事项",
   "When an agent wants to change what steers the others, or contradicts what is known, it shows here.":
     "智能体想修改会影响其他智能体的内容，或者与已知内容矛盾时，会出现在这里。",
-  "An agent's change to a gene, route, rule, skill or crystal waits here for your word.": "智能体对基因、路由、规则、技能或结晶的修改会在这里等你确认。",
-  "A strategy that keeps working for one agent is offered here to all of them.": "在某个智能体那里屡次奏效的策略，会在这里推荐给所有智能体。",
-  "When two statements cannot both be true, you choose here which stays.": "两条陈述不能同时成立时，由你在这里决定保留哪条。",
+  "An agent's change to a gene, route, rule, skill or crystal waits here for your word.":
+    "智能体对基因、路由、规则、技能或结晶的修改会在这里等你确认。",
+  "A strategy that keeps working for one agent is offered here to all of them.":
+    "在某个智能体那里屡次奏效的策略，会在这里推荐给所有智能体。",
+  "When two statements cannot both be true, you choose here which stays.":
+    "两条陈述不能同时成立时，由你在这里决定保留哪条。",
   "Mark tasks right or wrong in Try. With twenty cases, a run can propose better routing.":
     "在“试一试”里标记任务的对错。攒够二十个用例，调优就能提出更好的路由。",
   "What it would change has changed since, so it can only be rejected.": "它要修改的内容此后已经变了，所以只能拒绝。",
@@ -229,7 +237,8 @@ export default {
   "unlinked": "移除链接",
   "Show older": "显示更早的",
   "Nothing has been written yet": "还没有任何写入",
-  "Connect an agent with `graphmem connect`, and what it remembers shows here.": "用 `graphmem connect` 接入智能体，它记住的内容就会出现在这里。",
+  "Connect an agent with `graphmem connect`, and what it remembers shows here.":
+    "用 `graphmem connect` 接入智能体，它记住的内容就会出现在这里。",
   "Undo": "撤销",
   "Undo this?": "要撤销吗？",
   "Undo what {agent} wrote since…": "撤销 {agent} 某个时间之后的写入…",
@@ -256,14 +265,16 @@ export default {
   "Kept.": "已保留。",
 
   // Health
-  "What the brain costs in every turn, what earns its place, and what needs mending.": "大脑每一轮的开销、哪些内容真正有用，以及哪些需要修复。",
+  "What the brain costs in every turn, what earns its place, and what needs mending.":
+    "大脑每一轮的开销、哪些内容真正有用，以及哪些需要修复。",
   "{n} passage is found by its words, and not yet by meaning.|{n} passages are found by their words, and not yet by meaning.":
     "有 {n} 个段落目前只能按字面检索，还不能按语义检索。",
   "The brief against its budget": "简报与预算",
   "{n} thing has no room. Recall still brings it when it applies.|{n} things have no room. Recall still brings them when they apply.":
     "有 {n} 项放不下。用得上的时候，召回仍会带上它们。",
   "Read it as an agent does": "查看智能体读到的原文",
-  "It is empty. Rules, genes and the user's profile go here, into every system prompt.": "简报是空的。规则、基因和用户画像会写在这里，进入每一份系统提示词。",
+  "It is empty. Rules, genes and the user's profile go here, into every system prompt.":
+    "简报是空的。规则、基因和用户画像会写在这里，进入每一份系统提示词。",
   "Genes by use and success": "基因的使用次数与成功率",
   "There are no genes yet": "还没有基因",
   "`graphmem gene starters` adds ten, and `graphmem adopt` makes them from your instruction files.":

@@ -57,7 +57,12 @@ export function dialog({ title, body, verb, danger = false, work = () => true })
     button("", verb ? t("Cancel") : t("Done"), close),
     verb && h(`button.button.${danger ? "danger" : "primary"}`, verb),
   ];
-  const element = h("dialog.card", { "aria-label": title }, h("h2", title), form(submit, body, h("div.row.end", buttons)));
+  const element = h(
+    "dialog.card",
+    { "aria-label": title },
+    h("h2", title),
+    form(submit, body, h("div.row.end", buttons)),
+  );
   document.body.append(element);
   element.showModal();
   return new Promise((resolve) => element.addEventListener("close", resolve)).then(() => {
@@ -67,7 +72,12 @@ export function dialog({ title, body, verb, danger = false, work = () => true })
 }
 
 export function toast(message, tone = "good") {
-  const element = h("div.toast", { role: "status", "data-tone": tone }, icon(tone === "good" ? "check" : "warn"), h("span", withCode(message)));
+  const element = h(
+    "div.toast",
+    { role: "status", "data-tone": tone },
+    icon(tone === "good" ? "check" : "warn"),
+    h("span", withCode(message)),
+  );
   document.querySelector(".toast")?.remove();
   document.body.append(element);
   setTimeout(() => element.remove(), TOAST_MILLISECONDS);

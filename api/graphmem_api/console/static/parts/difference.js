@@ -16,7 +16,8 @@ export function difference(before, after) {
 }
 
 /** What is judged must be what is there, so characters that hide or reorder text are shown as �. */
-export const exposed = (text) => text.replace(/[^\P{Cc}\n\t]|[\u200b\u202a-\u202e\u2066-\u2069\u{e0000}-\u{e007f}]/gu, "\ufffd");
+export const exposed = (text) =>
+  text.replace(/[^\P{Cc}\n\t]|[\u200b\u202a-\u202e\u2066-\u2069\u{e0000}-\u{e007f}]/gu, "\ufffd");
 
 function row(line) {
   if (!line) return h("span.line.fold", "⋯");

@@ -32,5 +32,9 @@ export function tabs(label, choices) {
 }
 
 export function meter(share, colour = "--accent") {
-  return h("span.meter", { "aria-hidden": true }, h("i", { "--share": Math.min(share, 1), "--colour": `var(${colour})` }));
+  return h(
+    "span.meter",
+    { "aria-hidden": true },
+    h("i", { "--share": Math.min(share, 1), "--colour": `var(${colour})` }),
+  );
 }

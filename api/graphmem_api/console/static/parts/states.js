@@ -41,7 +41,12 @@ export function failure({ status, message }, retry) {
 /** `tone` is "info", "warn" or "bad". */
 export function callout(tone, message, ...more) {
   const attributes = { "data-tone": tone, role: tone === "info" ? null : "alert" };
-  return h("div.callout", attributes, icon(tone === "info" ? "info" : "warn"), h("div.stack", h("p", withCode(message)), more));
+  return h(
+    "div.callout",
+    attributes,
+    icon(tone === "info" ? "info" : "warn"),
+    h("div.stack", h("p", withCode(message)), more),
+  );
 }
 
 /** Messages put commands in backticks. */
@@ -49,12 +54,12 @@ export function withCode(message) {
   return message.split(/`([^`]*)`/).map((part, n) => (n % 2 ? h("code", part) : part));
 }
 
-/** The first few of a long list, and a button for the next few. */
+/** The first few of a long list, and a button for more: each time, more than there are. */
 export function paged(selector, items, render, size) {
   const list = h(selector);
   const more = h("button.button.quiet.small.more", { type: "button", onclick: next });
   function next() {
-    list.append(...items.slice(list.children.length, list.children.length + size).map(render));
+    list.append(...items.slice(list.children.length, 2 * list.children.length + size).map(render));
     const n = items.length - list.children.length;
     Object.assign(more, { hidden: !n, textContent: t("Show more ({n} left)", { n }) });
   }

@@ -46,8 +46,16 @@ export async function changes({ me, agent, reload }) {
   }
 
   await next();
-  if (!days.size) return empty("activity", t("Nothing has been written yet"), t("Connect an agent with `graphmem connect`, and what it remembers shows here."));
-  const sweep = agent && mayUndo(agent) && button("small", [icon("undo"), t("Undo what {agent} wrote since…", { agent })], () => undoSince(agent, reload));
+  if (!days.size)
+    return empty(
+      "activity",
+      t("Nothing has been written yet"),
+      t("Connect an agent with `graphmem connect`, and what it remembers shows here."),
+    );
+  const sweep =
+    agent &&
+    mayUndo(agent) &&
+    button("small", [icon("undo"), t("Undo what {agent} wrote since…", { agent })], () => undoSince(agent, reload));
   return [sweep && h("div.row", sweep), feed, more];
 }
 
@@ -56,15 +64,25 @@ function entry({ seq, at, agent, operation, items }, undone) {
   return h(
     "li",
     avatar(agent),
-    h("div.entry", h("p.row.byline", h("b", agent), h("code", operation), time, h("span", `#${seq}`)), paged("ul.touched", items, touched, 4)),
-    undone && Object.assign(button("quiet.small", [icon("undo"), t("Undo")], () => undo({ seq }, undone)), { ariaLabel: `${t("Undo")} #${seq}` }),
+    h(
+      "div.entry",
+      h("p.row.byline", h("b", agent), h("code", operation), time, h("span", `#${seq}`)),
+      paged("ul.touched", items, touched, 4),
+    ),
+    undone &&
+      Object.assign(
+        button("quiet.small", [icon("undo"), t("Undo")], () => undo({ seq }, undone)),
+        { ariaLabel: `${t("Undo")} #${seq}` },
+      ),
   );
 }
 
 function touched(item) {
   const { kind, name, scope, action, excerpt } = item;
   const isProposal = kind === "proposal";
-  const link = isProposal ? h("a.node-link", { href: linkTo("review") }, glyph(kind), h("span.clip", name)) : nodeLink(item);
+  const link = isProposal
+    ? h("a.node-link", { href: linkTo("review") }, glyph(kind), h("span.clip", name))
+    : nodeLink(item);
   const label = ACTIONS[isProposal && action === "created" ? "proposed" : action];
   const addsToName = !excerpt.startsWith(name) || excerpt.length > 2 * name.length;
   return h("li", h("p.row", pill(...label), link, scopePill(scope)), addsToName && h("p.clip.faint", excerpt));

@@ -11,17 +11,35 @@ import { refusals } from "./refusals.js";
 
 export default function activity({ me }) {
   const [filters, body] = [h("div.stack"), h("div.stack.loose")];
-  const agents = me.role === "owner" ? api.get("agents").then((reply) => reply.agents.map(({ name }) => name), () => []) : [me.name];
+  const agents =
+    me.role === "owner"
+      ? api.get("agents").then(
+          (reply) => reply.agents.map(({ name }) => name),
+          () => [],
+        )
+      : [me.name];
 
   async function show({ show, agent }) {
     const refused = show === "refused";
     const reload = () => load(body, () => (refused ? refusals : changes)({ me, agent, reload }));
     reload();
-    const tab = (name, label) => ({ label, href: linkTo("activity", { show: name, agent }), current: refused === Boolean(name) });
+    const tab = (name, label) => ({
+      label,
+      href: linkTo("activity", { show: name, agent }),
+      current: refused === Boolean(name),
+    });
     const chip = (name) =>
-      h("a.chip", { href: linkTo("activity", { show, agent: name }), "aria-current": name === agent || null }, name ? [avatar(name), name] : t("Everyone"));
+      h(
+        "a.chip",
+        { href: linkTo("activity", { show, agent: name }), "aria-current": name === agent || null },
+        name ? [avatar(name), name] : t("Everyone"),
+      );
     const [names, focused] = [await agents, [...filters.querySelectorAll("a")].indexOf(document.activeElement)];
-    fill(filters, tabs(t("Kinds of activity"), [tab("", t("Written")), tab("refused", t("Refused by the gate"))]), h("nav.row", { "aria-label": t("Agents") }, chip(), names.map(chip)));
+    fill(
+      filters,
+      tabs(t("Kinds of activity"), [tab("", t("Written")), tab("refused", t("Refused by the gate"))]),
+      h("nav.row", { "aria-label": t("Agents") }, chip(), names.map(chip)),
+    );
     filters.querySelectorAll("a")[focused]?.focus();
   }
 

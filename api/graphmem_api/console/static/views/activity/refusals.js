@@ -20,7 +20,12 @@ const QUESTIONS = {
 export async function refusals({ me, agent }) {
   const { entries } = await api.get("gate/log", { refused: true, limit: 1000 });
   const shown = entries.filter((entry) => !agent || entry.agent === agent);
-  if (!shown.length) return empty("shield", t("The gate has refused nothing"), t("It turns away chatter and secrets. What it refuses stays here for 90 days, in case it was wrong."));
+  if (!shown.length)
+    return empty(
+      "shield",
+      t("The gate has refused nothing"),
+      t("It turns away chatter and secrets. What it refuses stays here for 90 days, in case it was wrong."),
+    );
   return paged("ul.card.feed", shown, (entry) => refusal(entry, me), 25);
 }
 
@@ -32,7 +37,13 @@ function refusal({ id, at, agent, operation, scope, text, gate }, me) {
     admit.remove();
   });
   const answer = ([question, { answer }]) =>
-    h("li", { "data-answer": String(answer) }, icon(answer ? "check" : "close"), QUESTIONS[question], h("span.unseen", answer ? t("yes") : t("no")));
+    h(
+      "li",
+      { "data-answer": String(answer) },
+      icon(answer ? "check" : "close"),
+      QUESTIONS[question],
+      h("span.unseen", answer ? t("yes") : t("no")),
+    );
   return h(
     "li",
     avatar(agent),

@@ -18,10 +18,18 @@ export async function undo(which, done) {
   const plan = await api.post("undo", { ...which, dry_run: true });
   const possible = plan.undone.length + plan.proposed.length > 0;
   const group = ([outcome, title]) =>
-    plan[outcome].length > 0 && h("section.evidence", h("h3.eyebrow", title), paged("ul", plan[outcome], (name) => h("li", name), 8));
+    plan[outcome].length > 0 &&
+    h(
+      "section.evidence",
+      h("h3.eyebrow", title),
+      paged("ul", plan[outcome], (name) => h("li", name), 8),
+    );
   const reply = await dialog({
     title: possible ? t("Undo this?") : t("There is nothing to undo"),
-    body: [possible && h("p.muted", t("An undo is a change too, so it can be undone.")), Object.entries(OUTCOMES).map(group)],
+    body: [
+      possible && h("p.muted", t("An undo is a change too, so it can be undone.")),
+      Object.entries(OUTCOMES).map(group),
+    ],
     verb: possible && t("Undo"),
     work: () => api.post("undo", which),
   });

@@ -13,7 +13,11 @@ export const hasDraft = (node) => draftKey(node) in sessionStorage;
 export function editor(node, done) {
   const draft = JSON.parse(sessionStorage.getItem(draftKey(node))) ?? { version: node.version, text: node.content };
   const base = node.history.find(({ version }) => version === draft.version)?.content ?? "";
-  const text = h("textarea.source", { "aria-label": t("The text, in Markdown"), spellcheck: "false", oninput: keep, onkeydown: press }, draft.text);
+  const text = h(
+    "textarea.source",
+    { "aria-label": t("The text, in Markdown"), spellcheck: "false", oninput: keep, onkeydown: press },
+    draft.text,
+  );
   const [clash, submit] = [h("div.trouble"), h("button.button.primary", t("Save"))];
   let expected = draft.version;
 
@@ -42,7 +46,10 @@ export function editor(node, done) {
     } catch (problem) {
       if (problem.code !== "stale_version") throw problem;
       const { version, author, content } = problem.current;
-      const message = t("{author} changed this while you were editing. Your text is below: work their change into it, then save again.", { author });
+      const message = t(
+        "{author} changed this while you were editing. Your text is below: work their change into it, then save again.",
+        { author },
+      );
       fill(clash, callout("warn", message, difference(base, content))).scrollIntoView({ block: "nearest" });
       fill(submit, t("Save over version {version}", { version }));
       expected = version;

@@ -11,7 +11,8 @@ import { load } from "../../parts/states.js";
 
 export function history(node, reload) {
   const element = h("div.stack", versions(node, reload));
-  const older = () => load(element, async () => versions(await api.get("node", { node: node.id, versions: 1000 }), reload));
+  const older = () =>
+    load(element, async () => versions(await api.get("node", { node: node.id, versions: 1000 }), reload));
   if (node.history.at(-1).version > 1) element.append(button("quiet.small", t("Show older versions"), older));
   return element;
 }
@@ -27,7 +28,9 @@ function versions(node, reload) {
     );
     const body = () => [
       difference(node.history[n + 1]?.content ?? "", version.content),
-      node.editable && version.content !== node.content && button("small", [icon("undo"), t("Revert to this")], () => revert(node, version, reload)),
+      node.editable &&
+        version.content !== node.content &&
+        button("small", [icon("undo"), t("Revert to this")], () => revert(node, version, reload)),
     ];
     const element = h("details.version", { open: n === 0 }, summary);
     element.addEventListener("toggle", () => element.append(h("div.stack", body())), { once: true });

@@ -12,6 +12,7 @@ import { paged } from "../../parts/states.js";
 import { editor, hasDraft } from "./editor.js";
 import { history } from "./history.js";
 
+const MOST_LINKS = 200; // that the brain gives in each direction
 const STATUSES = { deleted: t("Forgotten"), superseded: t("Superseded"), proposed: t("Waits for review") };
 
 /** `link` and `go` change the view's address: the first gives a link, and the second goes there. */
@@ -34,9 +35,19 @@ export function nodePanel(node, { me, tab = "", link, go }) {
 function header({ kind, name, slug, scope, status, authors, updated_at }) {
   return h(
     "header.stack",
-    h("p.row", h("span.eyebrow.row", glyph(kind), kindOf(kind).name), scopePill(scope), status !== "active" && pill(STATUSES[status] ?? status, "warn")),
+    h(
+      "p.row",
+      h("span.eyebrow.row", glyph(kind), kindOf(kind).name),
+      scopePill(scope),
+      status !== "active" && pill(STATUSES[status] ?? status, "warn"),
+    ),
     h("h2", name),
-    h("p.row.byline", authors.filter(Boolean).map(who), when(updated_at), slug && h("code.clip", { title: slug }, slug)),
+    h(
+      "p.row.byline",
+      authors.filter(Boolean).map(who),
+      when(updated_at),
+      slug && h("code.clip", { title: slug }, slug),
+    ),
   );
 }
 
@@ -59,15 +70,27 @@ function text(node, linkToNode) {
 }
 
 function allLinks(node, linkToNode) {
-  if (!node.links.length) return h("p.muted", t("It has no links. Name another page in [[double brackets]] to make one."));
-  return [links(node.links, linkToNode, { context: true }), node.truncated && h("p.faint", t("These are its strongest links. It has more."))];
+  if (!node.links.length)
+    return h("p.muted", t("It has no links. Name another page in [[double brackets]] to make one."));
+  return [
+    links(node.links, linkToNode, { context: true }),
+    node.truncated && h("p.faint", t("These are its strongest links. It has more.")),
+  ];
 }
 
 function links(all, linkToNode, { context = false } = {}) {
-  const title = ({ direction, type }) => direction === "in" ? t("Incoming · {type}", { type: linkName(type) }) : t("Outgoing · {type}", { type: linkName(type) });
-  const item = (link) => h("li", nodeLink(link.node, linkToNode(link.node.id)), context && link.context && h("p.faint.clip", link.context));
+  const title = ({ direction, type }) =>
+    direction === "in"
+      ? t("Incoming · {type}", { type: linkName(type) })
+      : t("Outgoing · {type}", { type: linkName(type) });
+  const item = (link) =>
+    h("li", nodeLink(link.node, linkToNode(link.node.id)), context && link.context && h("p.faint.clip", link.context));
   return [...Map.groupBy(all, title)].map(([name, group]) =>
-    h("section.links", h("h3.eyebrow", name, h("span.tally", group.length)), paged("ul", group, item, context ? 25 : 8)),
+    h(
+      "section.links",
+      h("h3.eyebrow", name, h("span.tally", group.length, group.length >= MOST_LINKS && "+")),
+      paged("ul", group, item, context ? 25 : 8),
+    ),
   );
 }
 
@@ -79,7 +102,11 @@ function actions({ id, status, history }, me, go) {
     go({});
   };
   if (me.role === "reader" || !history.length) return null;
-  const forget = button("quiet.small", [icon("trash"), t("Forget")], act(`forget/${id}`, t("Forgotten. You can restore it here.")));
+  const forget = button(
+    "quiet.small",
+    [icon("trash"), t("Forget")],
+    act(`forget/${id}`, t("Forgotten. You can restore it here.")),
+  );
   const restore = button("small", [icon("undo"), t("Restore")], act(`memories/${id}/restore`, t("Restored.")));
   return h("footer.row", { active: forget, deleted: restore }[status]);
 }

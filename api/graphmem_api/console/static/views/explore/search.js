@@ -12,8 +12,19 @@ const PAUSE_MILLISECONDS = 220;
 export function searchBox(linkToNode, signal) {
   const label = t("Search pages, genes and skills");
   const input = h("input", { type: "search", placeholder: label, "aria-label": label, autocomplete: "off" });
-  const results = h("div.results.card", { hidden: true, onclick: close, onmousedown: (event) => event.preventDefault() });
-  const element = h("search.search", { onkeydown: press, onfocusout: leave }, icon("search"), input, h("kbd", "/"), results);
+  const results = h("div.results.card", {
+    hidden: true,
+    onclick: close,
+    onmousedown: (event) => event.preventDefault(),
+  });
+  const element = h(
+    "search.search",
+    { onkeydown: press, onfocusout: leave },
+    icon("search"),
+    input,
+    h("kbd", "/"),
+    results,
+  );
   let pause;
 
   function search() {
@@ -64,7 +75,14 @@ export function searchBox(linkToNode, signal) {
 
 function found({ nodes, notice }, linkToNode) {
   const result = ({ id, kind, name, summary }) =>
-    h("a", { href: linkToNode(id) }, glyph(kind), h("b.clip", name), h("span.eyebrow", kindOf(kind).name), h("span.clip.muted", summary));
+    h(
+      "a",
+      { href: linkToNode(id) },
+      glyph(kind),
+      h("b.clip", name),
+      h("span.eyebrow", kindOf(kind).name),
+      h("span.clip.muted", summary),
+    );
   return [
     nodes.length ? nodes.map(result) : h("p.muted", t("Nothing fits. Try other words, in English or Chinese.")),
     notice && h("p.faint", notice),

@@ -18,18 +18,39 @@ export function agentsCard(me) {
   const reload = () =>
     load(body, async () => {
       const { agents } = await api.get("agents");
-      return h("table.grid", h("tr", columns.map((name) => h("th", name))), agents.map((agent) => row(agent, me, reload)));
+      return h(
+        "table.grid",
+        h(
+          "tr",
+          columns.map((name) => h("th", name)),
+        ),
+        agents.map((agent) => row(agent, me, reload)),
+      );
     });
   reload();
-  return h("section.card", h("header", h("h2", t("Agents and their tokens")), button("small", [icon("plus"), t("Add an agent")], () => add(reload))), body);
+  return h(
+    "section.card",
+    h(
+      "header",
+      h("h2", t("Agents and their tokens")),
+      button("small", [icon("plus"), t("Add an agent")], () => add(reload)),
+    ),
+    body,
+  );
 }
 
 function row(agent, me, reload) {
   const { name, role, scopes, revoked, has_token, created_at } = agent;
   const builtIn = name === "owner";
-  const token = revoked ? pill(t("Revoked"), "bad") : has_token ? pill(t("Active"), "good") : pill(builtIn ? t("Needs none") : t("None yet"));
+  const token = revoked
+    ? pill(t("Revoked"), "bad")
+    : has_token
+      ? pill(t("Active"), "good")
+      : pill(builtIn ? t("Needs none") : t("None yet"));
   const action = revoked
-    ? button("quiet.small", t("New token"), async () => reveal(await api.post("agents", { name, role, scopes }), reload))
+    ? button("quiet.small", t("New token"), async () =>
+        reveal(await api.post("agents", { name, role, scopes }), reload),
+      )
     : !builtIn && name !== me.name && button("quiet.small", t("Revoke"), () => revoke(name, reload));
   return h(
     "tr",
@@ -43,8 +64,17 @@ function row(agent, me, reload) {
 }
 
 async function add(reload) {
-  const name = h("input", { required: true, maxlength: 64, pattern: "[\\p{L}\\p{N}_][\\p{L}\\p{N}_.\\-]*", title: t("Letters, digits and ._-"), autocomplete: "off" });
-  const role = h("select", Object.entries(ROLES).map(([value, label]) => h("option", { value }, label)));
+  const name = h("input", {
+    required: true,
+    maxlength: 64,
+    pattern: "[\\p{L}\\p{N}_][\\p{L}\\p{N}_.\\-]*",
+    title: t("Letters, digits and ._-"),
+    autocomplete: "off",
+  });
+  const role = h(
+    "select",
+    Object.entries(ROLES).map(([value, label]) => h("option", { value }, label)),
+  );
   const added = await dialog({
     title: t("Add an agent"),
     body: [h("label.field", h("span", t("Name")), name), h("label.field", h("span", t("Role")), role)],
@@ -56,14 +86,20 @@ async function add(reload) {
 
 function reveal({ name, token }, reload) {
   reload();
-  const body = [h("p.muted", t("It is shown this once. Only its hash is stored.")), h("div.secret", h("code", token), copyButton(token))];
+  const body = [
+    h("p.muted", t("It is shown this once. Only its hash is stored.")),
+    h("div.secret", h("code", token), copyButton(token)),
+  ];
   return dialog({ title: t("The token of {name}", { name }), body });
 }
 
 async function revoke(name, reload) {
   const revoked = await dialog({
     title: t("Revoke the token of {name}?", { name }),
-    body: h("p.muted", t("It stops working at once. What the agent wrote stays, and a new token gives it its private memory back.")),
+    body: h(
+      "p.muted",
+      t("It stops working at once. What the agent wrote stays, and a new token gives it its private memory back."),
+    ),
     verb: t("Revoke"),
     danger: true,
     work: () => api.delete(`agents/${encodeURIComponent(name)}`),

@@ -24,7 +24,8 @@ const TITLES = {
 const MINOR = ["vague_signal", "ambiguous_link", "broken_link", "orphan"];
 
 export function findings(all) {
-  if (!all.length) return empty("check", t("Nothing needs mending"), t("No conflicts, weak genes, broken links or orphans."));
+  if (!all.length)
+    return empty("check", t("Nothing needs mending"), t("No conflicts, weak genes, broken links or orphans."));
   const groups = [...Map.groupBy(all, ({ code }) => code)];
   return groups.map(([code, found], n) =>
     h(

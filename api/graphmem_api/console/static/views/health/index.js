@@ -11,7 +11,14 @@ import { agentsCard } from "./agents.js";
 import { findings } from "./findings.js";
 import { briefBudget, genesByUse } from "./usage.js";
 
-const COUNTED = { page: t("Pages"), crystal: t("Crystals"), gene: t("Genes"), route: t("Routes"), skill: t("Skills"), rule: t("Rules") };
+const COUNTED = {
+  page: t("Pages"),
+  crystal: t("Crystals"),
+  gene: t("Genes"),
+  route: t("Routes"),
+  skill: t("Skills"),
+  rule: t("Rules"),
+};
 
 export default function health({ me }) {
   const [totals, brief, genes, lint] = [h("div.stack"), h("div"), h("div"), h("div")];
@@ -41,6 +48,14 @@ export default function health({ me }) {
 
 function counts({ nodes, pending_embeddings: n, notice }) {
   const tile = ([kind, label]) => h("div", h("dt.row", glyph(kind), label), h("dd", number(nodes[kind] ?? 0)));
-  const waiting = n > 0 && t("{n} passage is found by its words, and not yet by meaning.|{n} passages are found by their words, and not yet by meaning.", { n });
-  return [h("dl.card.totals", Object.entries(COUNTED).map(tile)), (notice || waiting) && callout("info", notice || waiting)];
+  const waiting =
+    n > 0 &&
+    t(
+      "{n} passage is found by its words, and not yet by meaning.|{n} passages are found by their words, and not yet by meaning.",
+      { n },
+    );
+  return [
+    h("dl.card.totals", Object.entries(COUNTED).map(tile)),
+    (notice || waiting) && callout("info", notice || waiting),
+  ];
 }

@@ -31,23 +31,50 @@ export function proposalCard(proposal, settled) {
   return h(
     "article.card.proposal",
     { "aria-label": title },
-    h("header", h("div.row", pill(...LABELS[groupOf(proposal)]), h("h2", title)), h("p.row.byline", scopePill(scope), who(author), when(created_at))),
+    h(
+      "header",
+      h("div.row", pill(...LABELS[groupOf(proposal)]), h("h2", title)),
+      h("p.row.byline", scopePill(scope), who(author), when(created_at)),
+    ),
     h(
       "div.stack.padded",
       stale && callout("warn", t("What it would change has changed since, so it can only be rejected.")),
       bodies[type]?.() ?? ((before || after) && difference(before, after)),
-      evidence.length > 0 && h("section.evidence", h("h3.eyebrow", t("Evidence")), h("ul", evidence.map((line) => h("li", line)))),
+      evidence.length > 0 &&
+        h(
+          "section.evidence",
+          h("h3.eyebrow", t("Evidence")),
+          h(
+            "ul",
+            evidence.map((line) => h("li", line)),
+          ),
+        ),
     ),
-    h("footer", h("div.row", type !== "conflict" && subjects.map((node) => nodeLink(node))), settled && answers(proposal, settled)),
+    h(
+      "footer",
+      h("div.row", type !== "conflict" && subjects.map((node) => nodeLink(node))),
+      settled && answers(proposal, settled),
+    ),
   );
 }
 
 function sides({ before, after, author, created_at, subjects }) {
-  const credit = (node) => h("p.row.byline", who(node.author), when(node.updated_at), h("a", { href: linkTo("explore", { node: node.id }) }, t("Open")));
+  const credit = (node) =>
+    h(
+      "p.row.byline",
+      who(node.author),
+      when(node.updated_at),
+      h("a", { href: linkTo("explore", { node: node.id }) }, t("Open")),
+    );
   return h(
     "div.sides",
     h("section.stack", h("h3.eyebrow", t("What is known")), h("p.said", exposed(before)), subjects.map(credit)),
-    h("section.stack", h("h3.eyebrow", t("What is new")), h("p.said", exposed(after)), h("p.row.byline", who(author), when(created_at))),
+    h(
+      "section.stack",
+      h("h3.eyebrow", t("What is new")),
+      h("p.said", exposed(after)),
+      h("p.row.byline", who(author), when(created_at)),
+    ),
   );
 }
 
@@ -55,7 +82,14 @@ function sides({ before, after, author, created_at, subjects }) {
 function edits(text) {
   const edit = (lines) => {
     const [summary, ...tasks] = lines.split("\n").map((line) => exposed(line.trim()));
-    return h("li", h("b", summary), h("div.row", tasks.map((task) => h("a.chip", { href: linkTo("try", { task }) }, task))));
+    return h(
+      "li",
+      h("b", summary),
+      h(
+        "div.row",
+        tasks.map((task) => h("a.chip", { href: linkTo("try", { task }) }, task)),
+      ),
+    );
   };
   return paged("ul.edits", text.split(/\n(?=\S)/), edit, 5);
 }

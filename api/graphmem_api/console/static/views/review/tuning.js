@@ -20,13 +20,21 @@ export async function tuning(reload) {
 
   async function run() {
     const { status, notice } = await api.post("tune");
-    const outcome = status === "proposed" ? t("The run has a proposal for you.") : t("The run found nothing to improve.");
+    const outcome =
+      status === "proposed" ? t("The run has a proposal for you.") : t("The run found nothing to improve.");
     written(notice ?? outcome, status === "too_few" ? "bad" : "good");
     reload();
   }
 
   const columns = [t("Gene"), t("Change"), t("Score on its cases"), t("Status"), ""];
-  const table = h("table.grid", h("tr", columns.map((name) => h("th", name))), edits.toReversed().map((edit) => row(edit, reload)));
+  const table = h(
+    "table.grid",
+    h(
+      "tr",
+      columns.map((name) => h("th", name)),
+    ),
+    edits.toReversed().map((edit) => row(edit, reload)),
+  );
   return h(
     "section.card",
     h("header", h("h2", t("The ledger of edits")), button("small", [icon("try"), t("Run tuning")], run)),

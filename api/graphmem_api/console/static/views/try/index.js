@@ -15,10 +15,20 @@ const LONGEST_TASK = 2000;
 
 export default function tryView({ me }) {
   const hint = t("What would you ask an agent to do?");
-  const task = h("textarea", { rows: 1, required: true, maxlength: LONGEST_TASK, placeholder: hint, "aria-label": t("The task"), onkeydown: press });
+  const task = h("textarea", {
+    rows: 1,
+    required: true,
+    maxlength: LONGEST_TASK,
+    placeholder: hint,
+    "aria-label": t("The task"),
+    onkeydown: press,
+  });
   const agent = h("select", { onchange: () => task.value && task.form.requestSubmit() }, h("option", me.name));
   const result = h("div.stack.loose");
-  const genes = api.get("genes").then((reply) => reply.genes, () => []);
+  const genes = api.get("genes").then(
+    (reply) => reply.genes,
+    () => [],
+  );
   const agents = me.role === "owner" ? api.get("agents").then(offer, () => {}) : null;
 
   function offer(reply) {
@@ -40,7 +50,11 @@ export default function tryView({ me }) {
   async function show({ task: asked = "", as = me.name }) {
     task.value = asked;
     if (!asked) task.focus();
-    load(result, async () => (asked ? outcome(asked, await api.post("try", { task: asked, agent: as }), await genes, me) : suggestions(await genes)));
+    load(result, async () =>
+      asked
+        ? outcome(asked, await api.post("try", { task: asked, agent: as }), await genes, me)
+        : suggestions(await genes),
+    );
     await agents;
     agent.value = as;
   }
@@ -48,7 +62,13 @@ export default function tryView({ me }) {
   const element = h(
     "div.page",
     heading(t("Try"), t("See what an agent would be given for a task. A trial counts as no use.")),
-    h("form.composer.card", { onsubmit: submit }, task, h("label.row.muted", t("as"), agent), h("button.button.primary", icon("try"), t("Try it"))),
+    h(
+      "form.composer.card",
+      { onsubmit: submit },
+      task,
+      h("label.row.muted", t("as"), agent),
+      h("button.button.primary", icon("try"), t("Try it")),
+    ),
     result,
   );
   return { element, show };
@@ -57,22 +77,48 @@ export default function tryView({ me }) {
 function outcome(task, trial, genes, me) {
   const { routing, agent, with_private } = trial;
   const lit = routing.genes.length + routing.documents.length + routing.skills.length > 0;
-  const nothing = empty("try", t("No gene or route fits"), t("For small talk that is right. If a gene should have come, mark this wrong and name it."));
+  const nothing = empty(
+    "try",
+    t("No gene or route fits"),
+    t("For small talk that is right. If a gene should have come, mark this wrong and name it."),
+  );
   return [
     routing.notice && callout("info", routing.notice),
     h("section.card", lit ? paths(routing) : nothing, me.role !== "reader" && verdict(task, routing.genes, genes)),
     packetView(trial),
-    !with_private && h("p.faint.row.aside", icon("lock"), h("span", t("What is private to {agent} is left out. To see that too, sign in as it:", { agent }), " ", h("code", `graphmem console --as ${agent}`))),
+    !with_private &&
+      h(
+        "p.faint.row.aside",
+        icon("lock"),
+        h(
+          "span",
+          t("What is private to {agent} is left out. To see that too, sign in as it:", { agent }),
+          " ",
+          h("code", `graphmem console --as ${agent}`),
+        ),
+      ),
   ];
 }
 
 /** Tasks in the words of the genes' own signals, English and Chinese by turns where they have both. */
 function suggestions(genes) {
   if (!genes.length) {
-    return empty("try", t("There are no genes to light up yet"), t("A task still finds pages and rules. `graphmem gene starters` adds ten genes to begin with."));
+    return empty(
+      "try",
+      t("There are no genes to light up yet"),
+      t("A task still finds pages and rules. `graphmem gene starters` adds ten genes to begin with."),
+    );
   }
   const routed = genes.toSorted((a, b) => b.routes.length - a.routes.length).slice(0, 6);
   const tasks = routed.map(({ signals }, n) => signals.at(n % 2 ? -1 : 0)).filter(Boolean);
-  const chips = h("div.row.centre", tasks.map((task) => h("a.chip", { href: linkTo("try", { task }) }, task)));
-  return empty("try", t("Type a task, or pick one"), t("Its path lights up from signals to genes to documents, with the packet that comes of it."), chips);
+  const chips = h(
+    "div.row.centre",
+    tasks.map((task) => h("a.chip", { href: linkTo("try", { task }) }, task)),
+  );
+  return empty(
+    "try",
+    t("Type a task, or pick one"),
+    t("Its path lights up from signals to genes to documents, with the packet that comes of it."),
+    chips,
+  );
 }

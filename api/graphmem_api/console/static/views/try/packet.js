@@ -12,7 +12,9 @@ export function packetView({ packet, budget_tokens, brief_tokens }) {
   const text = h(
     "section.card",
     h("header", h("h2", t("The packet")), packet.rendered && copyButton(packet.rendered)),
-    packet.rendered ? prompt(packet.rendered) : h("p.muted.padded", t("It is empty: this turn would cost nothing beyond the brief.")),
+    packet.rendered
+      ? prompt(packet.rendered)
+      : h("p.muted.padded", t("It is empty: this turn would cost nothing beyond the brief.")),
   );
   const cost = h(
     "section.card.padded.stack",
@@ -21,13 +23,23 @@ export function packetView({ packet, budget_tokens, brief_tokens }) {
     h("p.faint", t("The brief adds {n} to every turn. What it holds is not said again here.", { n: brief_tokens })),
     Object.entries(packet.left_out).map(([source, why]) => callout("warn", `${source}: ${why}`)),
   );
-  const reason = (item) => h("li", nodeLink({ ...item, name: item.kind === "constraint" ? item.text : item.title }), h("p.faint", item.why));
-  const reasons = h("section.card", h("header", h("h2", t("Why each came"))), h("ul.reasons", packet.items.map(reason)));
+  const reason = (item) =>
+    h("li", nodeLink({ ...item, name: item.kind === "constraint" ? item.text : item.title }), h("p.faint", item.why));
+  const reasons = h(
+    "section.card",
+    h("header", h("h2", t("Why each came"))),
+    h("ul.reasons", packet.items.map(reason)),
+  );
   return h("div.packet", text, h("div.stack.loose", cost, packet.items.length > 0 && reasons));
 }
 
 /** Text for a prompt, with its frame and headings picked out. */
 export function prompt(text) {
   const line = (each) => h(/^<\/?graphmem/.test(each) ? "span.faint" : each.startsWith("## ") ? "b" : "span", each);
-  return h("pre.prompt", exposed(text).split(/(?<=\n)/).map(line));
+  return h(
+    "pre.prompt",
+    exposed(text)
+      .split(/(?<=\n)/)
+      .map(line),
+  );
 }

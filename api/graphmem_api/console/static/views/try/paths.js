@@ -16,11 +16,23 @@ export function paths(routing) {
   const layer = svg("svg.wires", { "aria-hidden": true });
   const column = (title, n) => {
     const cards = stops.filter((stop) => stop.column === n).map((stop) => (stop.card = card(stop)));
-    return h("div.column", { "--turn": n }, h("h2.eyebrow", title), h("div.stops", cards.length ? cards : h("p.none", t("none"))));
+    return h(
+      "div.column",
+      { "--turn": n },
+      h("h2.eyebrow", title),
+      h("div.stops", cards.length ? cards : h("p.none", t("none"))),
+    );
   };
   const element = h("div.paths", layer, COLUMNS.map(column));
-  const lost = Object.entries(routing.dropped).map(([gene, winner]) => t("{gene} was dropped: it conflicts with {winner}.", { gene, winner }));
-  new ResizeObserver(() => fill(layer, wires.map((ends) => wire(...ends, layer.getBoundingClientRect())))).observe(element);
+  const lost = Object.entries(routing.dropped).map(([gene, winner]) =>
+    t("{gene} was dropped: it conflicts with {winner}.", { gene, winner }),
+  );
+  new ResizeObserver(() =>
+    fill(
+      layer,
+      wires.map((ends) => wire(...ends, layer.getBoundingClientRect())),
+    ),
+  ).observe(element);
   return [element, lost.length > 0 && h("p.faint.dropped", lost.join(" "))];
 }
 
@@ -30,7 +42,8 @@ function network({ genes, documents, skills }) {
   const keyOf = ({ kind, name }) => `${kind} ${name}`;
   for (const found of [...genes, ...documents, ...skills]) {
     const along = found.path.map((step, n) => {
-      if (!stops.has(keyOf(step))) stops.set(keyOf(step), { ...step, column: COLUMN_OF[step.kind] ?? 3, after: found.path[n - 1] });
+      if (!stops.has(keyOf(step)))
+        stops.set(keyOf(step), { ...step, column: COLUMN_OF[step.kind] ?? 3, after: found.path[n - 1] });
       return stops.get(keyOf(step));
     });
     along.at(-1).found = found;
@@ -46,11 +59,20 @@ function card({ kind, name, via, after, found }) {
     via === "REQUIRES" ? t("required by {gene}", { gene: after.name }) : REASONS[via],
     found?.tokens && t("{n} tokens to load", { n: found.tokens }),
   ].filter(Boolean);
-  const attributes = { href: found && linkTo("explore", { node: found.id }), "data-kind": kind, "--colour": `var(${kindOf(drawnAs).colour})` };
+  const attributes = {
+    href: found && linkTo("explore", { node: found.id }),
+    "data-kind": kind,
+    "--colour": `var(${kindOf(drawnAs).colour})`,
+  };
   return h(
     found ? "a.stop" : "div.stop",
     attributes,
-    h("p.title", glyph(drawnAs), h("b", name), kind === "gene" && found && h("span.score", percent(Math.min(found.score, 1)))),
+    h(
+      "p.title",
+      glyph(drawnAs),
+      h("b", name),
+      kind === "gene" && found && h("span.score", percent(Math.min(found.score, 1))),
+    ),
     found && h("p.gist", found.strategy ?? found.summary),
     found?.constraints?.map((text) => h("p.avoid", icon("warn"), h("span", t("Avoid {mistake}", { mistake: text })))),
     notes.length > 0 && h("p.faint", notes.join(" · ")),
@@ -65,5 +87,10 @@ function wire(from, to, frame) {
   const [y1, y2] = [a.top + a.height * (0.5 + lean), b.top + b.height * (0.5 - lean)].map((y) => y - frame.top);
   const [c1, c2] = from.column === to.column ? [x1 - 18, x2 - 18] : [(x1 + x2) / 2, (x1 + x2) / 2];
   const shared = { "--turn": from.column, "--colour": from.card.style.getPropertyValue("--colour") };
-  return svg("g", shared, svg("path", { d: `M${x1} ${y1}C${c1} ${y1} ${c2} ${y2} ${x2} ${y2}`, pathLength: 1 }), svg("circle", { cx: x2, cy: y2, r: 3 }));
+  return svg(
+    "g",
+    shared,
+    svg("path", { d: `M${x1} ${y1}C${c1} ${y1} ${c2} ${y2} ${x2} ${y2}`, pathLength: 1 }),
+    svg("circle", { cx: x2, cy: y2, r: 3 }),
+  );
 }

@@ -12,7 +12,11 @@ export function verdict(task, routed, genes) {
   const thank = (noted) => {
     if (!noted) return;
     const review = h("a", { href: linkTo("review", { show: "tuning" }) }, t("Tune routing"));
-    fill(element, h("span.row", { role: "status" }, icon("check"), noted.notice ?? t("Kept as a case for tuning.")), review);
+    fill(
+      element,
+      h("span.row", { role: "status" }, icon("check"), noted.notice ?? t("Kept as a case for tuning.")),
+      review,
+    );
     review.focus();
   };
   const right = async () => thank(await api.post("feedback", { task, expected: came }));
@@ -20,16 +24,24 @@ export function verdict(task, routed, genes) {
   const element = h(
     "footer.verdict",
     h("span", t("Are these the right genes?")),
-    h("div.row", button("small", [icon("check"), t("Right")], right), button("small", [icon("close"), t("Wrong")], wrong)),
+    h(
+      "div.row",
+      button("small", [icon("check"), t("Right")], right),
+      button("small", [icon("close"), t("Wrong")], wrong),
+    ),
   );
   return element;
 }
 
 function correct(task, came, genes) {
   const names = [...new Set([...came, ...genes.map(({ name }) => name)])];
-  const choices = h("div.choices", names.map((name) => h("label.chip", h("input", { type: "checkbox", value: name }), name)));
+  const choices = h(
+    "div.choices",
+    names.map((name) => h("label.chip", h("input", { type: "checkbox", value: name }), name)),
+  );
   const narrow = ({ target }) => {
-    for (const choice of choices.children) choice.hidden = !choice.textContent.toLowerCase().includes(target.value.toLowerCase());
+    for (const choice of choices.children)
+      choice.hidden = !choice.textContent.toLowerCase().includes(target.value.toLowerCase());
   };
   const send = () => {
     const expected = [...choices.querySelectorAll(":checked")].map((box) => box.value);
@@ -40,7 +52,8 @@ function correct(task, came, genes) {
     title: t("Which genes should have come?"),
     body: [
       h("p.muted", t("Pick none if no gene should come for this task.")),
-      names.length > 20 && h("input", { type: "search", placeholder: t("Filter"), "aria-label": t("Filter"), oninput: narrow }),
+      names.length > 20 &&
+        h("input", { type: "search", placeholder: t("Filter"), "aria-label": t("Filter"), oninput: narrow }),
       choices,
     ],
     verb: t("Keep as a case"),

@@ -1,0 +1,79 @@
+"""One browser, and one service with the demo, for all these tests. Each test changes only what no other reads."""
+
+from contextlib import ExitStack
+
+import pytest
+from playwright.sync_api import expect
+
+from graphmem import Brain
+from graphmem.cli.console import sign_in_link
+from graphmem.demo import load_demo
+from graphmem.progress import silent
+from tests.console.browsers import chromium
+from tests.services import Service
+
+PATIENCE = 90_000  # milliseconds, for a busy machine
+REPORT_VIOLATIONS = "addEventListener('securitypolicyviolation', (e) => console.error('CSP', e.violatedDirective))"
+expect.set_options(timeout=PATIENCE)
+
+
+@pytest.fixture(scope="package")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture(scope="package")
+def lasting():
+    with ExitStack() as stack:
+        yield stack, {}
+
+
+@pytest.fixture
+def demo(lasting, tmp_path):
+    """Made by the first test that wants it, and so within that test's clean settings."""
+    stack, made = lasting
+    if not made:
+        brain = stack.enter_context(Brain(tmp_path / "shared", demo=True))
+        load_demo(brain, silent)
+        made["demo"] = Service(brain)
+        stack.callback(made["demo"].stop)
+    return made["demo"]
+
+
+@pytest.fixture
+def new_page(browser):
+    """Whatever a test does there, it fails on an error, a breach of the policy, or a request to anywhere else."""
+    troubles = []
+
+    def note_error(message):
+        if message.type == "error" and "Failed to load resource" not in message.text:  # a 404 or 409 is an answer
+            troubles.append(message.text)
+
+    def new_page(origin, **options):
+        usual = {"viewport": {"width": 1100, "height": 700}, "locale": "en-GB", "reduced_motion": "reduce"}
+        page = stack.enter_context(browser.new_context(base_url=origin, **usual | options)).new_page()
+        page.set_default_timeout(PATIENCE)
+        page.add_init_script(REPORT_VIOLATIONS)
+        page.on("console", note_error)
+        page.on("pageerror", troubles.append)
+        page.on("dialog", troubles.append)
+        page.on("request", lambda request: request.url.startswith((origin, "data:")) or troubles.append(request.url))
+        return page
+
+    with ExitStack() as stack:
+        yield new_page
+    assert troubles == []
+
+
+@pytest.fixture
+def visit(new_page):
+    """The console of a service, signed in by a link."""
+
+    def visit(service, agent=None, **options):
+        page = new_page(f"{service.url}/", **options)
+        page.goto(sign_in_link(service.brain.acting(agent), service.url).url)
+        expect(page.locator(".me")).to_contain_text(agent or "owner")
+        return page
+
+    return visit
