@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from graphmem.changes.draft import Draft
 from graphmem.gate.secrets import mask_secrets
-from graphmem.graph.nodes import Kind, Node, Status, digest
+from graphmem.graph.nodes import Kind, Node, Status, digest, stamp
 from graphmem.store.port import Filter
 from graphmem.text.case_form import TASK_LENGTH, task_line
 from graphmem.text.words import fold
@@ -31,6 +31,20 @@ def applied_runs(draft: Draft) -> dict[int, str]:
 
 def is_waiting(draft: Draft, run: str) -> bool:
     return bool(draft.store.count(Filter(kinds=[Kind.EDIT], statuses=[Status.PROPOSED], props={"run": run})))
+
+
+def lives(genes: Iterable[Node]) -> dict[str, list[str]]:
+    """The prop by which a case, an edit or an example knows its genes from later ones of the same name."""
+    return {"lives": sorted(map(_life, genes))}
+
+
+def is_of_namesake(node: Node, gene: Node) -> bool:
+    """Whether it was about a gene that was deleted, and whose name and id this one has taken."""
+    return any(life.startswith(gene.id) and life != _life(gene) for life in node.props.get("lives", ()))
+
+
+def _life(gene: Node) -> str:
+    return f"{gene.id} {stamp(gene.created_at)}"
 
 
 def case_text(task: str) -> str:

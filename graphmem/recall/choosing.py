@@ -1,84 +1,57 @@
-"""What a task touches, and which of those come."""
+"""Which of those that fit a task come."""
 
-import heapq
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable
 
-from graphmem.call import Call
-from graphmem.changes.directory import Names
+import numpy as np
+from numpy.typing import NDArray
+
 from graphmem.graph.links import Link, LinkType, Subgraph
-from graphmem.graph.nodes import Kind
-from graphmem.recall.signals import Fit, Lit, Score, furthest, light, trigger
-from graphmem.search.seeds import find_seeds
-from graphmem.store.port import Step
+from graphmem.recall.signals import Scores
+from graphmem.recall.tables import Table
 
 MOST_GENES = 3
-WALK = [
-    Step([LinkType.TRIGGERS]),
-    Step([LinkType.REQUIRES]),
-    Step([LinkType.REQUIRES]),
-    Step([LinkType.REQUIRES]),
-    Step([LinkType.CONFLICTS_WITH, LinkType.DISPATCHES]),
-    Step([LinkType.LOADS]),
-]
-_TRIGGERED = (Kind.GENE, Kind.ROUTE, Kind.SKILL)
-_CANDIDATES, _BY_EXAMPLES = 40, 10
 _RUNNER_UP = 0.8  # of the best score: a wrong strategy is worse than none
+_DEEPEST = 3
 _ONWARD: dict[str, float] = {LinkType.REQUIRES: 0.95, LinkType.DISPATCHES: 0.95, LinkType.LOADS: 1.0}
 
 
-@dataclass(frozen=True)
-class Touched:
-    graph: Subgraph
-    lit: Mapping[str, Lit]
-    fits: Mapping[str, Fit]
-    untouched: Fit  # of any other gene
+def contending(scores: Scores, threshold: float) -> NDArray[np.bool_]:
+    """Beside a clear winner, another must be close behind or have been asked for in so many words."""
+    strength = scores.strength
+    close = strength >= _RUNNER_UP * strength.max(axis=1, keepdims=True, initial=0)
+    return np.asarray((strength > 0) & (strength >= threshold) & (close | scores.asked_for))
 
 
-def touch(
-    call: Call,
-    task: str,
-    scopes: Sequence[str],
-    names: Names,
-    lifts: Callable[[float], Mapping[str, float]] = lambda _: {},
-) -> Touched:
-    """The genes, routes and skills in force that a search finds, and the genes that their examples lift most."""
-    seeds = find_seeds(call.index, task, [Kind.SIGNAL, *_TRIGGERED], scopes, limit=_CANDIDATES)
-    lit, wholes = light(task, seeds[Kind.SIGNAL]), [seed for kind in _TRIGGERED for seed in seeds[kind]]
-    found, untouched = [seed.node.id for seed in wholes], Fit(0, furthest(wholes))
-    lifted = lifts(untouched.cosine)
-    taught = heapq.nlargest(_BY_EXAMPLES, sorted(lifted.keys() - found), key=lifted.__getitem__)
-    graph = call.store.walk([*lit, *found, *taught], WALK, scopes)
-    fits = dict.fromkeys(graph.nodes.keys() & taught, untouched) | trigger(lit, wholes, graph)
-    in_force = (node for each in fits if (node := graph.nodes[each]).active and not names.hides(node, scopes))
-    return Touched(graph, lit, {node.id: fits[node.id] for node in in_force}, untouched)
+def best_first(strength: Table, contends: NDArray[np.bool_]) -> list[int]:
+    """The places of one task's contenders."""
+    return sorted(np.flatnonzero(contends).tolist(), key=lambda place: -strength[place])
 
 
-def contenders(scores: Mapping[str, Score], graph: Subgraph, kind: Kind, threshold: float) -> list[str]:
-    """The best first. Beside a clear winner, another must be close behind or have been asked for in so many words."""
-    fitting = [
-        each for each, scored in scores.items() if scored.strength >= threshold and graph.nodes[each].kind == kind
-    ]
-    fitting.sort(key=lambda each: (-scores[each].strength, graph.nodes[each].key))
-    least = _RUNNER_UP * scores[fitting[0]].strength if fitting else 0
-    return [each for each in fitting if scores[each].strength >= least or scores[each].asked_for]
+class Ties:
+    """Which genes require which, and which conflict."""
+
+    def __init__(self, graph: Subgraph) -> None:
+        self.rivals = {
+            frozenset((link.source, link.target)) for link in graph.links if link.type == LinkType.CONFLICTS_WITH
+        }
+        self.required = defaultdict(list)
+        for link in (each for each in graph.links if each.type == LinkType.REQUIRES):
+            self.required[link.source].append(link.target)
 
 
 class Pool:
     """The genes that go together: each with those it requires, and none with one it conflicts with."""
 
-    def __init__(self, graph: Subgraph) -> None:
-        self._graph = graph
-        self._rivals = {
-            frozenset((link.source, link.target)) for link in graph.links if link.type == LinkType.CONFLICTS_WITH
-        }
-        self.members: list[str] = []
-        self.dropped: dict[str, str] = {}
+    def __init__(self, ties: Ties) -> None:
+        self._ties = ties
+        self.members: dict[str, int] = {}  # each with how deep its requirements were followed
+        self.dropped: dict[str, str] = {}  # each with the one that it lost to
 
-    def choose(self, fitting: Sequence[str], limit: int) -> list[str]:
+    def choose(self, fitting: Iterable[str], limit: int) -> list[str]:
         chosen: list[str] = []
         for gene in fitting:
-            if len(chosen) < limit and self._admit(gene):
+            if len(chosen) < limit and self._admit(gene, _DEEPEST):
                 chosen.append(gene)
         return chosen
 
@@ -87,14 +60,14 @@ class Pool:
             return 0
         return _ONWARD.get(link.type, 0) * link.weight
 
-    def _admit(self, gene: str) -> bool:
-        if gene in self.members:
+    def _admit(self, gene: str, depth: int) -> bool:
+        if self.members.get(gene, -1) >= depth:
             return True
         for member in self.members:
-            if frozenset((gene, member)) in self._rivals:
-                self.dropped[self._graph.nodes[gene].name] = self._graph.nodes[member].name
+            if frozenset((gene, member)) in self._ties.rivals:
+                self.dropped[gene] = member
                 return False
-        self.members.append(gene)
-        for required in self._graph.targets(gene, LinkType.REQUIRES):
-            self._admit(required.id)
+        self.members[gene] = depth
+        for required in self._ties.required.get(gene, ()) if depth else ():
+            self._admit(required, depth - 1)
         return True

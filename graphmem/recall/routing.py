@@ -1,21 +1,21 @@
 """From a task to the genes that apply, their warnings, and the documents to load."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
-from functools import partial
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from pydantic import BaseModel, Field
 
 from graphmem.call import Call
-from graphmem.graph.links import LinkType, Subgraph
+from graphmem.graph.links import LinkType
 from graphmem.graph.nodes import DOCUMENTS, Kind, Node
 from graphmem.memory.arguments import Question
 from graphmem.operation import operation
-from graphmem.recall.choosing import MOST_GENES, Pool, contenders, touch
-from graphmem.recall.examples import Task
-from graphmem.recall.signals import THRESHOLD, Fit, Lit, Score, score
-from graphmem.recall.tunings import UNTUNED, Tuning, tunings_in
+from graphmem.recall.choosing import MOST_GENES, Pool, best_first, contending
+from graphmem.recall.repertoire import Repertoire
+from graphmem.recall.signals import THRESHOLD, Scorer, score
+from graphmem.recall.task import Task
+from graphmem.recall.tunings import UNTUNED
 from graphmem.search.spreading import Trail, spread
 
 
@@ -91,40 +91,40 @@ def genes_for(call: Call, task: str, scopes: Sequence[str]) -> list[str]:
     return [gene.name for gene in _route(call, task, scopes, MOST_GENES, THRESHOLD).genes]
 
 
-def _route(call: Call, task: str, scopes: Sequence[str], limit: int, threshold: float) -> Routing:
-    head = call.store.head()
-    tunings, asked = tunings_in(call, scopes, head), Task.read(task, call.index.embedder)
-    touched = touch(call, task, scopes, call.directory.at(head), partial(_lifted, tunings, asked))
-    graph, lit = touched.graph, touched.lit
-    scores = {node_id: score(fit, tunings.get(node_id, UNTUNED), asked) for node_id, fit in touched.fits.items()}
-    pool = Pool(graph)
-    winners = pool.choose(contenders(scores, graph, Kind.GENE, threshold), limit)
-    winners += [
-        each for kind in (Kind.ROUTE, Kind.SKILL) for each in contenders(scores, graph, kind, threshold)[:limit]
-    ]
-    chosen = {each: _trail(each, touched.fits[each], scores[each]) for each in winners}
-    examples = {
-        each: e for each in winners if (e := _example(touched.fits[each], scores[each], tunings.get(each), asked))
-    }
+class _Winner(NamedTuple):
+    """One that the task itself brought. `opening` is its path, up to and with itself."""
 
+    id: str
+    strength: float
+    opening: list[PathStep]
+    exact: bool
+
+
+def _route(call: Call, text: str, scopes: Sequence[str], limit: int, threshold: float) -> Routing:
+    repertoire, task = Repertoire.of(call, scopes), Task.read(text, call.index.embedder)
+    pool = Pool(repertoire.ties)
+    winners = {
+        winner.id: winner
+        for scorer in repertoire.scorers(call)
+        for winner in _winners(scorer, task, pool, limit, threshold)
+    }
     genes, documents, skills = [], [], []
-    for node_id, trail in _strongest_first(spread(chosen, graph, pool.passes), graph).items():
-        node = graph.nodes[node_id]
-        found = {**node.flat(), "score": round(trail.strength, 3), "path": _path(trail, lit, graph, examples)}
+    for node, trail, onward in _reached(call, repertoire, winners, pool):
+        start = winners[trail.start]
+        found = {**node.flat(), "score": round(trail.strength, 3), "path": [*start.opening, *onward]}
         if node.kind == Kind.GENE:
             genes.append(RoutedGene.model_validate({**found, "strategy": node.text}))
         elif node.kind in DOCUMENTS:
             documents.append(RoutedDocument.model_validate({**found, "slug": node.key, "title": node.name}))
         elif node.kind == Kind.SKILL:
-            asked_for = trail.start in lit and lit[trail.start].quoted > 0 and trail.links[0].weight == 1
-            skills.append(RoutedSkill.model_validate({**found, "exact": asked_for and len(trail.links) == 1}))
-    warnings = list(dict.fromkeys(text for gene in genes for text in gene.constraints))
+            skills.append(RoutedSkill.model_validate({**found, "exact": start.exact and not onward}))
+    nodes = repertoire.graph.nodes
     return Routing(
         genes=genes,
-        constraints=warnings,
+        constraints=list(dict.fromkeys(warning for gene in genes for warning in gene.constraints)),
         documents=documents,
         skills=skills,
-        dropped=pool.dropped,
+        dropped={nodes[loser].name: nodes[winner].name for loser, winner in pool.dropped.items()},
         notice=call.index.notice,
     )
 
@@ -134,30 +134,41 @@ def path_text(path: list[PathStep]) -> str:
     return f'{first.kind} "{first.name}" (by {first.via})' + "".join(f" → {step.kind} {step.name}" for step in rest)
 
 
-def _strongest_first(trails: Mapping[str, Trail], graph: Subgraph) -> dict[str, Trail]:
-    return dict(sorted(trails.items(), key=lambda item: (-item[1].strength, graph.nodes[item[0]].key)))
+def _winners(scorer: Scorer, task: Task, pool: Pool, limit: int, threshold: float) -> Iterator[_Winner]:
+    roster = scorer.roster
+    reading = roster.read([task])
+    fits = scorer.fit(reading)
+    scores = score(fits, roster.kind)
+    ranked = [roster.nodes[place].id for place in best_first(scores.strength[0], contending(scores, threshold)[0])]
+    chosen = pool.choose(ranked, limit) if roster.kind == Kind.GENE else ranked[:limit]
+    for place in (roster.places[each] for each in chosen):
+        node, at, exact = roster.nodes[place], (0, place), False
+        needs_examples = fits.lift[at] > 0 and scores.written[at] < THRESHOLD and not scores.asked_for[at]
+        if needs_examples and (example := scorer.tunings.get(node.id, UNTUNED).nearest(task)):
+            opening = [_step(example.node, "meaning"), _step(node, LinkType.TRIGGERS)]
+        elif (column := scorer.strongest_lead(reading, place)) is not None:
+            lead = roster.leads[column]
+            by = "words" if lead.held_by(task) > 0.5 or not roster.embedded[place] else "meaning"
+            opening = [_step(lead.signal.node, by), _step(node, LinkType.TRIGGERS)]
+            exact = bool(reading.quoted[0, column]) and lead.link.weight == 1
+        else:
+            opening = [_step(node, "meaning")]
+        yield _Winner(node.id, float(scores.strength[at]), opening, exact)
 
 
-def _lifted(tunings: Mapping[str, Tuning], task: Task, cosine: float) -> dict[str, float]:
-    return {gene: lift for gene, tuning in tunings.items() if (lift := tuning.lift(task, cosine)) > 0}
+def _reached(
+    call: Call, repertoire: Repertoire, winners: Mapping[str, _Winner], pool: Pool
+) -> Iterator[tuple[Node, Trail, list[PathStep]]]:
+    """The winners and what they lead to, the strongest first, each with the steps from its winner."""
+    starts = {each.id: Trail(each.strength, each.id) for each in winners.values()}
+    trails = spread(starts, repertoire.graph, pool.passes) if starts else {}
+    nodes = {each: repertoire.graph.nodes[each] for each in trails}
+    if any(node.kind == Kind.ROUTE for node in nodes.values()):
+        loads = repertoire.documents(call)
+        trails, nodes = spread(trails, loads, pool.passes), loads.nodes | nodes
+    for each, trail in sorted(trails.items(), key=lambda item: (-item[1].strength, nodes[item[0]].key)):
+        yield nodes[each], trail, [_step(nodes[link.target], link.type) for link in trail.links]
 
 
-def _example(fit: Fit, scored: Score, tuning: Tuning | None, task: Task) -> Node | None:
-    """The nearest, if the gene would not have come without its examples."""
-    needed = not scored.asked_for and fit.meant < min(THRESHOLD, scored.meant)
-    return tuning.together.nearest(task).node if needed and tuning and tuning.together else None
-
-
-def _trail(node_id: str, fit: Fit, scored: Score) -> Trail:
-    return Trail(scored.strength, fit.via.source, (fit.via,)) if fit.via else Trail(scored.strength, node_id)
-
-
-def _path(trail: Trail, lit: Mapping[str, Lit], graph: Subgraph, examples: Mapping[str, Node]) -> list[PathStep]:
-    steps: list[tuple[Node, str]] = [
-        (graph.nodes[trail.start], lit[trail.start].by if trail.start in lit else "meaning")
-    ]
-    steps += [(graph.nodes[link.target], link.type) for link in trail.links]
-    (first, _), *onward = steps[trail.start in lit :]
-    if first.id in examples:
-        steps = [(examples[first.id], "meaning"), (first, LinkType.TRIGGERS), *onward]
-    return [PathStep(kind=node.kind, name=node.name, via=via) for node, via in steps]
+def _step(node: Node, via: str) -> PathStep:
+    return PathStep(kind=node.kind, name=node.name, via=via)

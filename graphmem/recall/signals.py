@@ -1,151 +1,129 @@
-"""How strongly a task lights each signal, and through them each gene, route and skill. A clear fit scores near 1."""
+"""How well tasks fit each gene, route or skill, for routing and for its tuning. A clear fit scores near 1."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple
 
-from graphmem.graph.links import Link, LinkType, Subgraph
-from graphmem.graph.nodes import Kind, Node, digest
-from graphmem.recall.examples import Task
-from graphmem.recall.tunings import Tuning
-from graphmem.search.seeds import Seed
-from graphmem.text.mentions import rarity, spoken
-from graphmem.text.words import query_terms
+import numpy as np
+from numpy.typing import NDArray
+
+from graphmem.graph.nodes import Kind
+from graphmem.recall.examples import Examples
+from graphmem.recall.roster import Reading, Roster
+from graphmem.recall.tables import Runs, Table
+from graphmem.recall.tunings import UNTUNED, Tuning
 
 THRESHOLD = 0.54
 
-# What a gene's signals mean together says more than any one of them. `benchmarks/routing.py` measures these shares.
-_TOGETHER, _WORDS, _BEST_SIGNAL = 0.7, 0.2, 0.1
-_QUOTED = 0.8
-_DESCRIBED = 1.33  # a skill has a description where a gene has examples of tasks, so a true fit scores lower
-_ALSO_RANS, _CROWDING = slice(4, 12), 0.6
+# What a gene's signals mean together says more than any one of them. docs/benchmarks.md measures these shares.
+_TOGETHER, _WORDS, _BEST_SIGNAL = 0.7, 0.16, 0.1
+_FOREIGN = 0.3  # in another language, meaning has to stand in for words too
+_TIGHT, _MANY, _LEAST_DEMAND = 0.3, 0.065, 0.012
+_ASKING = 0.05  # any two requests are somewhat alike, and that is no reason to fit more of them
+_MOST_LOST = 0.1
+_WORDS_ALONE, _SIGNAL_ALONE, _EXAMPLES_ALONE = 0.47, 0.5, 0.8
+_MOST_WORDS = 2
+_DESCRIBED = 1.23  # a skill has a description where a gene has examples of tasks, so a true fit scores lower
+_LEADERS, _ALSO_RANS, _CROWDING = 4, 8, 0.47
 
 
-@dataclass(frozen=True)
-class Lit:
-    """`quoted` is what the signal is worth alone, if the task holds it word for word."""
+class Fits(NamedTuple):
+    """Each gene by itself."""
 
-    strength: float
-    quoted: float
-    by: Literal["words", "meaning"]
-
-
-class _Lead(NamedTuple):
-    link: Link
-    quoted: float
-    strength: float
+    near: Table  # by meaning and words
+    meant: Table  # the same, less what the gene asks of any task
+    lift: Table  # the part of that which its examples gave
+    quoted: Table  # by a signal that the task holds word for word
+    alone: Table  # the same, if no other gene shared the signal
+    raised: Table
 
 
-class Quote(NamedTuple):
-    """A signal that the task holds word for word, and what it gives one gene."""
+class Scores(NamedTuple):
+    """Each gene among the others."""
 
-    signal: str
-    worth: float
-    alone: float  # its worth if no other gene shared it
-    edge: float  # what it adds to the gene's meaning, as the best signal
-
-
-class Fit(NamedTuple):
-    """How a task meets a gene, route or skill as it was written, before any tuning."""
-
-    meant: float
-    cosine: float
-    quotes: Sequence[Quote] = ()
-    via: Link | None = None  # from its strongest signal
+    strength: Table
+    written: Table  # by meaning and words, without its examples
+    asked_for: NDArray[np.bool_]  # in so many words
 
 
-class Score(NamedTuple):
-    strength: float
-    meant: float
-    asked_for: bool  # in so many words
+class Scorer:
+    """A roster with what it was taught, or `only` one of its genes."""
+
+    def __init__(self, roster: Roster, tunings: Mapping[str, Tuning], only: int | None = None) -> None:
+        self.roster, self.tunings = roster, tunings
+        self._genes = slice(None) if only is None else slice(only, only + 1)
+        self._leads = slice(None) if only is None else roster.runs.of(only)
+        self._runs, self._embedded = Runs(roster.runs.sizes[self._genes]), roster.embedded[self._genes]
+        taught = [tunings.get(node.id, UNTUNED) for node in roster.nodes[self._genes]]
+        self._raised = np.array([tuning.raised for tuning in taught], np.float32)
+
+        leads = zip(roster.leads[self._leads], (taught[owner].weights for owner in self._runs.owners), strict=True)
+        weights = [lead.link.weight * (moved.get(lead.key, 1) if moved else 1) for lead, moved in leads]
+        self._weights = np.array(weights, np.float32)
+        self._worth = self._weights * roster.shares[self._leads]
+
+        headings, by_gene = roster.headings[self._genes], [tuning.examples for tuning in taught]
+        self._length, self._count = np.linalg.norm(headings, axis=1), (self._runs.sizes + 1).astype(np.float32)
+        vectors = roster.stack([example.task.vector for own in by_gene for example in own])
+        self._examples = Examples(by_gene, vectors, headings) if any(by_gene) else None
+
+    def fit(self, reading: Reading) -> Fits:
+        lit, quoted = reading.lit[:, self._leads], reading.quoted[:, self._leads]
+        best, words = self._most(lit * self._worth), np.minimum(reading.words[:, self._genes], _MOST_WORDS)
+        near, meant, lift = self._by_meaning(reading, best, words)
+        if not self._embedded.all():
+            by_words = self._by_words(reading, best, words)
+            near, meant, lift = np.where(self._embedded, (near, meant, lift), by_words)
+        raised = np.zeros_like(near) + self._raised
+        return Fits(near, meant, lift, self._most(quoted * self._worth), self._most(quoted * self._weights), raised)
+
+    def strongest_lead(self, reading: Reading, place: int) -> int | None:
+        """The column of the signal that did most for this gene, for the first task."""
+        own = self.roster.runs.of(place)
+        quoted, lit = ((table[0, own] * self._worth[own]).tolist() for table in (reading.quoted, reading.lit))
+        strongest = max(zip(quoted, lit, range(own.start, own.stop), strict=True), default=(0, 0, 0))
+        return strongest[2] if any(strongest[:2]) else None
+
+    def _most(self, by_lead: Table) -> Table:
+        return self._runs.reduce(np.maximum, by_lead)
+
+    def _by_meaning(self, reading: Reading, best: Table, words: Table) -> tuple[Table, Table, Table]:
+        along, foreign = reading.along[:, self._genes], reading.foreign[:, self._genes]
+        worded = _WORDS * words**0.75
+        near = self._meaning(along, self._length, best, foreign) + worded
+        written = near - _demand(self._length, self._count)
+        if not self._examples:
+            return near, written, np.zeros_like(near)
+        more = self._examples.by_meaning(reading.tasks, reading.vectors)
+        best, foreign = np.maximum(best, self.roster.closeness(more.nearest)), np.minimum(foreign, more.foreign)
+        near, count = self._meaning(along + more.along, more.length, best, foreign) + worded, self._count + more.count
+        taught = near - _demand(more.length, count) - _ASKING * np.log(count / self._count)
+        # Examples on one subject must not undo what several written signals cover.
+        lift = np.maximum(taught - written, -_MOST_LOST / np.maximum(self._count - 1, 1) ** 2) * (more.count > 0)
+        return near, written + lift, lift
+
+    def _meaning(self, along: Table, length: Table, best: Table, foreign: Table) -> Table:
+        together = self.roster.closeness(along / np.maximum(length, 1e-6))
+        return np.asarray((_TOGETHER * together + _BEST_SIGNAL * best) * (1 + _FOREIGN * foreign))
+
+    def _by_words(self, reading: Reading, best: Table, words: Table) -> tuple[Table, Table, Table]:
+        lift = _EXAMPLES_ALONE * self._examples.by_words(reading.tasks) if self._examples else np.zeros_like(best)
+        near = _WORDS_ALONE * words + _SIGNAL_ALONE * best + lift
+        return near, near, lift
 
 
-def light(task: str, signals: Sequence[Seed]) -> dict[str, Lit]:
-    said = spoken(task)
-    lit = {}
-    for seed in signals:
-        name = seed.node.name
-        held = len(seed.matched) / max(len(query_terms(name)), 1)
-        quoted = _QUOTED * (0.7 + 0.3 * rarity(name)) if seed.matched and spoken(name) in said else 0
-        strength = held if seed.meaning is None else seed.meaning
-        if quoted or strength > 0:
-            lit[seed.node.id] = Lit(strength, quoted, "words" if held > 0.5 or seed.meaning is None else "meaning")
-    return lit
+def score(fits: Fits, kind: Kind) -> Scores:
+    factor = _DESCRIBED if kind == Kind.SKILL else 1
+    meant = (fits.meant - _CROWDING * _crowd(fits.meant)) * factor
+    strength = np.maximum(meant, fits.quoted) + 0.1 * np.maximum(np.minimum(meant, fits.quoted), 0)
+    return Scores(strength - fits.raised, meant - fits.lift * factor, fits.alone - fits.raised >= THRESHOLD)
 
 
-def trigger(lit: Mapping[str, Lit], wholes: Sequence[Seed], graph: Subgraph) -> dict[str, Fit]:
-    """Each that the task touches. `wholes` are those found directly."""
-    leads = _leads(lit, graph)
-    found = {seed.node.id: seed for seed in wholes if seed.node.id in graph.nodes}
-    least, unfound = min((seed.meaning for seed in wholes if seed.meaning is not None), default=0), furthest(wholes)
-
-    def fit(node_id: str, by: Iterable[_Lead]) -> float:
-        return _fit(found.get(node_id), least, max((lead.strength for lead in by), default=0))
-
-    fits = {node_id: fit(node_id, leads[node_id]) for node_id in {*found, *leads}}
-    crowds = {
-        kind: _crowd([each for node_id, each in fits.items() if graph.nodes[node_id].kind == kind])
-        for kind in {graph.nodes[node_id].kind for node_id in fits}
-    }
-
-    def quote(node_id: str, lead: _Lead) -> Quote:
-        edge = fit(node_id, [lead]) - fit(node_id, (each for each in leads[node_id] if not each.quoted))
-        signal = lead.link.source
-        return Quote(signal_key(graph.nodes[signal]), lead.quoted, lit[signal].quoted * lead.link.weight, max(edge, 0))
-
-    def measured(node_id: str) -> Fit:
-        kind, whole = graph.nodes[node_id].kind, found.get(node_id)
-        best = max(leads[node_id], key=lambda lead: (lead.quoted, lead.strength), default=None)
-        return Fit(
-            meant=(fits[node_id] - _CROWDING * crowds[kind]) * (_DESCRIBED if kind == Kind.SKILL else 1),
-            cosine=whole.cosine if whole and whole.cosine is not None else unfound,
-            quotes=[quote(node_id, lead) for lead in leads[node_id] if lead.quoted],
-            via=best.link if best else None,
-        )
-
-    return {node_id: measured(node_id) for node_id in fits}
+def _demand(length: Table, count: Table) -> Table:
+    """The more texts a gene has, and the more they agree, the nearer to their mean a task of its own comes."""
+    return np.asarray(_LEAST_DEMAND + _TIGHT * (length / count - 1) + _MANY * np.log(count / 2))
 
 
-def _leads(lit: Mapping[str, Lit], graph: Subgraph) -> defaultdict[str, list[_Lead]]:
-    """By where they lead. A signal that many genes share counts for less."""
-    triggers = [link for link in graph.links if link.type == LinkType.TRIGGERS and link.source in lit]
-    sharers = Counter((link.source, graph.nodes[link.target].kind) for link in triggers)
-    leads = defaultdict(list)
-    for link in triggers:
-        signal, worth = lit[link.source], link.weight * sharers[link.source, graph.nodes[link.target].kind] ** -0.25
-        leads[link.target].append(_Lead(link, signal.quoted * worth, signal.strength * worth))
-    return leads
-
-
-def score(fit: Fit, tuning: Tuning, task: Task) -> Score:
-    """The last word on a gene, for routing and for the harness that tunes it."""
-    meant, quoted, alone = fit.meant + tuning.lift(task, fit.cosine), 0.0, 0.0
-    if weighed := [(quote, tuning.weights.get(quote.signal, 1)) for quote in fit.quotes]:
-        meant += max(quote.edge * weight for quote, weight in weighed) - max(quote.edge for quote in fit.quotes)
-        quoted, alone = max((quote.worth * weight, quote.alone * weight) for quote, weight in weighed)
-    strength = max(meant, quoted) + 0.1 * max(min(meant, quoted), 0)
-    return Score(strength - tuning.raised, meant, alone - tuning.raised >= THRESHOLD)
-
-
-def furthest(wholes: Sequence[Seed]) -> float:
-    """The cosine to assume of what the search did not bring."""
-    return min((seed.cosine for seed in wholes if seed.cosine is not None), default=0)
-
-
-def signal_key(signal: Node) -> str:
-    """How an edit names a signal, without its words."""
-    return digest(signal.key)
-
-
-def _crowd(fits: list[float]) -> float:
+def _crowd(meant: Table) -> Table:
     """Among many genes on like subjects, one will fit any task somewhat. It has to stand out from the also-rans."""
-    return max(sum(sorted(fits, reverse=True)[_ALSO_RANS]) / (_ALSO_RANS.stop - _ALSO_RANS.start), 0)
-
-
-def _fit(whole: Seed | None, least_meaning: float, best_signal: float) -> float:
-    words = min(whole.words, 1.5) if whole else 0
-    if whole and whole.meaning is None:  # no model, or no vector yet
-        return 0.6 * words + 0.5 * best_signal
-    meaning = whole.meaning if whole and whole.meaning is not None else least_meaning
-    return _TOGETHER * meaning + _WORDS * words + _BEST_SIGNAL * best_signal
+    also_rans = np.sort(meant, axis=1)[:, -_LEADERS - _ALSO_RANS : -_LEADERS]
+    return np.asarray(np.maximum(also_rans.sum(axis=1, keepdims=True) / _ALSO_RANS, 0))

@@ -17,7 +17,7 @@ from graphmem.graph.nodes import Kind, Node, Status
 from graphmem.graph.scopes import SHARED, is_private, narrowest, narrowness, reach
 from graphmem.memory import steering
 from graphmem.memory.arguments import Scope
-from graphmem.memory.ledger import STANDING, case_key, case_text, copies_of
+from graphmem.memory.ledger import STANDING, case_key, case_text, copies_of, is_of_namesake, lives
 from graphmem.operation import operation
 from graphmem.recall.routing import genes_for
 from graphmem.store.port import Filter
@@ -109,17 +109,17 @@ def delete_case(
 @operation("POST /v1/eval")
 def evaluate(call: Call, cases: Given | None = None) -> Evaluation:
     """Route these cases, or else the stated ones that you can see, and say which fail. Nothing is stored."""
-    skipped = []
+    asked, skipped = [], []
     if cases is None:
         stored = [node for node in _visible(call) if node.props["source"] == "stated"]
-        asked = [(case_of(node), [*filter(call.caller.may_use, node.props["scopes"])]) for node in stored]
-        names = call.names()
-        skipped = [
-            (case, scopes)
-            for case, scopes in asked
-            if not all(names.resolve(name, [Kind.GENE], scopes) for name in case.expected)
-        ]
-        asked = [each for each in asked if each not in skipped]
+        names, genes = call.names(), steering.visible(call, Kind.GENE)
+        for node in stored:
+            case, scopes = case_of(node), [*filter(call.caller.may_use, node.props["scopes"])]
+            gone = not all(names.resolve(name, [Kind.GENE], scopes) for name in case.expected)
+            if gone or any(is_of_namesake(node, gene) for gene in genes):
+                skipped.append(case)
+            else:
+                asked.append((case, scopes))
     else:
         asked = [(case, [*call.caller.scopes]) for case in steering.definitions(cases, read_cases, "case")]
     got = [(case, genes_for(call, case.task, scopes)) for case, scopes in asked]
@@ -128,7 +128,7 @@ def evaluate(call: Call, cases: Given | None = None) -> Evaluation:
         for case, genes in got
         if not is_met(*([*map(node_key, names)] for names in (genes, case.expected, case.wrong)))
     ]
-    return Evaluation(passed=len(got) - len(failed), failed=failed, skipped=[case for case, _ in skipped])
+    return Evaluation(passed=len(got) - len(failed), failed=failed, skipped=skipped)
 
 
 def stated(
@@ -171,7 +171,7 @@ def save_cases(draft: Draft, nodes: Sequence[Node]) -> list[CaseSaved]:
     """Weaker evidence never replaces stronger, and an example goes when its case no longer speaks for it."""
     draft.load(node.address for node in nodes)
     saved = []
-    for node in nodes:
+    for node in _with_lives(draft, nodes):
         before = draft.current(node.address)
         if before and weight_of(before) > weight_of(node):
             saved.append(CaseSaved(id=before.id, scope=node.scope, status="unchanged"))
@@ -184,6 +184,21 @@ def save_cases(draft: Draft, nodes: Sequence[Node]) -> list[CaseSaved]:
             if example.status in STANDING and not (gene and gene.key in wanted):
                 draft.amend(example, Status.DELETED)
     return saved
+
+
+def _with_lives(draft: Draft, cases: Sequence[Node]) -> list[Node]:
+    named = [_genes_of(draft.names, case, case.props["scopes"]) for case in cases]
+    ids = {gene for own in named for gene in own}
+    genes = {gene.id: gene for gene in draft.find(Filter(ids=ids))} if ids else {}
+    return [
+        replace(case, props={**case.props, **lives(genes[each] for each in own if each in genes)})
+        for case, own in zip(cases, named, strict=True)
+    ]
+
+
+def _genes_of(names: Names, case: Node, scopes: Sequence[str]) -> list[str]:
+    said = (*case.props["expected"], *case.props["wrong"])
+    return [gene.id for name in said for gene in names.resolve(name, [Kind.GENE], scopes)[:1]]
 
 
 def genes_named(names: Names, wanted: Sequence[str], scopes: Sequence[str]) -> list[Listing]:

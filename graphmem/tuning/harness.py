@@ -1,6 +1,6 @@
 """One bounded step, repeated: propose an edit, and keep it only if the cases agree. It is given no sealed case."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 from pydantic import BaseModel
@@ -8,17 +8,16 @@ from pydantic import BaseModel
 from graphmem.call import Call
 from graphmem.changes.draft import Draft
 from graphmem.errors import Conflict
-from graphmem.gate.judgment.examples import read_examples
 from graphmem.graph.links import LinkType
 from graphmem.graph.nodes import Node, now
 from graphmem.graph.scopes import is_private
 from graphmem.store.port import Filter
-from graphmem.tuning.bench import Attempt, Bench, Trial, mean_credit, passing
-from graphmem.tuning.cases import case_node, part_of
-from graphmem.tuning.edits import Edit, proposals
+from graphmem.tuning.bench import NO_EDIT, Attempt, Bench, Trial, mean_credit, passing
+from graphmem.tuning.cases import part_of
+from graphmem.tuning.edits import Edit, clusters, proposals
+from graphmem.tuning.guard import small_talk, stirs
 
 _SAVE_EVERY = 50  # steps that keep nothing: done again, they end the same
-_EVERY_NTH_PLEASANTRY = 5
 _NOISE = 1e-9
 
 
@@ -43,7 +42,7 @@ def helps(before: Sequence[float], after: Sequence[float]) -> bool:
 class Harness:
     def __init__(self, call: Call, run: Node, cases: Sequence[Node], learned: Sequence[Node]) -> None:
         self._call, self.run, self.state = call, run, State.model_validate(run.props)
-        talk = {case.id: case for case in _small_talk({case.scope for case in cases})}
+        talk = {case.id: case for case in small_talk({case.scope for case in cases})}
         self.bench = Bench(call, [*cases, *talk.values()], learned)
         self._talk = [trial for trial in self.bench.trials if trial.case.id in talk]
         self.held_in, self.held_out = (
@@ -53,20 +52,26 @@ class Harness:
 
     def go_on(self, cap: int) -> bool:
         """Until nothing helps, or the cap: then False."""
-        edits = self._untried()
-        while edit := next(edits, None):
-            if self.state.steps >= cap:
-                return False
-            if self._step(edit):
-                edits = self._untried()
-        return True
-
-    def _untried(self) -> Iterator[Edit]:
-        while True:
-            yield from (edit for edit in proposals(self.held_in) if edit.mark not in self.state.tried)
+        while self._sweep(cap):
             if not self.state.helped:
-                return
+                return True
             self.state = State(steps=self.state.steps)
+        return False
+
+    def _sweep(self, cap: int) -> bool:
+        """Over the failures, which are clustered anew whenever they may have become others."""
+        spent: set[Hashable] = set()
+        waiting = clusters(self.held_in)
+        while cluster := next((each for each in waiting if each.key not in spent), None):
+            for edit in (each for each in proposals(cluster, self.held_in) if each.mark not in self.state.tried):
+                if self.state.steps >= cap:
+                    return False
+                if self._step(edit):
+                    waiting = clusters(self.held_in)
+                    break
+            else:
+                spent.add(cluster.key)
+        return True
 
     def _step(self, edit: Edit) -> bool:
         """Whether the failures may now be others."""
@@ -74,8 +79,8 @@ class Harness:
         state.steps, state.tried = state.steps + 1, [*state.tried, edit.mark]
         attempt = self.bench.attempt(edit.nodes(self.run.key, state.steps, self._call.index.embedder))
         held_in, held_out, talk = (self._judges(edit, part) for part in (self.held_in, self.held_out, self._talk))
-        before, after = ([mean_credit(part, each) for part in (held_in, held_out)] for each in (None, attempt))
-        if not helps(before, after) or _breaks_cases(attempt, held_in, held_out, talk):
+        before, after = ([mean_credit(part, each) for part in (held_in, held_out)] for each in (NO_EDIT, attempt))
+        if not helps(before, after) or _breaks_cases(attempt, held_in, held_out) or stirs(attempt, talk):
             if not state.steps % _SAVE_EVERY:
                 self._save(edit, [], state)
             return False
@@ -110,9 +115,10 @@ class Harness:
         return changed
 
 
-def _breaks_cases(attempt: Attempt, *parts: Sequence[Trial]) -> bool:
-    """No rise in a score makes up for fewer cases passing."""
-    return any(passing(part, attempt) < passing(part) for part in parts)
+def _breaks_cases(attempt: Attempt, held_in: Sequence[Trial], held_out: Sequence[Trial]) -> bool:
+    """No rise in a score makes up for fewer held-out cases passing, or fewer of those that say what must not come."""
+    forbidding = [trial for trial in held_in if trial.wrong or not trial.expected]
+    return any(passing(part, attempt) < passing(part) for part in (held_out, forbidding))
 
 
 def revised(run: Node, props: dict[str, object]) -> Node:
@@ -130,9 +136,3 @@ def _changed(draft: Draft, nodes: Sequence[Node]) -> set[str]:
     """A case that was purged during the run must not come back as an example."""
     stored = {node.id: node.version for node in draft.find(Filter(ids=[node.id for node in nodes]))}
     return {node.id for node in nodes if stored.get(node.id) != node.version}
-
-
-def _small_talk(scopes: set[str]) -> list[Node]:
-    """Few people write cases that expect nothing, so these stand in."""
-    lines = [each.text for each in read_examples() if each.kind == "pleasantry"][::_EVERY_NTH_PLEASANTRY]
-    return [case_node(line, [], [], scope, ()) for scope in sorted(scopes) for line in lines]

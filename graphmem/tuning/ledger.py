@@ -15,7 +15,7 @@ from graphmem.graph.scopes import is_private
 from graphmem.memory.arguments import Id, Limit
 from graphmem.memory.ledger import LEARNED, STANDING
 from graphmem.operation import operation
-from graphmem.recall.signals import signal_key
+from graphmem.recall.roster import signal_key
 from graphmem.store.port import Filter
 from graphmem.tuning.edits import Action
 

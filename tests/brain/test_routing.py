@@ -78,6 +78,21 @@ def test_requires_pulls_genes_in_past_the_limit_and_a_cycle_ends(brain):
     assert routed.genes[1].path[-1].via == "REQUIRES"
 
 
+def test_requires_goes_three_deep_and_a_name_counts_by_its_words(open_brain):
+    brain = open_brain(model="none")
+    brain.put_genes([gene(f"Link{n}", f"xylo{n}", requires=[f"Link{n + 1}"]) for n in range(6)])
+    assert names(brain.route("xylo0")) == ["Link0", "Link1", "Link2", "Link3"]
+    brain.put_genes([gene("RenewCertificates", "openssl")])
+    assert names(brain.route("renew my certificates", threshold=0.1)) == ["RenewCertificates"]
+
+
+def test_a_task_meets_a_gene_that_has_no_signal_in_its_language(open_brain):
+    brain = open_brain()
+    brain.put_genes([gene("Backup", "back up the database", "restore a snapshot"), gene("Trip", "订机票", "预订酒店")])
+    tasks = ("上线前先把数据库备份一下", "book me a flight and a hotel for Monday", "这只猫真可爱", "what a cute cat")
+    assert [names(brain.route(task)) for task in tasks] == [["Backup"], ["Trip"], [], []]
+
+
 @pytest.mark.parametrize("declared_by", ["Weekly", "Hotfix"])
 def test_of_two_that_conflict_the_weaker_drops_with_its_warnings(brain, declared_by):
     def rival(name, other, *signals):

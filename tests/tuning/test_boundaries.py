@@ -2,7 +2,7 @@
 
 import pytest
 
-from graphmem import InvalidInput
+from graphmem import Gene, InvalidInput
 from tests.tuning.teaching import GENES, RITUAL, cases, routed
 
 
@@ -61,7 +61,7 @@ def test_undo_leaves_an_applied_run_to_rollback(ready):
     assert (routed(ready, RITUAL), ready.list_proposals().proposals) == (["Release"], [])
 
 
-def test_a_deleted_genes_cases_and_examples_wait_for_its_name(ready):
+def test_a_deleted_genes_cases_and_examples_wait_for_it_and_not_for_a_namesake(ready):
     taught = cases(RITUAL, "held_in", 2, "Release")
     ready.put_cases(taught)
     ready.tune(apply=True)
@@ -75,6 +75,12 @@ def test_a_deleted_genes_cases_and_examples_wait_for_its_name(ready):
     assert len(ready.evaluate(taught).failed) == 2
     ready.put_genes(GENES)
     assert (ready.evaluate().passed, routed(ready, RITUAL)) == (22, ["Release"])
+
+    ready.delete_gene("Release")
+    ready.put_genes([Gene(name="Release", signals=["free the lock"], strategy="Unlock it in a finally block.")])
+    assert (routed(ready, RITUAL), len(ready.evaluate().skipped), ready.tune().status) == ([], 2, "unchanged")
+    ready.put_cases(taught)
+    assert (ready.tune(apply=True).status, routed(ready, RITUAL)) == ("applied", ["Release"])
 
 
 def test_the_ledger_follows_an_erased_proposal_and_a_deleted_case(ready):

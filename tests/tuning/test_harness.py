@@ -13,7 +13,8 @@ from graphmem.store.port import Filter
 from graphmem.text.case_form import Case
 from graphmem.tuning.bench import Bench
 from graphmem.tuning.edits import MOST_EXAMPLES, clusters, proposals
-from graphmem.tuning.harness import _small_talk, helps
+from graphmem.tuning.guard import small_talk
+from graphmem.tuning.harness import helps
 from tests.tuning.teaching import GENES, RITUAL, cases, passing, routed
 
 SQUIRREL = "squirrel away the acorns"
@@ -121,7 +122,7 @@ def test_a_held_out_case_can_refuse_an_edit_and_a_sealed_one_only_reports(ready,
 
 
 def test_no_edit_may_answer_small_talk(ready):
-    line = max((case.text for case in _small_talk({"shared"})), key=len)
+    line = max((case.text for case in small_talk({"shared"})), key=len)
     ready.put_cases(cases(line, "held_in", 3, "Release"))
     assert (ready.tune(apply=True).status, routed(ready, line)) == ("unchanged", [])
 
@@ -130,7 +131,8 @@ def test_a_signal_is_reweighed_or_dropped_and_a_threshold_moves(ready):
     mars = "can we terraform the dusty planet mars with mirrors and comets"
     ready.put_cases(cases(mars, "held_in", 2))
     assert routed(ready, mars) == ["Migrate"]
-    tried = list(proposals(bench_of(ready).trials))
+    trials = bench_of(ready).trials
+    tried = list(proposals(clusters(trials)[0], trials))
     assert [edit.action for edit in tried][:2] == ["reweigh", "drop"]
     (edit,) = ready.tune(apply=True).edits
     assert (edit.signal, routed(ready, mars), routed(ready, "alter the schema")) == ("terraform", [], ["Migrate"])
@@ -262,9 +264,9 @@ def test_the_harness_scores_as_route_does_and_learns_by_meaning(brain):
     assert (routed(brain, unseen), routed(brain, "what a lovely morning")) == (["Release"], [])
 
     brain.put_cases([Case(task=task) for task in (unseen, "ship the database", "publish a new version, terraform")])
-    trials = [
-        each for each in bench_of(brain).trials if not each.case.text.startswith((*wordings, "copy the database 1"))
-    ]
+    examples = {task for edit in brain.list_edits().edits for task in edit.evidence}
+    trials = [each for each in bench_of(brain).trials if each.case.text not in examples]
+    assert unseen in [trial.case.text for trial in trials]
     for trial in trials:
         genes = brain.route(trial.case.text).genes
         assert [gene.id for gene in genes] == trial.result.genes
