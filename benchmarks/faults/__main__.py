@@ -93,12 +93,12 @@ def main(store: str, folder: str | None, seed: int, **counts: int) -> None:
         server = local_neo4j(root / "neo4j", settings.cache, repository=settings.maven_repository)
         bench = Bench(root, stack.enter_context(forking()), stack.enter_context(server) if store == "neo4j" else None)
         runs: dict[str, Callable[[int, int], object]] = {
-            "edits": lambda edits, seed: contend(bench.site(), edits, seed),
-            "sequences": bench.compare,
+            "full_disks": bench.fill_disk,
+            "outages": bench.lose_neo4j,
             "kills": lambda times, seed: kill(bench.site(), times, seed),
             "kills_with_model": lambda times, seed: kill(bench.site(), times, seed, settings.model),
-            "outages": bench.lose_neo4j,
-            "full_disks": bench.fill_disk,
+            "edits": lambda edits, seed: contend(bench.site(), edits, seed),
+            "sequences": bench.compare,
         }
         for name in filter(counts.get, runs):
             began, figures = time.monotonic(), runs[name](counts[name], seed)

@@ -1,5 +1,6 @@
 """SIGKILL amid writes, imports, purges and compaction."""
 
+import sys
 import time
 
 from benchmarks.faults.services import Site
@@ -19,4 +20,5 @@ def kill(site: Site, times: int, seed: int, model: str = "none") -> dict[str, ob
                 refusals()
             trial.restart()
             trial.check()
+            print(f"{number + 1} of {times} kills survived", end="\r", file=sys.stderr)
         return {"kills": times, **trial.finish(model)}

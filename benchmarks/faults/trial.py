@@ -94,7 +94,7 @@ class Trial:
         return {
             "acknowledged writes": self.ledger.acknowledged,
             "Changes": self._checked,
-            "requests cut off": dict(sorted(self.interrupted.items())),
+            "unanswered": dict(sorted(self.interrupted.items())),
             "of those, landed whole": self.ledger.landed_unanswered,
             "of those, left nothing": self.ledger.vanished_unanswered,
         }

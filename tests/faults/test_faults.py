@@ -32,7 +32,7 @@ def settings_for(home, login=None):
 def test_a_killed_service_loses_no_write_and_leaves_none_half_done(forker, login, tmp_path):
     found = kill(Site(forker, settings_for(tmp_path, login)), times=2, seed=0)
     assert found["acknowledged writes"] >= 14
-    assert sum(found["requests cut off"].values()) == 12
+    assert sum(found["unanswered"].values()) == 12
 
 
 @forks
