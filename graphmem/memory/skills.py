@@ -31,10 +31,12 @@ from graphmem.text.tokens import count_tokens
 
 MOST_FILES = 500
 LARGEST_SKILL = 2 * LARGEST_PAGE
+_DEEPEST = 20
 _SUMMARY_LENGTH = 240
 _WARNINGS, _WARNING_LENGTH, _READ_FOR_WARNINGS = 4, 200, 50_000  # for tool memory
 _TAG_WEIGHT = 0.5  # a tag names a field, in which most tasks are not this skill's
-_SEGMENT = re.compile(r'(?!\.\.?$)[^\\:*?"<>|\x00-\x1f]{1,255}')
+_SEGMENT = re.compile(r'(?![. ]*$)[^\\:*?"<>|\x00-\x1f]{1,255}')
+_GOVERNS_ITS_FOLDER = re.compile(r"(?:^|/)\.(?:git[. ]*(?:/|$)|graphmem)", re.I)
 
 
 class SkillFile(BaseModel):
@@ -45,6 +47,10 @@ class SkillFile(BaseModel):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        if _GOVERNS_ITS_FOLDER.search(self.path):
+            raise ValueError("a skill holds no `.git`, and none of graphmem's own `.graphmem` files")
+        if self.path.count("/") > _DEEPEST:
+            raise ValueError(f"a file lies at most {_DEEPEST} folders deep")
         if not all(map(_SEGMENT.fullmatch, self.path.split("/"))) or self.path.lower() == SKILL_FILE.lower():
             raise ValueError(
                 f"a file's path stays inside the skill's folder, has forward slashes, and is not {SKILL_FILE}"

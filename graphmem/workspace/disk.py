@@ -10,6 +10,7 @@ from pathlib import Path
 
 from graphmem.errors import InvalidInput
 from graphmem.graph.nodes import digest
+from graphmem.whole_files import USUAL, writing_whole
 from graphmem.workspace import marks
 
 TRASH = ".trash"  # Obsidian's own
@@ -51,21 +52,12 @@ class Disk:
 
     def write(self, path: str, data: bytes, *, executable: bool = False) -> None:
         place = self.at(path)
-        draft = place.with_name(f".graphmem-{digest(place.name)}.tmp")
         with self._explained(path, "written"):
             place.parent.mkdir(parents=True, exist_ok=True)
-            draft.unlink(missing_ok=True)  # left by a run that was killed
-            try:
-                with draft.open("xb") as file:
-                    file.write(data)
-                    if replaces := place.exists():
-                        file.flush()
-                        os.fsync(file.fileno())
-                mode = (place if replaces else draft).stat().st_mode
-                draft.chmod(stat.S_IMODE(mode) | stat.S_IXUSR * executable)
-                draft.replace(place)
-            finally:
-                draft.unlink(missing_ok=True)
+            with writing_whole(place, mode=USUAL, durable=place.exists(), draft=digest(place.name)) as file:
+                file.write(data)
+            if executable:
+                place.chmod(stat.S_IMODE(place.stat().st_mode) | stat.S_IXUSR)
 
     def make_state_folder(self) -> None:
         if self.read(f"{STATE}/.gitignore") is None:
