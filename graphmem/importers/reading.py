@@ -4,6 +4,7 @@ import json
 import os
 import platform
 import posixpath
+import re
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
@@ -31,6 +32,7 @@ Reading = Iterator[Finding | Omission]
 PRIVATE = "private"
 HOSTS_FOLDERS = (".claude", ".agents")
 _NOT_ENTERED = ("node_modules", "__pycache__", "vendor")
+_ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
 
 
 def named(path: Path) -> str:
@@ -146,9 +148,20 @@ def _lines(path: Path) -> Iterable[str]:
     if not path.is_file():
         raise InvalidInput("It is not a regular file.")
     with path.open("rb") as file:
-        wide = file.read(2) in (b"\xff\xfe", b"\xfe\xff")
-    with path.open(encoding="utf-16" if wide else "utf-8-sig", errors="replace") as lines:
-        yield from lines
+        encoding = json.detect_encoding(file.read(4))
+    with path.open(encoding=encoding, errors="surrogateescape" if encoding == "utf-8" else "replace") as lines:
+        yield from map(_in_any_encoding, lines)
+
+
+def _in_any_encoding(line: str) -> str:
+    """A line that was no UTF-8 still has its bytes."""
+    if not _ESCAPED_BYTE.search(line):
+        return line
+    data = line.encode(errors="surrogateescape")
+    try:
+        return decode(data).text
+    except InvalidInput:
+        return data.decode(errors="replace")
 
 
 def moment(value: object, *, per_second: int = 1) -> datetime | None:

@@ -20,15 +20,21 @@ _BRACKETED = r"\[\[[^\[\]\n]*+\]\]|\[[^\[\]\n]*+\]|\([^()\n]*+\)|（[^（）\n]*
 _ITEM = re.compile(rf"(?:(?<!\\){_QUOTED}|{_BRACKETED}|\d,\d{{3}}\b|[^,，、;；\n])++")
 _WRAPPED = re.compile(r'\[\[([^\[\]]++)\]\]|\[([^\[\]]++)\]|`([^`]++)`|“([^“”]++)”|"([^"]++)"|\*\*([^*]++)\*\*')
 _NOTHING = re.compile(r"[(（]?(?:none|n/a|nil|无|暂无|没有|[-—–]*)[)）.。]?", re.I)
+_COLOUR_CODE = re.compile(r"\x1b(?:\[[0-9;]*+m)?")
 _COMMENT = re.compile("<!--|%%|<(?:pre|code|script|style|br)", re.I)
 
 
+def as_typed(text: str) -> str:
+    """Clean, and without the colour codes that come with what is copied from a terminal."""
+    return clean(_COLOUR_CODE.sub("", text))
+
+
 def _one_line(value: Any) -> Any:
-    return " ".join(clean(value).replace("\ufeff", "").split()) if isinstance(value, str) else value
+    return " ".join(as_typed(value).replace("\ufeff", "").split()) if isinstance(value, str) else value
 
 
 def _trimmed(value: Any) -> Any:
-    return clean(value).replace("\ufeff", "").strip() if isinstance(value, str) else value
+    return as_typed(value).replace("\ufeff", "").strip() if isinstance(value, str) else value
 
 
 def distinct(values: Any) -> Any:

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from pydantic import ValidationError
 
 from graphmem.errors import InvalidInput
-from graphmem.text.decoding import clean
 from graphmem.text.form_values import (
     NAME_LENGTH,
+    as_typed,
     explain,
     is_nothing,
     read_name,
@@ -61,7 +61,7 @@ class _Draft:
 
 
 def is_gene_file(text: str) -> bool:
-    text = clean(text)
+    text = as_typed(text)
     if is_json(text):
         return holds_genes(text)
     return any(part.name in ("signals", "strategy") for draft in _drafts(text) for part in draft.fields)
@@ -69,7 +69,7 @@ def is_gene_file(text: str) -> bool:
 
 def read_genes(text: str) -> list[Gene]:
     """The genes of a Markdown or JSON text. InvalidInput names the gene, its line and the cause."""
-    text = clean(text)
+    text = as_typed(text)
     if is_json(text):
         found = read_json_genes(text)
     else:
@@ -83,7 +83,7 @@ def read_genes(text: str) -> list[Gene]:
 
 def without_genes(text: str) -> str:
     """What else the text says."""
-    text = clean(text)
+    text = as_typed(text)
     if is_json(text):
         return without_json_genes(text)
     taken = {number for draft in _drafts(text) for number in draft.lines}

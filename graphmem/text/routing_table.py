@@ -8,12 +8,12 @@ from itertools import zip_longest
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from graphmem.errors import InvalidInput
-from graphmem.text.decoding import clean
 from graphmem.text.form_values import (
     NAME_LENGTH,
     Line,
     Name,
     Phrases,
+    as_typed,
     explain,
     is_nothing,
     quote,
@@ -64,13 +64,13 @@ class _Table:
 
 
 def has_routing_table(text: str) -> bool:
-    return next(_tables(clean(text)), None) is not None
+    return next(_tables(as_typed(text)), None) is not None
 
 
 def read_routes(text: str) -> list[Route]:
     """The routes of every routing table in the text. Rows for the same task are joined."""
     routes: dict[str, Route] = {}
-    for table in _tables(clean(text)):
+    for table in _tables(as_typed(text)):
         for number, cells in table.rows.items():
             try:
                 route = _route(table, cells)
@@ -84,7 +84,7 @@ def read_routes(text: str) -> list[Route]:
 
 def without_routes(text: str) -> str:
     """What else the text says."""
-    text = clean(text)
+    text = as_typed(text)
     taken = {number for table in _tables(text) for number in table.lines}
     rest = "\n".join(line for number, line in enumerate(text.split("\n")) if number not in taken)
     return rest.strip("\n") + "\n" if rest.strip() else ""
