@@ -24,7 +24,7 @@ from graphmem.graph.scopes import scope_of
 from graphmem.home import Home
 from graphmem.learning.compaction.compacting import compact_if_due
 from graphmem.learning.idleness import end_idle_tasks
-from graphmem.memory import agents
+from graphmem.memory import agents, passes
 from graphmem.memory.gate_log import log_decision
 from graphmem.memory.invitations import accept_invitation
 from graphmem.memory.upkeep import Upkeep
@@ -124,8 +124,10 @@ class Brain(Operations):
     def _agent(self, store: Store) -> Caller:
         """Remembered only until any agent changes, so a revocation holds from the next call, in every process."""
         name, token = self._context.agent or OWNER, self._context.token
+        if token and token.startswith(passes.SIGN_IN):  # it ends with no change to its agent
+            return agents.by_token(store, token)
         if token is not None:
-            key, find = ("token", agents.hashed(token)), partial(agents.by_token, store, token)
+            key, find = ("token", passes.hashed(token)), partial(agents.by_token, store, token)
         else:
             key, find = ("agent", name), partial(agents.by_name, store, name)
         return self._memo.of(store.head(), [Kind.AGENT], key, find)
