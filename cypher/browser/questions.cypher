@@ -7,7 +7,7 @@ WITH '' AS about
 MATCH (gene:Graphmem:Gene {status: 'active'}) WHERE toLower(gene.name) CONTAINS toLower(about)
 WITH gene ORDER BY COUNT { (gene)-[:DISPATCHES]->()-[:LOADS]->() } DESC, gene.name LIMIT 2
 WITH gene, gene.signals[..2] + gene.signals[-1..] + gene.constraints[..2] AS few
-RETURN gene,
+RETURN
   COLLECT { MATCH path = (gene)-[:TRIGGERS|AVOIDS]-(part) WHERE part.name IN few RETURN path } AS parts,
   COLLECT { MATCH path = (gene)-[:DISPATCHES]->()-[:LOADS]->({status: 'active'}) RETURN path } AS documents;
 

@@ -5,6 +5,7 @@ import unicodedata
 
 from graphmem.errors import InvalidInput
 from graphmem.graph.nodes import digest
+from graphmem.text.unicode import normalize
 
 LONGEST_SLUG = 255
 _NOT_KEPT = re.compile(r"[^a-z0-9+#.]")
@@ -15,7 +16,7 @@ def name_key(name: str) -> str:
     if name.isascii():  # most are, and this is ten times as quick
         kept = _NOT_KEPT.sub(" ", name.lower())
     else:
-        kept = "".join(char if _is_kept(char) else " " for char in unicodedata.normalize("NFKC", name).casefold())
+        kept = "".join(char if _is_kept(char) else " " for char in normalize("NFKC", name).casefold())
     return "-".join(filter(None, (word.strip(".") for word in kept.split())))
 
 
