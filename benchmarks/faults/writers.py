@@ -94,10 +94,11 @@ def talking(dice: Random) -> Iterator[Write]:
 
 
 def purging(dice: Random) -> Iterator[Write]:
+    """It promises nothing of versions, which the ledger takes to be for ever."""
     for slug in (f"mistake-{turn}" for turn in count()):
-        facts = page_facts(slug, 1, text := _page(dice, slug))
-        yield _write(facts, "put_page", slug, text)
-        yield _write(dict.fromkeys(facts), "purge_page", slug)
+        page, text = ("page", slug), _page(dice, slug)
+        yield _write({page: page_facts(slug, 1, text)[page]}, "put_page", slug, text)
+        yield _write({page: None}, "purge_page", slug)
 
 
 def compacting(dice: Random) -> Iterator[Write]:
