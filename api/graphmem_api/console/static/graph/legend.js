@@ -50,7 +50,7 @@ export function legend(canvas) {
       h("span.stroke", { "data-type": type, "--colour": `var(${TINTS[type] ?? "--text-faint"})` });
     const nodeKeys = kinds.map(([kind, nodes]) => key(`node ${kind}`, glyph(kind), kindOf(kind).name, nodes.length));
     const linkKeys = types.map(([type, links]) => key(`edge ${type}`, stroke(type), linkName(type), links.length));
-    fill(keys, h("div", colourBy === "kind" ? nodeKeys : communities(graph)), h("div", linkKeys));
+    fill(keys, colourBy === "kind" ? nodeKeys : communities(graph), linkKeys);
   }
 
   return {

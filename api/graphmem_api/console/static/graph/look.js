@@ -45,7 +45,8 @@ export function look(colourBy) {
     "node.grown": { "underlay-opacity": 0.14 },
     "node.chosen, node.pointed": {
       "underlay-opacity": 0.24,
-      "underlay-padding": 10,
+      "underlay-padding": 8,
+      "text-margin-y": 10,
       color: colour("--text"),
       "z-index": 2,
     },

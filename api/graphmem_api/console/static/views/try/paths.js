@@ -30,7 +30,7 @@ export function paths(routing) {
   new ResizeObserver(() =>
     fill(
       layer,
-      wires.map((ends) => wire(...ends, layer.getBoundingClientRect())),
+      wires.map((ends) => wire(...ends, stops, layer.getBoundingClientRect())),
     ),
   ).observe(element);
   return [element, lost.length > 0 && h("p.faint.dropped", lost.join(" "))];
@@ -79,18 +79,34 @@ function card({ kind, name, via, after, found }) {
   );
 }
 
-/** From the right of one card to the left of the next; within a column, round the outside. */
-function wire(from, to, frame) {
+/** From the right of one card to the left of the next: over any that lie between, and within a column round the side. */
+function wire(from, to, stops, frame) {
   const [a, b] = [from, to].map(({ card }) => card.getBoundingClientRect());
-  const [x1, x2] = [from.column === to.column ? a.left : a.right, b.left].map((x) => x - frame.left);
-  const lean = from.column === to.column ? Math.sign(b.top - a.top) * 0.36 : 0; // towards each other, clear of other wires
-  const [y1, y2] = [a.top + a.height * (0.5 + lean), b.top + b.height * (0.5 - lean)].map((y) => y - frame.top);
-  const [c1, c2] = from.column === to.column ? [x1 - 18, x2 - 18] : [(x1 + x2) / 2, (x1 + x2) / 2];
+  const lean = from.column === to.column ? Math.sign(b.top - a.top) * 0.36 : 0; // towards each other
+  const point = (x, y) => [x - frame.left, y - frame.top];
+  const start = point(lean ? a.left : a.right, a.top + a.height * (0.5 + lean));
+  const end = point(b.left, b.top + b.height * (0.5 - lean));
+  const between = stops
+    .filter(({ column }) => column > from.column && column < to.column)
+    .map(({ card }) => card.getBoundingClientRect());
+  const lane = Math.min(...between.map(({ top }) => top)) - 6;
+  const over = between.length
+    ? [
+        point(Math.min(...between.map(({ left }) => left)), lane),
+        point(Math.max(...between.map(({ right }) => right)), lane),
+      ]
+    : [];
+  const d = [start, ...over, end].map(([x, y], n, points) => {
+    if (!n) return `M${x} ${y}`;
+    const [x0, y0] = points[n - 1];
+    const bend = lean ? x - 18 : (x0 + x) / 2;
+    return `C${bend} ${y0} ${bend} ${y} ${x} ${y}`;
+  });
   const shared = { "--turn": from.column, "--colour": from.card.style.getPropertyValue("--colour") };
   return svg(
     "g",
     shared,
-    svg("path", { d: `M${x1} ${y1}C${c1} ${y1} ${c2} ${y2} ${x2} ${y2}`, pathLength: 1 }),
-    svg("circle", { cx: x2, cy: y2, r: 3 }),
+    svg("path", { d: d.join(""), pathLength: 1 }),
+    svg("circle", { cx: end[0], cy: end[1], r: 3 }),
   );
 }
