@@ -20,9 +20,12 @@ import graphmem_api.server  # noqa: F401
 
 from graphmem import Brain
 from graphmem.cli import main as graphmem
+from graphmem.graph.nodes import Kind
 from graphmem.store.neo4j import Neo4jStore
 from graphmem.store.port import Batch, Head, Store
 from graphmem.store.sqlite import SqliteStore
+
+Aim = Callable[[Batch], object]
 
 
 def main() -> None:
@@ -49,10 +52,11 @@ def serve(variables: dict[str, str], log: str) -> NoReturn:
         for stream in (1, 2):
             os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND), stream)
         os.environ.update(variables)
-        armed = threading.Event()
-        signal.signal(signal.SIGUSR1, lambda *_: armed.set())
+        aims: list[Aim] = []
+        signal.signal(signal.SIGUSR1, lambda *_: aims.append(lambda batch: batch.link or batch.index))
+        signal.signal(signal.SIGUSR2, lambda *_: aims.append(is_of_compaction))
         for store in (SqliteStore, Neo4jStore):
-            store.write = fatal_once(armed, store.write)
+            store.write = fatal(aims, store.write)
         graphmem(["serve", "--port", "0"])
     except Exception:
         traceback.print_exc()
@@ -60,8 +64,12 @@ def serve(variables: dict[str, str], log: str) -> NoReturn:
         os._exit(1)
 
 
-def fatal_once(armed: threading.Event, write: Callable[..., None]) -> Callable[..., None]:
-    """Once armed, SIGKILL comes while the store applies a batch. A kill from outside seldom hits those milliseconds."""
+def is_of_compaction(batch: Batch) -> bool:
+    return any((node.kind, node.name) == (Kind.CHANGE, "compact") for node in batch.put)
+
+
+def fatal(aims: list[Aim], write: Callable[..., None]) -> Callable[..., None]:
+    """SIGKILL comes while the store applies a batch that is aimed at: a kill from outside seldom hits that moment."""
     took = [0.0]
 
     def timed(store: Store, work: Callable[[Head], Batch]) -> None:
@@ -71,7 +79,7 @@ def fatal_once(armed: threading.Event, write: Callable[..., None]) -> Callable[.
             nonlocal began
             batch = work(head)
             began = time.monotonic()
-            if armed.is_set() and (batch.link or batch.index):
+            if any(aim(batch) for aim in aims):
                 delay = random.uniform(0, random.choice(took[-10:]))
                 threading.Timer(delay, os.kill, [os.getpid(), signal.SIGKILL]).start()
             return batch

@@ -16,7 +16,7 @@ def kill(site: Site, times: int, seed: int, model: str = "none") -> dict[str, ob
                     time.sleep(trial.dice.uniform(0, 0.2))
                     trial.service.kill()
                 else:
-                    trial.service.kill_amid_a_write()
+                    trial.service.kill_amid_a_write(of_compaction=number % 10 == 4)
                 refusals()
             trial.restart()
             trial.check()

@@ -76,8 +76,8 @@ class Service:
     def health(self) -> int:
         return httpx.get(f"{self.url}/healthz", timeout=PATIENCE_SECONDS, trust_env=False, verify=False).status_code
 
-    def kill_amid_a_write(self) -> None:
-        self.process.send_signal(signal.SIGUSR1)
+    def kill_amid_a_write(self, *, of_compaction: bool) -> None:
+        self.process.send_signal(signal.SIGUSR2 if of_compaction else signal.SIGUSR1)
 
     def kill(self) -> None:
         self.process.kill()

@@ -16,6 +16,7 @@ from benchmarks.faults.services import Service, Site, wait_until
 from benchmarks.faults.writers import streams
 from graphmem import Client, Unavailable
 from graphmem.call import Call
+from graphmem.graph.nodes import Kind
 from graphmem.store.port import Filter, Head
 
 
@@ -91,9 +92,10 @@ class Trial:
                 wait_until(lambda: not at_rest(brain, _awaiting_vectors), "the vectors", every=1)
         with self.site.open(model) as brain:
             demand_none(at_rest(brain, lambda call, head: self._problems(call, head, everything=True)))
+            changes = at_rest(brain, lambda call, head: call.store.find(Filter(kinds=[Kind.CHANGE]), whole=False))
         return {
             "acknowledged writes": self.ledger.acknowledged,
-            "Changes": self._checked,
+            "Changes": dict(Counter(change.name for change in changes).most_common()),
             "unanswered": dict(sorted(self.interrupted.items())),
             "of those, landed whole": self.ledger.landed_unanswered,
             "of those, left nothing": self.ledger.vanished_unanswered,
