@@ -73,8 +73,7 @@ class Brain(Operations):
         with suppress(Unavailable):  # a brain on a full disk can still be read
             self._upkeep.run_if_due(call)
         self.recall("How do we make the first call as quick as the rest?")
-        if hasattr(psutil, "heap_trim"):  # loading leaves a quarter of a gigabyte that the allocator would keep
-            psutil.heap_trim()
+        _give_back_memory()
 
     def ping(self) -> None:
         """Raises Unavailable unless the store answers."""
@@ -107,6 +106,7 @@ class Brain(Operations):
         """For the service, which has the time: what falls due with nobody asking."""
         end_idle_tasks(self._own_call("end_idle_tasks"))
         compact_if_due(self._own_call("compact"))
+        _give_back_memory()
 
     def close(self) -> None:
         self._resources.close()
@@ -156,6 +156,12 @@ class Brain(Operations):
         if self._store.head().demo != self.settings.demo:
             held, wanted = ("a real brain", "the demo") if self.settings.demo else ("the demo", "a real brain")
             raise Conflict(f"{self.where} holds {held}. Give {wanted} a database of its own, or use `--neo4j local`.")
+
+
+def _give_back_memory() -> None:
+    """The allocator keeps what was freed: after loading, that is a quarter of a gigabyte."""
+    if hasattr(psutil, "heap_trim"):  # not with every C library
+        psutil.heap_trim()
 
 
 def _endpoint(settings: Settings) -> Endpoint | None:

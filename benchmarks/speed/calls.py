@@ -13,8 +13,8 @@ from benchmarks.speed.timing import Clock, Figure, Timing, Work, floor, interlea
 from benchmarks.speed.workload import Workload
 from graphmem import Brain
 from graphmem.graph.nodes import Kind, Status
-from graphmem.search.seeds import find_seeds
-from graphmem.store.port import Filter
+from graphmem.graph.scopes import SHARED
+from graphmem.store.port import Filter, Search
 
 _TIMES_THE_FLOOR = {"query": 3, "route": 2, "recall": 5, "put_page": 3}
 _UNMEASURED = 5
@@ -87,13 +87,12 @@ def _overlap(one: Brain, other: Brain, text: str) -> float:
 
 def _index_recall(brain: Brain, texts: list[str]) -> float:
     """The one figure that looks behind the API, which does not show a search's candidates."""
-    index, scopes = brain._own_call("measure").index, ["shared"]
-    chunks = index.store.entries(Filter(kinds=[Kind.CHUNK], scopes=scopes, statuses=[Status.ACTIVE]))
+    index = brain._own_call("measure").index
     assert index.embedder
-    cosines = index.embedder.embed(texts) @ np.array([each.vector for each in chunks]).T
-    shares = []
-    for text, row in zip(texts, cosines, strict=True):
-        exact = {chunks[place].node.id for place in np.argpartition(-row, _NEAREST)[:_NEAREST]}
-        seeds = find_seeds(index, text, [Kind.CHUNK], scopes, limit=_NEAREST)[Kind.CHUNK]
-        shares.append(len(exact & {seed.node.id for seed in seeds}) / _NEAREST)
+    chunks = index.store.entries(Filter(kinds=[Kind.CHUNK], scopes=[SHARED], statuses=[Status.ACTIVE]))
+    matrix, shares = np.array([each.vector for each in chunks]), []
+    for vector in index.embedder.embed(texts):
+        exact = {chunks[place].node.id for place in np.argpartition(-(matrix @ vector), _NEAREST)[:_NEAREST]}
+        search = Search(kinds=[Kind.CHUNK], scopes=[SHARED], vector=vector, model=index.embedder.id, limit=_NEAREST)
+        shares.append(len(exact & {hit.node.id for hit in index.store.search(search)[Kind.CHUNK].hits}) / _NEAREST)
     return float(np.mean(shares))

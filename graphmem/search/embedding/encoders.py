@@ -43,6 +43,7 @@ class OnnxEncoder:
         onnxruntime.set_default_logger_severity(_ERRORS_ONLY)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = min(os.cpu_count() or 1, _MAX_THREADS)
+        options.enable_cpu_mem_arena = False  # it would keep for good whatever the busiest moment took
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         with ThreadPoolExecutor(1) as beside:
             session = beside.submit(onnxruntime.InferenceSession, folder / ONNX_FILE, options, ["CPUExecutionProvider"])
