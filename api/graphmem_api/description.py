@@ -15,7 +15,7 @@ from pydantic import create_model
 from graphmem.operation import Operation
 from graphmem.surface import OPERATIONS
 from graphmem_api.callers import LONGEST_KEY
-from graphmem_api.problems import DOCUMENTED, Problem
+from graphmem_api.problems import DOCUMENTED, ProblemDetails
 from graphmem_api.routes import InPlay
 
 NEEDS_A_TOKEN = Depends(HTTPBearer(auto_error=False, description="From `graphmem agent add NAME`."))
@@ -46,7 +46,7 @@ def describe(app: FastAPI) -> dict[str, Any]:
         )
     routes = [*operations.routes, *app.routes]
     description = get_openapi(title=app.title, version=app.version, summary=app.summary, routes=routes)
-    description["components"]["schemas"]["Problem"] = Problem.model_json_schema()
+    description["components"]["schemas"]["ProblemDetails"] = ProblemDetails.model_json_schema()
     return description
 
 

@@ -27,7 +27,7 @@ _MEANINGS = {
 }
 
 
-class Problem(BaseModel):
+class ProblemDetails(BaseModel):
     """RFC 9457 problem details. Some carry more fields."""
 
     model_config = ConfigDict(extra="allow")
@@ -37,11 +37,14 @@ class Problem(BaseModel):
     status: int
     code: str = Field(description="Stable, for programs.")
     detail: str = Field(description="What went wrong, and what to do.")
-    request_id: str = Field(description="As in the `X-Request-Id` header and the service's log.")
+    request_id: str = Field(default="", description="As in `X-Request-Id` and the log. None while the service starts.")
 
 
 DOCUMENTED: dict[int | str, dict[str, Any]] = {
-    status: {"description": meaning, "content": {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}}
+    status: {
+        "description": meaning,
+        "content": {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/ProblemDetails"}}},
+    }
     for status, meaning in _MEANINGS.items()
 }
 
