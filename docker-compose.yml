@@ -39,6 +39,8 @@ services:
     # The image has its own health check, on /healthz.
     build: .
     init: true
+    # Calls in flight have a minute to finish.
+    stop_grace_period: 90s
     restart: unless-stopped
     depends_on:
       neo4j:

@@ -8,9 +8,8 @@ from tests.samples import SKILL
 
 GENE = "## Gene: Tidy\n**SIGNALS**: sort the downloads\n**STRATEGY**: Group by month.\n**CONSTRAINTS**: AVOID: haste\n"
 
-pytestmark = pytest.mark.usefixtures("settings")
 
-
+@pytest.mark.usefixtures("settings")
 def test_a_days_work_reads_well(cli, folder):
     root = folder(
         {
@@ -65,6 +64,7 @@ def test_a_days_work_reads_well(cli, folder):
         assert expected in cli(*command.split())
 
 
+@pytest.mark.usefixtures("no_model")
 def test_an_error_names_its_cause(cli, monkeypatch):
     assert cli("page", "get", "nothing", "--json", status=1)["code"] == "not_found"
     assert "limit" in cli("query", "x", "--limit", "many", status=1)
@@ -74,6 +74,7 @@ def test_an_error_names_its_cause(cli, monkeypatch):
     assert "GRAPHMEM_PORT" in cli("stats", status=1)
 
 
+@pytest.mark.usefixtures("no_model")
 def test_accepting_and_purging_need_a_terminal_or_an_owners_token(cli):
     owner, writer = (
         cli("agent", "add", role, "--role", role[:-1], "--json")["token"] for role in ("owner2", "writer2")
@@ -89,6 +90,7 @@ def test_accepting_and_purging_need_a_terminal_or_an_owners_token(cli):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no pseudo-terminals of this kind")
+@pytest.mark.usefixtures("no_model")
 def test_on_a_terminal_review_asks_about_each_proposal(cli):
     cli("agent", "add", "bo")
     cli("gene", "put", "-", "--as", "bo", stdin=GENE + GENE.replace("Tidy", "Untidy") + GENE.replace("Tidy", "Later"))

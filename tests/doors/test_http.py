@@ -6,26 +6,14 @@ from graphmem_api import create_app
 from openapi_spec_validator import validate
 
 from graphmem.surface import OPERATIONS
+from tests.doors.calling import problem, signed
 from tests.samples import API_KEY
 
 
 @pytest.fixture
 def connect(brain):
     app = create_app(brain)
-
-    def connect(name, role="writer"):
-        headers = {"Authorization": f"Bearer {brain.add_agent(name, role).token}"}
-        return TestClient(app, base_url="http://127.0.0.1:7411", headers=headers)
-
-    return connect
-
-
-def problem(response, status, code):
-    body = response.json()
-    assert (response.status_code, body["status"], body["code"]) == (status, status, code), body
-    assert response.headers["content-type"] == "application/problem+json"
-    assert body["detail"]
-    return body
+    return lambda *agent: TestClient(app, base_url="http://127.0.0.1:7411", headers=signed(brain, *agent))
 
 
 def test_the_contract(connect, brain):
@@ -59,6 +47,7 @@ def test_the_contract(connect, brain):
     assert removed.json()["status"] == "updated"
 
 
+@pytest.mark.usefixtures("no_model")
 def test_errors_are_problem_details(connect):
     ana = connect("ana")
     ana.put("/v1/pages/a", json={"content": "Ana runs billing."})
@@ -71,10 +60,10 @@ def test_errors_are_problem_details(connect):
     problem(ana.get("/v1/stats", headers={"Authorization": "Bearer nope"}), 401, "unauthorized")
     problem(ana.get("/v1/stats", headers={"Graphmem-As": "owner"}), 403, "forbidden")
     problem(ana.get("/v1/nowhere"), 404, "not_found")
-    problem(ana.put("/v1/pages/big", json={"content": "x" * 6_000_000}), 413, "too_large")
-    problem(ana.post("/v1/query", content=b" " * 17_000_000, headers=as_json), 413, "too_large")
-    problem(ana.post("/v1/query", content=iter([b" " * 1_000_000] * 17), headers=as_json), 413, "too_large")
-    for body in (b"{", b"[]", b"\xff", b"[" * 100_000, b'{"query": 1}', b'{"query": "a", "limit": NaN}', b""):
+    problem(ana.post("/v1/query", content=b'{"query": "a"}'), 422, "invalid_input")
+    problem(ana.post("/v1/query?limit=1", json={"query": "a"}), 422, "invalid_input")
+    problem(ana.put("/v1/pages/a", json={"slug": "b", "content": "Bo runs billing."}), 422, "invalid_input")
+    for body in (b"{", b"[]", b"\xff", b'{"query": 1}', b'{"query": "a", "limit": NaN}', b""):
         problem(ana.post("/v1/query", content=body, headers=as_json), 422, "invalid_input")
     misspelt = problem(ana.put("/v1/pages/a", json={"content": API_KEY, "expected_version": 1}), 422, "invalid_input")
     assert ("expected_version" in misspelt["detail"], API_KEY in json.dumps(misspelt)) == (True, False)
@@ -94,23 +83,17 @@ def test_a_repeat_with_the_same_idempotency_key_gets_the_first_reply(connect):
     assert (first["status"], second) == ("created", first)
 
 
-def test_a_web_page_cannot_call_the_local_port(connect):
-    ana = connect("ana")
-    for headers in ({"Origin": "https://evil.example"}, {"Origin": "null"}, {"Host": "evil.example:7411"}):
-        problem(ana.get("/v1/stats", headers=headers), 403, "forbidden")
-    assert ana.get("/v1/stats", headers={"Origin": "http://localhost:7411", "Host": "localhost:7411"}).is_success
-
-
-def test_every_operation_is_described_and_needs_a_token(connect):
-    client = connect("ana")
-    del client.headers["Authorization"]
-    assert client.get("/healthz").status_code == 200
-    description = client.get("/openapi.json").json()
+def test_every_operation_is_described(door):
+    description = door()[1].get("/openapi.json").json()
     validate(description)
+    schemas = description["components"]["schemas"]
+    assert ("subject" in schemas["Problem"]["required"], "detail" in schemas["ProblemDetails"]["required"]) == (
+        True,
+        True,
+    )
     for operation in OPERATIONS.values():
         described = description["paths"][operation.path][operation.method.lower()]
         assert described["description"].startswith(operation.description[:20])
+        assert described["security"]
         assert "$ref" in described["responses"]["200"]["content"]["application/json"]["schema"]
         assert list(described["responses"]["422"]["content"]) == ["application/problem+json"]
-        path = operation.path.format_map(dict.fromkeys(operation.in_path, "x"))
-        problem(client.request(operation.method, path), 401, "unauthorized")

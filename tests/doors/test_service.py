@@ -3,18 +3,26 @@
 import json
 import shlex
 import sqlite3
+import sys
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
+import graphmem_api
 import pytest
+from platformdirs import user_data_path
 
+import graphmem
 from graphmem import Brain, Conflict, InvalidInput, Unavailable
+from graphmem.settings import Settings
 from graphmem.store.neo4j.server import check_version
 from graphmem.store.port import FORMAT, Batch
 from tests.samples import API_KEY, slugs
 
 
 def test_commands_go_through_the_server_and_a_kill_loses_nothing(settings, serve, cli, folder, tmp_path):
+    with Brain() as first:
+        first.warm_up()  # so that the model is on this machine
     served = serve()
     agent = served.client(cli("agent", "add", "ana", "--json")["token"])
     # Now only the server can search by meaning.
@@ -35,6 +43,12 @@ def test_commands_go_through_the_server_and_a_kill_loses_nothing(settings, serve
         assert slugs(beside.search("acknowledged")) == ["last"]
     assert "No embedding model" in cli("query", "acknowledged kill")
     assert API_KEY not in served.output
+    watched = {tuple(line.split(" ", 2)[1:]) for line in served.output.splitlines() if line.startswith("watched: ")}
+    assert {place for verb, place in watched if verb == "reaches"} <= {"127.0.0.1", "localhost", "::1"}
+    written = [Path(place) for verb, place in watched if verb == "writes" and "__pycache__" not in place]
+    assert any(place.is_relative_to(tmp_path / "home") for place in written)
+    installed = [Path(sys.prefix), *(Path(package.__file__).parent for package in (graphmem, graphmem_api))]
+    assert [place for place in written if any(map(place.is_relative_to, installed))] == []
 
 
 def test_the_demo_is_apart_and_what_it_suggests_works(settings, login, serve, cli, tmp_path):
@@ -61,6 +75,14 @@ def test_the_demo_is_apart_and_what_it_suggests_works(settings, login, serve, cl
     served.process.terminate()
     assert served.process.wait(120) == 0
     assert not (tmp_path / "home/demo/server.json").exists()
+
+
+def test_by_default_the_data_is_in_the_users_folders_and_not_beside_the_package(monkeypatch):
+    monkeypatch.delenv("GRAPHMEM_HOME")
+    monkeypatch.delenv("GRAPHMEM_CACHE")
+    settings = Settings.load()
+    assert (settings.home, settings.host) == (user_data_path("graphmem", appauthor=False), "127.0.0.1")
+    assert not settings.home.is_relative_to(settings.cache)
 
 
 def test_a_home_never_falls_back_to_another_store(neo4j, neo4j_login, tmp_path):
