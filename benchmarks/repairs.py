@@ -10,13 +10,18 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import mean
 
 from benchmarks import sets
+from benchmarks.vectors import kept_vectors
 from graphmem import Brain
 
 LISTS = ("tool_errors.txt", "tool_errors_held_out.txt")
 ROUNDS = 4
+SORTS = RECURRING, UNRELATED, NEAR = (
+    "Recurrences that get the repair",
+    "Unrelated errors that get none",
+    "Near misses too",
+)
 FOLDERS = ("/home/ana/src", "/Users/li/work", "/srv/apps", "/tmp/build", "/opt/项目")
 WORDS = ("billing", "search", "cart", "ledger", "export", "gateway", "mailer", "reports", "checkout", "indexer")
 LEADS = ("{}", "This just happened, can you fix it?\n{}", "又报错了：\n{}", "I get this when I run it: {}")
@@ -84,10 +89,10 @@ def tool(command: str, output: str | None = None) -> dict[str, object]:
     return {"role": "tool", "speaker": "Bash", "content": f"{command}\n{outcome}", "failed": output is not None}
 
 
-def run(brain: Brain, name: str) -> dict[str, dict[bool, list[bool]]]:
-    """For each way of asking: whether it was right, for the errors that had a repair and for those that had none."""
+def run(brain: Brain, name: str) -> dict[str, dict[str, list[bool]]]:
+    """For each way of asking and each sort of error, whether it was right."""
     agent, chance = brain.acting(token=brain.add_agent(Path(name).stem).token), random.Random(7)
-    right: dict[str, dict[bool, list[bool]]] = defaultdict(lambda: defaultdict(list))
+    right: dict[str, dict[str, list[bool]]] = defaultdict(lambda: defaultdict(list))
     mended: dict[str, Failure] = {}
     for number, failure in enumerate(failures(kinds_in(name), chance)):
         session, earlier = str(number), [each for each in mended.values() if each.kind == failure.kind]
@@ -102,9 +107,10 @@ def run(brain: Brain, name: str) -> dict[str, dict[bool, list[bool]]]:
         same = next((each for each in mended.values() if each.output == failure.output), None)
         for way, offered in {"baseline: exact match": same, "baseline: nearest by `session_search`": nearest}.items():
             packets[way] = f"`{offered.repair[0]}`" if offered else ""
+        sort = RECURRING if earlier else NEAR if failure.kind is None else UNRELATED
         for way, packet in packets.items():
             has_it = any(each.repair[0].removeprefix("Edited ") in packet for each in earlier)
-            right[way][bool(earlier)].append(has_it if earlier else not packet)
+            right[way][sort].append(has_it if earlier else not packet)
         if failure.repair:
             agent.append_messages(session, [tool(command) for command in failure.repair])
             mended[session] = failure
@@ -112,11 +118,11 @@ def run(brain: Brain, name: str) -> dict[str, dict[bool, list[bool]]]:
 
 
 def main(lists: list[str]) -> None:
-    print("| List | Asked by | Recurrences | Get the repair | Other errors | Get none |\n|---|---|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as home, Brain(home) as brain:
+    print(f"| List | Asked by | {' | '.join(SORTS)} |\n|---|---|---|---|---|")
+    with kept_vectors(), tempfile.TemporaryDirectory() as home, Brain(home) as brain:
         for name in lists:
             for way, right in run(brain, name).items():
-                cells = (f"{len(right[recurs])} | {mean(right[recurs]):.2f}" for recurs in (True, False))
+                cells = (f"{sum(right[sort])} of {len(right[sort])}" for sort in SORTS)
                 print(f"| {name} | {way} | {' | '.join(cells)} |")
 
 

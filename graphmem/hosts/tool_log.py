@@ -9,11 +9,12 @@ LONGEST_COMMAND = 200  # characters: a longer one is a script, and will not be r
 _FIRST, _LAST = 6, 12
 _CHANGE_OF_FOLDER = re.compile(r"^(?:\$ )?(?:cd \S+ ?(?:&&|;) ?)*")
 _OUTPUT_FILTERS = re.compile(r"(?: 2>&1| ?\| ?(?:head|tail)(?: -?\w+){0,2})+$")
-_ONLY_LOOKS = re.compile(
-    r"(?:ls|dir|cat|head|tail|less|wc|stat|file|pwd|cd|echo|which|where|type|command|test|\[|find|[ef]?grep|rg|diff|ps"
-    r"|lsof|d[fu]|tree|sed -n|git (?:status|diff|log|show|grep))(?: |$)|.* (?:--help|--version)$"
+_READER = re.compile(
+    r"(?:ls|dir|cat|head|tail|less|wc|stat|file|pwd|cd|echo|which|where|type|command -v|test|\[|find|[ef]?grep|rg|diff"
+    r"|ps|lsof|d[fu]|tree|sort|uniq|cut|sed -n|git (?:status|diff|log|show|grep))(?: |$)|.* (?:--help|--version)$"
 )
-_WRITES = re.compile(r"(?<!2)>|&&|\| ?(?:xargs|sudo|tee)| -(?:delete|exec)")
+_WRITES = re.compile(r"(?<!2)>|\$\(|`| -(?:delete|exec)")
+_QUOTED = re.compile(r"'[^']*'|\"[^\"$`]*\"")
 
 
 def bare(command: str) -> str:
@@ -23,8 +24,13 @@ def bare(command: str) -> str:
 
 def acts(command: str) -> bool:
     """Whether a bare command does something that is worth doing again."""
-    only_looks = _ONLY_LOOKS.match(command) and not _WRITES.search(command)
-    return 0 < len(command) <= LONGEST_COMMAND and "`" not in command and not only_looks
+    return 0 < len(command) <= LONGEST_COMMAND and "`" not in command and not only_reads(command)
+
+
+def only_reads(command: str) -> bool:
+    """False when in doubt."""
+    syntax = _QUOTED.sub("''", command).replace("2>&1", "").strip()
+    return not _WRITES.search(syntax) and all(_READER.match(part.strip()) for part in re.split(r"[|;&\n]+", syntax))
 
 
 def resembles(command: str, failed: str) -> bool:

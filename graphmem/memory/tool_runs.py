@@ -12,6 +12,7 @@ from graphmem.text.failures import cause_in, error_in, is_printed
 
 _BAD_STATUS = re.compile(r"\bexit(?:ed with)? (?:code|status):? [1-9]", re.IGNORECASE)
 _BEFORE_PROGRAM = re.compile(r"^(?:(?:\w+=\S*|sudo|time|npx|(?:uv|poetry) run|python[\d.]* -m) )+")
+_SUBCOMMAND = re.compile("[a-z][a-z-]*")
 
 
 @dataclass(frozen=True)
@@ -53,4 +54,14 @@ def runs_in(turns: Sequence[Node]) -> Iterator[Run]:
 def program_of(command: str) -> str:
     """All of a project's own scripts count as one."""
     first = _BEFORE_PROGRAM.sub("", bare(command)).partition(" ")[0]
-    return "./" if first.startswith("./") or first.endswith(".sh") else PurePosixPath(first).name.rstrip("0123456789.")
+    return (
+        "./"
+        if first.startswith(("./", ".\\")) or first.endswith(".sh")
+        else PurePosixPath(first).name.rstrip("0123456789.")
+    )
+
+
+def verb_of(command: str) -> str:
+    """The program with its subcommand, such as `git push`."""
+    _, *arguments = _BEFORE_PROGRAM.sub("", bare(command)).split(" ")
+    return " ".join([program_of(command), *filter(_SUBCOMMAND.fullmatch, arguments[:1])])

@@ -5,18 +5,17 @@ from graphmem.graph.nodes import Kind, Node
 from graphmem.hosts.tool_log import bare
 from graphmem.memory.experience import holds_here, home_of, standing
 from graphmem.memory.sessions import latest_turns
-from graphmem.memory.tool_runs import Run, program_of, runs_in
+from graphmem.memory.tool_runs import Run, program_of, runs_in, verb_of
+from graphmem.recall.asking import Ask
 from graphmem.recall.items import Item
-from graphmem.recall.sources import Ask
 from graphmem.store.port import Filter
 from graphmem.text.commands import destroys, script_of
-from graphmem.text.failures import error_in, is_vague, likeness
-from graphmem.text.failures.signatures import signature
+from graphmem.text.failures import error_in, is_generic, is_unmistakable, likeness
 
 _MOST_READ = 2000
 _LAST_EXCHANGE = 3  # turns: the call, the reply, and the message if it is logged already
-_NEAR_THE_BEST, _FROM_ANOTHER_PROGRAM = 0.8, 0.5
-_FEW_WORDS = 2  # as in "No such file or directory"
+_NEAR_THE_BEST = 0.8
+_CAUTION = "That deletes or stops something, so check first that the cause is the same."
 
 
 def repairs(ask: Ask) -> list[Item]:
@@ -52,28 +51,27 @@ def _fit(call: Call, trace: Node, error: str, command: str) -> float:
     if not trace.props["commands"] and not holds_here(call, trace):  # another project's files were edited
         return 0
     fit = likeness(known, error)
-    if fit and any(map(destroys, trace.props["commands"])):
-        return fit if _is_the_same_call(call, trace, command) else 0
-    if fit and command and _is_generic(known) and script_of(command) != script_of(trace.props["command"]):
+    if fit and (harmful := list(filter(destroys, trace.props["commands"]))):
+        fit *= _has_the_same_target(call, trace, harmful, command)
+    if fit and command and is_generic(known) and script_of(command) != script_of(trace.props["command"]):
         return 0
     if fit and command and program_of(command) != program_of(trace.props["command"]):
-        return fit if not is_vague(known) and likeness(error, known) >= _FROM_ANOTHER_PROGRAM else 0
+        return fit if is_unmistakable(known, error) else 0
     return fit
 
 
-def _is_the_same_call(call: Call, trace: Node, command: str) -> bool:
-    here = [call.caller.project] if call.caller.project else []
-    return bool(trace.props["projects"] == here and bare(command) == trace.props["command"])
-
-
-def _is_generic(error: str) -> bool:
-    """Any script might say it: it is short, or only names a kind of fault."""
-    said = signature(error.partition("\n\n")[0])
-    return is_vague(error) or not (said.wanted or said.names or said.rare or len(said.words) > _FEW_WORDS)
+def _has_the_same_target(call: Call, trace: Node, harmful: list[str], command: str) -> bool:
+    """A like call in the same project, unless the steps name what only the earlier call was about."""
+    earlier, here = trace.props["command"], [call.caller.project] if call.caller.project else []
+    if trace.props["projects"] != here or verb_of(command) != verb_of(earlier):
+        return False
+    only_then = set(earlier.split()) - set(bare(command).split())
+    return not any(word.strip("'\"") in step for word in only_then for step in harmful)
 
 
 def _item(call: Call, trace: Node) -> Item:
     source = "repair" if holds_here(call, trace) else f"repair in {home_of(trace)}"
     shown = {"layer": "experience", "section": "repair", "title": trace.name, "source": source}
     found = {"date": trace.created_at, "score": 1, "why": "the same error was mended before"}
-    return Item.model_validate({**trace.flat(), **shown, **found})
+    text = f"{trace.text}\n{_CAUTION}" if any(map(destroys, trace.props["commands"])) else trace.text
+    return Item.model_validate({**trace.flat(), **shown, **found, "text": text})

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from graphmem.call import Call
 from graphmem.graph.nodes import EXPERIENCE, Kind, Node, Status, digest
+from graphmem.hosts.tool_log import only_reads
 from graphmem.memory.arguments import SessionId
 from graphmem.memory.experience import holds_here
 from graphmem.operation import operation
@@ -18,7 +19,7 @@ from graphmem.recall.repairs import repair_for
 from graphmem.recall.routing import path_text, route
 from graphmem.recall.sent import note_sent
 from graphmem.store.port import Filter
-from graphmem.text.commands import names_command, only_reads, quotes_phrase
+from graphmem.text.commands import names_command, quotes_phrase
 from graphmem.text.failures import cause_in
 from graphmem.text.prohibitions import as_warning
 

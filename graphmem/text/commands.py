@@ -9,10 +9,6 @@ _CODE = re.compile(r"`([^`]+)`")
 _ARGUMENT = re.compile(r"[^\s'\"`;|&(),，。、：]+")
 _OPTION = re.compile(r"(?<![\w-])--?[a-z][a-z-]*")
 _WORD = re.compile(rf"[^\W_{CJK}]{{2,}}")
-_READER = re.compile(
-    r"\s*(?:ls|dir|cat|head|tail|grep|rg|find|tree|wc|du|df|pwd|cd|stat|which|sort|echo|git (?:status|diff|log|show))\b"
-)
-_WRITES = re.compile(r"(?<!2)>|\$\(|`| -(?:delete|exec)")
 _DESTROYS = re.compile(
     r"(?<![\w.-])(?:r[md]|rmdir|rmi|rimraf|del|erase|unlink|shred|truncate|dd|mkfs|wipefs|remove-item|stop-process"
     r"|(?:p|task)?kill(?:all|-port)?|reboot|shutdown|drop(?:db|user)?|delete|destroy|prune|purge|reset|flush\w*"
@@ -46,11 +42,6 @@ def quotes_phrase(command: str, phrase: str) -> bool:
     """A phrase of everyday words, such as `test`, is in too many commands to mean any."""
     wanted = _arguments(phrase)
     return (len(wanted) > 1 or rarity(phrase) > 0.5) and _holds(_arguments(command), wanted)
-
-
-def only_reads(command: str) -> bool:
-    """False when in doubt."""
-    return not _WRITES.search(command) and all(map(_READER.match, re.split(r"[|;&\n]+", command.strip())))
 
 
 def destroys(command: str) -> bool:

@@ -3,6 +3,7 @@
 import pytest
 
 from graphmem.graph.nodes import Kind, Node
+from graphmem.hosts.tool_log import only_reads
 from graphmem.learning.experience.repairs import mishaps, repairs
 from graphmem.text.commands import destroys
 from tests.learning.turns import assistant, tool, user
@@ -135,7 +136,12 @@ def test_commands_that_destroy(harms, commands):
     assert [each for each in commands if destroys(each) != harms] == []
 
 
-def test_a_repair_that_destroys_is_only_for_the_same_call_and_a_generic_error_for_the_same_script(embedded):
+def test_commands_that_only_read():
+    assert all(map(only_reads, ["cd a && ls -l", "grep -E 'a|b>' c 2>&1 | sort", "git log; pwd", "make --help"]))
+    assert not any(map(only_reads, ["cat a | sh", "ls > a", 'echo "$(rm a)"', "find . -delete", "command rm a", "lsb"]))
+
+
+def test_a_repair_that_destroys_is_only_for_a_like_call_and_a_generic_error_for_the_same_script(embedded):
     shop, blog = (embedded.acting(project=name) for name in ("shop", "blog"))
     for task in ("Start the server", "Show the demo"):
         shop.append_messages(task, [user(task), tool("npm start", IN_USE), tool("kill -9 4121\nnpm start")])
@@ -147,6 +153,12 @@ def test_a_repair_that_destroys_is_only_for_the_same_call_and_a_generic_error_fo
     shop.append_messages("push", [tool("git push origin a", "! [rejected] a -> a"), tool("git push -f origin a")])
     assert not shop.complete_task("Publish the branch", "success", session_id="push").strategies
     assert shop.warn("git push origin a", error="! [rejected] a -> a").warnings
+    assert not shop.warn("git push origin main", error="! [rejected] main -> main").warnings
+
+    locked = "fatal: Unable to create '/src/shop/.git/index.lock': File exists."
+    shop.append_messages("lock", [tool("git commit -m one", locked), tool("rm .git/index.lock\ngit commit -m one")])
+    assert "check first that the cause is the same" in shop.warn("git commit -m two", error=locked).rendered
+    assert not blog.warn("git commit -m two", error=locked).warnings
 
     no_file = "FileNotFoundError: [Errno 2] No such file or directory: 'data/cache.db'"
     shop.append_messages("s", [tool("python load.py", no_file), tool("rm -rf data\n./init.sh\npython load.py")])

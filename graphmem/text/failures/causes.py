@@ -15,7 +15,7 @@ _ASIDE = re.compile(
     r"\W*(?:error: )?(?:command |process )?exit(?:ed)?(?: with)?(?: code| status)+\W*\d+\W*$"
     r"|\W*(?:at \S+ ?\(|at \S+:\d+|File \"|raise |throw |hint:|help:|note:|(?:npm )?warn(?:ing)?\b|info\b|debug\b)"
     r"|g?make(?:\[\d+\])?: \*\*\* \[|(?-i:FAILED) \S+$|.*\b\d+ (?:errors?|failed)\b.* in [\d.]+s"
-    r"|.*complete log of this run"
+    r"|.*(?:complete log of this run|exiting now|child returned status)"
     r"|.*due to (?:\d+ )?previous error|\W*(?:build|compilation) (?:fail\w+|terminated)(?: in \w+)?\W*$|\W*$",
     re.IGNORECASE,
 )

@@ -13,11 +13,12 @@ _WORD = re.compile("[a-z]{2,}")
 _TALK = re.compile(r"\b(?:i|me|my|we|you|please|again|why)\b|[我帮吗又？]|怎么")
 _CHINESE, _CHINESE_STOP = re.compile(f"[{CJK}]+"), re.compile("[：，。；（）]")
 _LONG = 6  # words in common
+_FEW = 2  # words, as in "No such file or directory"
 _DISTINCT = 4  # words' worth: fewer, as in "Permission denied", are said of all sorts of trouble
 _EVERYDAY = 3.8  # on the Zipf scale
 _ONE_CAUSE = {"(full)", "(memory)"}  # as good as a code: they are the same trouble whatever was being done
 _SAME_WORDS, _REWORDED, _SAME_CODE, _NAMED = 0.8, 0.7, 0.6, 0.3  # the share of the shorter that must be in the longer
-_OUTWEIGHED = 0.5
+_OUTWEIGHED, _FROM_ANOTHER_PROGRAM = 0.5, 0.5
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,11 @@ class Signature:
     @property
     def wording(self) -> frozenset[str]:
         return self.words | self.faults | self.names
+
+    @property
+    def particulars(self) -> frozenset[str]:
+        """What not every program might say."""
+        return self.wanted | self.codes | self.names | self.rare
 
     def weight_with(self, other: "Signature") -> int:
         """How much the two have in common, in words' worth."""
@@ -67,6 +73,19 @@ def is_vague(cause: str) -> bool:
     """It says too little to be the same error if it comes from another program."""
     chief = signature(cause.partition("\n\n")[0])
     return chief.weight_with(chief) < _DISTINCT
+
+
+def is_generic(cause: str) -> bool:
+    """Any script might say it: it is short, or only names a kind of fault."""
+    chief = signature(cause.partition("\n\n")[0])
+    return not (chief.wanted or chief.rare) and (is_vague(cause) or (not chief.names and len(chief.words) <= _FEW))
+
+
+def is_unmistakable(known: str, met: str) -> bool:
+    """Two like errors are one even if different programs report them."""
+    ours, theirs = signature(known), signature(met)
+    is_particular = ours.particulars & theirs.particulars or ours.wording == theirs.wording
+    return bool(is_particular) and not is_vague(known) and likeness(met, known) >= _FROM_ANOTHER_PROGRAM
 
 
 def likeness(known: str, met: str) -> float:

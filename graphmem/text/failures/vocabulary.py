@@ -26,6 +26,7 @@ _FAULTS = {
     "excess": r"too (?:many|large|long)|exceed(?:ed|s)|rate limit\w*|超[过出限]|过于频繁|过多",
     "rejected": r"rejected|declined|被拒绝",
     "unsupported": r"unsupported|not supported|incompatible|不支持|不兼容",
+    "cut": r"unexpected (?:end of|EOF)|truncated|不完整",
     "read_only": r"read-?only|只读",
 }
 FAULT = re.compile(
@@ -67,8 +68,8 @@ WANTED = re.compile(
     rf"|(?:ClassNotFoundException|NoClassDefFoundError): ({_PART})"
     rf"|(?:(?<=\d: )|(?<=sh: ))({_PART})(?=: not found)"
     rf"|{_OPEN}({_PART}){_CLOSE} ?(?=is not recognized|不是内部|项识别)"
-    rf"|(?<![\w./-])(\w[\w/+-]*\.(?:h|hpp|so|dll|dylib)(?:\.\d+)*)"
-    rf"(?={_CLOSE}?:? (?:no such|file not found|cannot open|没有那个))",
+    rf"|(?<![\w./-])(\w[\w/+-]*\.(?:h|hpp|pm|so|dll|dylib)(?:\.\d+)*)"
+    rf"(?={_CLOSE}?:? (?:no such|in @INC|file not found|cannot open|没有那个))",
     re.I,
 )
 """Software that is not there. Its name may look like a path or an id, and is the whole point."""
