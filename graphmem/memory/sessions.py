@@ -120,11 +120,15 @@ def session_key(session_id: str) -> str:
 
 def latest_turns(call: Call, session_id: str, count: int) -> list[Node]:
     """Oldest first."""
-    own = [call.caller.own_scope]
-    found = call.store.find(Filter(kinds=[Kind.SESSION], keys=[session_key(session_id)], scopes=own))
-    back = [Step([LinkType.NEXT], "in")] * (count - 1)
-    turns = call.store.walk([found[0].props["last"]], back, own).nodes.values() if found else ()
-    return sorted(turns, key=lambda turn: turn.props["place"])
+    own, key = call.caller.own_scope, session_key(session_id)
+
+    def read() -> list[Node]:
+        found = call.store.find(Filter(kinds=[Kind.SESSION], keys=[key], scopes=[own]))
+        back = [Step([LinkType.NEXT], "in")] * (count - 1)
+        turns = call.store.walk([found[0].props["last"]], back, [own]).nodes.values() if found else ()
+        return sorted(turns, key=lambda turn: turn.props["place"])
+
+    return list(call.memo.of(call.store.head(), [Kind.SESSION, Kind.MESSAGE], ("turns", own, key, count), read))
 
 
 def session_node(call: Call, session_id: str) -> Node:

@@ -13,8 +13,8 @@ from graphmem.text.words import query_terms
 
 _PLACES: dict[Section, int] = {"rule": 3, "experience": 30, "knowledge": 5}  # experience has places by kind, too
 _STATEMENTS = 3
-_LEAST, _CROWDING, _ALSO_RANS = 0.44, 0.38, slice(7, 15)
-_OF_THE_BEST, _ANSWERED = 0.75, 0.85
+_LEAST, _CROWDING, _ALSO_RANS = 0.44, 0.25, slice(7, 15)
+_OF_THE_BEST, _ANSWERED = 0.7, 0.85
 _NO_ANSWER = ("handoff", "guideline", "repair")
 _SKILL_OF_THE_BEST = 0.65
 _RELEVANCE, _SAME = 0.7, 0.8
@@ -46,19 +46,19 @@ def fused(items: Sequence[Item]) -> list[Item]:
 
 def diversified(items: Sequence[Item]) -> list[Item]:
     """Maximal marginal relevance, by the words that items share. Each section has only so many places."""
-    waiting = [(item, set(query_terms(item.text))) for item in items if searched(item)]
-    chosen: list[tuple[Item, set[str]]] = []
-
-    def overlap(words: set[str]) -> float:
-        return max((len(words & other) / (len(words | other) or 1) for _, other in chosen), default=0)
-
+    waiting = dict(enumerate(filter(searched, items)))
+    words = {number: set(query_terms(item.text)) for number, item in waiting.items()}
+    overlaps = dict.fromkeys(waiting, 0.0)  # the greatest with any that is chosen
+    chosen: list[Item] = []
     while waiting:
-        best = max(waiting, key=lambda each: _RELEVANCE * each[0].score - (1 - _RELEVANCE) * overlap(each[1]))
-        waiting.remove(best)
-        section = best[0].section
-        if overlap(best[1]) < _SAME and sum(item.section == section for item, _ in chosen) < _PLACES[section]:
+        number = max(waiting, key=lambda each: _RELEVANCE * waiting[each].score - (1 - _RELEVANCE) * overlaps[each])
+        best, its_words = waiting.pop(number), words[number]
+        if overlaps[number] < _SAME and sum(item.section == best.section for item in chosen) < _PLACES[best.section]:
             chosen.append(best)
-    return [item for item in items if not searched(item)] + [item for item, _ in chosen]
+            for each in waiting:
+                shared = len(words[each] & its_words)
+                overlaps[each] = max(overlaps[each], shared / (len(words[each]) + len(its_words) - shared or 1))
+    return [item for item in items if not searched(item)] + chosen
 
 
 def bar(items: Sequence[Item]) -> float:
@@ -69,7 +69,7 @@ def bar(items: Sequence[Item]) -> float:
     scores = sorted((item.score for item in items if searched(item)), reverse=True)
     crowd = sum(scores[_ALSO_RANS]) / (_ALSO_RANS.stop - _ALSO_RANS.start)
     answered = any(item.score >= _ANSWERED for item in items if not searched(item) and item.section not in _NO_ANSWER)
-    least = _LEAST + crowd * _CROWDING * (2 if answered else 1)
+    least = _LEAST + crowd * _CROWDING * (3 if answered else 1)
     return max(min(least, 1), _OF_THE_BEST * min(max(scores, default=0), 1))
 
 

@@ -20,7 +20,8 @@ _ABSENT = 0.5  # a word that nothing holds is often no word at all: a typo, or a
 class Seed:
     """`words` is BM25 as a share of what the query asks for; `meaning` is 0 if unrelated and 1 for a paraphrase.
 
-    `shares` has each matched term's part of `words`, the weightiest term first.
+    `shares` has each matched term's part of `words`, the weightiest term first. `foreign` is the share of the
+    query that is in another script than the node, so that its words could hardly have matched.
     """
 
     node: Node
@@ -28,6 +29,7 @@ class Seed:
     meaning: float | None
     shares: Mapping[str, float]
     cosine: float | None = None
+    foreign: float = 0
 
     @property
     def matched(self) -> tuple[str, ...]:
@@ -97,14 +99,21 @@ def _score(found: Found, embedder: Embedder | None) -> list[Seed]:
     asked = sum(weights.values()) or 1
     usual_length = sum(len(hit.terms) for hit in found.hits) / len(found.hits) or 1
     heaviest_first = sorted(weights, key=lambda term: (-weights[term], term))
+    in_latin = sum(weight for term, weight in weights.items() if term.isascii()) / asked
     seeds = []
     for hit in found.hits:
         damping, held = _K1 * (1 - _B + _B * len(hit.terms) / usual_length), weights.keys() & hit.terms
         counts = [(term, hit.terms.count(term)) for term in heaviest_first if term in held]
         shares = {term: weights[term] * count * (_K1 + 1) / (count + damping) / asked for term, count in counts}
         meaning = embedder.closeness(hit.cosine) if embedder and hit.cosine is not None else None
-        seeds.append(Seed(hit.node, sum(shares.values()), meaning, shares, hit.cosine))
+        foreign = 1 - in_latin if _is_latin(hit.terms) else in_latin
+        seeds.append(Seed(hit.node, sum(shares.values()), meaning, shares, hit.cosine, foreign))
     return seeds
+
+
+def _is_latin(terms: Sequence[str]) -> bool:
+    sample = terms[:: len(terms) // 16 + 1]
+    return 2 * sum(map(str.isascii, sample)) >= len(sample)
 
 
 def _weight(term: str, holders: int, population: int) -> float:

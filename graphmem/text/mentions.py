@@ -4,12 +4,15 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
+from anyascii import anyascii
+
 from graphmem.text.words import CJK, UNIT, commonness, fold, stem
 
 _BREAK = re.compile(r"[\n。]")
 _WORD_OR_RUN = re.compile(rf"[{CJK}]+|{UNIT.pattern}")
 _IS_CJK = re.compile(f"[{CJK}]")
 _QUALIFIER = re.compile(r"[(（][^()（）]*[)）]$")  # as in "Mercury (planet)", which a text calls "Mercury"
+_CHINESE_NAME = re.compile("[\u4e00-\u9fff]{2,4}")
 _LONGEST_NAME = 24  # units
 _MOST_NAMESAKES = 3
 _CAPITAL = 2  # on the Zipf scale: about one word in a hundred has a capital that it does not need
@@ -17,7 +20,7 @@ _CAPITAL = 2  # on the Zipf scale: about one word in a hundred has a capital tha
 
 @dataclass(frozen=True)
 class Phrase:
-    """A name that others may mention. It is `shortened` if it leaves out its title's qualifier."""
+    """A name that others may mention. It is `shortened` if it leaves out a title's qualifier, or its characters."""
 
     written: tuple[str, ...]
     units: tuple[str, ...]
@@ -35,7 +38,17 @@ def phrases(title: str, aliases: Iterable[str]) -> frozenset[Phrase]:
     """What a document may be mentioned by."""
     short = _QUALIFIER.sub("", title)
     found = [*map(phrase, [title, *aliases]), phrase(short, shortened=True) if short != title else None]
+    found += [phrase(spelling, shortened=True) for spelling in _in_pinyin(short.strip())]
     return frozenset(filter(None, found))
+
+
+def _in_pinyin(name: str) -> set[str]:
+    """How English spells a Chinese name: `Feishu`, `Wu Zetian`, `Sima Yan`."""
+    if not _CHINESE_NAME.fullmatch(name) or not rarity(name):
+        return set()
+    syllables = list(map(anyascii, name))
+    spellings = {f"{''.join(syllables[:cut])} {''.join(syllables[cut:])}".title().strip() for cut in range(3)}
+    return set(filter(rarity, spellings))  # 嫦娥 is not meant by every "Change"
 
 
 def phrase(name: str, *, shortened: bool = False) -> Phrase | None:

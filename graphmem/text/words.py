@@ -3,11 +3,12 @@
 import math
 import re
 import threading
-import unicodedata
 from collections.abc import Iterator
 from functools import cache, lru_cache
 
 import Stemmer
+
+from graphmem.text.unicode import normalize
 
 CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\U00020000-\U0002ffff"
 _LETTERS = rf"[^\W_{CJK}]+"
@@ -18,6 +19,7 @@ UNIT = re.compile(rf"[{CJK}]|{_WORD}")
 
 _ACCENT = re.compile("[\u0300-\u036f]")
 _LONGEST_TERM = 64
+_UNLISTED = 2.5
 
 STOP_WORDS = frozenset(
     """a about am an and any are as at be been being but by can could d did do does for from had has have he her him his
@@ -34,7 +36,7 @@ def fold(text: str) -> str:
     """Without the differences that people do not mean: case, accents, full-width forms."""
     if text.isascii():
         return text.lower()
-    return unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text))).casefold()
+    return normalize("NFC", _ACCENT.sub("", normalize("NFKD", text))).casefold()
 
 
 @lru_cache(maxsize=100_000)
@@ -59,16 +61,32 @@ def _terms(text: str, *, characters: bool) -> Iterator[str]:
             if characters or len(run) == 1:
                 yield from run
             yield from (run[i : i + 2] for i in range(len(run) - 1))
-            continue
-        parts = re.split(r"[_.]", word)
-        if len(parts) > 1:
-            yield word[:_LONGEST_TERM]
-        yield from (stem(part[:_LONGEST_TERM]) for part in parts if part not in STOP_WORDS)
+        elif word.isalnum():  # most are, and need no splitting
+            if word not in STOP_WORDS:
+                yield stem(word[:_LONGEST_TERM])
+        else:
+            parts = re.split(r"[_.]", word)
+            if len(parts) > 1:
+                yield word[:_LONGEST_TERM]
+            yield from (stem(part[:_LONGEST_TERM]) for part in parts if part not in STOP_WORDS)
 
 
 def commonness(word: str) -> float:
     """How usual a folded word is in English or Chinese at large, on the Zipf scale: 7 is "the", 3 or less is rare."""
-    return _zipf_scale().get(word, 2.5)
+    return _zipf_scale().get(word, _UNLISTED)
+
+
+def term_commonness(term: str) -> float:
+    """That of the most usual word with this stem: `remind` for "reminder", but `definit` is no word."""
+    return _zipf_of_stems().get(term, _UNLISTED)
+
+
+@cache
+def _zipf_of_stems() -> dict[str, float]:
+    scale = _zipf_scale()
+    rarest_first = sorted(scale, key=scale.__getitem__)
+    with _stemmer_lock:
+        return dict(zip(_stemmer.stemWords(rarest_first), map(scale.__getitem__, rarest_first), strict=True))
 
 
 @cache

@@ -52,6 +52,27 @@ def test_a_link_brings_a_page_that_shares_no_word_with_the_question(team, ana, b
     assert "lantern mentions it" in hits["okonkwo"]
 
 
+def test_a_name_is_known_by_its_capitals_in_full_and_in_pinyin(open_brain):
+    brain = open_brain(model="none")
+    titles = [
+        "The Wire",
+        "Mercury",
+        *(f"Mercury ({kind})" for kind in ("planet", "car", "band")),
+        "张伟",
+        "飞书",
+        "嫦娥",
+    ]
+    for n, title in enumerate(titles):
+        brain.put_page(f"p{n}", f"# {title}\n\nNumber {n} of our notes.")
+
+    def named(question):
+        return {hit.title for hit in brain.query(question, 9).results if "named" in hit.why}
+
+    assert (named("who wrote The Wire?"), named("who cut the wire?")) == ({"The Wire"}, set())
+    assert named("who owns Mercury?") == {"Mercury"}
+    assert named("Change the group: is Zhang Wei on feishu?") == {"张伟", "飞书"}
+
+
 def test_filters_reach_past_the_first_candidates(brain, folder):
     notes = {f"n{n}.md": f"Anvil anvil anvil, number {n}." for n in range(70)}
     brain.import_folder(folder(notes))

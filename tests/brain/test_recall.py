@@ -58,6 +58,14 @@ def test_a_fact_is_recalled_by_a_paraphrase_in_the_other_language(ana, bo):
         assert word in item.text
 
 
+def test_everyday_words_in_common_bring_no_page_and_a_rare_one_does(brain):
+    branches = "Each branch is merged once its checks pass, and a tag marks every commit that was shipped. " * 3
+    brain.put_page("git", f"Source control keeps the history of files. {branches}The mirror is QX_7741.")
+    brain.put_page("lunch", "The canteen serves soup on Mondays.")
+    assert brain.query("do I control you?").results[0].slug == "git"
+    assert [kinds(brain.recall(message)) for message in ("do I control you?", "look up QX_7741")] == [[], ["page"]]
+
+
 def test_a_session_gets_nothing_twice_until_it_changes_or_is_compacted(team, ana):
     assert len(ana.recall(TASK, session_id="s").items) == 5
     assert ana.recall(TASK, session_id="s").items == []
