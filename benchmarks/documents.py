@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from benchmarks.sets import corpus
+from benchmarks.sets import Row, corpus
 from graphmem.text.chunks import cut_chunks
 
 _LONGEST_SIGNAL = 500
@@ -29,6 +29,13 @@ class Document:
         return [text if text.startswith(self.title) else f"{self.title}\n{text}" for text in chunks] or [self.title]
 
 
+@dataclass(frozen=True, kw_only=True)
+class Turn(Document):
+    session: str
+    speaker: str
+    at: str
+
+
 def pages(data: Path, name: str) -> list[Document]:
     return [Document(row["id"], row["title"], row["text"]) for row in corpus(data, name)]
 
@@ -36,13 +43,12 @@ def pages(data: Path, name: str) -> list[Document]:
 def turns(data: Path, name: str) -> list[Document]:
     """The title holds the speaker and the day, which graphmem's session log knows too."""
 
-    def title(speaker: str, at: datetime) -> str:
-        return f"{speaker}, {at.day} {at:%B %Y}"
+    def turn(row: Row) -> Turn:
+        day = datetime.fromisoformat(row["at"])
+        said = {"session": str(row["session"]), "speaker": row["speaker"], "at": row["at"]}
+        return Turn(row["id"], f"{row['speaker']}, {day.day} {day:%B %Y}", row["text"], row["group"], **said)
 
-    return [
-        Document(row["id"], title(row["speaker"], datetime.fromisoformat(row["at"])), row["text"], row["group"])
-        for row in corpus(data, name)
-    ]
+    return [turn(row) for row in corpus(data, name)]
 
 
 def intents(data: Path, name: str) -> list[Document]:

@@ -1,72 +1,81 @@
-"""What packets hold, with the vault, the skills and the starter genes in one brain; and what `session_search` finds.
+"""What packets hold, with the vault, the skills and the starter genes in one brain; and our own labelled lists."""
 
-python -m benchmarks.recall DATA [HOMES]    HOMES keeps the brains, and so their vectors, for the next run
-"""
-
-import sys
-import tempfile
-from itertools import groupby
+from collections.abc import Iterable
 from pathlib import Path
-from statistics import mean
 
-from benchmarks.sets import corpus, held_out, labelled
+from benchmarks.figures import Results, Target, share, shown, table
+from benchmarks.sets import held_out, labelled
+from benchmarks.vectors import kept_vectors
 from graphmem import Brain
+from graphmem.demo import load_demo
 from graphmem.progress import silent
 from graphmem.workspace.batches import await_vectors
 
+_COMMANDS = "everyday commands (CLINC150) whose packet holds no page"
 
-def packets(data: Path, homes: Path) -> None:
-    with Brain(homes / "vault") as brain:
+Outcomes = dict[str, list[bool]]
+
+
+@kept_vectors()
+def measure(data: Path, homes: Path) -> Results:
+    with Brain(homes / "graphmem" / "vault") as brain:
         for folder in ("vault", "skills"):
             brain.import_folder(data / folder)
         brain.add_starter_genes()
         brain.warm_up()
         await_vectors(brain.stats, silent)
-
-        def held(text: str, kind: str) -> list[str]:
-            return [
-                item.title if kind == "skill" else item.source for item in brain.recall(text).items if item.kind == kind
-            ]
-
-        skills, pages = labelled("skill_tasks.tsv"), labelled("vault_questions.tsv")
-        commands = [row["text"] for row in held_out(data, "clinc150")[::4]]
-        for name, shares in {
-            "tasks that get a right skill": [
-                bool({*held(text, "skill")} & {*right}) for right, text in skills if right
-            ],
-            "other tasks that get no skill": [not held(text, "skill") for right, text in skills if not right],
-            "questions that get a right page": [
-                any(end in slug for slug in held(text, "page") for end in right) for right, text in pages if right
-            ],
-            "everyday commands (CLINC150) that get no page": [not held(text, "page") for text in commands],
-        }.items():
-            print(f"| {name} | {len(shares)} | {mean(shares):.2f} |", flush=True)
-
-
-def sessions(data: Path, homes: Path) -> None:
-    questions = held_out(data, "locomo")
-    with Brain(homes / "locomo") as brain:
+        commands = [not _held(brain, row["text"], "page") for row in held_out(data, "clinc150")]
+        outcomes = {_COMMANDS: commands} | _vault(brain) | _skills(brain)
+    with Brain(homes / "graphmem" / "demo") as brain:
         brain.warm_up()
-        known = {agent.name for agent in brain.list_agents().agents}
-        for (group, session), turns in groupby(corpus(data, "locomo"), lambda row: (row["group"], row["session"])):
-            if group not in known:
-                known.add(brain.add_agent(group).name)
-            fields = [
-                {"id": row["id"], "speaker": row["speaker"], "content": row["text"], "at": row["at"]} for row in turns
-            ]
-            brain.acting(group).append_messages(str(session), [{"role": "user", **each} for each in fields])
-        for group in known:
-            await_vectors(brain.acting(group).stats, silent)
-        found = [
-            {hit.message_id for hit in brain.acting(row["group"]).session_search(row["text"], 10).results}
-            for row in questions
-        ]
-    shares = [mean(each in ids for each in row["relevant"]) for ids, row in zip(found, questions, strict=True)]
-    print(f"| LoCoMo: evidence in the first ten of `session_search` | {len(shares)} | {mean(shares):.3f} |")
+        load_demo(brain, silent)
+        outcomes |= _demo(brain)
+    return {name: {"cases": len(each), "share": share(each)} for name, each in outcomes.items()}
 
 
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        print("| | cases | share |\n|---|---|---|")
-        for measure in (packets, sessions):
-            measure(Path(sys.argv[1]), Path(sys.argv[2] if sys.argv[2:] else scratch))
+def targets(results: Results) -> list[Target]:
+    return [Target.at_least("everyday commands", "packets that hold no page", 0.9, results[_COMMANDS]["share"])]
+
+
+def tables(results: Results) -> dict[str, str]:
+    rows = [[name, f"{each['cases']:,}", shown(each["share"])] for name, each in results.items()]
+    return {"recall": table(["", "Cases", "Share"], rows)}
+
+
+def _vault(brain: Brain) -> Outcomes:
+    questions = [(ends, text) for ends, text in labelled("vault_questions.tsv") if ends]
+    ways = {
+        "in their packet": lambda text: _held(brain, text, "page"),
+        "in the first five of `query`": lambda text: [hit.slug for hit in brain.query(text, 5).results],
+        "in the first five of `search`": lambda text: [hit.slug for hit in brain.search(text, 5).results],
+    }
+    return {
+        f"questions with a right page {where}": [_holds(find(text), ends) for ends, text in questions]
+        for where, find in ways.items()
+    }
+
+
+def _skills(brain: Brain) -> Outcomes:
+    given = [(right, _held(brain, text, "skill")) for right, text in labelled("skill_tasks.tsv")]
+    return {
+        "tasks with a right skill in their packet": [bool({*held} & {*right}) for right, held in given if right],
+        "other tasks, with no skill in it": [not held for right, held in given if not right],
+    }
+
+
+def _demo(brain: Brain) -> Outcomes:
+    given = [(right, brain.route(text).genes) for right, text in labelled("demo_tasks.tsv")]
+    return {
+        "the demo's tasks with a right gene first": [
+            bool(genes) and genes[0].name in right for right, genes in given if right
+        ],
+        "other tasks, with no gene": [not genes for right, genes in given if not right],
+    }
+
+
+def _held(brain: Brain, text: str, kind: str) -> list[str]:
+    return [item.title if kind == "skill" else item.source for item in brain.recall(text).items if item.kind == kind]
+
+
+def _holds(slugs: Iterable[str], ends: list[str]) -> bool:
+    return any(end in slug.rpartition("/")[2] for slug in slugs for end in ends)

@@ -1,55 +1,111 @@
-"""How often `route` puts the right gene first, beside the same brain with no model.
+"""How often `route` puts the right gene first, and gives nothing for a task that none fits."""
 
-python -m benchmarks.routing DATA
-"""
-
-import sys
-import tempfile
+from collections.abc import Sequence
 from pathlib import Path
-from statistics import mean
 
-from benchmarks.sets import Row, corpus, held_out, labelled
-from graphmem import Brain, Gene
-from graphmem.demo import load_demo
-from graphmem.progress import silent
-from graphmem.search.embedding import DEFAULT_MODEL
+import numpy as np
 
+from benchmarks import baselines, product
+from benchmarks.figures import Results, Target, around, compared, resamples, share, shown, signed, table
+from benchmarks.peers.asking import peer
+from benchmarks.plots import Bar, bars
+from benchmarks.tasks import Found, System, Task, whole
+from benchmarks.vectors import kept_vectors
 
-def measure(brain: Brain, tasks: list[Row]) -> str:
-    def first(task: Row, **how: float) -> str | None:
-        return next((gene.name for gene in brain.route(task["text"], **how).genes), None)
-
-    fitting = [(task, first(task)) for task in tasks if task["relevant"]]
-    right = mean(found in task["relevant"] for task, found in fitting)
-    top = mean((found or first(task, threshold=0)) in task["relevant"] for task, found in fitting)
-    nothing = [first(task) is None for task in tasks if not task["relevant"]]
-    return f"{len(tasks)} | {top:.3f} | {right:.3f} | {f'{mean(nothing):.3f}' if nothing else ''}"
-
-
-def main(data: Path) -> None:
-    print(
-        "| set | with | tasks | first, with no threshold | right | unrelated tasks that get nothing |\n"
-        + "|---" * 6
-        + "|"
-    )
-    for name in ("demo", "clinc150", "metatool"):
-        for label, model in (("the model", DEFAULT_MODEL), ("words alone", "none")):
-            with tempfile.TemporaryDirectory() as home, Brain(home, model=model) as brain:
-                if name == "demo":
-                    brain.warm_up()
-                    load_demo(brain, silent)
-                else:
-                    rows = corpus(data, name)
-                    brain.put_genes(
-                        [
-                            Gene(name=row["id"], signals=row.get("signals", [row["text"][:500]]), strategy=row["text"])
-                            for row in rows
-                        ]
-                    )
-                own = [{"text": text, "relevant": right} for right, text in labelled("demo_tasks.tsv")]
-                tasks = own if name == "demo" else held_out(data, name)
-                print(f"| {name} | {label} | {measure(brain, tasks)} |", flush=True)
+_OURS: dict[str, System] = {"graphmem": product.graphmem, "graphmem, no model": product.with_no_model}
+_BASELINES: dict[str, System] = {"BM25": baselines.bm25, "vectors alone": baselines.vectors}
+_PEER = "semantic-router"
+# The best of a sweep on each set's tuning half, which docs/benchmarks.md describes.
+_BEST_OPTIONS: dict[str, dict[str, object]] = {
+    "clinc150": {"alpha": 0.9, "aggregation": "max"},
+    "metatool": {"alpha": 0.8},
+}
 
 
-if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+@kept_vectors()
+def measure(data: Path, homes: Path) -> Results:
+    results = {}
+    for name, options in _BEST_OPTIONS.items():
+        task = whole(data, name)
+        systems = _OURS | {_PEER: peer(_PEER, **options)} | _BASELINES
+        answers = {label: system(task, homes) for label, system in systems.items()}
+        judged = compared({label: task.recalls(found) for label, found in answers.items()})
+        for label, found in answers.items():
+            if label in _OURS:
+                judged[label] |= at_its_threshold(task, found)
+            elif _unrelated(task, found):
+                judged[label] |= at_equal_abstention(task, answers["graphmem"], found)
+        results[name] = {"tasks": len(task.questions), "systems": judged}
+    return results
+
+
+def at_its_threshold(task: Task, answers: Sequence[Found]) -> Results:
+    nothing = [found.abstained for found in _unrelated(task, answers)]
+    return {"right": share(_right(task, answers))} | ({"nothing": share(nothing)} if nothing else {})
+
+
+def at_equal_abstention(task: Task, ours: Sequence[Found], theirs: Sequence[Found]) -> Results:
+    """With the lowest threshold at which as many unrelated tasks get nothing as from us.
+
+    Few tasks decide that threshold, so each resample finds it anew.
+    """
+    silent = np.array([found.abstained for found in _unrelated(task, ours)])
+    doubts = np.array([found.confidence for found in _unrelated(task, theirs)])
+    sureness = np.array([found.confidence for each, found in zip(task.questions, theirs, strict=True) if each.relevant])
+    we_are_right, first = np.array(_right(task, ours)), np.array(task.recalls(theirs))
+
+    def at(fitting: np.ndarray, unrelated: np.ndarray) -> tuple[float, float, float]:
+        threshold = np.append(-np.inf, np.sort(doubts[unrelated]))[silent[unrelated].sum()]
+        right = (first * (sureness > threshold))[fitting].mean()
+        return right, (doubts[unrelated] <= threshold).mean(), we_are_right[fitting].mean() - right
+
+    measured = at(np.arange(len(first)), np.arange(len(doubts)))
+    resampled = np.transpose(list(map(at, resamples(len(first)), resamples(len(doubts), seed=1))))
+    return dict(zip(("right", "nothing", "lead when right"), map(around, measured, resampled), strict=True))
+
+
+def targets(results: Results) -> list[Target]:
+    clinc, metatool = (results[name]["systems"] for name in ("clinc150", "metatool"))
+    return [
+        Target.at_least("MetaTool", "first, before abstention", 0.64, metatool["graphmem"]["share"]),
+        Target.at_least("CLINC150", "right", 0.78, clinc["graphmem"]["right"]),
+        Target.at_least("CLINC150", "unrelated tasks that get nothing", 0.85, clinc["graphmem"]["nothing"]),
+        Target.above("CLINC150", f"lead over {_PEER}, at equal abstention", clinc[_PEER]["lead when right"]),
+    ]
+
+
+def tables(results: Results) -> dict[str, str]:
+    clinc, metatool = (results[name]["systems"] for name in ("clinc150", "metatool"))
+    columns = {
+        "CLINC150: first": (clinc, "share"),
+        "right": (clinc, "right"),
+        "unrelated tasks that get nothing": (clinc, "nothing"),
+        "MetaTool: first": (metatool, "share"),
+        "MetaTool: right": (metatool, "right"),
+    }
+    rows = [
+        [name, *(shown(of[name][key]) if key in of[name] else "" for of, key in columns.values())] for name in clinc
+    ]
+    leads = clinc[_PEER]["lead"], clinc[_PEER]["lead when right"], None, metatool[_PEER]["lead"], None
+    rows.append([f"lead over {_PEER}", *(signed(each) if each else "" for each in leads)])
+    return {"routing": table(["", *columns], rows)}
+
+
+def plot(results: Results, path: Path) -> None:
+    def panel(name: str, key: str) -> list[Bar]:
+        systems = results[name]["systems"].items()
+        return [Bar(label, **each[key]) for label, each in systems if label != "graphmem, no model"]
+
+    panels = {
+        "CLINC150: right, at equal abstention": panel("clinc150", "right"),
+        "MetaTool: first, before abstention": panel("metatool", "share"),
+    }
+    bars(path, panels, most=1)
+
+
+def _right(task: Task, answers: Sequence[Found]) -> list[float]:
+    return task.recalls(Found([]) if found.abstained else found for found in answers)
+
+
+def _unrelated(task: Task, answers: Sequence[Found]) -> list[Found]:
+    return [found for each, found in zip(task.questions, answers, strict=True) if not each.relevant]

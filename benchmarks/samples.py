@@ -8,7 +8,6 @@ from benchmarks.tasks import Task
 
 CONVERSATIONS = 2
 QUESTIONS = 50
-_RIVALS = {1: 2, 5: 5}  # how many of BM25's best join each question's pages, by how many results count
 
 
 def sample(task: Task) -> Task:
@@ -28,6 +27,6 @@ def _conversations(task: Task) -> Task:
 def _pages(task: Task) -> Task:
     """Questions from all over the set, with their right pages and those most easily taken for them."""
     questions = task.questions[:: max(len(task.questions) // QUESTIONS, 1)][:QUESTIONS]
-    rivals = bm25(replace(task, questions=questions, limit=_RIVALS[task.limit]), Path())
+    rivals = bm25(replace(task, questions=questions), Path())
     kept = {page for each, found in zip(questions, rivals, strict=True) for page in (*each.relevant, *found.ids)}
     return replace(task, documents=[each for each in task.documents if each.id in kept], questions=questions)

@@ -1,71 +1,92 @@
-"""How often `query` finds the right pages, beside `search`, which uses words alone.
+"""How often the right pages and turns are found, beside the baselines and the peers."""
 
-python -m benchmarks.search DATA [HOMES]    HOMES keeps the brains, and so their vectors, for the next run
-"""
-
-import json
-import sys
-import tempfile
-from collections.abc import Callable
+from collections.abc import Mapping
 from pathlib import Path
-from statistics import mean
 
-from benchmarks.sets import corpus, held_out, labelled
-from graphmem import Brain
-from graphmem.progress import silent
-from graphmem.workspace.batches import await_vectors
-from graphmem.workspace.importing import MOST_FILES, File
+from benchmarks import baselines, product
+from benchmarks.figures import Results, Target, compared, shown, signed, table
+from benchmarks.peers.asking import peer
+from benchmarks.plots import Bar, bars
+from benchmarks.samples import sample
+from benchmarks.tasks import System, Task, whole
+from benchmarks.vectors import kept_vectors
 
-Find = Callable[[str], list[str]]
-
-
-def report(name: str, brain: Brain, recall: Callable[[Find], list[float]]) -> None:
-    shares = [
-        recall(lambda text, way=way: [hit.slug for hit in way(text, 5).results]) for way in (brain.search, brain.query)
-    ]
-    print(f"| {name} | {len(shares[0])} | {mean(shares[0]):.3f} | {mean(shares[1]):.3f} |", flush=True)
-
-
-def vault(data: Path, homes: Path) -> None:
-    questions = [(ends, text) for ends, text in labelled("vault_questions.tsv") if ends]
-
-    def recall(find: Find) -> list[float]:
-        return [any(end in slug.rpartition("/")[2] for slug in find(text) for end in ends) for ends, text in questions]
-
-    with Brain(homes / "vault") as brain:
-        brain.import_folder(data / "vault")
-        brain.warm_up()
-        await_vectors(brain.stats, silent)
-        report("vault", brain, recall)
+# The title, the measure and the target.
+SETS = {
+    "locomo": ("LoCoMo", "evidence recall at 10", 0.78),
+    "2wiki": ("2Wiki", "recall at 5", 0.95),
+    "hotpotqa": ("HotpotQA", "recall at 5", 0.94),
+    "cmrc2018": ("CMRC 2018", "recall at 1", 0.97),
+}
+_SAMPLED = ("locomo", "hotpotqa")
+_PEERS = ("mem0", "mem0 with entities", "basic-memory")
 
 
-def multi_hop(data: Path, homes: Path, name: str) -> None:
-    passages = corpus(data, name)
-    files = [
-        File(path=f"p{n}.md", text=f"---\ntitle: {json.dumps(row['title'])}\n---\n{row['text']}")
-        for n, row in enumerate(passages)
-    ]
+_ON_WHOLE: dict[str, System] = {
+    "graphmem": product.graphmem,
+    "graphmem, graph off": product.with_no_graph,
+    "graphmem, no model": product.with_no_model,
+    "BM25": baselines.bm25,
+    "vectors alone": baselines.vectors,
+}
 
-    def recall(find: Find) -> list[float]:
-        found = [
-            ({passages[int(slug[1:])]["id"] for slug in find(row["text"])}, row["relevant"])
-            for row in held_out(data, name)
+
+def _on_sample(task: Task) -> dict[str, System]:
+    """Linking entities costs mem0 twenty times as much on a page, and more with each page."""
+    entities = {"mem0 with entities": peer("mem0", home="mem0-entities", entities=True)}
+    return {
+        "graphmem": product.graphmem,
+        "mem0": peer("mem0"),
+        **(entities if task.form == "turns" else {}),
+        "basic-memory": peer("basic-memory"),
+        "vectors alone": baselines.vectors,
+    }
+
+
+@kept_vectors()
+def measure(data: Path, homes: Path) -> Results:
+    def comparison(task: Task, systems: Mapping[str, System]) -> Results:
+        scores = {name: task.recalls(system(task, homes)) for name, system in systems.items()}
+        return {"documents": len(task.documents), "questions": len(task.questions), "systems": compared(scores)}
+
+    tasks = {name: whole(data, name) for name in SETS}
+    return {
+        "whole": {name: comparison(task, _ON_WHOLE) for name, task in tasks.items()},
+        "samples": {name: comparison(sample(tasks[name]), _on_sample(tasks[name])) for name in _SAMPLED},
+    }
+
+
+def targets(results: Results) -> list[Target]:
+    ours = {name: each["systems"]["graphmem"]["share"] for name, each in results["whole"].items()}
+    locomo, *others = (Target.at_least(*SETS[name], figure) for name, figure in ours.items())
+    rivals = results["samples"]["locomo"]["systems"]
+    leads = [Target.above("LoCoMo, sample", f"lead over {name}", rivals[name]["lead"]) for name in _PEERS]
+    return [locomo, *leads, *others]
+
+
+def tables(results: Results) -> dict[str, str]:
+    return {"search": _table(results["whole"]), "samples": _table(results["samples"], leads=True)}
+
+
+def plot(results: Results, path: Path) -> None:
+    panels = {
+        f"{SETS[name][0]}{', sample' * (size == 'samples')}: {SETS[name][1]}": [
+            Bar(label, **system["share"]) for label, system in results[size][name]["systems"].items()
         ]
-        return [mean(each in ids for each in relevant) for ids, relevant in found]
-
-    with Brain(homes / f"{name}-words", model="none") as brain:
-        for start in range(0, len(files), MOST_FILES):
-            brain.import_files(files[start : start + MOST_FILES], name)
-        report(f"{name}, with no model", brain, recall)
+        for size in ("whole", "samples")
+        for name in results[size]
+    }
+    bars(path, panels, most=1)
 
 
-def main(data: Path, homes: Path) -> None:
-    print("| set | questions | `search`, recall at 5 | `query`, recall at 5 |\n|---|---|---|---|")
-    vault(data, homes)
-    for name in ("2wiki", "hotpotqa"):
-        multi_hop(data, homes, name)
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        main(Path(sys.argv[1]), Path(sys.argv[2] if sys.argv[2:] else scratch))
+def _table(sets: Results, *, leads: bool = False) -> str:
+    names = list(dict.fromkeys(name for each in sets.values() for name in each["systems"]))
+    columns = [each["systems"] for each in sets.values()]
+    rows = [["questions; documents", *(f"{each['questions']:,}; {each['documents']:,}" for each in sets.values())]]
+    rows += [[name, *(shown(each[name]["share"]) if name in each else "" for each in columns)] for name in names]
+    rows += [
+        [f"lead over {name}", *(signed(each[name]["lead"]) if name in each else "" for each in columns)]
+        for name in names
+        if leads and name in _PEERS
+    ]
+    return table(["", *(f"{SETS[name][0]}, {SETS[name][1]}" for name in sets)], rows)

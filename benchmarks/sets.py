@@ -29,6 +29,15 @@ def labelled(name: str) -> list[tuple[list[str], str]]:
     return [(right.strip("-").split(), text) for right, text in (line.split("\t") for line in lines)]
 
 
+def translations(name: str) -> dict[str, dict[str, str]]:
+    """One of our lists of model-labelled translations, by set and id."""
+    sets: dict[str, dict[str, str]] = {}
+    for line in (LISTS / name).read_text("utf-8").splitlines()[1:]:
+        of, row, text = line.split("\t")
+        sets.setdefault(of, {})[row] = text
+    return sets
+
+
 def _rows(path: Path) -> list[Row]:
     with gzip.open(path, "rt", encoding="utf-8") as lines:
         return [json.loads(line) for line in lines]

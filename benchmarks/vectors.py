@@ -5,6 +5,7 @@ import sqlite3
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import cache
 from pathlib import Path
 from unittest.mock import patch
 
@@ -38,20 +39,22 @@ def kept_vectors() -> Iterator[None]:
     database.executescript(
         "PRAGMA journal_mode=WAL; PRAGMA synchronous=OFF; CREATE TABLE IF NOT EXISTS kept (key PRIMARY KEY, vector)"
     )
-    lock = threading.Lock()
+    lock, loaded = threading.Lock(), cache(OnnxEncoder)  # a model is loaded once, and only if a vector is missing
 
-    class Keeping(OnnxEncoder):
+    class Keeping:
         def __init__(self, folder: Path, prompt: str) -> None:
-            super().__init__(folder, prompt)
-            self._model = folder.name
+            self._folder, self._prompt = folder, prompt
 
-        def _encode(self, text: str) -> Vectors:
-            key = hashlib.sha256(f"{self._model}\n{text}".encode()).digest()
+        def encode(self, texts: Sequence[str]) -> Vectors:
+            return np.stack([self._vector(text) for text in texts])
+
+        def _vector(self, text: str) -> Vectors:
+            key = hashlib.sha256(f"{self._folder.name}\n{text}".encode()).digest()
             with lock:
                 row = database.execute("SELECT vector FROM kept WHERE key = ?", [key]).fetchone()
             if row:
-                return np.frombuffer(row[0], np.float32)[None]
-            vector = super()._encode(text)
+                return np.frombuffer(row[0], np.float32)
+            vector = loaded(self._folder, self._prompt).encode([text])[0]
             with lock:
                 database.execute("INSERT OR REPLACE INTO kept VALUES (?, ?)", [key, vector.tobytes()])
             return vector

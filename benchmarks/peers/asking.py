@@ -16,13 +16,17 @@ def peer(name: str, *, home: str = "", **options: object) -> System:
 
     def answer(task: Task, homes: Path) -> list[Found]:
         folder = homes / (home or name) / task.name
-        kept = folder / f"answers-{digest(PEERS[name].version, json.dumps([options, asdict(task)]))[:16]}.json"
+        kept = folder / f"answers-{_fingerprint(name, options, task)}.json"
         if not kept.exists():
-            kept_text = json.dumps([asdict(found) for found in _ask(name, folder, task, options)])
-            kept.write_text(kept_text, "utf-8")
+            kept.write_text(json.dumps([asdict(found) for found in _ask(name, folder, task, options)]), "utf-8")
         return [Found(**each) for each in json.loads(kept.read_bytes())]
 
     return answer
+
+
+def _fingerprint(name: str, options: dict[str, object], task: Task) -> str:
+    given = [(each.title, each.text, each.signals) for each in task.documents], [each.text for each in task.questions]
+    return digest(PEERS[name].version, json.dumps([options, task.limit, given]))[:16]
 
 
 def _ask(name: str, home: Path, task: Task, options: dict[str, object]) -> list[Found]:

@@ -74,9 +74,14 @@ class BasicMemory:
 
 
 def _note(document: Document, permalink: str) -> str:
-    """With all the front matter that it wants, so that it need not rewrite the file."""
-    title = json.dumps(document["title"], ensure_ascii=False)
-    return f"---\ntitle: {title}\ntype: note\npermalink: {permalink}\n---\n{document['text']}"
+    """With all the front matter that it wants, so that it need not rewrite the file.
+
+    A turn's speaker goes in the body. A note whose title matches is scored by its title alone.
+    """
+    title, text = document["title"], document["text"]
+    if "speaker" in document:
+        title, text = "Turn", f"{title}\n{text}"
+    return f"---\ntitle: {json.dumps(title, ensure_ascii=False)}\ntype: note\npermalink: {permalink}\n---\n{text}"
 
 
 def _project(group: str) -> str:
