@@ -7,14 +7,15 @@ from graphmem.browser.literals import literal
 from graphmem.graph.links import LinkType
 from graphmem.graph.nodes import Kind
 from graphmem.recall.knowledge import Results
-from graphmem.recall.routing import PathStep, Routing
+from graphmem.recall.routing import PathStep, RoutedDocument, RoutedGene, RoutedSkill, Routing
 
 _OPENING = 40  # characters, which tell a page's chunks apart
 
 
 def routing_cypher(routing: Routing) -> str:
     """The path to each gene, document and skill, and each gene's warnings."""
-    patterns = [_pattern(each.path, each.id) for each in (*routing.genes, *routing.documents, *routing.skills)]
+    routed: list[RoutedGene | RoutedDocument | RoutedSkill] = [*routing.genes, *routing.documents, *routing.skills]
+    patterns = [_pattern(each.path, each.id) for each in routed]
     patterns += [
         f"{_node(gene.path[-1], gene.id)}-[:AVOIDS]->(:Constraint)" for gene in routing.genes if gene.constraints
     ]
