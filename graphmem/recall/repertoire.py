@@ -8,6 +8,7 @@ from graphmem.call import Call
 from graphmem.changes.directory import LISTED
 from graphmem.graph.links import LinkType, Subgraph
 from graphmem.graph.nodes import Kind, Status
+from graphmem.graph.scopes import SHARED
 from graphmem.memory.ledger import LEARNED
 from graphmem.memory.steering import in_force
 from graphmem.recall.choosing import Ties
@@ -75,3 +76,14 @@ class Repertoire:
             return call.store.walk(routes, [Step([LinkType.LOADS])], self.scopes)
 
         return call.memo.of(call.store.head(), LISTED, ("loads", self.scopes), walk)
+
+
+def steering_scopes(call: Call, scopes: Sequence[str]) -> list[str]:
+    """Without those that hold nothing to route by, so that most agents share one repertoire."""
+    kinds = (*_TRIGGERED, *LEARNED)
+
+    def holding() -> set[str]:
+        return {node.scope for node in call.store.find(Filter(kinds=kinds, statuses=[Status.ACTIVE]), whole=False)}
+
+    held = call.memo.of(call.store.head(), kinds, "scopes that steer", holding)
+    return [scope for scope in scopes if scope == SHARED or scope in held]

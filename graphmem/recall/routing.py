@@ -12,7 +12,7 @@ from graphmem.graph.nodes import DOCUMENTS, Kind, Node
 from graphmem.memory.arguments import Question
 from graphmem.operation import operation
 from graphmem.recall.choosing import MOST_GENES, Pool, best_first, contending
-from graphmem.recall.repertoire import Repertoire
+from graphmem.recall.repertoire import Repertoire, steering_scopes
 from graphmem.recall.signals import THRESHOLD, Scorer, score
 from graphmem.recall.task import Task
 from graphmem.recall.tunings import UNTUNED
@@ -101,7 +101,7 @@ class _Winner(NamedTuple):
 
 
 def _route(call: Call, text: str, scopes: Sequence[str], limit: int, threshold: float) -> Routing:
-    repertoire, task = Repertoire.of(call, scopes), Task.read(text, call.index.embedder)
+    repertoire, task = Repertoire.of(call, steering_scopes(call, scopes)), Task.read(text, call.index.embedder)
     pool = Pool(repertoire.ties)
     winners = {
         winner.id: winner

@@ -18,7 +18,7 @@ THRESHOLD = 0.54
 _TOGETHER, _WORDS, _BEST_SIGNAL = 0.7, 0.16, 0.1
 _FOREIGN = 0.3  # in another language, meaning has to stand in for words too
 _TIGHT, _MANY, _LEAST_DEMAND = 0.3, 0.065, 0.012
-_ASKING = 0.05  # any two requests are somewhat alike, and that is no reason to fit more of them
+_AGREEING, _ASKING = 0.4, 0.14  # the same for examples, but more: any two requests are somewhat alike
 _MOST_LOST = 0.1
 _WORDS_ALONE, _SIGNAL_ALONE, _EXAMPLES_ALONE = 0.47, 0.5, 0.8
 _MOST_WORDS = 2
@@ -29,8 +29,8 @@ _LEADERS, _ALSO_RANS, _CROWDING = 4, 8, 0.47
 class Fits(NamedTuple):
     """Each gene by itself."""
 
-    near: Table  # by meaning and words
-    meant: Table  # the same, less what the gene asks of any task
+    near: Table  # by meaning and words: as it was written or with its examples, whichever is nearer
+    meant: Table  # with its examples, and less what it demands of any task
     lift: Table  # the part of that which its examples gave
     quoted: Table  # by a signal that the task holds word for word
     alone: Table  # the same, if no other gene shared the signal
@@ -95,11 +95,11 @@ class Scorer:
             return near, written, np.zeros_like(near)
         more = self._examples.by_meaning(reading.tasks, reading.vectors)
         best, foreign = np.maximum(best, self.roster.closeness(more.nearest)), np.minimum(foreign, more.foreign)
-        near, count = self._meaning(along + more.along, more.length, best, foreign) + worded, self._count + more.count
-        taught = near - _demand(more.length, count) - _ASKING * np.log(count / self._count)
+        nearer, count = self._meaning(along + more.along, more.length, best, foreign) + worded, self._count + more.count
+        asked = _AGREEING * (more.length / count - self._length / self._count) + _ASKING * np.log(count / self._count)
         # Examples on one subject must not undo what several written signals cover.
-        lift = np.maximum(taught - written, -_MOST_LOST / np.maximum(self._count - 1, 1) ** 2) * (more.count > 0)
-        return near, written + lift, lift
+        lift = np.maximum(nearer - near - asked, -_MOST_LOST / np.maximum(self._count - 1, 1) ** 2) * (more.count > 0)
+        return np.maximum(near, nearer), written + lift, lift
 
     def _meaning(self, along: Table, length: Table, best: Table, foreign: Table) -> Table:
         together = self.roster.closeness(along / np.maximum(length, 1e-6))

@@ -20,7 +20,7 @@ from graphmem.text.case_form import is_met
 from graphmem.tuning.cases import weight_of
 
 # What a case earns. Which few cases change sides is mostly luck, so how near they come to their gene counts for more.
-_FIRST, _MET, _NEAR = 0.1, 0.1, 0.8
+_FIRST, _MET, _NEAR = 0.05, 0.05, 0.9
 
 
 @dataclass(frozen=True)

@@ -62,7 +62,7 @@ def test_genes_share_signals_and_constraints_and_a_shared_signal_counts_for_less
     for name in "XYZ":
         brain.delete_gene(name)
     assert (brain.stats().nodes["signal"], "constraint" in brain.stats().nodes) == (1, False)
-    assert brain.route("kubernetes").genes == []
+    assert set(names(brain.route("kubernetes", threshold=0))) <= {"Solo"}
 
 
 def test_requires_pulls_genes_in_past_the_limit_and_a_cycle_ends(brain):
