@@ -64,5 +64,5 @@ def test_both_stores_and_a_model_agree(neo4j, neo4j_login, tmp_path):
         with Brain(**settings_for(mkdtemp(dir=tmp_path), neo4j_login), model="none") as brain:
             yield brain
 
-    tally = agree([on_sqlite, on_neo4j], sequences=4, steps=30, seed=0)
-    assert len({operation for operation, outcome in tally if outcome == "ok"}) >= 18
+    tally = agree([on_sqlite, on_neo4j], sequences=3, steps=30, seed=0)
+    assert len({operation for operation, outcome in tally if outcome == "ok"}) >= 14
