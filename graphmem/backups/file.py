@@ -20,6 +20,7 @@ from graphmem.store.port import Entry, Head, Jotting, Record
 FORMAT = 1
 _HEADER, _TRAILER = "graphmem_backup", "end"
 _LONGEST_HEADER, _LONGEST_LINE = 2**16, 2**28
+_HEAD = {"seq": int, "last_purge": int, "model": str, "demo": bool}
 _GZIP = b"\x1f\x8b"
 
 
@@ -59,7 +60,7 @@ class Contents:
 
 def write(file: IO[bytes], head: Head, records: Iterable[Record]) -> Contents:
     contents, checksum = Contents(head, now(), Tally()), hashlib.sha256()
-    state = {name: getattr(head, name) for name in ("seq", "last_purge", "model", "demo")}
+    state = {name: getattr(head, name) for name in _HEAD}
     header = {"format": FORMAT, "made_by": version("graphmem"), "made_at": stamp(contents.made_at), "head": state}
     with gzip.GzipFile("", "wb", compresslevel=1, fileobj=file) as packed:  # higher levels gain little on vectors
 
@@ -72,6 +73,13 @@ def write(file: IO[bytes], head: Head, records: Iterable[Record]) -> Contents:
             put(contents.tally.add(record))
         packed.write(lines.as_line(_TRAILER, {**contents.tally.counts, "sha256": checksum.hexdigest()}))
     return contents
+
+
+def _head(state: dict[str, Any]) -> Head:
+    """It is written last, and not read back. A wrong one would leave a store that no restore could mend."""
+    if {name: type(value) for name, value in state.items()} != _HEAD or state["seq"] < 0:
+        raise ValueError(state)
+    return Head(**state)
 
 
 class Reader:
@@ -95,7 +103,7 @@ class Reader:
                 raise InvalidInput(
                     f"{self._name} is in format {header['format']}, and this graphmem reads up to {FORMAT}: upgrade."
                 )
-            head, made_at = Head(**header["head"]), datetime.fromisoformat(header["made_at"])
+            head, made_at = _head(header["head"]), datetime.fromisoformat(header["made_at"])
             tally, trailer = Tally(), dict[str, Any]()
             for record in self._records(trailer):
                 tally.add(record)

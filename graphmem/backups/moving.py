@@ -1,6 +1,8 @@
 """`backup`, `restore` and `migrate`. They work on the home and its store, and so are no operations of a brain."""
 
+import secrets
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace as with_fields
 from datetime import datetime
 from pathlib import Path
@@ -10,13 +12,14 @@ from pydantic import BaseModel, Field
 
 from graphmem.backups import disk
 from graphmem.backups.file import Contents, Reader, Tally, write
-from graphmem.errors import Conflict, NotFound, Unavailable
+from graphmem.errors import Conflict, GraphmemError, NotFound, Unavailable
+from graphmem.graph.scopes import SYSTEM
 from graphmem.home import Home, OpenStore, Place, holds_memories
 from graphmem.hosts.connection import forget_briefs
 from graphmem.hosts.records import make_private_folder
 from graphmem.progress import Progress, silent
 from graphmem.settings import Settings
-from graphmem.store.port import Batch, Record, Store
+from graphmem.store.port import Batch, Jotting, Record, Store
 
 HomeLike = str | Path | Settings | None
 
@@ -42,6 +45,8 @@ def backup(file: str | Path, home: HomeLike = None, *, progress: Progress = sile
     path = disk.dated(path, "graphmem") if path.is_dir() else path
     _place_of(chosen)
     with disk.writing(path) as out, chosen.open_store(progress) as source:
+        if path.exists() and path.stat().st_size and not holds_memories(source.store):
+            raise Conflict(f"{source.where} holds no memories, so {path} is kept. Is this the right home and store?")
         return _copied(source.where, str(path), _save(source.store, out, progress))
 
 
@@ -62,9 +67,10 @@ def restore(
             place, aside = chosen.choose(), disk.dated(chosen.folder / _KEPT, "damaged", suffix="")
             damaged = chosen.set_aside_if_damaged(place, aside) if replace else None
             with chosen.open(place, progress) as target:
-                _check_room(target, replace)
+                _check_room(target, replace, demo=given.demo)
                 replaced = _set_aside(chosen, target.store, progress) or damaged
-                _load(target, reader, contents, progress)
+                with _naming(replaced):
+                    _load(target, reader, contents, progress)
             chosen.settle(place)
     forget_briefs(chosen.hosts_folder)
     return _copied(str(path), target.where, contents, replaced)
@@ -74,7 +80,7 @@ def migrate(
     to: str, home: HomeLike = None, *, replace: bool = False, progress: Progress = silent, **settings: Any
 ) -> Copied:
     """Move the brain to `sqlite`, to a private Neo4j (`local`) or to a Neo4j's URL. The old store is left as it is."""
-    chosen = Home(_settings(home, settings))
+    chosen = Home(given := _settings(home, settings))
     _place_of(chosen)
     with chosen.alone():
         old, new = _place_of(chosen), chosen.place_named(to)
@@ -82,11 +88,14 @@ def migrate(
             raise Conflict(f"The brain lives in {old.described} already.")
         with chosen.open(old, progress) as source, chosen.open(new, progress) as target:
             source.check_whole()
-            _check_room(target, replace)
+            if are_one(source.store, target.store):
+                raise Conflict(f"{target.where} is {source.where} by another name: the brain lives there already.")
+            _check_room(target, replace, demo=given.demo)
             with disk.scratch(chosen.folder) as file:
                 contents = _save(source.store, file, progress)
                 replaced = _set_aside(chosen, target.store, progress)
-                _load(target, Reader(file, "The temporary copy"), contents, progress)
+                with _naming(replaced):
+                    _load(target, Reader(file, "The temporary copy"), contents, progress)
             if source.store.head(settled=True).seq != contents.head.seq:
                 raise Conflict(
                     f"Something wrote to {source.where} meanwhile, so the brain stays there."
@@ -94,6 +103,17 @@ def migrate(
                 )
             chosen.settle(new, leaving=old)
     return _copied(source.where, target.where, contents, replaced)
+
+
+def are_one(store: Store, other: Store) -> bool:
+    """A server has many addresses, and a copy is just like it. So leave a note in one, and look for it in the other."""
+    if store.head() != other.head():
+        return False
+    other.jot(note := Jotting("probes", key := secrets.token_hex(8), SYSTEM, key, {}))
+    try:
+        return bool(store.jottings(note.book, key=key))
+    finally:
+        other.erase(about=[key])
 
 
 def _settings(home: HomeLike, settings: dict[str, Any]) -> Settings:
@@ -116,8 +136,12 @@ def _save(store: Store, file: IO[bytes], progress: Progress) -> Contents:
     return contents
 
 
-def _check_room(target: OpenStore, replace: bool) -> None:
-    if holds_memories(target.store) and not replace:
+def _check_room(target: OpenStore, replace: bool, *, demo: bool) -> None:
+    if not holds_memories(target.store):
+        return
+    if demo and not target.store.head().demo:
+        raise Conflict(f"{target.where} holds a real brain, which the demo never replaces. Give it another database.")
+    if not replace:
         raise Conflict(f"{target.where} holds a brain already. With --replace, that one is backed up and replaced.")
 
 
@@ -128,6 +152,17 @@ def _set_aside(home: Home, store: Store, progress: Progress) -> Path | None:
     with disk.writing(path := disk.dated(folder, "replaced")) as file:
         _save(store, file, progress)
     return path
+
+
+@contextmanager
+def _naming(replaced: Path | None) -> Iterator[None]:
+    """If the new brain does not go in, say where the old one is."""
+    try:
+        yield
+    except GraphmemError as error:
+        if not replaced:
+            raise
+        raise type(error)(f"{error.detail} The brain that was there is kept in {replaced}.", **error.extra) from error
 
 
 def _load(target: OpenStore, reader: Reader, contents: Contents, progress: Progress) -> None:

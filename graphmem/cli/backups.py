@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -12,7 +13,7 @@ from graphmem.backups.moving import Copied
 from graphmem.cli.display import show
 from graphmem.cli.session import JSON, Session, command
 from graphmem.cli.terminal import remark, say
-from graphmem.errors import Conflict
+from graphmem.errors import Conflict, GraphmemError
 from graphmem.home import Home
 from graphmem.hosts.outage import START_FILE
 from graphmem.hosts.records import read_record
@@ -78,12 +79,21 @@ def _service_paused(session: Session) -> Iterator[None]:
     background.stop(session.settings)
     try:
         yield
-    finally:
-        session.progress.close()
-        given = {name.removeprefix("GRAPHMEM_").lower(): value for name, value in started["variables"].items()}
-        settings = Settings.load(**{name: value for name, value in given.items() if name not in _NAMING_THE_STORE})
-        server, _ = background.start(settings, lambda said: remark(said, "dim"))
-        remark(f"The service is running again, at {server.url}.", "dim")
+    except BaseException:
+        try:
+            _start_again(session, started["variables"])
+        except GraphmemError:  # on half a brain it cannot, and the first error says why there is only half
+            remark("The service is stopped. Once this is mended, run `graphmem start`.")
+        raise
+    _start_again(session, started["variables"])
+
+
+def _start_again(session: Session, variables: dict[str, str]) -> None:
+    session.progress.close()
+    given: dict[str, Any] = {name.removeprefix("GRAPHMEM_").lower(): value for name, value in variables.items()}
+    settings = Settings.load(**{name: value for name, value in given.items() if name not in _NAMING_THE_STORE})
+    server, _ = background.start(settings, lambda said: remark(said, "dim"))
+    remark(f"The service is running again, at {server.url}.", "dim")
 
 
 COMMANDS = [

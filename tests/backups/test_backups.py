@@ -16,7 +16,7 @@ from graphmem.graph.nodes import Node
 from graphmem.store.neo4j import dumping
 from graphmem.store.neo4j.copy import Copy
 from graphmem.store.port import FORMAT, Batch, Filter, Search
-from tests.backups.formats import BACKUP, TOKEN, held_by, lines_of, records_of, signed
+from tests.backups.formats import BACKUP, TOKEN, copy_store, held_by, lines_of, records_of, signed
 
 
 def check_it_is_the_brain_of_format_1(brain):
@@ -94,6 +94,18 @@ def test_a_dump_is_of_one_moment_and_writers_go_on(store, open_store, monkeypatc
     assert sorted((int(each.target), each.weight) for each in found[10:]) == [(last - n, last) for n in (6, 3, 0)]
 
 
+def test_a_dump_keeps_a_node_that_changes_with_no_change(store, monkeypatch):
+    def lease(head):
+        versions = [node.version for node in store.find(Filter())]
+        return Batch(put=[Node(id="0", kind="receipt", scope="system", key="a", name="a", version=sum(versions) + 1)])
+
+    store.write(lease)
+    writes, want = [lease], Copy.want
+    monkeypatch.setattr(Copy, "want", lambda *given: (want(*given), writes and store.write(writes.pop())))
+    with store.dump() as (_, records):
+        assert [node.version for node in records] == [node.version for node in store.find(Filter())]
+
+
 def damaged_copies():
     whole, lines = BACKUP.read_bytes(), lines_of()
     altered = [line.replace(b"8443", b"9443") for line in lines]
@@ -111,6 +123,8 @@ def damaged_copies():
         ("counts", signed(lines[:5] + lines[6:])),
         ("cannot be read", signed([lines[0], b"[" * 100_000 + b"\n", *lines[1:]])),
         ("cannot be read", signed([lines[0], b'{"node": {"id": "1"}}\n', *lines[1:]])),
+        ("cannot be read", signed([lines[0].replace(b'"seq":36', b'"seq":"36"'), *lines[1:]])),
+        ("cannot be read", signed([lines[0].replace(b'"seq":36', b'"seq":36,"format":2'), *lines[1:]])),
         ("format 2.*upgrade", signed([newer, b"what a later version writes\n", *lines[1:]])),
     ]
 
@@ -165,6 +179,27 @@ def test_a_backup_is_whole_or_absent_and_replaces_only_a_backup(home, tmp_path):
     with pytest.raises(NotFound, match="no brain"):
         backup(file, tmp_path / "elsewhere")
     assert not (tmp_path / "elsewhere").exists()
+
+    (home / "graph.db").unlink()
+    with pytest.raises(Conflict, match="holds no memories"):
+        backup(file)
+    assert records_of(file) == records_of()
+
+
+def test_the_demo_never_replaces_a_real_brain(home, tmp_path):
+    first, *rest = lines_of()
+    (file := tmp_path / "demo.gz").write_bytes(signed([first.replace(b'"demo":false', b'"demo":true'), *rest]))
+    copy_store(home / "demo")  # as when GRAPHMEM_NEO4J names the team's server
+    with pytest.raises(Conflict, match="holds a real brain"):
+        restore(file, replace=True, demo=True)
+
+
+def test_a_restore_that_fails_says_where_the_old_brain_is(home, tmp_path):
+    lines = lines_of()
+    (file := tmp_path / "twins.gz").write_bytes(signed([*lines[:-2], lines[-3], lines[-1]]))
+    with pytest.raises(InvalidInput, match=r"do not make a graph.* is kept in .*replaced-"):
+        restore(file, replace=True)
+    assert held_by() == records_of()
 
 
 def test_a_store_from_a_newer_version_is_left_untouched(login, settings, request, tmp_path):

@@ -3,15 +3,18 @@
 import json
 import subprocess
 import sys
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
 
 from graphmem import Brain, Conflict, InvalidInput, Unavailable, backup, migrate, restore
 from graphmem.backups import lines
+from graphmem.backups.moving import are_one
 from graphmem.graph.nodes import Node
 from graphmem.store.neo4j import Neo4jStore, Server
 from graphmem.store.port import Batch
+from graphmem.store.sqlite import SqliteStore
 from tests.backups.formats import BACKUP, TOKEN, copy_store, held_by, records_of
 from tests.services import Service
 
@@ -37,6 +40,8 @@ def test_there_and_back_beside_someone_elses_graph(home, url, neo4j, cli):
         assert f"still there, and no purge reaches it: SQLite in {home}" in cli("migrate", url)
         assert (store_of(home), held_by(), (home / "graph.db").read_bytes()) == (url, records_of(), left)
         assert "already" in cli("migrate", url, status=1)
+        with pytest.raises(Conflict, match="by another name"):
+            migrate(f"{url}/", replace=True)
         with Brain() as brain:
             brain.acting(token=TOKEN).put_page("diary", "The launch moved to April.", scope="private")
         moved_on = held_by()
@@ -134,6 +139,13 @@ def test_nothing_moves_under_a_running_server_and_nothing_opens_during_a_move(ho
             migrate(mistake)
         assert "secret" not in refusal.value.detail
     assert (store_of(home), (home / "neo4j").exists()) == ("sqlite", False)
+
+
+def test_one_store_is_told_from_its_copy(store, open_store, tmp_path):
+    (tmp_path / "copy").mkdir()
+    with closing(SqliteStore(tmp_path / "copy")) as copy:
+        assert (are_one(store, open_store()), are_one(store, copy)) == (True, False)
+        assert store.jottings("probes") == copy.jottings("probes") == []
 
 
 def test_what_neo4j_holds_differently_makes_the_same_line():

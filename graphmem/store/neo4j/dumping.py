@@ -35,7 +35,8 @@ def _copy_one_moment(server: Server, copy: Copy) -> Head:
     for _ in range(_POLITE_ROUNDS):
         head = _catch_up(partial(_briefly_locked, server), copy)
         after = _lock(server.run)
-        if (after.seq, after.model) == (head.seq, head.model):
+        # A receipt changes with no Change, and may have done so between the reading of its tag and of itself.
+        if (after.seq, after.model) == (head.seq, head.model) and not list(copy.lacking(Node, _TAGS)):
             return head
     return server.transaction(lambda run: _catch_up(run, copy), seconds=None)
 
