@@ -1,6 +1,7 @@
 """From a request's token to the brain as that caller sees it, before any of its body is read."""
 
 import secrets
+from collections.abc import MutableMapping
 from urllib.parse import unquote
 
 from anyio import CapacityLimiter, to_thread
@@ -23,7 +24,7 @@ class Callers:
 
     def __init__(self, brain: Brain, home_token: str | None, rates: Rates) -> None:
         self.brain, self._home_token, self._rates = brain, home_token, rates
-        self._known = TTLCache[tuple[str, str | None], Caller](_MOST_KNOWN, _KNOWN_SECONDS)
+        self._known: MutableMapping[tuple[str, str | None], Caller] = TTLCache(_MOST_KNOWN, _KNOWN_SECONDS)
         self._lookups = CapacityLimiter(_LOOKUPS_AT_ONCE)
 
     async def admit(self, request: Request, role: Role = "reader", *, performs: bool = False) -> Brain:

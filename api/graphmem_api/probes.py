@@ -39,15 +39,13 @@ def probes_router(callers: Callers, measured: metrics.Metrics) -> APIRouter:
         brain.ping()
         return Health()
 
-    refusals = {status: DOCUMENTED[status] for status in DOCUMENTED if status in (401, 403, 413, 429, 503)}
-
     @routes.get(
         "/metrics",
         name="metrics",
         operation_id="metrics",
         dependencies=[NEEDS_A_TOKEN],
         response_class=Response,
-        responses={200: {"content": {"text/plain": {}}}, **refusals},
+        responses={200: {"content": {"text/plain": {}}}, **DOCUMENTED},
     )
     async def report(request: Request) -> Response:
         """For Prometheus. It takes GRAPHMEM_METRICS_TOKEN or an owner's: one agent is not told how busy others are."""
