@@ -92,7 +92,7 @@ class Roster:
         self._scale = embedder.closeness(1) - self._zero if embedder else 1
         wholes = self.stack([entry.vector for entry in entries])
         self._signals = self.stack([lead.signal.vector for lead in self.leads])
-        self.embedded = wholes.any(axis=1)
+        self.embedded = np.asarray(wholes.any(axis=1))
         self.embedded[self.runs.owners[~self._signals.any(axis=1)]] = False
         self.headings = headings(wholes, self._signals, self.runs, self._scale) if self.embedded.any() else wholes
 
