@@ -20,7 +20,7 @@ from tests.services import Service
 IMAGES = Path(__file__).parents[1] / "docs/images"
 SHOTS = {  # the view, its parameters, the theme, and what shows once it is ready
     "explore": ({"around": "FreeDiskSpace Cleanup build-server", "node": "safe-cleanup"}, "dark", ".key"),
-    "try": ({"task": "Customers are being charged twice whenever we retry a failed payment", "as": "claude"}, "light", ".wires circle"),
+    "try": ({"task": TASK, "as": "claude"}, "light", ".wires circle"),
     "review": ({}, "light", ".proposal"),
 }
 PATIENCE = 120_000  # milliseconds

@@ -13,7 +13,7 @@ from platformdirs import user_cache_path
 from graphmem import Brain
 from graphmem.cli import main
 from graphmem.search import embedding, index
-from graphmem.store.local_neo4j import local_neo4j
+from graphmem.store.local_neo4j import config, local_neo4j
 from graphmem.store.neo4j import Neo4jStore, Server
 from graphmem.store.sqlite import SqliteStore
 from tests.services import Service
@@ -43,7 +43,12 @@ def neo4j_login(tmp_path_factory):
         named = {key: os.environ.get(f"GRAPHMEM_TEST_NEO4J_{key.upper()}", value) for key, value in defaults.items()}
         yield {"url": url, **named}
         return
-    with local_neo4j(tmp_path_factory.mktemp("neo4j"), CACHE, repository=MAVEN_REPOSITORY) as running:
+    with ExitStack() as stack:
+        with pytest.MonkeyPatch.context() as patch:  # so that every test shows that the database need not be `neo4j`
+            patch.setitem(config._SETTINGS, "initial.dbms.default_database", "team")
+            running = stack.enter_context(
+                local_neo4j(tmp_path_factory.mktemp("neo4j"), CACHE, repository=MAVEN_REPOSITORY)
+            )
         yield {"url": running.url, "user": running.user, "password": running.password, "database": None}
 
 

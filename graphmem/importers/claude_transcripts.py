@@ -26,7 +26,8 @@ _FLAGS = {
     "isApiErrorMessage": _FROM_THE_HOST,
 }
 _ADDED = re.compile(
-    r"^[ \t]*+<(system-reminder|local-command-\w+|bash-std(?:out|err)|ide_\w+|task-notification|user-prompt-submit-hook)>"
+    r"^[ \t]*+<(system-reminder|local-command-\w+|bash-std(?:out|err)|ide_\w+"
+    r"|task-notification|user-prompt-submit-hook)>"
     r".*?(?:</\1>|\Z)|\A\[Request interrupted by user[^\]]*\]\Z",
     re.DOTALL | re.MULTILINE,
 )

@@ -1,6 +1,5 @@
 """A brain that knows a rule, a fact and a warning, and a host joined to it by the one command."""
 
-
 from graphmem import Gene
 from graphmem.client import Client
 from graphmem.hosts.connection import Connection, agent_folder

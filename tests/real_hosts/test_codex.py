@@ -1,6 +1,5 @@
 """The real Codex, connected by the one command."""
 
-
 from graphmem.hosts.connection import KIT
 from graphmem.hosts.wiring import HOSTS, Launch, plan_connect
 from tests.real_hosts.codex import Codex
