@@ -23,16 +23,16 @@ def hashed(token: str) -> str:
 
 def issue(store: Store, kind: str, agent: Node, until: datetime) -> str:
     secret = new_secret(kind)
-    _keep(store, secret, {"agent": agent.id, "token_hash": agent.props["token_hash"], "until": stamp(until)})
+    _keep(store, secret, {"agent": agent.id, "version": agent.version, "until": stamp(until)})
     return secret
 
 
 def holder(store: Store, kind: str, secret: str) -> Node | None:
-    """Its agent, while the pass lasts. It ends with the token that the agent had when it was issued."""
+    """Its agent, while the pass lasts. Any change to the agent ends it: a new token, a new role, a revocation."""
     for kept in store.jottings("passes", key=hashed(secret)) if secret.startswith(f"{kind}_") else ():
         if kept.data["until"] > stamp(now()):
             agents = store.find(Filter(ids=[kept.data["agent"]], kinds=[Kind.AGENT], statuses=[Status.ACTIVE]))
-            return next((agent for agent in agents if agent.props["token_hash"] == kept.data["token_hash"]), None)
+            return next((agent for agent in agents if agent.version == kept.data.get("version")), None)
     return None
 
 
@@ -40,5 +40,5 @@ def end(store: Store, secret: str) -> None:
     _keep(store, secret, {"until": ""})
 
 
-def _keep(store: Store, secret: str, data: dict[str, str]) -> None:
+def _keep(store: Store, secret: str, data: dict[str, object]) -> None:
     store.jot(Jotting("passes", hashed(secret), SYSTEM, "", data))
