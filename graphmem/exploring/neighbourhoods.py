@@ -16,6 +16,7 @@ from graphmem.store.port import Filter, Step
 
 _FAN_OUT = 30
 _LATEST, _FAN_OUT_OF_LATEST = 24, 6
+_STEERING = (Kind.GENE, Kind.ROUTE, Kind.SKILL)
 _WITHOUT_PARTS = [each for each in FOLLOWED if each not in (LinkType.TRIGGERS, LinkType.AVOIDS, LinkType.TAGGED)]
 _RESOLUTION = 0.7  # below 1, for fewer and larger communities: the eye tells only so many colours apart
 
@@ -63,7 +64,7 @@ def explore(
     links.sort(key=lambda link: (nodes[link.source].address, nodes[link.target].address, link.type))
     community = _communities(nodes, links)
     if not asked:
-        nodes = {node_id: nodes[node_id] for node_id in _worth_showing(community)}
+        nodes = _worth_showing(nodes, community)
         links = [link for link in links if link.source in nodes and link.target in nodes]
     return Neighbourhood(
         around=[node.id for node in asked],
@@ -76,8 +77,7 @@ def explore(
 def _latest(call: Call) -> list[Node]:
     """Steering and knowledge apart, so that an import hides no gene."""
     shelves = (
-        Filter(kinds=kinds, scopes=call.caller.scopes, statuses=[Status.ACTIVE])
-        for kinds in ([Kind.GENE, Kind.ROUTE, Kind.SKILL], DOCUMENTS)
+        Filter(kinds=kinds, scopes=call.caller.scopes, statuses=[Status.ACTIVE]) for kinds in (_STEERING, DOCUMENTS)
     )
     latest = (
         call.store.find(each, order="updated_at", descending=True, limit=_LATEST, whole=False) for each in shelves
@@ -85,11 +85,12 @@ def _latest(call: Call) -> list[Node]:
     return list(chain.from_iterable(latest))
 
 
-def _worth_showing(community: Mapping[str, int]) -> list[str]:
-    """Lone nodes and pairs would crowd out the rest, once there is enough of that."""
+def _worth_showing(nodes: dict[str, Node], community: Mapping[str, int]) -> dict[str, Node]:
+    """Lone pages and pairs would crowd out the rest, once there is enough of that."""
     sizes = Counter(community.values())
-    grouped = [node_id for node_id, number in community.items() if sizes[number] > 2]
-    return grouped if len(grouped) >= _LATEST else list(community)
+    grouped = {node_id for node_id, number in community.items() if sizes[number] > 2}
+    kept = {node.id: node for node in nodes.values() if node.id in grouped or node.kind in _STEERING}
+    return kept if len(grouped) >= _LATEST else nodes
 
 
 def _next_to(call: Call, nodes: Sequence[Node], step: Step, scopes: Sequence[str]) -> tuple[list[Node], bool]:

@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 
 from graphmem.call import Call
 from graphmem.changes.draft import Draft
+from graphmem.changes.overlay import Address
 from graphmem.errors import Conflict, NotFound
 from graphmem.graph.links import Link, LinkType
 from graphmem.graph.nodes import DOCUMENTS, Kind, Node, Status, digest
@@ -68,6 +69,7 @@ def list_proposals(call: Call) -> Proposals:
     """The proposals that wait, oldest first: for an owner, those of every project; for others, their own."""
     waiting, view = _waiting(call, None), call.draft(call.store.head())
     subjects = _subjects(call, waiting)
+    view.load(_places(waiting))
     return Proposals(proposals=[_shown(view, each, subjects) for each in waiting if not _is_moot(each, subjects)])
 
 
@@ -84,6 +86,7 @@ def settle_proposals(
         if unknown := set(ids) - {proposal.id for proposal in waiting}:
             raise NotFound(f"No proposal waits under the id {min(unknown)}. `graphmem review` lists them.")
         subjects, settled = _subjects(call, waiting), Settled()
+        draft.load(_places(waiting))
         for proposal in waiting:
             subjects |= draft.saved
             if verdict == "accept" and _is_stale(draft, proposal, subjects):
@@ -119,6 +122,11 @@ def _subjects(call: Call, proposals: list[Node]) -> dict[str, Node]:
     about = call.store.links([proposal.id for proposal in proposals], "out", [LinkType.ABOUT])
     found = call.store.find(Filter(ids=[link.target for link in about]))
     return {node.id: node for node in found if call.caller.may_use(node.scope)}
+
+
+def _places(proposals: list[Node]) -> list[Address]:
+    """Where they would put a node: what is there now is fetched for all of them at once."""
+    return [Node.from_flat(json.loads(each.text)).address for each in proposals if each.props["type"] == "change"]
 
 
 def _is_stale(draft: Draft, proposal: Node, subjects: Mapping[str, Node]) -> bool:

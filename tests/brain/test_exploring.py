@@ -50,7 +50,8 @@ def test_a_neighbourhood_has_every_kind_and_stays_small_at_a_hub(brain, folder):
     hub = brain.explore(["hub"])
     assert (len(hub.nodes), hub.truncated) == (31, True)
     assert {"hub", "x1", "x2", "x3"} < names(brain.explore(["hub", "x1"], limit=10))  # each gets its turn
-    assert {"Knock", "Vault", "hub"} < names(brain.explore(depth=3))
+    brain.put_genes([Gene(name="Alone", signals=["be alone"], strategy="Link to nothing.")])
+    assert {"Knock", "Vault", "Alone", "hub"} < names(brain.explore(depth=3))
     assert len(brain.get_node("hub").links) == 35
     assert [node.name for node in brain.find_nodes("knock").nodes] == ["Knock"]
     with pytest.raises(NotFound, match="hub"):
@@ -149,6 +150,13 @@ def test_a_code_signs_in_once_whichever_process_meets_it(brain, open_brain, ana)
     brain.revoke_agent("ana")
     brain.add_agent("ana")
     assert name(owners) is name(token) is None
+
+    brain.invite("guest", "reader")  # it has no token whose change would end its sign-in
+    guests = enter(brain.acting("guest").new_sign_in_code().code)
+    assert name(guests) == "guest"
+    brain.revoke_agent("guest")
+    brain.invite("guest", "owner")
+    assert name(guests) is None
 
 
 def test_serve_prints_a_link_but_never_into_a_file(tmp_path, capsys):

@@ -1,12 +1,12 @@
 """One browser, and one service with the demo, for all these tests. Each test changes only what no other reads."""
 
 from contextlib import ExitStack
+from functools import cache
 
 import pytest
 from playwright.sync_api import expect
 
 from graphmem import Brain
-from graphmem.cli.console import sign_in_link
 from graphmem.demo import load_demo
 from graphmem.progress import silent
 from tests.console.browsers import chromium
@@ -41,18 +41,19 @@ def demo(lasting, tmp_path):
     return made["demo"]
 
 
-@pytest.fixture
-def new_page(browser):
-    """Whatever a test does there, it fails on an error, a breach of the policy, or a request to anywhere else."""
+@pytest.fixture(scope="package")
+def windows(browser):
+    """A window costs more than most tests do, so those that want the same one take turns in it."""
     troubles = []
 
     def note_error(message):
         if message.type == "error" and "Failed to load resource" not in message.text:  # a 404 or 409 is an answer
             troubles.append(message.text)
 
-    def new_page(origin, **options):
-        usual = {"viewport": {"width": 1100, "height": 700}, "locale": "en-GB", "reduced_motion": "reduce"}
-        page = stack.enter_context(browser.new_context(base_url=origin, **usual | options)).new_page()
+    @cache
+    def window(origin, *, width=1100, locale="en-GB", scheme="light"):
+        look = {"viewport": {"width": width, "height": 700}, "color_scheme": scheme, "reduced_motion": "reduce"}
+        page = browser.new_context(base_url=origin, locale=locale, **look).new_page()
         page.set_default_timeout(PATIENCE)
         page.add_init_script(REPORT_VIOLATIONS)
         page.on("console", note_error)
@@ -61,19 +62,33 @@ def new_page(browser):
         page.on("request", lambda request: request.url.startswith((origin, "data:")) or troubles.append(request.url))
         return page
 
-    with ExitStack() as stack:
-        yield new_page
+    return window, troubles
+
+
+@pytest.fixture
+def new_page(windows):
+    """Whatever a test does there, it fails on an error, a breach of the policy, or a request to anywhere else."""
+    (window, troubles), used = windows, []
+    troubles.clear()
+
+    def new_page(origin, **options):
+        used.append(window(origin, **options))
+        return used[-1]
+
+    yield new_page
+    for page in used:
+        page.goto("about:blank")
     assert troubles == []
 
 
 @pytest.fixture
 def visit(new_page):
-    """The console of a service, signed in by a link."""
+    """A place in the console of a service, signed in by a link."""
 
-    def visit(service, agent=None, **options):
+    def visit(service, place="explore", **options):
         page = new_page(f"{service.url}/", **options)
-        page.goto(sign_in_link(service.brain.acting(agent), service.url).url)
-        expect(page.locator(".me")).to_contain_text(agent or "owner")
+        page.goto(f"#/{place}{'&' if '?' in place else '?'}code={service.brain.new_sign_in_code().code}")
+        expect(page.locator(".me")).to_contain_text("owner")
         return page
 
     return visit

@@ -63,12 +63,22 @@ def test_signing_in_and_out_and_what_an_empty_or_absent_brain_says(bare, new_pag
     page.get_by_role("button", name="Try again").click()
     expect(page.get_by_text("Nothing waits")).to_be_visible()
 
-    signed_in = bare.brain.acting(token=page.evaluate("localStorage['graphmem.token']"))
-    assert signed_in.whoami().name == "owner"
+    def signed_in():
+        return bare.brain.acting(token=page.evaluate("localStorage['graphmem.token']"))
+
+    first, other_tab = signed_in(), page.context.new_page()
+    bare.brain.add_agent("ana")
+    other_tab.goto(cli("console", "--as", "ana").strip())
+    expect(page.locator(".me")).to_contain_text("ana")
+    expect(other_tab.locator(".me")).to_contain_text("ana")
+    other_tab.close()
+    second = signed_in()
+    assert second.whoami().name == "ana"
     page.get_by_role("button", name="Sign out").click()
     expect(page.get_by_role("heading", name="Sign in to graphmem")).to_be_visible()
-    with pytest.raises(Unauthorized):
-        signed_in.whoami()
+    for ended in (first, second):
+        with pytest.raises(Unauthorized):
+            ended.whoami()
     page.goto(link)
     expect(page.get_by_role("alert")).to_contain_text("This link has been used")
 
@@ -95,7 +105,7 @@ def test_hostile_text_stays_text_in_every_view_and_drawing(bare, visit, new_page
     agent.put_genes([Gene(name="Sly", signals=["be sly"], strategy=f"{TITLE} \u202eevil")])
     agent.remember(f"haha {TITLE}", reasons={"stable_fact": False})
 
-    page, asked = visit(bare), []
+    page, asked = visit(bare, "try"), []
     page.on("request", lambda request: asked.append(request.url))
     markup = page.locator("main").locator("img, script, iframe, style, [onclick], [onerror], [onload]")
     places = ("try?task=open+the+vault", "review", "activity", "activity?show=refused", "health")

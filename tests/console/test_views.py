@@ -5,6 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from graphmem import Gene
 from tests.console.graphs import click_node, drawn, expect_in_legend
 
 pytestmark = pytest.mark.xdist_group("console")
@@ -65,9 +66,8 @@ def test_explore_grows_by_click_and_by_keyboard(demo, visit):
 
 
 def test_an_edit_outlives_a_reload_and_a_clash_and_can_be_reverted(demo, visit):
-    page, brain = visit(demo), demo.brain
+    page, brain = visit(demo, "explore?node=services/ledger&tab=edit"), demo.brain
     original = brain.get_page("services/ledger").content
-    page.goto("#/explore?node=services/ledger&tab=edit")
     editor, mine = page.get_by_label("The text, in Markdown"), f"{original}\nIt closes at midnight.\n"
     editor.fill(mine)
     page.reload()
@@ -91,10 +91,18 @@ def test_an_edit_outlives_a_reload_and_a_clash_and_can_be_reverted(demo, visit):
     expect(page.locator(".version").first).to_contain_text("v4")
     assert brain.get_page("services/ledger").content == original
 
+    follow(page.locator(".panel"), "Edit")
+    editor.fill("A slip of the hand.")
+    press(page, "Discard")
+    press(page.get_by_role("dialog"), "Cancel")
+    expect(editor).to_have_value("A slip of the hand.")
+    press(page, "Discard")
+    press(page.get_by_role("dialog"), "Discard")
+    expect(page.locator(".panel .tabs a").last).to_have_text("Edit")
+
 
 def test_try_lights_the_path_and_takes_a_verdict(demo, visit):
-    page, task = visit(demo), "磁盘满了"
-    follow(page, "Try")
+    page, task = visit(demo, "try"), "磁盘满了"
     page.get_by_label("The task").fill(task)
     page.get_by_role("combobox", name="as", exact=True).select_option("codex")
     expect(page.locator(".column")).to_contain_text([task, "FreeDiskSpace", "Cleanup", "Safe clean-up"])
@@ -121,8 +129,7 @@ def test_try_lights_the_path_and_takes_a_verdict(demo, visit):
 
 
 def test_review_shows_the_evidence_and_settles(demo, visit):
-    page, brain = visit(demo), demo.brain
-    follow(page, "Review")
+    page, brain = visit(demo, "review"), demo.brain
 
     def settle(text, evidence, answer):
         card = page.get_by_role("article").filter(has_text=text)
@@ -146,10 +153,21 @@ def test_review_shows_the_evidence_and_settles(demo, visit):
     expect(page.locator(".grid")).to_contain_text("Rolled back")
     assert brain.list_edits().edits[-1].status == "rolled_back"
 
+    for agent, n in (("codex", 3), ("hermes", 1)):
+        flood = [Gene(name=f"Flood{agent}{each}", signals=["flood"], strategy="Bail.") for each in range(n)]
+        brain.acting(agent).put_genes(flood)
+    page.goto("#/review?agent=codex")
+    press(page, "Reject all 3")
+    press(page.get_by_role("dialog"), "Reject all 3")
+    expect(page.locator(".count")).to_have_text("1")
+    assert [each.author for each in brain.list_proposals().proposals] == ["hermes"]
+    brain.undo(brain.changes(newest_first=True, limit=1).changes[0].seq)
+    assert len(brain.list_proposals().proposals) == 4
+    brain.settle_proposals([each.id for each in brain.list_proposals().proposals], "reject")
+
 
 def test_activity_undoes_a_write_and_admits_a_refusal(demo, visit):
-    page, brain = visit(demo), demo.brain
-    follow(page, "Activity")
+    page, brain = visit(demo, "activity"), demo.brain
     follow(page.get_by_role("navigation", name="Agents"), "claude")
     expect(page.locator(".feed .byline b", has_text="hermes")).to_have_count(0)
     entry = page.locator(".feed > li", has_text="The staging database is refreshed")
@@ -168,9 +186,9 @@ def test_activity_undoes_a_write_and_admits_a_refusal(demo, visit):
 
 
 def test_health_counts_and_manages_tokens(demo, visit):
-    page, brain = visit(demo), demo.brain
+    brain = demo.brain
     brain.put_page("notes/loose-end", "The runbook is in [[nowhere-at-all]].", reasons=["stable_fact"])
-    follow(page, "Health")
+    page = visit(demo, "health")
     expect(page.locator(".figure b")).to_have_text(str(brain.brief().tokens))
     expect(page.locator(".genes li").first).to_contain_text(brain.usage().genes[0].name)
     expect(page.locator(".findings", has_text="Broken links")).to_contain_text("[[nowhere-at-all]]")
@@ -191,7 +209,7 @@ def test_health_counts_and_manages_tokens(demo, visit):
 
 
 def test_a_narrow_dark_window_in_chinese(demo, visit):
-    page = visit(demo, locale="zh-CN", color_scheme="dark", viewport={"width": 360, "height": 700})
+    page = visit(demo, "try", locale="zh-CN", scheme="dark", width=360)
     places = {
         "explore?node=services/billing": "计费服务",
         "try?task=给客户退款": "记忆包",

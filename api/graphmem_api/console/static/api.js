@@ -22,12 +22,14 @@ class Session extends EventTarget {
   }
 
   set scope(scope) {
-    localStorage.setItem("graphmem.scope", scope);
+    if (scope !== this.scope) localStorage.setItem("graphmem.scope", scope);
   }
 
+  /** The sign-in that it replaces ends, since nobody could sign out of it later. */
   async signIn(code) {
-    const { token } = await send("POST", "sign-in", { code });
+    const [{ token }, replaced] = [await send("POST", "sign-in", { code }), this.token];
     localStorage.setItem("graphmem.token", token);
+    if (replaced) await send("POST", "sign-out", { token: replaced }).catch(() => {});
   }
 
   /** An agent's token is traded for a sign-in, and never kept. */
@@ -53,6 +55,11 @@ class Session extends EventTarget {
 }
 
 export const session = new Session();
+
+// Tabs share the sign-in and the scope. None may show one agent or project while it acts as another.
+addEventListener("storage", ({ key }) => {
+  if ([null, "graphmem.token", "graphmem.scope"].includes(key)) session.dispatchEvent(new Event("change"));
+});
 
 export const api = { get: calling("GET"), post: calling("POST"), put: calling("PUT"), delete: calling("DELETE") };
 

@@ -24,9 +24,9 @@ async function start() {
 
 /** The code leaves the address bar first. A spent link is no trouble to one who is still signed in. */
 async function useLink() {
-  const { code } = place();
+  const { view, params, code } = place();
   if (!code) return;
-  replacePlace("explore");
+  replacePlace(view, { ...params, code: "" });
   await session.signIn(code).catch((problem) => session.token || Promise.reject(problem));
 }
 

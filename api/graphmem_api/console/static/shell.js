@@ -28,6 +28,7 @@ export function shell(me, signal) {
     h("a", { href: linkTo(name), "data-view": name }, icon(name), h("span", title), name === "review" && waiting),
   );
   let current;
+  let counts = 0;
 
   async function open() {
     const { view, params, code } = place();
@@ -50,8 +51,9 @@ export function shell(me, signal) {
   }
 
   async function countWaiting() {
+    const mine = ++counts;
     const { proposals = [] } = me.role === "reader" ? {} : await api.get("proposals").catch(() => ({}));
-    Object.assign(waiting, { textContent: proposals.length, hidden: !proposals.length });
+    if (mine === counts) Object.assign(waiting, { textContent: proposals.length, hidden: !proposals.length });
   }
 
   function bringIntoPlay(scope) {

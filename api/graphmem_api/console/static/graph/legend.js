@@ -7,7 +7,7 @@ import { TINTS, communityColour } from "./look.js";
 
 const MOST_COMMUNITIES = 8;
 
-/** Until someone chooses, a graph with nodes of one kind is coloured by community. */
+/** Until someone chooses, a graph that is nearly all pages is coloured by community. */
 export function legend(canvas) {
   const hidden = new Set();
   const keys = h("div.keys");
@@ -42,8 +42,9 @@ export function legend(canvas) {
     graph = shown;
     const kinds = [...Map.groupBy(graph.nodes, (node) => node.kind)].sort(([a], [b]) => byKind(a, b));
     const types = [...Map.groupBy(graph.links, (link) => link.type)].sort(([, a], [, b]) => b.length - a.length);
-    const colourBy =
-      chosen ?? (kinds.length === 1 && graph.nodes.some((node) => node.community) ? "community" : "kind");
+    const pages = graph.nodes.filter(({ kind }) => kind === "page");
+    const plain = pages.length > 0.8 * graph.nodes.length && pages.some((node) => node.community);
+    const colourBy = chosen ?? (plain ? "community" : "kind");
     for (const choice of choices) choice.ariaPressed = choice.value === colourBy;
     canvas.colourBy(colourBy);
     const stroke = (type) =>

@@ -6,6 +6,7 @@ import { t } from "./i18n.js";
 
 const LONGEST = 50_000;
 const FRONT_MATTER = /^\uFEFF?---\n(.*?)\n---(?:\n|$)/s;
+const ORNAMENT = /^[^\p{L}\p{N}]*/u;
 const ENTITIES = { amp: "&", lt: "<", gt: ">", quot: '"', apos: "'", nbsp: "\u00a0", mdash: "—", ndash: "–" };
 
 const wikilink = {
@@ -24,7 +25,8 @@ export function markdown(text, { linkToPage, title }) {
   const [fence = "", frontMatter] = text.match(FRONT_MATTER) ?? [];
   const body = text.slice(fence.length);
   const tokens = lex(body.slice(0, LONGEST)).filter((token) => token.type !== "space");
-  if (tokens[0]?.type === "heading" && tokens[0].text.endsWith(title)) tokens.shift();
+  if (tokens[0]?.type === "heading" && tokens[0].text.replace(ORNAMENT, "") === title.replace(ORNAMENT, ""))
+    tokens.shift();
   return h(
     "div.prose",
     frontMatter && properties(frontMatter),

@@ -38,7 +38,7 @@ async function attempt(element, work, report) {
   try {
     await work();
   } catch (problem) {
-    if (!(problem instanceof Problem)) throw problem;
+    if (!(problem instanceof Problem)) reportError(problem);
     if (element.isConnected || problem.status !== 401) report(problem);
   } finally {
     element.ariaBusy = null;

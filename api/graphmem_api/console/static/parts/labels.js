@@ -2,6 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import { ago, moment, number } from "../lib/format.js";
+import { t } from "../lib/i18n.js";
 import { glyph } from "../lib/kinds.js";
 import { linkTo } from "../router.js";
 
@@ -29,6 +30,17 @@ export function tabs(label, choices) {
   const tab = ({ label, href, current, count }) =>
     h("a", { href, "aria-current": current || null }, label, count > 0 && h("span.tally", number(count)));
   return h("nav.tabs", { "aria-label": label }, choices.map(tab));
+}
+
+/** Links that narrow a list to one agent. `linkFor` is given no name for everyone. */
+export function agentChips(names, chosen, linkFor) {
+  const chip = (name) =>
+    h(
+      "a.chip",
+      { href: linkFor(name), "aria-current": name === chosen || null },
+      name ? [avatar(name), name] : t("Everyone"),
+    );
+  return h("nav.row", { "aria-label": t("Agents") }, chip(), names.map(chip));
 }
 
 export function meter(share, colour = "--accent") {

@@ -19,7 +19,7 @@ export async function load(element, make) {
   element.ariaBusy = "true";
   if (!element.hasChildNodes()) fill(element, h("div.skeleton", h("i"), h("i"), h("i")));
   const content = await make().catch((problem) => {
-    if (!(problem instanceof Problem)) throw problem;
+    if (!(problem instanceof Problem)) reportError(problem);
     return failure(problem, () => load(element, make));
   });
   if (latest.get(element) !== turn) return;

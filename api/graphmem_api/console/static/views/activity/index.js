@@ -3,7 +3,7 @@
 import { api } from "../../api.js";
 import { fill, h } from "../../lib/dom.js";
 import { t } from "../../lib/i18n.js";
-import { avatar, heading, tabs } from "../../parts/labels.js";
+import { agentChips, heading, tabs } from "../../parts/labels.js";
 import { load } from "../../parts/states.js";
 import { linkTo } from "../../router.js";
 import { changes } from "./changes.js";
@@ -28,17 +28,11 @@ export default function activity({ me }) {
       href: linkTo("activity", { show: name, agent }),
       current: refused === Boolean(name),
     });
-    const chip = (name) =>
-      h(
-        "a.chip",
-        { href: linkTo("activity", { show, agent: name }), "aria-current": name === agent || null },
-        name ? [avatar(name), name] : t("Everyone"),
-      );
     const [names, focused] = [await agents, [...filters.querySelectorAll("a")].indexOf(document.activeElement)];
     fill(
       filters,
       tabs(t("Kinds of activity"), [tab("", t("Written")), tab("refused", t("Refused by the gate"))]),
-      h("nav.row", { "aria-label": t("Agents") }, chip(), names.map(chip)),
+      agentChips(names, agent, (agent) => linkTo("activity", { show, agent })),
     );
     filters.querySelectorAll("a")[focused]?.focus();
   }

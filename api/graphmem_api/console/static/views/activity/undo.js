@@ -34,7 +34,9 @@ export async function undo(which, done) {
     work: () => api.post("undo", which),
   });
   if (!reply) return;
-  written(reply.undone.length ? t("Undone.") : t("It steers other agents, so the owner is asked."));
+  if (reply.undone.length) written(t("Undone."));
+  else if (reply.proposed.length) written(t("It steers other agents, so the owner is asked."));
+  else written(OUTCOMES.kept, "bad");
   done();
 }
 

@@ -3,7 +3,7 @@
 import { api } from "../../api.js";
 import { fill, h } from "../../lib/dom.js";
 import { t } from "../../lib/i18n.js";
-import { button, form, written } from "../../parts/actions.js";
+import { button, dialog, form, written } from "../../parts/actions.js";
 import { difference } from "../../parts/difference.js";
 import { callout } from "../../parts/states.js";
 
@@ -35,10 +35,17 @@ export function editor(node, done) {
 
   function finish() {
     sessionStorage.removeItem(draftKey(node));
-    done();
+    if (text.isConnected) done();
+  }
+
+  async function discard() {
+    const body = difference(base, text.value);
+    const question = { title: t("Discard your edit?"), body, verb: t("Discard"), danger: true };
+    if (text.value === base || (await dialog(question))) finish();
   }
 
   async function save() {
+    text.readOnly = true; // what was typed while it is sent would be in neither the brain nor the draft
     try {
       const { version } = await api.put("node", { node: node.id, content: text.value, expect_version: expected });
       written(t("Saved as version {version}.", { version }));
@@ -53,9 +60,11 @@ export function editor(node, done) {
       fill(clash, callout("warn", message, difference(base, content))).scrollIntoView({ block: "nearest" });
       fill(submit, t("Save over version {version}", { version }));
       expected = version;
+    } finally {
+      text.readOnly = false;
     }
   }
 
   requestAnimationFrame(() => text.focus({ preventScroll: true }));
-  return form(save, clash, text, h("div.row.end", button("", t("Discard"), finish), submit));
+  return form(save, clash, text, h("div.row.end", button("", t("Discard"), discard), submit));
 }

@@ -9,15 +9,18 @@ import { difference } from "../../parts/difference.js";
 import { pill, when, who } from "../../parts/labels.js";
 import { load } from "../../parts/states.js";
 
+/** How many show at first. One more is read, to tell what the oldest of them changed. */
+export const VERSIONS = 10;
+
 export function history(node, reload) {
-  const element = h("div.stack", versions(node, reload));
+  const element = h("div.stack", versions(node, reload, VERSIONS));
   const older = () =>
     load(element, async () => versions(await api.get("node", { node: node.id, versions: 1000 }), reload));
-  if (node.history.at(-1).version > 1) element.append(button("quiet.small", t("Show older versions"), older));
+  if (node.history.length > VERSIONS) element.append(button("quiet.small", t("Show older versions"), older));
   return element;
 }
 
-function versions(node, reload) {
+function versions(node, reload, most) {
   const entry = (version, n) => {
     const summary = h(
       "summary.row",
@@ -36,7 +39,7 @@ function versions(node, reload) {
     element.addEventListener("toggle", () => element.append(h("div.stack", body())), { once: true });
     return element;
   };
-  return h("div", node.history.map(entry));
+  return h("div", node.history.slice(0, most).map(entry));
 }
 
 async function revert(node, { version, content }, reload) {

@@ -8,6 +8,7 @@ import { t } from "../../lib/i18n.js";
 import { iconButton } from "../../parts/actions.js";
 import { load } from "../../parts/states.js";
 import { goTo, linkTo, replacePlace } from "../../router.js";
+import { VERSIONS } from "./history.js";
 import { nodePanel } from "./panel.js";
 import { graphStage } from "./stage.js";
 
@@ -21,7 +22,7 @@ export default function explore({ me, signal }) {
 
   const params = (changes) => ({ ...state, around: state.around.join(" "), ...changes });
   const link = (changes) => linkTo("explore", params(changes));
-  const go = (changes) => goTo("explore", params(changes));
+  const go = (changes) => signal.aborted || goTo("explore", params(changes)); // a late reply calls nobody back
   const close = () => go({ node: "", tab: "" });
   const onkeydown = ({ key, target }) => key === "Escape" && !target.form && close();
 
@@ -37,14 +38,15 @@ export default function explore({ me, signal }) {
     state = { around: around.split(" ").filter(Boolean), node, tab, as };
     panel.hidden = !node;
 
-    const opened = node && (await api.get("node", { node }).catch(() => null));
+    const read = () => api.get("node", { node, versions: VERSIONS + 1 });
+    const opened = node && (await read().catch(() => null));
     if (!isLatest()) return;
     if (opened) {
       state = { ...state, node: opened.id, around: [...new Set([...state.around, opened.id])].slice(-MOST_OPENED) };
       replacePlace("explore", params());
     }
     // If it could not be read, `load` asks again, and shows why.
-    if (node) load(sheet, async () => nodePanel(opened ?? (await api.get("node", { node })), { me, tab, link, go }));
+    if (node) load(sheet, async () => nodePanel(opened ?? (await read()), { me, tab, link, go }));
     if (state.node !== previous) panel.scrollTo(0, 0);
 
     await api.post("explore", state.around.length ? { around: state.around, limit: MOST_NODES } : OVERVIEW).then(

@@ -54,7 +54,7 @@ export function searchBox(linkToNode, signal) {
       input.focus();
       close();
     } else if (event.key === "Enter" && event.target === input && (await search()) !== "") {
-      results.querySelector("a")?.click();
+      if (!results.hidden && !signal.aborted) results.querySelector("a")?.click();
     }
   }
 

@@ -10,6 +10,8 @@ import { linkTo } from "../../router.js";
 import { outline } from "./outline.js";
 import { searchBox } from "./search.js";
 
+const [NARROW, MOST_IF_NARROW] = [600, 30];
+
 export function graphStage({ link, go, signal }) {
   const canvas = new Canvas((node) => go({ node, tab: "" }), signal);
   const key = legend(canvas);
@@ -27,7 +29,8 @@ export function graphStage({ link, go, signal }) {
   );
   let drawn = { around: [] };
 
-  function show(graph, { node: chosen, as = "" }) {
+  function show(whole, { node: chosen, as = "" }) {
+    const graph = whole.around.length || as === "list" || innerWidth > NARROW ? whole : glimpse(whole);
     const hadFocus = cover.contains(document.activeElement);
     const list = as === "list" && outline(graph, chosen, (node) => link({ node, tab: "" }));
     coverWith(graph.nodes.length ? list : welcome());
@@ -48,6 +51,14 @@ export function graphStage({ link, go, signal }) {
 
   const retry = () => go({});
   return { element, show, fail: (problem) => coverWith(failure(problem, retry), startOver()) };
+}
+
+/** The largest communities: as many as a narrow window can draw with names that can be read. */
+function glimpse({ nodes, links, ...rest }) {
+  const firstLeftOut = nodes.map(({ community }) => community).sort((a, b) => a - b)[MOST_IF_NARROW] ?? Infinity;
+  const kept = nodes.filter(({ community }) => community < Math.max(firstLeftOut, 1));
+  const ids = new Set(kept.map(({ id }) => id));
+  return { ...rest, nodes: kept, links: links.filter(({ source, target }) => ids.has(source) && ids.has(target)) };
 }
 
 function zoomButtons(canvas) {

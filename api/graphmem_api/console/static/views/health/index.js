@@ -27,8 +27,10 @@ export default function health({ me }) {
   /** Each part loads by itself, since the lint of a large brain takes a while. */
   function show() {
     load(totals, async () => counts(await api.get("stats")));
-    load(brief, async () => briefBudget((await api.get("usage")).brief));
-    load(genes, async () => genesByUse((await api.get("usage")).genes));
+    let asked;
+    const usage = () => (asked ??= api.get("usage").finally(() => (asked = null)));
+    load(brief, async () => briefBudget((await usage()).brief));
+    load(genes, async () => genesByUse((await usage()).genes));
     load(lint, async () => findings((await api.get("lint")).findings));
   }
 

@@ -30,7 +30,7 @@ export function proposalCard(proposal, settled) {
   const bodies = { conflict: () => sides(proposal), tuning: () => edits(after) };
   return h(
     "article.card.proposal",
-    { "aria-label": title },
+    { "aria-label": title, tabindex: -1 },
     h(
       "header",
       h("div.row", pill(...LABELS[groupOf(proposal)]), h("h2", title)),
@@ -46,7 +46,7 @@ export function proposalCard(proposal, settled) {
           h("h3.eyebrow", t("Evidence")),
           h(
             "ul",
-            evidence.map((line) => h("li", line)),
+            evidence.map((line) => h("li", exposed(line))),
           ),
         ),
     ),
