@@ -1,0 +1,112 @@
+"""What the hot calls cost on Neo4j: round trips, counted on the wire, and the plans of their queries."""
+
+import socket
+import socketserver
+import threading
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+import pytest
+from neo4j import GraphDatabase, ManagedTransaction, Session
+
+from graphmem import Brain, Gene
+
+GENE = Gene(name="SafeDelete", signals=["delete the old build folders"], strategy="Trash them.", constraints=["rm -rf"])
+TASK = "delete the old build folders of Billing"
+SCANS = ("AllNodesScan", "LabelScan", "LabelsScan", "TypeScan", "TypesScan", "AllRelationshipsScan")
+
+
+class Relay(socketserver.ThreadingTCPServer):
+    """Stands before the server, and counts each time that the driver has asked and the server begins to answer."""
+
+    daemon_threads = True
+
+    def __init__(self, url):
+        super().__init__(("127.0.0.1", 0), None)
+        self.upstream, self.trips = (urlsplit(url).hostname, urlsplit(url).port or 7687), []
+
+    def finish_request(self, driver, address):
+        asked = []
+
+        def carry(source, target):
+            with suppress(OSError):
+                while data := source.recv(1 << 16):
+                    if source is driver:
+                        asked.append(data)
+                    elif asked:
+                        self.trips.append(b"".join(asked))
+                        asked.clear()
+                    target.sendall(data)
+                target.shutdown(socket.SHUT_WR)
+
+        with socket.create_connection(self.upstream) as server:
+            threading.Thread(target=carry, args=[server, driver], daemon=True).start()
+            carry(driver, server)
+
+    def during(self, call, *arguments, **options):
+        self.trips.clear()
+        return call(*arguments, **options), len(self.trips)
+
+
+@pytest.fixture
+def relay(neo4j, neo4j_login):
+    with Relay(neo4j_login["url"]) as relay:
+        threading.Thread(target=relay.serve_forever, args=[0.01]).start()
+        yield relay
+        relay.shutdown()
+
+
+@pytest.fixture
+def agent(relay, neo4j_login):
+    login = {f"neo4j_{name}": value for name, value in neo4j_login.items() if name != "url"}
+    with Brain(neo4j=f"bolt://127.0.0.1:{relay.server_address[1]}", **login) as brain:
+        brain.put_genes([GENE])
+        brain.put_page("billing", "# Billing\n\nBilling keeps its old build folders on [[build-server]].")
+        brain.put_page("build-server", "# Build server\n\nIt has a disk of two terabytes.")
+        brain.update_handoff(goal="Free the disk")
+        agent = brain.acting(token=brain.add_agent("ana").token)
+        agent.start_session("s")
+        agent.recall("delete the old build folders", session_id="s")
+        yield agent
+
+
+def test_a_recall_takes_four_round_trips_with_its_bookkeeping(agent, relay):
+    packet, trips = relay.during(agent.recall, TASK)
+    assert (packet.items[0].title, trips) == (GENE.name, 4)
+    packet, trips = relay.during(agent.recall, "How large is the disk of the build server?", session_id="s")
+    assert (packet.plan, packet.left_out, trips) == ("task", {}, 4)
+    assert relay.during(agent.query, "Where does Billing keep its folders?")[1] == 3
+    assert relay.during(agent.route, "remove those old build folders")[1] == 1
+
+    agent.append_messages("s", [{"role": "user", "content": "The disk is nearly full again."}])
+    assert relay.during(agent.recall, TASK, session_id="s")[1] <= 6  # the session's last turns are read again
+
+
+def test_no_hot_query_scans_a_label(agent, neo4j_login, monkeypatch):
+    sent = {}
+
+    def noting(run):
+        return lambda self, cypher, parameters: run(self, cypher, sent.setdefault(cypher, parameters) and parameters)
+
+    with monkeypatch.context() as patched:
+        for each in (Session, ManagedTransaction):
+            patched.setattr(each, "run", noting(each.run))
+        for text in ("Billing listens on 8443.", "Billing listens on 9443, beside the build server."):
+            agent.put_page("ports", text)
+        agent.append_messages("s", [{"role": "user", "content": "The disk is nearly full again."}])
+        for call in (agent.query, agent.route, agent.recall, agent.session_search):
+            call(TASK)
+        agent.recall(TASK, session_id="s")
+        agent.get_page("billing")
+
+    def operators(plan):
+        return [plan["operatorType"], *(name for child in plan.get("children", ()) for name in operators(child))]
+
+    auth, database = (neo4j_login["user"], neo4j_login["password"]), neo4j_login["database"]
+    with GraphDatabase.driver(neo4j_login["url"], auth=auth, telemetry_disabled=True) as driver:
+        plans = {
+            cypher: driver.execute_query(f"EXPLAIN {cypher}", parameters, database_=database).summary.plan
+            for cypher, parameters in sent.items()
+        }
+    assert len(plans) > 15
+    assert [cypher for cypher, plan in plans.items() if any(scan in str(operators(plan)) for scan in SCANS)] == []
