@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from graphmem.gate.comparison import Relation, compare, lexicon
 from graphmem.gate.comparison.claims import claims
@@ -27,15 +27,11 @@ _NOT_ADVICE = re.compile(
     r"|错误|反例|反面|示例|误区|废弃|过时|旧|坑|~~|[❌✗✘]",
     re.I,
 )
-_ONLY_A_LABEL = frozenset(
-    token.key
-    for token in tokens(
-        """rule principle strategy pattern practice habit lesson learning learned note fact thing knowledge background
-        summary general core key hard iron golden working work agent memory long-term important misc other and p0 p1 p2
-        铁律 规则 原则 策略 模式 习惯 经验 教训 笔记 知识 背景 汇总 总结 通用 核心 工作 记忆
-        长期 重要 其他 方法 注意 事项"""
-    )
-)
+_ONLY_A_LABEL = """
+    rule principle strategy pattern practice habit lesson learning learned note fact thing knowledge background
+    summary general core key hard iron golden working work agent memory long-term important misc other and p0 p1 p2
+    铁律 规则 原则 策略 模式 习惯 经验 教训 笔记 知识 背景 汇总 总结 通用 核心 工作 记忆
+    长期 重要 其他 方法 注意 事项"""
 
 
 @dataclass(frozen=True)
@@ -69,7 +65,7 @@ def says(source: Node, saying: Saying, *, warnings: bool = True) -> bool:
     is_fragment = len(words) + _denies(saying.text) < _FEWEST_WORDS
     if is_fragment or any(map(_turns_the_sense, saying.context)):
         return False
-    asked = _keys("\n".join(saying.context)) - _ONLY_A_LABEL
+    asked = _keys("\n".join(saying.context)) - _label_keys()
     for known in sayings_of(source, warnings=warnings):
         if words - lexicon.IMPLIED <= _keys(known.text) and repeats(saying.text, known.text):
             about = _keys("\n".join([known.text, *known.context, *source.props.get("signals", ())]))
@@ -106,6 +102,12 @@ def _as_warning(text: str) -> str:
 @lru_cache(maxsize=4096)
 def _keys(text: str) -> frozenset[str]:
     return frozenset(key for claim in claims(plain(text)) for key in claim.keys)
+
+
+@cache
+def _label_keys() -> frozenset[str]:
+    """Not on import, since cutting Chinese loads a large dictionary."""
+    return frozenset(token.key for token in tokens(_ONLY_A_LABEL))
 
 
 def _conditions(text: str) -> set[str]:
