@@ -21,7 +21,7 @@ VENV = ROOT / ".venv"
 PROGRAMS = VENV / ("Scripts" if os.name == "nt" else "bin")
 CHECKS = (["ruff", "check", "."], ["ruff", "format", "--check", "."], ["mypy"], ["lint-imports"])
 EXTRAS = {"test": "dev", "check": "dev", "bench": "benchmarks"}
-BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 
 
 def install(extra: str) -> None:
@@ -44,7 +44,7 @@ def install_browser() -> None:
         return
     has_failed = subprocess.call([PROGRAMS / "playwright", "install", "--only-shell", "chromium"], stdout=sys.stderr)
     if has_failed and shutil.which("apt-get") and os.geteuid() == 0:
-        for arguments in (["update"], ["install", "--yes", "--no-install-recommends", "chromium"]):
+        for arguments in (["update"], ["install", "--yes", "--no-install-recommends", BROWSERS[0]]):
             subprocess.call(["apt-get", "-qq", *arguments], stdout=sys.stderr)
 
 

@@ -20,7 +20,9 @@ QUIET = [
 @contextmanager
 def chromium():
     """The one that GRAPHMEM_TEST_CHROMIUM names, or one on the PATH, or else Playwright's own. With none, it raises."""
-    on_path = filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome")))
+    on_path = filter(
+        None, map(shutil.which, ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"))
+    )
     executable = os.environ.get("GRAPHMEM_TEST_CHROMIUM") or next(on_path, None)
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=executable, args=QUIET) as browser:
         yield browser
