@@ -1,6 +1,6 @@
 """The brain, in this process: the one place where the parts are wired together."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
@@ -65,8 +65,9 @@ class Brain(Operations):
     def warm_up(self) -> None:
         """Load the model and all else now, not in the first call. Vectors that imports left are then filled in."""
         call = self._own_call("upkeep")
+        loaders: list[Callable[[], object]] = [secrets.warm_up, partial(count_tokens, ""), call.names]
         with ThreadPoolExecutor(thread_name_prefix="graphmem-loading") as pool:
-            loading = [pool.submit(load) for load in (secrets.warm_up, partial(count_tokens, ""), call.names)]
+            loading = [pool.submit(load) for load in loaders]
             call.gate.judge  # noqa: B018 (with the model; in this thread, which Ctrl-C reaches)
         for each in loading:
             each.result()

@@ -42,7 +42,7 @@ class Memo:
     ) -> T:
         value: T
         with self._lock:
-            since, value = kept.get(key, (None, None))  # type: ignore[assignment]
+            since, value = kept.get(key, (None, None))
             last_purge = self._last_purge
         if since != state:
             value = work_out()
