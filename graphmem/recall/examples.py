@@ -44,7 +44,7 @@ def embedded(vector: Vector, model: str) -> dict[str, object]:
 class Meaning(NamedTuple):
     """What each gene's examples add to its written texts."""
 
-    count: Table
+    number: Table
     along: Table  # the task's dot product with their sum
     length: Table  # of the heading, with them added
     nearest: Table
@@ -70,7 +70,7 @@ class Examples:
         cosines = (vectors @ self._vectors.T) * others
         apart = np.abs(np.array([[task.script] for task in tasks], np.float32) - self._scripts)
         return Meaning(
-            count=reduce(np.add, others),
+            number=reduce(np.add, others),
             along=reduce(np.add, cosines),
             length=np.sqrt(np.maximum(self._squares - reduce(np.add, (1 - others) * self._parts), 0)),
             nearest=reduce(np.maximum, cosines),

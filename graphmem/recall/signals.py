@@ -95,14 +95,17 @@ class Scorer:
             return near, written, np.zeros_like(near)
         more = self._examples.by_meaning(reading.tasks, reading.vectors)
         best, foreign = np.maximum(best, self.roster.closeness(more.nearest)), np.minimum(foreign, more.foreign)
-        nearer, count = self._meaning(along + more.along, more.length, best, foreign) + worded, self._count + more.count
+        nearer, count = (
+            self._meaning(along + more.along, more.length, best, foreign) + worded,
+            self._count + more.number,
+        )
         asked = _AGREEING * (more.length / count - self._length / self._count) + _ASKING * np.log(count / self._count)
         # Examples on one subject must not undo what several written signals cover.
-        lift = np.maximum(nearer - near - asked, -_MOST_LOST / np.maximum(self._count - 1, 1) ** 2) * (more.count > 0)
+        lift = np.maximum(nearer - near - asked, -_MOST_LOST / np.maximum(self._count - 1, 1) ** 2) * (more.number > 0)
         return np.maximum(near, nearer), written + lift, lift
 
     def _meaning(self, along: Table, length: Table, best: Table, foreign: Table) -> Table:
-        together = self.roster.closeness(along / np.maximum(length, 1e-6))
+        together = self.roster.closeness(along / length.clip(min=1e-6))
         return np.asarray((_TOGETHER * together + _BEST_SIGNAL * best) * (1 + _FOREIGN * foreign))
 
     def _by_words(self, reading: Reading, best: Table, words: Table) -> tuple[Table, Table, Table]:
@@ -115,7 +118,7 @@ def score(fits: Fits, kind: Kind) -> Scores:
     factor = _DESCRIBED if kind == Kind.SKILL else 1
     meant = (fits.meant - _CROWDING * _crowd(fits.meant)) * factor
     strength = np.maximum(meant, fits.quoted) + 0.1 * np.maximum(np.minimum(meant, fits.quoted), 0)
-    return Scores(strength - fits.raised, meant - fits.lift * factor, fits.alone - fits.raised >= THRESHOLD)
+    return Scores(np.asarray(strength - fits.raised), meant - fits.lift * factor, fits.alone - fits.raised >= THRESHOLD)
 
 
 def _demand(length: Table, count: Table) -> Table:
