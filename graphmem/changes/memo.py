@@ -34,6 +34,7 @@ class Memo:
             if head.last_purge > self._last_purge:
                 self._last_purge = head.last_purge
                 self._by_marks.clear()
+                self._by_seq.clear()
         marks = head.marks_of(kinds)
         return work_out() if marks is None else self._kept(self._by_marks, key, marks, work_out)
 

@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from graphmem.call import Call
 from graphmem.changes.directory import LISTED
+from graphmem.changes.memo import Memo
 from graphmem.graph.links import LinkType, Subgraph
 from graphmem.graph.nodes import Kind, Status
 from graphmem.graph.scopes import SHARED
@@ -31,6 +32,7 @@ class Repertoire:
     graph: Subgraph
     ties: Ties
     rosters: Mapping[Kind, Roster]
+    _memo: Memo = field(default_factory=Memo, init=False, compare=False)  # what is made from this one goes with it
 
     @classmethod
     def of(cls, call: Call, scopes: Sequence[str]) -> "Repertoire":
@@ -65,8 +67,7 @@ class Repertoire:
             learned = call.store.find(Filter(kinds=LEARNED, scopes=self.scopes, statuses=[Status.ACTIVE]))
             return [Scorer(roster, add_up(learned, roster)) for roster in self.rosters.values() if roster.nodes]
 
-        key = "scorers", self.scopes, bool(self.rosters[Kind.GENE].embedder)
-        return call.memo.of(call.store.head(), (*_WRITTEN, *LEARNED), key, taught)
+        return self._memo.of(call.store.head(), LEARNED, "scorers", taught)
 
     def documents(self, call: Call) -> Subgraph:
         """What the routes load. It is kept apart, since every page that is written may change it."""
@@ -75,7 +76,7 @@ class Repertoire:
             routes = [node.id for node in self.graph.nodes.values() if node.kind == Kind.ROUTE]
             return call.store.walk(routes, [Step([LinkType.LOADS])], self.scopes)
 
-        return call.memo.of(call.store.head(), LISTED, ("loads", self.scopes), walk)
+        return self._memo.of(call.store.head(), LISTED, "loads", walk)
 
 
 def steering_scopes(call: Call, scopes: Sequence[str]) -> list[str]:

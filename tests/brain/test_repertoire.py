@@ -1,0 +1,23 @@
+"""What routing keeps between calls."""
+
+import pytest
+
+from graphmem import Brain
+from graphmem.recall.repertoire import Repertoire
+
+GENE = "## Gene: {}\n**SIGNALS**: the disk is full\n**STRATEGY**: Find the largest folders first.\n"
+
+
+@pytest.fixture
+def brain(apart, tmp_path):
+    with Brain(tmp_path / "home", model="none") as brain:
+        yield brain
+
+
+def test_a_write_between_the_steps_of_a_route_leaves_nothing_stale(brain):
+    brain.put_genes(GENE.format("FreeDiskSpace"))
+    call = brain._own_call("route")
+    before = Repertoire.of(call, ["shared"])
+    brain.forget(brain.route("the disk is full").genes[0].id)
+    before.scorers(call)
+    assert brain.route("the disk is full").genes == []
