@@ -12,7 +12,8 @@ def exchange(url: str, body: bytes | None, headers: Mapping[str, str], seconds: 
     address = urlsplit(url)
     host, is_secure = address.hostname or "", address.scheme == "https"
     sent = {"Host": address.netloc, "Connection": "close", "Content-Length": len(body or b""), **headers}
-    head = [f"{'GET' if body is None else 'POST'} {address.path} HTTP/1.1", *(f"{k}: {v}" for k, v in sent.items())]
+    target = f"{address.path}?{address.query}".removesuffix("?")
+    head = [f"{'GET' if body is None else 'POST'} {target} HTTP/1.1", *(f"{k}: {v}" for k, v in sent.items())]
     if not all(line.isprintable() for line in head):
         raise ValueError("A header holds a control character.")
     with _connect(host, address.port or (443 if is_secure else 80), is_secure, seconds) as wire:

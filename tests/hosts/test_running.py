@@ -6,7 +6,6 @@ import socket
 import subprocess
 import sys
 import time
-from dataclasses import replace
 
 import psutil
 import pytest
@@ -65,7 +64,7 @@ def test_with_the_service_down_the_brief_comes_from_disk_and_turns_wait(service,
 
 def test_a_service_that_hangs_is_given_up_on_and_then_left_alone(connect, hook):
     with socket.create_server(("127.0.0.1", 0)) as hanging:
-        connection = replace(connect(), url=f"http://127.0.0.1:{hanging.getsockname()[1]}", seconds=0.3)
+        connection = connect()._replace(url=f"http://127.0.0.1:{hanging.getsockname()[1]}", seconds=0.3)
         connection.save()
         assert "is slow" in hook(connection, "UserPromptSubmit", prompt="Fix the build")["systemMessage"]
         assert hook(connection, "PreToolUse", tool_name="Bash", tool_input={"command": "make"}) == {}

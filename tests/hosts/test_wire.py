@@ -25,7 +25,7 @@ def answering(reply):
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
         threading.Thread(target=answer, daemon=True).start()
-        yield f"http://127.0.0.1:{listener.getsockname()[1]}/brain", heard
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}/brain?project=a", heard
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,7 @@ def answering(reply):
 def test_a_reply_is_read_however_its_end_is_marked(reply):
     with answering(reply) as (url, heard):
         assert exchange(url, "问".encode(), {"Accept": "*/*"}, 20) == (200, b"hello")
-    assert heard[0].startswith(b"POST /brain HTTP/1.1\r\n")
+    assert heard[0].startswith(b"POST /brain?project=a HTTP/1.1\r\n")
     assert heard[0].endswith("Content-Length: 3\r\nAccept: */*\r\n\r\n问".encode())
 
 
