@@ -93,12 +93,6 @@ class Names:
             return self._listings.get(node_id)
         return self._base.get(node_id)
 
-    def hides(self, node: Node, scopes: Sequence[str]) -> bool:
-        """Whether a narrower scope in play has a namesake of this gene, route or skill."""
-        narrower = scopes[: scopes.index(node.scope)]
-        namesakes = self._under(("name", posixpath.basename(node.key)))
-        return any((each.kind, each.key) == (node.kind, node.key) and each.scope in narrower for each in namesakes)
-
     def scopes(self) -> set[str]:
         return {each.scope for each in tuple(self._listings.values()) if each}
 
