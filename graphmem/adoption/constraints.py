@@ -11,6 +11,7 @@ from graphmem.adoption.plan import HostFile
 from graphmem.adoption.sections import Instructions, Section
 from graphmem.gate.comparison import Relation, compare
 from graphmem.gate.secrets import MASK
+from graphmem.text import slim_file
 from graphmem.text.crystal import cues
 from graphmem.text.crystal.rules import wording as own_voice
 from graphmem.text.passages import Passage, bare_title, plain
@@ -100,7 +101,7 @@ class Constraint:
 
 
 def find_constraints(section: Section) -> Iterator[Constraint]:
-    settled = section.file.is_slimmed and section.title in wording.CONSTRAINTS
+    settled = section.file.is_slimmed and section.title in slim_file.CONSTRAINTS
     for passage in section.passages:
         if (
             MASK in passage.text

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from graphmem.adoption.confidences import confidences
 from graphmem.adoption.plan import LARGEST_FILE, HostFile
 from graphmem.errors import InvalidInput
+from graphmem.memory.private_passages import private_passages
 from graphmem.text.decoding import clean, decode
 from graphmem.text.front_matter import is_private_note, split_front_matter
 from graphmem.text.host_files import HOMES, imports_in, is_loaded_by_hosts
@@ -69,7 +69,7 @@ class HostFiles:
             raise InvalidInput(f"It holds over {LARGEST_FILE:,} characters. `graphmem import` takes it as a page.")
         if cause := _why_not(name, text):
             raise InvalidInput(cause)
-        if imported_by and confidences(text, read_passages(text)):
+        if imported_by and private_passages(text, read_passages(text)):
             raise InvalidInput("Some of it is private, so it stays imported.")
         twin = next((each for each in self.found if each.data == data and each.places[0].parent == real.parent), None)
         if twin and not imported_by:

@@ -8,6 +8,7 @@ from typing import Literal
 from graphmem.adoption import wording
 from graphmem.adoption.sections import Section
 from graphmem.gate.secrets import MASK
+from graphmem.text import slim_file
 from graphmem.text.passages import Passage
 from graphmem.text.tokens import count_tokens
 
@@ -62,7 +63,7 @@ def _traits(subject: Subject, section: Section) -> Iterator[Trait]:
     by_file = _FILES.get(section.file.name.lower()) == subject and len(section.titles) < 2
     if section.file.name.lower() == "soul":  # past its first heading, it tells how to work
         by_file &= section in [each for each in section.file.sections if each.prose][:2]
-    if section.file.is_slimmed and section.title in (*wording.CONSTRAINTS, *wording.ELSEWHERE):
+    if section.file.is_slimmed and section.title in (*slim_file.CONSTRAINTS, *slim_file.ELSEWHERE):
         return
     for passage in section.prose:
         about = by_heading or by_file or (subject == "identity" and _YOU_ARE.match(passage.plain))

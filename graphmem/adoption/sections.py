@@ -8,9 +8,10 @@ from functools import cached_property
 from itertools import groupby
 
 from graphmem.adoption import wording
-from graphmem.adoption.confidences import confidences
 from graphmem.adoption.plan import HostFile
 from graphmem.gate.secrets import MASK, find_secrets
+from graphmem.memory.private_passages import private_passages
+from graphmem.text import slim_file
 from graphmem.text.front_matter import split_front_matter
 from graphmem.text.passages import Passage, bare_title, read_passages
 from graphmem.text.tokens import count_tokens
@@ -67,7 +68,7 @@ class Instructions:
         self.is_slimmed = any(each.words in wording.POINTERS for each in self.passages)
         self.title = _title(self.passages)
         self.managed = {line for block in _managed(theirs) for line in block} | _front_matter(theirs)
-        self.private = confidences(theirs, self.passages)
+        self.private = private_passages(theirs, self.passages)
         self._held_back = self.managed.union(*(each.lines for each in self.private))
         self._fixed = set() if self.imported_by else {*given.staying, *secret_lines, *self._held_back}
 
@@ -84,9 +85,9 @@ class Instructions:
         left = {each for each in self.passages if each.first in kept or each.form == "markup"}
         if not self.is_slimmed:
             return left if len(left) == len(self.passages) and not self.imported_by else set()
-        ours = (*wording.IDENTITY, *wording.PROFILE, *wording.CONSTRAINTS)
+        ours = (*slim_file.IDENTITY, *slim_file.PROFILE, *slim_file.CONSTRAINTS)
         listed = (each for section in self.sections if section.title in ours for each in section.passages)
-        pointer = (each for each in self.passages if each.words in (*wording.POINTERS, *wording.ELSEWHERE))
+        pointer = (each for each in self.passages if each.words in (*wording.POINTERS, *slim_file.ELSEWHERE))
         return {*left, *pointer, *(each for each in listed if each.form != "code")}
 
     def must_stay(self, passage: Passage) -> bool:

@@ -10,6 +10,7 @@ from graphmem.adoption.plan import Place, Slimmed, slim
 from graphmem.adoption.portraits import Trait, portrait
 from graphmem.adoption.sections import Instructions, Section, users_tokens
 from graphmem.call import Call
+from graphmem.text import slim_file
 from graphmem.text.passages import Passage
 from graphmem.text.tokens import count_tokens
 
@@ -85,11 +86,11 @@ class Sorting:
 
         language = wording.is_chinese(file.text)
         lists = {
-            wording.IDENTITY[language]: bullets(self.identity),
-            wording.PROFILE[language]: bullets(self.profile),
-            wording.CONSTRAINTS[language]: bullets(self.constraints),
+            slim_file.IDENTITY[language]: bullets(self.identity),
+            slim_file.PROFILE[language]: bullets(self.profile),
+            slim_file.CONSTRAINTS[language]: bullets(self.constraints),
         }
-        parts = {**lists, wording.ELSEWHERE[language]: [wording.POINTERS[language]]}
+        parts = {**lists, slim_file.ELSEWHERE[language]: [wording.POINTERS[language]]}
         return "\n\n".join("\n".join([f"## {heading}", *lines]) for heading, lines in parts.items() if lines)
 
     def _pages(self, fresh: Sequence[Section], sections: Sequence[Section]) -> list[topics.Topic]:

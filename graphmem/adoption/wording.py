@@ -10,11 +10,6 @@ from graphmem.text.sentences import whole_sentences
 from graphmem.text.words import CJK, UNIT
 
 # Each in English, then Chinese.
-IDENTITY = ("Who you are", "你是谁")
-PROFILE = ("Who the user is", "用户是谁")
-CONSTRAINTS = ("Hard constraints", "硬约束")
-ELSEWHERE = ("Other guidance", "其他指引")
-HEADINGS = (*IDENTITY, *PROFILE, *CONSTRAINTS, *ELSEWHERE)
 POINTERS = (
     "`recall` it from graphmem before each task, or else read it in `.graphmem-backup/`.",
     "每个任务前先用 graphmem 的 `recall`；没有此工具则读 `.graphmem-backup/` 里的全文。",

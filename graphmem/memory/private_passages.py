@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from graphmem.adoption import wording
 from graphmem.memory.confidence import is_confidential
+from graphmem.text import slim_file
 from graphmem.text.front_matter import is_private_note
-from graphmem.text.passages import Passage, bare_title
+from graphmem.text.passages import Passage, bare_title, read_passages
 
 _PRIVATE_HEADING = re.compile(
     r"\b(?:private|confidential)(?: (?:notes?|info\w*|details|context|matters|stuff|life|section|memor\w+))?"
@@ -19,8 +19,18 @@ _PRIVATE_HEADING = re.compile(
 _ASIDE = re.compile(r"[(（\[]([^()（）\[\]]++)")
 
 
-def confidences(text: str, passages: Sequence[Passage]) -> set[Passage]:
-    """Each that asks for confidence, and all that it leads or heads. A section's opening paragraph speaks for it."""
+def private_lines(text: str) -> list[range]:
+    """Return the line numbers, counted from 1, of each private passage of a Markdown text, in order."""
+    passages = read_passages(text)
+    private = private_passages(text, passages)
+    return [each.lines for each in passages if each in private]
+
+
+def private_passages(text: str, passages: Sequence[Passage]) -> set[Passage]:
+    """Find each passage that asks for confidence, and all that it leads or heads.
+
+    A section's opening paragraph speaks for the whole section.
+    """
     if is_private_note(text):
         return set(passages)
     asking = set(filter(_asks, passages))
@@ -41,4 +51,4 @@ def _opens(above: Passage, passage: Passage) -> bool:
 def _headings_above(passage: Passage) -> tuple[Passage, ...]:
     """What adoption adds to a file is no part of the section that happens to stand last in it."""
     nearest = (passage,) if passage.form == "heading" else passage.trail[-1:]
-    return () if any(each.words in wording.HEADINGS for each in nearest) else passage.trail
+    return () if any(each.words in slim_file.HEADINGS for each in nearest) else passage.trail
