@@ -13,6 +13,9 @@ _RANKS: tuple[Role, ...] = ("reader", "writer", "owner")
 OWNER = "owner"
 """The agent that every brain starts with: the person at the terminal."""
 
+EVERYWHERE = ("project:*", "machine:*")
+"""The grants of an agent that is limited to no project or machine."""
+
 
 @dataclass(frozen=True)
 class Caller:
@@ -24,6 +27,7 @@ class Caller:
     grants: tuple[str, ...]
     project: str | None = None
     machine: str | None = None
+    speaks_for_user: bool = False
 
     @property
     def own_scope(self) -> str:
@@ -41,6 +45,11 @@ class Caller:
         if is_private(scope):
             return scope == self.own_scope
         return scope == SHARED or any(fnmatchcase(scope, grant) for grant in self.grants)
+
+    def speaks_for_user_in(self, scope: str) -> bool:
+        """Say whether it can pass on the user's consent there. What is shared would reach past a limited token."""
+        in_reach = set(EVERYWHERE) <= set(self.grants) if scope == SHARED else self.may_use(scope)
+        return self.speaks_for_user and in_reach
 
     def scope(self, asked: str) -> str:
         """The scope that a caller means by `private`, `project`, `machine` or a full name, if they may use it."""

@@ -10,15 +10,13 @@ from pydantic import BaseModel, Field
 from graphmem.call import Call
 from graphmem.changes.draft import Draft
 from graphmem.errors import Conflict, InvalidInput, NotFound, Unauthorized
-from graphmem.graph.agents import OWNER, Caller, Role
+from graphmem.graph.agents import EVERYWHERE, OWNER, Caller, Role
 from graphmem.graph.nodes import Kind, Node, Status
 from graphmem.graph.scopes import SYSTEM
 from graphmem.memory.passes import SIGN_IN, hashed, holder, new_secret
 from graphmem.operation import operation
 from graphmem.store.port import Filter, Store
 from graphmem.text.words import fold
-
-_EVERYWHERE = ["project:*", "machine:*"]
 
 AgentName = Annotated[str, Field(max_length=64, pattern=r"^\w[\w.-]*$", description="Letters, digits and `._-`.")]
 Grant = Annotated[str, Field(max_length=250, pattern=r"^(project|machine):\S+$")]
@@ -28,6 +26,7 @@ class Agent(BaseModel):
     name: str
     role: Role
     scopes: list[str] = Field(description="The project and machine scopes that it may use; `*` stands for anything.")
+    speaks_for_user: bool = Field(description="The turns that it logs as the user's can carry the user's consent.")
     revoked: bool
     has_token: bool = Field(
         description="The built-in owner has none, nor has an agent that is only invited or imported."
@@ -50,16 +49,20 @@ def add_agent(
     role: Role = "writer",
     *,
     scopes: Annotated[list[Grant] | None, Field(description="Such as `project:billing`. By default, all.")] = None,
+    speaks_for_user: Annotated[
+        bool, Field(description="Its turns come from you, so a rule that you state to it needs no review.")
+    ] = False,
 ) -> NewAgent:
     """Give an agent a name and a token. One that was revoked gets a new token, and has its private memory again."""
     token = new_secret("gm")
     grants = None if scopes is None else list(map(fold, scopes))
-    return NewAgent(**dict(enrol(call, name, role, grants, token_hash=hashed(token))), token=token)
+    agent = enrol(call, name, role, grants, token_hash=hashed(token), speaks_for_user=speaks_for_user)
+    return NewAgent(**dict(agent), token=token)
 
 
-def enrol(call: Call, name: str, role: Role = "writer", grants: list[str] | None = None, **keys: str) -> Agent:
-    """An agent that has no token, such as one that an import made, is still to be had."""
-    node = _agent_node(fold(name), role, _EVERYWHERE if grants is None else grants, **keys)
+def enrol(call: Call, name: str, role: Role = "writer", grants: list[str] | None = None, **props: object) -> Agent:
+    """Add an agent. It may take the name of one that has no token, such as one that an import made."""
+    node = _agent_node(fold(name), role, EVERYWHERE if grants is None else grants, **props)
 
     def plan(draft: Draft) -> Agent:
         if (before := draft.stored(node.address)) and (before.props["token_hash"] or before.key == OWNER):
@@ -93,11 +96,13 @@ def revoke_agent(call: Call, name: AgentName) -> Agent:
 
 
 def first_owner() -> Node:
-    return replace(_agent_node(OWNER, "owner", _EVERYWHERE), id=OWNER)
+    return replace(_agent_node(OWNER, "owner", EVERYWHERE), id=OWNER)
 
 
 def as_caller(agent: Node) -> Caller:
-    return Caller(agent.id, agent.key, agent.props["role"], tuple(agent.props["grants"]))
+    role = agent.props["role"]
+    speaks = role == "owner" or bool(agent.props.get("speaks_for_user"))
+    return Caller(agent.id, agent.key, role, tuple(agent.props["grants"]), speaks_for_user=speaks)
 
 
 def by_name(store: Store, name: str) -> Caller:
@@ -120,11 +125,11 @@ def has_owner(store: Store, names: Collection[str]) -> bool:
     return bool(store.count(Filter(kinds=[Kind.AGENT], keys=names, props={"role": "owner"})))
 
 
-def _agent_node(name: str, role: Role, grants: list[str], **keys: str) -> Node:
-    props = {"role": role, "grants": grants, "token_hash": "", **keys}
+def _agent_node(name: str, role: Role, grants: Collection[str], **more: object) -> Node:
+    props = {"role": role, "grants": list(grants), "token_hash": "", **more}
     return Node(kind=Kind.AGENT, scope=SYSTEM, key=name, name=name, props=props)
 
 
 def shown(agent: Node) -> Agent:
     told = {"scopes": agent.props["grants"], "revoked": not agent.active, "has_token": bool(agent.props["token_hash"])}
-    return Agent.model_validate({**agent.flat(), **told})
+    return Agent.model_validate({**agent.flat(), **told, "speaks_for_user": as_caller(agent).speaks_for_user})

@@ -28,7 +28,7 @@ class Invitation(Agent):
 def invite(call: Call, name: AgentName, role: Role = "writer") -> Invitation:
     """A code that gets this agent its token, once and within a day. It replaces any earlier code for that name."""
     code, until = new_secret("gmi"), now() + _LASTS
-    agent = enrol(call, name, role, code_hash=hashed(code), expires_at=stamp(until))
+    agent = enrol(call, name, role, code_hash=hashed(code), expires_at=stamp(until), speaks_for_user=True)
     return Invitation(**dict(agent), code=code, expires_at=until)
 
 
@@ -38,7 +38,7 @@ def accept_invitation(call: Call, code: str) -> NewAgent:
     def plan(draft: Draft) -> Agent:
         invited = Filter(kinds=[Kind.AGENT], props={"code_hash": hashed(code)}, statuses=[Status.ACTIVE])
         for agent in (each for each in draft.find(invited) if not each.expired):
-            kept = {name: agent.props[name] for name in ("role", "grants")}
+            kept = {name: agent.props[name] for name in ("role", "grants", "speaks_for_user")}
             return shown(draft.save(replace(agent, props={**kept, "token_hash": hashed(token)})).node)
         raise Unauthorized("This invitation is unknown, used or over a day old. Ask for another: `graphmem invite`.")
 
