@@ -1,0 +1,103 @@
+"""Which files of a folder git ignores."""
+
+import os
+import re
+import subprocess
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from graphmem.errors import InvalidInput
+from graphmem.text.decoding import decode
+
+GIT_IGNORE_FILE = ".gitignore"
+_ANY_NOTE = "graphmem-any-note.md"
+_SECONDS = 60
+
+
+def ignored_by_git(folder: Path, files: Collection[Path]) -> set[Path]:
+    """Return those of these files under `folder` that git ignores. They need not exist.
+
+    Outside a repository, the `.gitignore` files in the folder count.
+    """
+    repository_of = cache(_repository_of)
+    by_top = defaultdict(list)
+    for file in files:
+        by_top[repository_of(file.parent)].append(file)
+    ignored: set[Path] = set()
+    for top, inside in by_top.items():
+        ignored |= _ask_git(top, inside) if top else _match_patterns(folder, inside)
+    nested = [top for top in by_top if top and folder in top.parents]
+    for top in (each for each in nested if _is_ignored_repository(folder, each)):
+        ignored.update(by_top[top])
+    return ignored
+
+
+def ignored_within(folder: Path, files: Collection[Path]) -> set[Path]:
+    """Return the files that git ignores, in a folder that the user has chosen.
+
+    Rules from outside that ignore every note in it, as those of a home that is kept in git do, single nothing out.
+    """
+    probe = folder / _ANY_NOTE
+    ignored = ignored_by_git(folder, [probe, *files])
+    return _match_patterns(folder, ignored - {probe}) if probe in ignored else ignored
+
+
+def _repository_of(folder: Path) -> Path | None:
+    return next((each for each in (folder, *folder.parents) if os.path.lexists(each / ".git")), None)
+
+
+def _is_ignored_repository(folder: Path, top: Path) -> bool:
+    outer = _repository_of(top.parent)
+    return bool(_ask_git(outer, [top]) if outer else _match_patterns(folder, [top]))
+
+
+def _ask_git(top: Path, files: list[Path]) -> set[Path]:
+    """Git also knows the user's settings and what is tracked. If it cannot answer, the patterns alone decide."""
+    by_name = {os.fsencode(f"./{file.relative_to(top).as_posix()}"): file for file in files}
+    # A repository's own settings may name a file monitor, which git would run.
+    command = ["git", "--git-dir=.git", "--work-tree=.", "-c", "core.fsmonitor=", "check-ignore", "-z", "--stdin"]
+    environment = {name: value for name, value in os.environ.items() if name != "GIT_INDEX_FILE"}
+    with suppress(OSError, subprocess.TimeoutExpired):
+        asked = b"\0".join(by_name)
+        done = subprocess.run(command, input=asked, cwd=top, env=environment, capture_output=True, timeout=_SECONDS)
+        names = done.stdout.split(b"\0")[:-1]
+        if done.returncode in (0, 1) and by_name.keys() >= set(names):
+            return {by_name[name] for name in names}
+    settings = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+    return _match_patterns(top, files, [top / ".git/info/exclude", settings / "git/ignore"])
+
+
+def _match_patterns(top: Path, files: Iterable[Path], further: Collection[Path] = ()) -> set[Path]:
+    """Apply the `.gitignore` files from `top` down, and then those `further` files."""
+    patterns = cache(_read_patterns)
+
+    @cache
+    def is_ignored(path: Path, is_folder: bool) -> bool:
+        if path == top:
+            return False
+        if is_ignored(path.parent, True):
+            return True
+        folders = path.parents[: len(path.parts) - len(top.parts)]
+        sources = [*((each, each / GIT_IGNORE_FILE) for each in folders), *((top, each) for each in further)]
+        verdicts = (
+            patterns(source).check_file(path.relative_to(base).as_posix() + "/" * is_folder).include
+            for base, source in sources
+        )
+        return next((verdict for verdict in verdicts if verdict is not None), False)
+
+    return {file for file in files if is_ignored(file, os.path.isdir(file))}  # noqa: PTH112 (never raises)
+
+
+def _read_patterns(path: Path) -> GitIgnoreSpec:
+    """Like git, pass over a pattern that is not valid."""
+    patterns = GitIgnoreSpec([])
+    with suppress(OSError, InvalidInput):
+        for line in decode(path.read_bytes()).text.split("\n") if path.is_file() else ():
+            with suppress(ValueError, re.error):
+                patterns += GitIgnoreSpec.from_lines([line])
+    return patterns
