@@ -42,7 +42,7 @@ def connect(
         return
     ensure_running(session)
     with session.brain() as brain:
-        connecting.connect(connection, plan, lambda: brain.add_agent(connection.name).token)
+        connecting.connect(connection, plan, lambda: brain.add_agent(connection.name, speaks_for_user=True).token)
         has_genes = bool(brain.list_genes().genes)
     say((HOSTS[connection.host].title, "bold"), " is connected as ", (connection.name, "cyan"), ".")
     _report(plan, connection.hosts_folder)
