@@ -9,7 +9,8 @@ from graphmem import Brain, Client
 
 
 def work_together(brain: Brain | Client) -> None:
-    day, night = (brain.acting(token=brain.add_agent(name).token, project="shop") for name in ("day", "night"))
+    agents = [brain.add_agent(name, speaks_for_user=True) for name in ("day", "night")]  # their turns come from you
+    day, night = (brain.acting(token=agent.token, project="shop") for agent in agents)
 
     day.end_turn("monday", "以后用中文回答", "好的。")
     day.remember("The invoice run starts at 02:00 UTC every night")

@@ -167,7 +167,8 @@ def cli():
 
 @pytest.fixture
 def ana(brain):
-    return brain.acting(token=brain.add_agent("ana").token)
+    """A writer that speaks for the user, as a connected host does. `bo` is a plain writer."""
+    return brain.acting(token=brain.add_agent("ana", speaks_for_user=True).token)
 
 
 @pytest.fixture

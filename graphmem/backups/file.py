@@ -15,9 +15,8 @@ from graphmem.backups import lines
 from graphmem.errors import InvalidInput
 from graphmem.graph.links import Link
 from graphmem.graph.nodes import Node, now, stamp
-from graphmem.store.port import Entry, Head, Jotting, Record
+from graphmem.store.port import FORMAT, Entry, Head, Jotting, Record
 
-FORMAT = 1
 _HEADER, _TRAILER = "graphmem_backup", "end"
 _LONGEST_HEADER, _LONGEST_LINE = 2**16, 2**28
 _HEAD = {"seq": int, "last_purge": int, "model": str, "demo": bool}
@@ -61,7 +60,7 @@ class Contents:
 def write(file: IO[bytes], head: Head, records: Iterable[Record]) -> Contents:
     contents, checksum = Contents(head, now(), Tally()), hashlib.sha256()
     state = {name: getattr(head, name) for name in _HEAD}
-    header = {"format": FORMAT, "made_by": version("graphmem"), "made_at": stamp(contents.made_at), "head": state}
+    header = {"format": head.format, "made_by": version("graphmem"), "made_at": stamp(contents.made_at), "head": state}
     with gzip.GzipFile("", "wb", compresslevel=1, fileobj=file) as packed:  # higher levels gain little on vectors
 
         def put(line: bytes) -> None:
@@ -75,11 +74,13 @@ def write(file: IO[bytes], head: Head, records: Iterable[Record]) -> Contents:
     return contents
 
 
-def _head(state: dict[str, Any]) -> Head:
+def _head(state: dict[str, Any], format_: object) -> Head:
     """It is written last, and not read back. A wrong one would leave a store that no restore could mend."""
     if {name: type(value) for name, value in state.items()} != _HEAD or state["seq"] < 0:
         raise ValueError(state)
-    return Head(**state)
+    if not isinstance(format_, int) or format_ < 1:
+        raise ValueError(format_)
+    return Head(format_, **state)
 
 
 class Reader:
@@ -103,7 +104,7 @@ class Reader:
                 raise InvalidInput(
                     f"{self._name} is in format {header['format']}, and this graphmem reads up to {FORMAT}: upgrade."
                 )
-            head, made_at = _head(header["head"]), datetime.fromisoformat(header["made_at"])
+            head, made_at = _head(header["head"], header["format"]), datetime.fromisoformat(header["made_at"])
             tally, trailer = Tally(), dict[str, Any]()
             for record in self._records(trailer):
                 tally.add(record)

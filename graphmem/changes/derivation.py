@@ -126,11 +126,9 @@ def _links_by_name(draft: Draft, node: Node) -> Iterator[Link]:
     def link(link_type: str, target: str, weight: float, props: dict[str, str]) -> Link:
         return Link(node.id, link_type, target, node.scope, node.author, weight, derived=True, props=props)
 
-    for prop, (link_type, choices) in POINTERS.items():
+    for prop, (link_type, _) in POINTERS.items():
         for name in node.props.get(prop, ()):
-            fits = [fit for kinds in choices for fit in draft.names.resolve(name, kinds, scopes, near=node.key)]
-            if fits and fits[0].id != node.id:
-                target = draft.names.in_place_of(fits[0]) if link_type == LinkType.LOADS else fits[0]
+            if (target := draft.names.named_by(node, prop, name)) and target.id != node.id:
                 linked.add(target.id)
                 yield link(link_type, target.id, 1.0, contexts.get(name, {}))
     if node.kind == Kind.SKILL and "strategy" in node.props:

@@ -12,6 +12,7 @@ from rapidfuzz import fuzz, process
 from graphmem.graph.links import LinkType
 from graphmem.graph.names import name_key, path_key
 from graphmem.graph.nodes import DOCUMENTS, Kind, Node
+from graphmem.graph.scopes import reach
 from graphmem.store.port import Filter, Head, Store
 from graphmem.text.mentions import Phrase, phrases, sentences, share_out
 from graphmem.text.words import fold
@@ -131,6 +132,13 @@ class Names:
             (listing for listing, rank in ranks.items() if rank == best),
             key=lambda listing: (-_shared_folders(listing.key, near), len(listing.key), listing.key),
         )
+
+    def named_by(self, node: Node, prop: str, name: str) -> Listing | None:
+        """Resolve a name that stands in one of a node's `POINTERS`."""
+        link_type, choices = POINTERS[prop]
+        fits = (fit for kinds in choices for fit in self.resolve(name, kinds, reach(node.scope), near=node.key))
+        found = next(fits, None)
+        return self.in_place_of(found) if found and link_type == LinkType.LOADS else found
 
     def mentioned(self, text: str, scopes: Sequence[str]) -> dict[str, float]:
         """The documents whose title or alias a text holds, longest match first, each with the rarity of that name."""

@@ -6,7 +6,7 @@ from typing import Literal
 
 from graphmem.changes import archive, knowledge
 from graphmem.changes.directory import LISTED, Names
-from graphmem.changes.instructions import is_instruction
+from graphmem.changes.instructions import why_it_steers
 from graphmem.changes.overlay import Overlay
 from graphmem.errors import Forbidden
 from graphmem.gate.consent import may_steer, needs_consent, propose_link, propose_node
@@ -69,8 +69,9 @@ class Draft(Overlay):
         ):
             raise Forbidden("This contradicts what the owner wrote, so only an owner can make it current.")
         node = self._next_version(node, before, author or self.caller.name)
-        if not consented and self._needs_consent(node, before):
-            return self.propose(propose_node(self.caller, node, before), before)
+        if not consented and self.needs_consent(node, before):
+            why = next(filter(None, (why_it_steers(self, each) for each in (before, node) if each)), None)
+            return self.propose(propose_node(self.caller, node, before, why), before)
         self.saved[node.id] = self._drafted[node.address] = node
         if node.kind in LISTED:
             self.names.update(node.id, node)
@@ -126,11 +127,11 @@ class Draft(Overlay):
             self.link(saved.node, LinkType.ABOUT, node)
         return Saved("proposed", saved.node)
 
-    def _needs_consent(self, node: Node, before: Node | None) -> bool:
-        """A page that steers may still be tagged."""
+    def needs_consent(self, node: Node, before: Node | None = None) -> bool:
+        """Say whether the caller may only propose this node. A page that steers may still be tagged."""
         in_force = [each for each in (node, before) if each and each.active and not may_steer(self.caller, each.scope)]
         reworded = not before or (before.key, before.text, before.status) != (node.key, node.text, node.status)
-        return any(each.kind in STEERING or (reworded and is_instruction(self, each)) for each in in_force)
+        return any(each.kind in STEERING or (reworded and why_it_steers(self, each)) for each in in_force)
 
     def _check_class(self, node: Node, before: Node | None) -> None:
         if node.kind in DOCUMENTS:

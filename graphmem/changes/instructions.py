@@ -3,19 +3,40 @@
 import posixpath
 from collections.abc import Iterator
 
+from graphmem.changes.directory import Listing, Names
 from graphmem.changes.overlay import Overlay
 from graphmem.graph.names import path_key
 from graphmem.graph.nodes import DOCUMENTS, Kind, Node, digest
+from graphmem.graph.scopes import is_private, reach
 from graphmem.text.host_files import is_loaded_by_hosts, page_imports
 
 _DEEPEST_IMPORT = 5
 
 
-def is_instruction(view: Overlay, page: Node) -> bool:
-    """A crystal is distilled from it, a host loads it, or its file is read for genes and routes."""
+def why_it_steers(view: Overlay, page: Node) -> str | None:
+    """Say what makes a page an instruction, in words that follow "which". Return None for an ordinary page."""
     if page.kind not in DOCUMENTS:
-        return False
-    return page.kind == Kind.SOURCE or _shares_a_file_with_steering(view, page) or _is_loaded(view, page)
+        return None
+    if page.kind == Kind.SOURCE:
+        return "a crystal was distilled from"
+    if _shares_a_file_with_steering(view, page):
+        return "shares a file with genes or routes"
+    if route := _route_loading(view, page):
+        return f"the route {route.name} loads" if route.scope in reach(page.scope) else "a project's route loads"
+    return "hosts load as instructions" if _is_loaded(view, page) else None
+
+
+def _route_loading(view: Overlay, page: Node) -> Node | None:
+    """It goes by name, so that a new page cannot take the place of one that is loaded, or that is missing."""
+    names = Names(view.names)
+    names.update(page.id, page)
+    wanting = names.wanting(Listing.of(page).names)
+    routes = view.latest({each.id for each in wanting if each.kind == Kind.ROUTE and not is_private(each.scope)})
+    for route in sorted(routes, key=lambda route: route.address):
+        targets = (names.named_by(route, "loads", name) for name in route.props["loads"])
+        if any(target and target.id == page.id for target in targets):
+            return route
+    return None
 
 
 def _shares_a_file_with_steering(view: Overlay, page: Node) -> bool:

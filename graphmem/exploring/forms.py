@@ -10,7 +10,7 @@ from graphmem.memory.documents import provenance, rewritten
 from graphmem.memory.genes import gene_node, gene_of
 from graphmem.memory.routes import route_node, route_of
 from graphmem.memory.skills import files_of, skill_nodes
-from graphmem.memory.statements import statement_node
+from graphmem.memory.statements import CONFIRMED, statement_node
 from graphmem.text.gene_form import read_genes, write_genes
 from graphmem.text.routing_table import read_routes, write_routes
 
@@ -48,7 +48,8 @@ def _in_place_of(node: Node, read: list[Node]) -> Node:
 
 
 def _rule(call: Call, rule: Node, text: str) -> Node:
-    new = replace(rule, name=statement_node(call, Kind.RULE, text, rule.scope).name, text=text)
+    name, confirmed = statement_node(call, Kind.RULE, text, rule.scope).name, CONFIRMED if "heard" in rule.props else {}
+    new = replace(rule, name=name, text=text, props={**rule.props, **confirmed})
     present = rules.callers_rules(call, [*call.caller.scopes, rule.scope])
     if (going := rules.to_make_room(present, new, ())) is not None:
         raise Conflict(rules.full_advice(going))

@@ -16,11 +16,13 @@ def may_steer(caller: Caller, scope: str) -> bool:
     return scope == caller.own_scope or caller.has_role("owner")
 
 
-def propose_node(caller: Caller, node: Node, before: Node | None) -> Node:
+def propose_node(caller: Caller, node: Node, before: Node | None, why: str | None = None) -> Node:
+    """Make the proposal for a change to a node. `why` tells the owner what makes a page steer agents."""
     action = "delete" if node.status == Status.DELETED else "change" if before and before.active else "add"
     asked = [node.address, node.version, node.name, node.text, node.props, node.status]
     props = {"type": "change", "subject": digest(node.scope, node.key)}
-    return _proposal(caller, node.scope, f"{action} the {node.kind} {node.name}", asked, node.flat(), props)
+    summary = f"{action} the {node.kind} {node.name}" + (f", which {why}" if why else "")
+    return _proposal(caller, node.scope, summary, asked, node.flat(), props)
 
 
 def propose_link(caller: Caller, source: Node, target: Node, link: Link, *, remove: bool) -> Node:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from graphmem.gate.judgment import Judge, Judgment, asked_to_remember, is_filler, reports_status
+from graphmem.gate.judgment.voice import EVERY_TIME, FOR_NOW, HENCEFORTH, either, own_words, without_quotes
 from graphmem.text.crystal.cues import INSTRUCTION
 from graphmem.text.sentences import split_sentences
 from graphmem.text.words import CJK
@@ -12,14 +13,6 @@ from graphmem.text.words import CJK
 _LONGEST_TURN, _LONGEST_SENTENCE, _MOST_SENTENCES = 2000, 400, 8
 _DOUBT = 0.25  # `benchmarks/listening.py` measures this
 
-
-def _either(english: str, chinese: str) -> re.Pattern[str]:
-    english, chinese = (re.sub(r"\n\s*", "", each) for each in (english, chinese))
-    return re.compile(rf"\b(?:{english})\b|{chinese}", re.IGNORECASE | re.ASCII)
-
-
-_PASTED = re.compile(r"```.*?(?:```|\Z)|^\s*>.*?$|<(\w[\w-]*)[^<>]*>.*?</\1>", re.DOTALL | re.MULTILINE)
-_IN_QUOTES = re.compile(r'"[^"]*"?|“[^”]*”?|「[^」]*」?')
 _ASIDE = re.compile(
     r"(?:fyi|btw|by the way|for your information|just so you know|heads up|note(?: that|(?=:))|actually|correction)\b"
     r"[\s,:]*|(?:顺便(?:说一[下句]|提一[下句])?|对了|提醒一下|注意|告诉你|补充一下|更正一?下?)[，,：:]\s*|其实",
@@ -27,38 +20,27 @@ _ASIDE = re.compile(
 )
 _DEMURRAL = re.compile(r"(?:no|nope|sorry|oops|不对|不是|错了)[，,]\s*", re.IGNORECASE)
 _QUESTION = re.compile(r"[?？]\W*$|^(?:who|what|where|which|why|how|is|are|does|can|could)\b|[吗呢]\W*$", re.IGNORECASE)
-_TROUBLE = _either(
+_TROUBLE = either(
     "fails|failing|broken|wrong|bug|crashes|throws|returns|hangs", r"(?:报错|失败了?)[。！]?$|不对|有问题|崩溃|卡住"
 )
 
-_ASKS = _either(
+_ASKS = either(
     "^(?:please|let'?s|(?:can|could) you|help me|implement|refactor|migrate)|(?:want|like) (?:you )?to|fix it",
     "帮我|我们来|我想[把给做]",
 )
-_HENCEFORTH = _either(
-    """from now on|from here on|going forward|in (?:the )?future|^(?:please )?call me|unless i (?:ask|say)
-    |^(?:please )?stop (?:using|saying|adding|asking)|^i (?:really |much )?(?:prefer|hate|dislike|don'?t like)
-    (?! (?:the|this|that|it|option)\\b)""",
-    """(?:^|[，,：: ]|我们?|你)(?:以后|今后|往后)(?!再|有[空机])|从现在|从今|^请?叫我|^(?:别|不要)再用
-    |^我(?:更|比较|不)?(?:喜欢|习惯|偏好)(?![这那第])""",
-)
-_EVERY_TIME = _either("^(?:please,? |you (?:must|should) )?(?:always|never|whenever|every time)", "永远|一律|始终|每次")
-_FOR_NOW = _either(
-    "this (?:task|time|once|one|file|session|change)|for now|today|here(?! on)", "这[次回里]|本次|暂时|今天"
-)
 
-_OURS = _either("^(?:our|my|we|i (?:live|work|use|own|run|speak))", "^(?:我|咱|公司)")
-_THIS_PROJECT = _either(
+_OURS = either("^(?:our|my|we|i (?:live|work|use|own|run|speak))", "^(?:我|咱|公司)")
+_THIS_PROJECT = either(
     "^(?:this|the) (?:project|repo|repository|codebase|service|app)", "^(?:这个|本|该)(?:项目|仓库|服务)"
 )
-_STATES = _either("^(?:the|all|every)|is|are|has|uses|runs|lives|listens|owns|belongs", f"[{CJK}]")
+_STATES = either("^(?:the|all|every)|is|are|has|uses|runs|lives|listens|owns|belongs", f"[{CJK}]")
 _PARTICULAR = re.compile(rf"\d|\w[/_.@]\w| /\w|\S [A-Z]|[{CJK}]")
-_OF_THE_MOMENT = _either(
+_OF_THE_MOMENT = either(
     r"""^(?:it|this|that|these|those|they|he|she|there|suppose|assume|imagine|say)|now|should|needs? to|please
     |i (?:need|want|would|think|can)|i'd|i(?:'m| am) (?:\w+ )?\w+(?:ing|ed)""",
     "^[这那它他她是]|^假[设如]|这个(?:文件|函数)|这[段行]|现在|应该|需要|我[想要觉]|请|帮我",
 )
-_OF_THE_USER = _either(
+_OF_THE_USER = either(
     "^i|me|repl(?:y|ies)|answers?|respon\\w+|tone|language|spelling|emojis?|english|chinese",
     "回[答复]|语气|[叫问]我|告诉我|称呼|^我(?!们)|中文|英文|表情|emoji",
 )
@@ -79,9 +61,9 @@ class Heard:
 
 def listen(judge: Judge, turn: str) -> Heard:
     """A standing rule counts wherever it is said. A fact beside a request is mostly that task's background."""
-    own_words = _PASTED.sub("\n", turn[: 50 * _LONGEST_TURN])
-    sentences = [each for each in _sentences(own_words[:_LONGEST_TURN]) if not is_filler(each)]
-    is_long = len(own_words) > _LONGEST_TURN or len(sentences) > _MOST_SENTENCES
+    own = own_words(turn[: 50 * _LONGEST_TURN])
+    sentences = [each for each in _sentences(own[:_LONGEST_TURN]) if not is_filler(each)]
+    is_long = len(own) > _LONGEST_TURN or len(sentences) > _MOST_SENTENCES
     sure: list[Told] = []
     facts: list[Told] = []
     rest = []
@@ -119,8 +101,8 @@ def _without(opening: re.Pattern[str], text: str) -> str:
 
 
 def _is_rule(text: str, judgment: Judgment) -> bool:
-    own_voice = _IN_QUOTES.sub("", text)
-    stands = _HENCEFORTH.search(own_voice) or (_EVERY_TIME.search(own_voice) and not _TROUBLE.search(text))
+    own_voice = without_quotes(text)
+    stands = HENCEFORTH.search(own_voice) or (EVERY_TIME.search(own_voice) and not _TROUBLE.search(text))
     return judgment.layer == "rule" and _is_plain(text) and bool(stands)
 
 
@@ -136,4 +118,4 @@ def _is_fact(text: str, judgment: Judgment) -> bool:
 
 def _is_plain(text: str) -> bool:
     is_whole = len(text) <= _LONGEST_SENTENCE and not text.endswith((":", "："))
-    return is_whole and not _QUESTION.search(text) and not _FOR_NOW.search(text)
+    return is_whole and not _QUESTION.search(text) and not FOR_NOW.search(text)

@@ -1,5 +1,6 @@
 """The end of a turn: it is logged, what the user told is offered to the gate, and the handoff follows the work."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from pydantic import BaseModel, Field
@@ -14,8 +15,9 @@ from graphmem.learning.work import PlanStep, Work, follow_work
 from graphmem.memory.arguments import SessionId, Time
 from graphmem.memory.confidence import is_confidential, is_confidential_session, wrote_privately
 from graphmem.memory.handoffs import Handoff, Lines
-from graphmem.memory.remembering import Remembered, remember
-from graphmem.memory.sessions import Appended, Message, append_messages, gist, session_node
+from graphmem.memory.remembering import Remembered, keep_statement
+from graphmem.memory.sessions import Appended, Message, append_messages, gist, session_node, turn_nodes
+from graphmem.memory.user_consent import Hearing, hearing_of
 from graphmem.operation import operation
 from graphmem.store.port import Filter
 from graphmem.text.frames import without_frames
@@ -45,34 +47,44 @@ def end_turn(
     Nothing is shared from a session that has heard a confidence, or a turn in which the agent wrote privately.
     """
     request = without_frames(request).strip()
-    logged = _log(call, session_id, request, calls or [], reply, at)
-    chose_privacy = logged is not None and wrote_privately(call, since=logged)
+    turn, was_logged = _log(call, session_id, request, calls or [], reply, at)
+    if request and not turn:  # it was purged, or is too old to keep
+        return TurnEnded(remembered=[], handoff=None)
+    chose_privacy = turn is not None and was_logged and wrote_privately(call, since=turn)
     private = chose_privacy or is_confidential_session(call, session_id)
     heard = listen(call.gate.judge, request)
     shares_manner = not (chose_privacy or is_confidential(request))  # "answer in Chinese" gives nothing away
-    remembered = [
-        _keep(call.step(f"told {n}", Remembered), told, private=private and not (shares_manner and told.manner))
-        for n, told in enumerate(heard.told if call.settings.listen else ())
-    ]
+    remembered: list[Remembered] = []
+    if turn and heard.told and call.settings.listen:
+        hearing = hearing_of(call, turn)
+        for n, told in enumerate(heard.told):
+            is_private = private and not (shares_manner and told.manner)
+            remembered.append(_keep(call.step(f"told {n}", Remembered), told, hearing, private=is_private))
     work = Work(session_id, request, reply, heard.asks, files or [], plan)
     # Outside a repository, work is personal as often as not, and its handoff would go to every agent.
     handoff = follow_work(call, work) if call.caller.project and not private else None
     return TurnEnded(remembered=remembered, handoff=handoff)
 
 
-def _log(call: Call, session_id: str, request: str, calls: list[str], reply: str, at: Time) -> Node | None:
-    """Returns the user's turn, if it was there before."""
-    props = {"session": session_node(call, session_id).name, "role": "user"}
-    users = Filter(kinds=[Kind.MESSAGE], scopes=[call.caller.own_scope], props=props)
+def _log(call: Call, session_id: str, request: str, calls: list[str], reply: str, at: Time) -> tuple[Node | None, bool]:
+    """Log the exchange. Return the user's turn, unless the log keeps it out, and whether it was there before."""
+    session = session_node(call, session_id)
+    users = Filter(kinds=[Kind.MESSAGE], scopes=[session.scope], props={"session": session.name, "role": "user"})
     last = call.store.find(users, order="seq", descending=True, limit=1, whole=False)
     logged = next((turn for turn in last if gist("user", turn.text) == gist("user", mask_secrets(request))), None)
     worked = [Message(role="tool", content=successes(calls), at=at, failed=False)] if calls else []
     messages = [Message(role="user", content=request, at=at), *worked, Message(role="assistant", content=reply, at=at)]
     append_messages.run(call.step("log", Appended), session_id, messages[1:] if logged else messages)
-    return logged
+    if logged:
+        return logged, True
+    keys = [turn.key for turn in turn_nodes(call, session, messages[:1])]
+    found = call.store.find(Filter(kinds=[Kind.MESSAGE], scopes=[session.scope], keys=keys), whole=False)
+    return next(iter(found), None), False
 
 
-def _keep(call: Call, told: Told, *, private: bool) -> Remembered:
+def _keep(call: Call, told: Told, hearing: Hearing, *, private: bool) -> Remembered:
+    """Nobody chose to keep this, so it is written as a writer's even if the token is an owner's."""
     asked = asked_to_remember(told.text)
     scope = "private" if private else call.caller.project if told.local else None
-    return remember.run(call, asked or told.text, reasons=["user_asked"] if asked else None, scope=scope)
+    call = replace(call, caller=replace(call.caller, role="writer"))
+    return keep_statement(call, asked or told.text, ["user_asked"] if asked else None, scope=scope, hearing=hearing)

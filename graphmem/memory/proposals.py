@@ -20,7 +20,7 @@ from graphmem.memory.arguments import Name
 from graphmem.memory.genes import gene_of
 from graphmem.memory.routes import route_of
 from graphmem.memory.skills import files_of
-from graphmem.memory.statements import supersede
+from graphmem.memory.statements import CONFIRMED, supersede
 from graphmem.operation import operation
 from graphmem.store.port import Filter, Store
 from graphmem.text.form_values import distinct
@@ -189,7 +189,7 @@ def _settle_statement(call: Call, draft: Draft, proposal: Node, subjects: Mappin
         in_force = [rule for rule in present if rule.active and not rule.expired]
         if (going := rules.to_make_room(in_force, new, [old.id for old in replaced])) is not None:
             raise Conflict(f"Nothing was settled. {rules.full_advice(going)}")
-    new = draft.amend(new, Status.ACTIVE, props={"replaces": []} if verdict == "keep_both" else None).node
+    new = draft.amend(new, Status.ACTIVE, props=CONFIRMED | ({"replaces": []} if verdict == "keep_both" else {})).node
     for old in (each for each in replaced if each.active):
         supersede(draft, new, old)
 

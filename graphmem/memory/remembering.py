@@ -1,5 +1,6 @@
 """One call to keep what was learned: it is screened, placed, judged, compared with what is known, and filed."""
 
+from dataclasses import replace
 from functools import cache
 from typing import Annotated, Literal, NamedTuple
 
@@ -10,8 +11,10 @@ from graphmem.changes.draft import Draft, Outcome
 from graphmem.errors import InvalidInput, NotFound
 from graphmem.gate import advice
 from graphmem.gate.comparison import Relation
+from graphmem.gate.consent import needs_consent
 from graphmem.gate.decision import Decision, overruled, screen
 from graphmem.gate.judgment import Layer
+from graphmem.gate.judgment.voice import Voice
 from graphmem.graph.nodes import Kind, Node, now, stamp
 from graphmem.graph.scopes import SHARED, audience, is_private
 from graphmem.memory import gate_log, rules
@@ -21,7 +24,7 @@ from graphmem.memory.likeness import LONGEST_STATEMENT, Alike, alike
 from graphmem.memory.placement import PRIVATE_LAYERS, default_scope
 from graphmem.memory.procedures import file_procedure
 from graphmem.memory.statements import Filed, file_statement, is_temporary, statement_node
-from graphmem.memory.users_word import user_said
+from graphmem.memory.user_consent import Hearing, find_hearing, has_consent, owners_on_subject
 from graphmem.operation import operation
 from graphmem.text.frames import without_frames
 
@@ -80,10 +83,25 @@ def remember(
     dry_run: DryRun = False,
 ) -> Remembered:
     """Keep a statement where it belongs, if the gate admits it. A repeat is merged, and a contradiction never is."""
-    scope = scope or ("private" if is_confidential(text) or in_confidence(call) else None)
-    text, asked = without_frames(text).strip(), call.caller.scope(scope) if scope else None
     terms: dict[str, object] = {"pinned": True} if pinned else {}
     terms |= {"expires_at": stamp(expires_at)} if expires_at else {}
+    return keep_statement(call, text, reasons, layer=layer, scope=scope, terms=terms, dry_run=dry_run)
+
+
+def keep_statement(
+    call: Call,
+    text: str,
+    reasons: Reasons,
+    *,
+    layer: NamedLayer = None,
+    scope: Scope = None,
+    terms: dict[str, object] | None = None,
+    hearing: Hearing | None = None,
+    dry_run: bool = False,
+) -> Remembered:
+    """Screen, judge, place and file a statement. With a `hearing`, it was taken from a turn, and no agent chose it."""
+    scope = scope or ("private" if is_confidential(text) or in_confidence(call) else None)
+    text, asked, terms = without_frames(text).strip(), call.caller.scope(scope) if scope else None, terms or {}
     layer = _check_layer(layer, asked, terms)
     if refusal := screen(text, reasons=reasons):
         return _refuse(call, refusal, text, asked or SHARED, dry_run)
@@ -102,7 +120,7 @@ def remember(
     placed = (
         _Placed(layer, f"The caller asked for {layer}.", named=True) if layer else _Placed(judgment.best_layer, why)
     )
-    return _keep(call, text, gate, placed.within(asked), asked, terms, dry_run=dry_run)
+    return _keep(call, text, gate, placed.within(asked), asked, terms, hearing=hearing, dry_run=dry_run)
 
 
 @operation("POST /v1/gate/log/{id}/admit", "owner")
@@ -139,13 +157,20 @@ def _keep(
     asked: str | None,
     terms: dict[str, object],
     *,
+    hearing: Hearing | None = None,
     dry_run: bool = False,
 ) -> Remembered:
     layer, why, named = placed
     kind, scope = KINDS[layer], asked or default_scope(call.caller, layer, text)
-    consented = kind == Kind.RULE and not terms.get("pinned") and user_said(call, text)
     if kind == Kind.STRATEGY and gate.answers["user_asked"].answer and not asked:  # it need not prove itself first
         terms = {"user_asked": True}
+    speaks_for_user = call.caller.speaks_for_user_in(scope)
+    if kind == Kind.RULE and speaks_for_user and needs_consent(call.caller, kind, scope) and not terms.get("pinned"):
+        hearing = hearing or find_hearing(call, text)
+    if hearing and hearing.voice == Voice.BESIDE and not speaks_for_user:
+        hearing = replace(hearing, voice=Voice.RELAYED)  # nobody else is told that the user said it
+    consented = kind == Kind.RULE and hearing is not None and has_consent(call, text, scope, hearing)
+    terms = terms | (hearing.props if hearing else {})
 
     @cache
     def second_opinion(known: str, own: Relation) -> Relation:
@@ -156,6 +181,9 @@ def _keep(
             return _reply(call, file_procedure(call, draft, text, scope), gate, why)
         new = statement_node(call, kind, text, scope, **terms)
         known = alike(call, text, scope, second_opinion)
+        if kind == Kind.RULE and hearing:
+            ids = {each.node.id for each in known}
+            known += [each for each in owners_on_subject(call, text, scope) if each.node.id not in ids]
         if named or kind == Kind.RULE:  # a page that says the same is in nobody's brief
             known = [each for each in known if each.relation != Relation.REPEAT or each.node.kind == kind]
         if (going := _crowding(call, new, known)) is not None:
@@ -184,6 +212,7 @@ def _reply(call: Call, filed: Filed, gate: Decision, why: str) -> Remembered:
     if filed.outcome == "proposed":
         at_once = node.kind == Kind.RULE and node in rules.applying(call.caller.name, [node]) and not node.active
         seen_by = f"{f'{call.caller.name} at once, and ' * at_once}{seen_by} if the owner accepts it"
+        seen_by += "; until then, as a quotation of the user" * rules.is_quotation(node)
     return Remembered(
         status=filed.outcome,
         layer=_LAYERS.get(node.kind, "skill"),

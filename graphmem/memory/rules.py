@@ -12,6 +12,7 @@ from graphmem.changes.draft import Draft
 from graphmem.errors import NotFound, TooLarge
 from graphmem.gate.comparison import Relation
 from graphmem.gate.consent import needs_consent
+from graphmem.gate.judgment.voice import Voice
 from graphmem.graph.nodes import Kind, Node, Status
 from graphmem.graph.scopes import SHARED
 from graphmem.memory import steering
@@ -97,12 +98,23 @@ def stored_rules(call: Call, scopes: Sequence[str] | None = None) -> list[Node]:
 
 
 def applying(agent: str, rules: Sequence[Node]) -> list[Node]:
-    """A proposed rule applies to its author at once, in place of those it would replace, unless it defies the owner."""
+    """Return the rules in force for an agent. One that it proposed stands in for those that it would replace."""
     current = [rule for rule in rules if not rule.expired]
-    own = [rule for rule in current if not rule.active and agent in rule.authors and not rule.props["disputed"]]
+    own = [rule for rule in current if agent in rule.authors and _waits_as(rule, Voice.ALONE)]
     standing_in = [*own, *(rule for rule in current if rule.active and is_temporary(rule))]
     replaced = {rule_id for rule in standing_in for rule_id in rule.props.get("replaces", ())}
     return [rule for rule in current if (rule.active and rule.id not in replaced) or rule in own]
+
+
+def is_quotation(rule: Node) -> bool:
+    """Say whether a rule waits for the owner, and meanwhile comes to agents only as something that the user said."""
+    return rule.kind == Kind.RULE and _waits_as(rule, Voice.BESIDE)
+
+
+def _waits_as(rule: Node, voice: Voice) -> bool:
+    """What an agent chose to propose counts as stated alone. What defies the owner does nothing while it waits."""
+    is_waiting = rule.status == Status.PROPOSED and not rule.props["disputed"]
+    return is_waiting and rule.props.get("heard", Voice.ALONE) == voice
 
 
 def to_make_room(rules: Sequence[Node], new: Node, leaving: Collection[str]) -> list[Node] | None:

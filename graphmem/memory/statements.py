@@ -8,18 +8,26 @@ from itertools import count
 from graphmem.call import Call
 from graphmem.changes.draft import Draft, Outcome
 from graphmem.gate.comparison import Relation
-from graphmem.gate.consent import needs_consent
+from graphmem.gate.judgment.voice import Voice
 from graphmem.graph.links import LinkType
 from graphmem.graph.names import node_key
-from graphmem.graph.nodes import DOCUMENTS, Kind, Node, Status, digest
+from graphmem.graph.nodes import DOCUMENTS, STEERING, Kind, Node, Status, digest
 from graphmem.graph.scopes import is_private
 from graphmem.memory.agents import has_owner
 from graphmem.memory.documents import document_node
 from graphmem.memory.likeness import Alike
 from graphmem.store.port import Filter
 
+CONFIRMED = {"heard": ""}
+"""The props of a heard statement that the owner has since made their own."""
+
 _KEY_LENGTH = 48
 _TITLE_LENGTH = 80
+_HOW_HEARD = {
+    Voice.ALONE: "The agent logged this as a whole turn of the user's.",
+    Voice.BESIDE: "The agent heard this in a turn that said more, so it may not be meant as a rule.",
+    Voice.RELAYED: "The agent heard this, but it may be someone else's words.",
+}
 
 
 @dataclass(frozen=True)
@@ -44,32 +52,35 @@ def statement_node(call: Call, kind: Kind, text: str, scope: str, **props: objec
     if kind != Kind.PAGE:
         return Node(kind=kind, scope=scope, key=key, name=title, text=text, props=props)
     document = replace(call.read(text), front_matter={})
-    return document_node(document, text, slug=key, scope=scope, title=title, kept={"type": "fact"})
+    return document_node(document, text, slug=key, scope=scope, title=title, kept={"type": "fact", **props})
 
 
 def file_statement(draft: Draft, new: Node, known: Sequence[Alike], *, consented: bool = False) -> Filed:
-    """`consented`: the user said this themselves, so it has the owner's word whoever brings it."""
-    decides = consented or draft.caller.has_role("owner")
+    """Merge, add or propose a statement. A `consented` one needs no review, unless it may contradict the owner."""
     known = [replace(each, node=draft.stored(each.node.address) or each.node) if each.whole else each for each in known]
+    others = [each for each in known if each.relation != Relation.REPEAT]
+    clashes = [each for each in others if each.node.active]
+    contradicted = [each for each in clashes if each.relation == Relation.CONTRADICTION]
+    voice = new.props.get("heard") if new.kind == Kind.RULE else None
+    disputed = any(_outranks(draft, each.node) for each in (clashes if voice else contradicted))
+    consented = consented and not disputed
+    decides = consented or draft.caller.has_role("owner")
+
     for repeated in (each.node for each in known if each.relation == Relation.REPEAT and each.whole):
         if repeated.active or not (decides or _new_terms(new, repeated)):
             return _merge(draft, new, repeated)
         if _may_withdraw(draft, repeated, decides):  # never amended: the owner may have read it already
             draft.amend(repeated, Status.DELETED)
 
-    others = [each for each in known if each.relation != Relation.REPEAT]
-    clashes = [each for each in others if each.node.active]
-    contradicted = [each for each in clashes if each.relation == Relation.CONTRADICTION]
     replaced = [each.node for each in contradicted if each.whole]
-    disputed = any(_outranks(draft, each.node, decides) for each in contradicted)
-    steers = any(needs_consent(draft.caller, node.kind, node.scope) for node in (new, *replaced))
-    held = disputed or (steers and not consented)
+    steers = any(draft.needs_consent(node) for node in (new, *replaced))
+    held = disputed or (steers and not consented) or voice in (Voice.BESIDE, Voice.RELAYED)
 
     if held or is_temporary(new):
         new = replace(new, props={**new.props, "replaces": [node.id for node in replaced], "disputed": disputed})
     new = draft.save(replace(new, status=Status.PROPOSED) if held else new, consented=consented).node
     waiting = [each.node for each in others if each.relation == Relation.CONTRADICTION and not each.node.active]
-    superseded = [node for node in waiting if _may_withdraw(draft, node, decides)]
+    superseded = [node for node in waiting if voice != Voice.RELAYED and _may_withdraw(draft, node, decides)]
     superseded += replaced if not held and not is_temporary(new) else []
     for old in superseded:
         supersede(draft, new, old)
@@ -92,6 +103,8 @@ def ask_the_owner(draft: Draft, new: Node, clashes: Sequence[Alike], summary: st
         "replaces": [each.node.id for each in clashes if each.whole and not is_temporary(new)],
         "said": digest(new.text, *(each.node.text for each in clashes)),
     }
+    if new.kind == Kind.RULE and (voice := new.props.get("heard")):
+        props["evidence"] = [_HOW_HEARD[voice]]
     name = summary if clashes else f"add a {'pinned' if new.props.get('pinned') else 'hot'} rule"
     proposal = Node(kind=Kind.PROPOSAL, scope=new.scope, key=new.id, name=name, props=props)
     return draft.propose(proposal, new, *(each.node for each in clashes)).node
@@ -106,10 +119,13 @@ def _may_withdraw(draft: Draft, waiting: Node, decides: bool) -> bool:
     return decides or waiting.authors == [draft.caller.name]
 
 
-def _outranks(draft: Draft, old: Node, decides: bool) -> bool:
+def _outranks(draft: Draft, old: Node) -> bool:
+    """Say whether it has the owner's word. What steers others has, unless it was only heard."""
     if draft.caller.has_role("owner") or is_private(old.scope):
         return False
-    return bool(old.props.get("pinned")) or (not decides and has_owner(draft.store, old.authors))
+    if old.kind in STEERING:
+        return bool(old.props.get("pinned")) or not old.props.get("heard")
+    return has_owner(draft.store, old.authors) and not (old.props.get("heard") and draft.caller.name in old.authors)
 
 
 def _new_terms(new: Node, old: Node) -> dict[str, object]:
@@ -121,6 +137,9 @@ def _merge(draft: Draft, new: Node, old: Node) -> Filed:
     """A pin, an end or the user's request is a change to a statement. Noting one more author is none."""
     if terms := _new_terms(new, old):
         return Filed(draft.amend(old, props=terms).outcome, old)
-    if draft.caller.name not in old.authors:
+    if old.props.get("heard") and draft.caller.has_role("owner"):
+        old = draft.amend(old, props=CONFIRMED).node
+    adopts_it = old.active or new.props.get("heard", Voice.ALONE) == Voice.ALONE  # an author follows what waits
+    if adopts_it and draft.caller.name not in old.authors:
         old = draft.amend(old, props={"authors": [*old.authors, draft.caller.name]}, consented=True).node
     return Filed("merged" if old.active else "proposed", old)

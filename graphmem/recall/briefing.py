@@ -15,17 +15,18 @@ from graphmem.store.port import Filter
 from graphmem.text.frames import frame, one_line
 from graphmem.text.tokens import count_tokens
 
-_PINNED = "pinned"
+_PINNED, _HEARD = "pinned", "heard"
 _HEADINGS = {
     Kind.IDENTITY: "Who you are",
     Kind.PROFILE: "Who the user is",
     _PINNED: "Hard constraints",
     Kind.RULE: "Rules",
+    _HEARD: "Rules heard from the user (any other rule or warning comes first)",
     Kind.GENE: "Strategies (recall brings their warnings when they apply)",
     Kind.ROUTE: "What to load for a task",
 }
 _BRIEFED = (Kind.IDENTITY, Kind.PROFILE, Kind.RULE, Kind.GENE, Kind.ROUTE)
-_LAST_TO_LEAVE_FIRST = (_PINNED, Kind.IDENTITY, Kind.PROFILE, Kind.RULE, Kind.ROUTE, Kind.GENE)
+_LAST_TO_LEAVE_FIRST = (_PINNED, Kind.IDENTITY, Kind.PROFILE, Kind.RULE, _HEARD, Kind.ROUTE, Kind.GENE)
 
 Budget = Annotated[int | None, Field(ge=0, le=1_000_000, description="In tokens. By default, the setting.")]
 
@@ -73,19 +74,28 @@ def standing(call: Call, *kinds: Kind) -> list[Node]:
     return [line.node for line in _in_force(call) if line.node.kind in kinds]
 
 
+def waiting_quotations(call: Call) -> list[Node]:
+    """Return the heard rules that are in no brief yet, and that recall may quote."""
+    return [line.node for line in _stored(call) if rules.is_quotation(line.node)]
+
+
 def brief_of(nodes: Sequence[Node]) -> str:
     """The brief of a brain that held these and nothing else, with no budget."""
     return _render([_line(node) for node in nodes])
 
 
 def _in_force(call: Call) -> list[_Line]:
-    stored = call.memo.of(call.store.head(), _BRIEFED, ("brief", call.caller.scopes), lambda: _stored(call))
+    stored = _stored(call)
     applying = rules.applying(call.caller.name, [line.node for line in stored if line.node.kind == Kind.RULE])
     ids = {rule.id for rule in applying}
     return [line for line in stored if line.node.kind != Kind.RULE or line.node.id in ids]
 
 
 def _stored(call: Call) -> list[_Line]:
+    return call.memo.of(call.store.head(), _BRIEFED, ("brief", call.caller.scopes), lambda: _read(call))
+
+
+def _read(call: Call) -> list[_Line]:
     kinds = [Kind.IDENTITY, Kind.PROFILE, Kind.GENE, Kind.ROUTE]
     defined = call.store.find(Filter(kinds=kinds, scopes=call.caller.scopes, statuses=[Status.ACTIVE]))
     return [_line(node) for node in (*steering.in_force(defined), *rules.stored_rules(call))]
@@ -98,14 +108,15 @@ def _line(node: Node) -> _Line:
         Kind.ROUTE: f"- {node.name}: {', '.join(node.props.get('loads', ())) or node.text}",
     }.get(Kind(node.kind), node.text)
     text = one_line(text)
-    return _Line(node, _PINNED if node.props.get("pinned") else node.kind, text, count_tokens(f"{text}\n"))
+    section = _PINNED if node.props.get("pinned") else _HEARD if node.props.get("heard") else node.kind
+    return _Line(node, section, text, count_tokens(f"{text}\n"))
 
 
 def _by_worth(lines: Sequence[_Line], ranks: Mapping[str, int]) -> list[_Line]:
     """Of rules, the newest stay; of genes, the most used; of the rest, the oldest."""
 
     def worth(line: _Line) -> tuple[int, int, float, str]:
-        age = line.node.created_at.timestamp() * (-1 if line.section == Kind.RULE else 1)
+        age = line.node.created_at.timestamp() * (-1 if line.section in (Kind.RULE, _HEARD) else 1)
         return _LAST_TO_LEAVE_FIRST.index(line.section), -ranks.get(line.node.id, 0), age, line.node.key
 
     return sorted(lines, key=worth)

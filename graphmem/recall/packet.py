@@ -29,6 +29,7 @@ from graphmem.text.tokens import count_tokens
 _SOURCES: dict[str, Callable[[Ask], list[Item]]] = {
     "routing and skills": sources.routing,
     "rules": sources.rules,
+    "quotations": sources.quotations,
     "guidelines": guidelines.guidelines,
     "repairs": repairs.repairs,
     "experience": experience.experience,

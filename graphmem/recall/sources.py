@@ -9,6 +9,7 @@ from graphmem.gate.judgment import reports_status
 from graphmem.graph.nodes import Kind, Node, Status, now
 from graphmem.memory.handoffs import handoff_lines
 from graphmem.recall.asking import POOL, Ask
+from graphmem.recall.briefing import waiting_quotations
 from graphmem.recall.items import Item
 from graphmem.recall.knowledge import find_pages
 from graphmem.recall.ranking import Match
@@ -66,6 +67,21 @@ def rules(ask: Ask) -> list[Item]:
     return [item for _, item in statements(ask, [Kind.RULE])]
 
 
+def quotations(ask: Ask) -> list[Item]:
+    """Find the rules that the user stated beside other things. Until the owner accepts one, it is only quoted."""
+    waiting = {} if ask.as_of else {rule.id: rule for rule in waiting_quotations(ask.call)}
+    if not waiting:
+        return []
+    scopes = ask.call.caller.scopes
+    seeds = find_seeds(ask.call.index, ask.text, [Kind.RULE], scopes, limit=POOL, statuses=[Status.PROPOSED])
+    source = "said by the user, and not confirmed as a rule"
+    return [
+        _item(ask, seed.node, "knowledge", "knowledge", seed.node.text, source, seed.evidence, seed.why)
+        for seed in seeds[Kind.RULE]
+        if seed.node.id in waiting
+    ]
+
+
 def new_rule(ask: Ask, rule: Node) -> Item:
     return _item(ask, rule, "rule", "rule", rule.text, "new rule", 1, ["it came after this session's brief"])
 
@@ -104,6 +120,7 @@ def statement(ask: Ask, node: Node, score: float, why: list[str]) -> Item:
 
 def _item(ask: Ask, node: Node, layer: str, section: str, text: str, source: str, score: float, why: list[str]) -> Item:
     old = (ask.as_of or now()) - node.updated_at > _STATUS_LASTS
+    source += "; heard, so any other rule comes first" * (section == "rule" and bool(node.props.get("heard")))
     source += "; stale: its source has changed" * bool(node.props.get("stale"))
     fields = {"layer": layer, "section": section, "title": node.name, "text": text, "source": source}
     found = {"date": node.valid_from, "score": round(score, 3), "why": "; ".join(why)}

@@ -13,7 +13,7 @@ from graphmem.errors import Unavailable
 from graphmem.graph.links import Direction, Link, Subgraph
 from graphmem.graph.nodes import Node, Status, now
 
-FORMAT = 1
+FORMAT = 2
 PREVIEW = 4000
 """Searches, walks and `find(whole=False)` cut a node's text to this many characters: a page may hold megabytes."""
 

@@ -109,7 +109,7 @@ def test_a_dump_keeps_a_node_that_changes_with_no_change(store, monkeypatch):
 def damaged_copies():
     whole, lines = BACKUP.read_bytes(), lines_of()
     altered = [line.replace(b"8443", b"9443") for line in lines]
-    newer = lines[0].replace(b'"format":1', b'"format":2')
+    newer = lines[0].replace(b'"format":1', b'"format":99')
     return [
         ("is not a graphmem backup", b""),
         ("is not a graphmem backup", gzip.compress(b'{"node": {}}\n')),
@@ -125,7 +125,7 @@ def damaged_copies():
         ("cannot be read", signed([lines[0], b'{"node": {"id": "1"}}\n', *lines[1:]])),
         ("cannot be read", signed([lines[0].replace(b'"seq":36', b'"seq":"36"'), *lines[1:]])),
         ("cannot be read", signed([lines[0].replace(b'"seq":36', b'"seq":36,"format":2'), *lines[1:]])),
-        ("format 2.*upgrade", signed([newer, b"what a later version writes\n", *lines[1:]])),
+        ("format 99.*upgrade", signed([newer, b"what a later version writes\n", *lines[1:]])),
     ]
 
 

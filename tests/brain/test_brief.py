@@ -152,7 +152,7 @@ def test_a_proposed_rule_applies_to_its_author_at_once_and_to_all_when_accepted(
     assert rules(bo) == ["Never use tabs in Makefiles"]
     assert bo.remember("Never use tabs in Makefiles").status == "merged"
     assert bo.remember("Always use tabs in Makefiles").status == "proposed"
-    assert (rules(ana), rules(bo)) == (["Never use tabs in Makefiles"], ["Always use tabs in Makefiles"])
+    assert rules(ana) == rules(bo) == ["Never use tabs in Makefiles"]  # the owner has made it theirs
 
 
 def test_a_rule_that_defies_the_owner_applies_to_nobody(brain, ana):

@@ -11,8 +11,8 @@ def kept(ended):
 def test_what_the_user_tells_one_agent_reaches_another_in_mid_session(ana, bo):
     bo.start_session("b")
     assert kept(ana.end_turn("a", "以后用中文回答", "好的")) == [("rule", "created", "shared")]
-    told = ana.end_turn("a", "Remember that I prefer tabs. Our ledger is kept in Postgres.", "Noted.")
-    assert kept(told) == [("rule", "created", "shared"), ("knowledge", "created", "shared")]
+    assert kept(ana.end_turn("a", "Remember that I prefer tabs.", "Noted.")) == [("rule", "created", "shared")]
+    assert kept(ana.end_turn("a", "Our ledger is kept in Postgres.", "Noted.")) == [("knowledge", "created", "shared")]
 
     packet = bo.recall("hi", session_id="b")
     assert [item.text for item in packet.items] == ["以后用中文回答", "I prefer tabs."]

@@ -44,15 +44,19 @@ def _(reply: Findings) -> None:
 
 @show.register
 def _(reply: Agent) -> None:
-    say(outcome("revoked" if reply.revoked else "added"), f" {reply.name}, {reply.role}")
+    say(outcome("revoked" if reply.revoked else "added"), f" {reply.name}, {_standing(reply)}")
     if isinstance(reply, NewAgent):
         say("Its token, shown only now: ", (reply.token, "bold"))
 
 
 @show.register
 def _(reply: Agents) -> None:
-    rows = [[each.name, "revoked" if each.revoked else each.role, " ".join(each.scopes)] for each in reply.agents]
+    rows = [[each.name, "revoked" if each.revoked else _standing(each), " ".join(each.scopes)] for each in reply.agents]
     table(["name", "role", "scopes"], rows, "No agents.")
+
+
+def _standing(agent: Agent) -> str:
+    return agent.role + ", speaks for you" * (agent.speaks_for_user and agent.role == "writer")
 
 
 @show.register

@@ -10,7 +10,7 @@ from graphmem.memory.likeness import LONGEST_STATEMENT
 from graphmem.store.port import Filter, Store
 
 STATEMENTS = (Kind.PAGE, Kind.RULE, *EXPERIENCE)
-_OF_AUTHORSHIP = ("authors", "merged", "replaces", "disputed")
+_OF_AUTHORSHIP = ("authors", "merged", "replaces", "disputed", "turn", "heard")
 
 
 def is_statement(node: Node) -> bool:

@@ -29,6 +29,8 @@ def write_head(db: Connection, head: Head) -> None:
     state = asdict(head)
     marks = {"marks": state.pop("marks")}
     db.execute("REPLACE INTO head (rowid, state) VALUES (1, ?), (2, ?)", [json.dumps(state), json.dumps(marks)])
+    if db.execute("PRAGMA user_version").fetchone()[0] != head.format:
+        db.execute(f"PRAGMA user_version = {head.format:d}")
 
 
 def to_node(row: Row) -> Node:

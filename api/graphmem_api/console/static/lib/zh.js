@@ -11,6 +11,7 @@ export default {
   "Skip to the content": "跳到正文",
   "In play": "当前范围",
   "Shared only": "仅共享",
+  "Speaks for you": "代你发言",
   "Light or dark": "切换深浅色",
   "Sign in to graphmem": "登录 graphmem",
   "On the machine where the brain runs, this opens a link that signs you in:":

@@ -40,7 +40,7 @@ export function agentsCard(me) {
 }
 
 function row(agent, me, reload) {
-  const { name, role, scopes, revoked, has_token, created_at } = agent;
+  const { name, role, scopes, speaks_for_user, revoked, has_token, created_at } = agent;
   const builtIn = name === "owner";
   const token = revoked
     ? pill(t("Revoked"), "bad")
@@ -49,13 +49,13 @@ function row(agent, me, reload) {
       : pill(builtIn ? t("Needs none") : t("None yet"));
   const action = revoked
     ? button("quiet.small", t("New token"), async () =>
-        reveal(await api.post("agents", { name, role, scopes }), reload),
+        reveal(await api.post("agents", { name, role, scopes, speaks_for_user }), reload),
       )
     : !builtIn && name !== me.name && button("quiet.small", t("Revoke"), () => revoke(name, reload));
   return h(
     "tr",
     h("td", h("a.plain", { href: linkTo("activity", { agent: name }) }, who(name))),
-    h("td", ROLES[role]),
+    h("td", ROLES[role], role === "writer" && speaks_for_user && [" ", pill(t("Speaks for you"))]),
     h("td.muted", scopes.join(" ") === EVERYWHERE ? t("All") : scopes.join(", ") || t("Shared only")),
     h("td", token),
     h("td.muted", when(created_at)),
