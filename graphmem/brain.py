@@ -31,7 +31,7 @@ from graphmem.memory.upkeep import Upkeep
 from graphmem.operation import Input, Operation, texts
 from graphmem.progress import Progress, silent
 from graphmem.search.index import Index
-from graphmem.sequels import write_with_sequels
+from graphmem.sequels import Sequels, write_with_sequels
 from graphmem.settings import Settings
 from graphmem.store.port import Batch, Head, Store
 from graphmem.store.views import at_one_head
@@ -58,7 +58,9 @@ class Brain(Operations):
             adviser = stack.enter_context(closing(Adviser(_endpoint(chosen))))
             gate, directory = Gate(index, chosen.cache, progress), Directory(self._store)
             self._memo, self._upkeep = Memo(), Upkeep()
-            self._call = partial(Call, self._store, index, directory, gate, adviser, chosen, self._memo)
+            self._call = partial(
+                Call, self._store, index, directory, gate, adviser, chosen, self._memo, hooks=Sequels()
+            )
             self._found()
             self._resources = stack.pop_all()
 

@@ -1,6 +1,6 @@
 """One call of an operation: who makes it, what it can reach, and its one way to write."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import TypeVar, cast
@@ -34,6 +34,17 @@ class Retry:
     reply: type[BaseModel]
 
 
+class Hooks:
+    """What the layers above add to every commit and purge. By itself it adds nothing."""
+
+    def before_commit(self, call: "Call", draft: Draft) -> Callable[[], None] | None:
+        """Add to the draft what follows from it, and return what is to be done once it has been committed."""
+
+    def after_purge(self, call: "Call", ids: Collection[str]) -> list[str]:
+        """Take these nodes out of what lies beside the store, and name the places where they may remain."""
+        return []
+
+
 @dataclass(frozen=True)
 class Call:
     store: Store
@@ -47,6 +58,7 @@ class Call:
     operation: str
     retry: Retry | None = None
     read: Callable[[str], Document] = field(default_factory=lambda: cache(read_document))
+    hooks: Hooks = field(default_factory=Hooks)
 
     def names(self) -> Names:
         return self.directory.at(self.store.head())
@@ -67,7 +79,7 @@ class Call:
         rehearsed = self.store.head(settled=True)
         # Even a refusal, or "nothing to do", holds only if no write landed between the plan's reads.
         try:
-            reply, batch = self._rehearse(plan, rehearsed, embed=not bulk and not dry_run)
+            reply, batch, then = self._rehearse(plan, rehearsed, embed=not bulk and not dry_run)
         except Exception as error:
             if dry_run or isinstance(error, Unavailable) or self._is_at(rehearsed):
                 raise
@@ -76,34 +88,40 @@ class Call:
                 return reply
 
         def work(head: Head) -> Batch:
-            nonlocal rehearsed, reply, batch
+            nonlocal rehearsed, reply, batch, then
             if head.seq != rehearsed.seq:
-                rehearsed, (reply, batch) = head, self._rehearse(plan, head, embed=not bulk)
+                rehearsed, (reply, batch, then) = head, self._rehearse(plan, head, embed=not bulk)
             entries = batch.index if self.index.vectors_fit(head) else [replace(e, vector=None) for e in batch.index]
             return replace(batch, index=entries, head=batch.head and replace(batch.head, model=head.model))
 
         self.store.write(work)
         if any(entry.vector is None for entry in batch.index):
             self.index.fill_behind()
+        if then:
+            then()
         return reply
 
     def _is_at(self, head: Head) -> bool:
         return self.store.head(settled=True).seq == head.seq
 
-    def _rehearse(self, plan: Callable[[Draft], Reply], head: Head, *, embed: bool) -> tuple[Reply, Batch]:
+    def _rehearse(
+        self, plan: Callable[[Draft], Reply], head: Head, *, embed: bool
+    ) -> tuple[Reply, Batch, Callable[[], None] | None]:
         key = digest(self.caller.id, self.retry.key) if self.retry else ""
         if self.retry and (done := self.store.find(Filter(kinds=[Kind.CHANGE], keys=[key]))):
-            return cast(Reply, _earlier_reply(done[0], self.retry)), Batch()
+            return cast(Reply, _earlier_reply(done[0], self.retry)), Batch(), None
         draft = self.draft(head, settled=True)
         reply = plan(draft)
         if draft.empty:
-            return reply, Batch()
+            return reply, Batch(), None
 
+        asked = set(draft.saved)
+        then = self.hooks.before_commit(self, draft)
         kept = {"request": self.retry.request, "reply": reply.model_dump_json()} if self.retry else {}
-        change, change_links = history.record(draft, self.operation, key, kept)
+        change, change_links = history.record(draft, self.operation, key, kept, asked)
         derived, (unlinked, linked) = derive(draft), draft.final_links()
         nodes = [*draft.saved.values(), *derived.put, *draft.log.put]
-        return reply, Batch(
+        batch = Batch(
             delete=[*draft.purged, *derived.delete, *draft.log.delete],
             unlink=[*derived.unlink, *unlinked],
             put=[*nodes, change, *history.without_purged(draft)],
@@ -111,6 +129,7 @@ class Call:
             index=self.index.entries(nodes, embed=embed),
             head=replace(head, seq=draft.seq, last_purge=draft.seq if draft.purged else head.last_purge),
         )
+        return reply, batch, then
 
 
 def _earlier_reply(change: Node, retry: Retry) -> BaseModel:

@@ -1,18 +1,56 @@
 """What must follow a write, whichever operation makes it. Each belongs to a layer above the write's own."""
 
+import json
+import re
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
 from typing import Any
 
-from graphmem.call import Call, Reply
-from graphmem.graph.nodes import Kind
+from graphmem.call import Call, Hooks, Reply
+from graphmem.changes.draft import Draft
+from graphmem.graph.nodes import EXPERIENCE, Kind, Node
 from graphmem.home import Home
 from graphmem.hosts.connection import forget_briefs
 from graphmem.learning.experience.following import follow_session, follow_verdict
 from graphmem.learning.promotion.promoting import promote
 from graphmem.memory.confidence import note_private_write
-from graphmem.memory.purging import Purged
+from graphmem.memory.copies import follow_sources
+from graphmem.memory.quotations import Wording, is_statement
 from graphmem.memory.tool_memory import following_skills
 from graphmem.operation import Operation
 from graphmem.surface import Calls
+
+_CACHED_BY_HOSTS = (Kind.GENE, Kind.ROUTE, Kind.RULE, Kind.IDENTITY, Kind.PROFILE, Kind.HANDOFF, *EXPERIENCE)
+
+
+class Sequels(Hooks):
+    """Makes the copies of a memory follow it: those in the brain, and those in the files of its home."""
+
+    def before_commit(self, call: Call, draft: Draft) -> Callable[[], None] | None:
+        asked, hosts = set(draft.saved), Home(call.settings).hosts_folder
+        lost = follow_sources(call, draft)
+        if draft.purged:
+            return partial(_erase_from_hosts, hosts, list(draft.purged.values()))
+        followed = [node for node in draft.saved.values() if node.id not in asked]
+        is_cached = any(node.kind in _CACHED_BY_HOSTS for node in (*lost, *followed))
+        return partial(forget_briefs, hosts) if is_cached else None
+
+    def after_purge(self, call: Call, ids: Collection[str]) -> list[str]:
+        forget_briefs(Home(call.settings).hosts_folder)
+        return []
+
+
+def _erase_from_hosts(hosts_folder: Path, purged: list[Node]) -> None:
+    """Delete the hosts' files that quote what was purged: open turns, and turns that wait or were refused."""
+    wordings = [Wording(node) for node in purged if node.kind == Kind.MESSAGE or is_statement(node)]
+    for folder in ("sessions", "spool", "refused") if wordings else ():
+        for file in hosts_folder.glob(f"agents/*/{folder}/*"):
+            with suppress(OSError, ValueError):  # a hook has just sent it, or is writing it
+                written = re.sub(r'"(?:[^"\\]|\\.)*+"', lambda each: json.loads(each[0]), file.read_text("utf-8"))
+                if any(wording.is_in(written) for wording in wordings):
+                    file.unlink()
 
 
 def write_with_sequels(call: Call, operation: Operation[..., Reply], given: dict[str, Any]) -> Reply:
@@ -20,8 +58,6 @@ def write_with_sequels(call: Call, operation: Operation[..., Reply], given: dict
         note_private_write(call)
     with following_skills(call):
         reply = operation.run(call, **given)
-    if isinstance(reply, Purged):
-        forget_briefs(Home(call.settings).hosts_folder)
     if operation in (Calls.append_messages, Calls.end_turn) and not given.get("dry_run"):
         follow_session(call, given["session_id"])
     forgets_trace = operation is Calls.forget and getattr(reply, "kind", None) == Kind.TRACE

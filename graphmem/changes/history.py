@@ -5,7 +5,7 @@ Change made and removed are its text.
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -16,10 +16,16 @@ from graphmem.graph.scopes import SYSTEM, common, reach
 from graphmem.store.port import Filter, Store
 
 
-def record(draft: Draft, operation: str, key: str, props: dict[str, str]) -> tuple[Node, list[Link]]:
-    """The Change for a draft. Readers of one that spans scopes are shown only what they may see."""
+def record(
+    draft: Draft, operation: str, key: str, props: dict[str, str], asked: Collection[str]
+) -> tuple[Node, list[Link]]:
+    """The Change for a draft. Readers of one that spans scopes are shown only what they may see.
+
+    `asked` has the ids of the nodes that the operation itself saved. The others are copies that followed those.
+    """
     edits = [link for pair in draft.links for link in pair if link]
-    scopes = [node.scope for node in (*draft.saved.values(), *draft.purged.values())] + [link.scope for link in edits]
+    own = [node for node in draft.saved.values() if node.id in asked]
+    scopes = [node.scope for node in (*own, *draft.purged.values())] + [link.scope for link in edits]
     author = draft.caller.name
     change = Node(
         kind=Kind.CHANGE,
@@ -33,6 +39,8 @@ def record(draft: Draft, operation: str, key: str, props: dict[str, str]) -> tup
     )
     touched: dict[str, dict[str, str]] = {end: {} for link in edits for end in (link.source, link.target)}
     touched |= {node.id: {"after": json.dumps(node.flat(), ensure_ascii=False)} for node in draft.saved.values()}
+    for copy in draft.saved.keys() - asked:
+        touched[copy]["follows"] = "true"
     links = [Link(change.id, LinkType.TOUCHED, end, change.scope, author, props=held) for end, held in touched.items()]
     return change, [Link(draft.caller.id, LinkType.MADE, change.id, change.scope, author), *links]
 
@@ -63,16 +71,34 @@ def as_of(store: Store, node: Node, time: datetime | None) -> Node | None:
     return node if node.active else None
 
 
+def written(touch: Link) -> Node | None:
+    """Read the node that a Change wrote off its TOUCHED link. A copy that only followed is no news, and gives None."""
+    is_news = "after" in touch.props and "follows" not in touch.props
+    return Node.from_flat(json.loads(touch.props["after"])) if is_news else None
+
+
+def strike(draft: Draft, nodes: Sequence[Node], edit: Callable[[Node], Node]) -> None:
+    """Edit these nodes as they are and in every earlier version, so that what the edit takes out is nowhere."""
+    ids = [node.id for node in nodes]
+    redone = {link.address: link for link in draft.log.link if link.type == LinkType.TOUCHED}
+    for stored in draft.store.links(ids, "in", [LinkType.TOUCHED]) if ids else ():
+        touch = redone.get(stored.address, stored)
+        if "after" in touch.props and (new := edit(old := Node.from_flat(json.loads(touch.props["after"])))) != old:
+            after = json.dumps(new.flat(), ensure_ascii=False)
+            draft.log.link.append(replace(touch, props={**touch.props, "after": after}))
+    for node in nodes:
+        draft.save(edit(draft.saved.get(node.id, node)), author=node.author, consented=True)
+
+
 def link_edits(change: Node) -> list[tuple[Link | None, Link | None]]:
     return [(before and Link(**before), after and Link(**after)) for before, after in json.loads(change.text)]
 
 
 def without_purged(draft: Draft) -> Iterator[Node]:
-    """The earlier Changes that quote a purged node, rewritten so that they do not. Its versions go with its links."""
-    if not draft.purged:
-        return
-    ids = {link.source for link in draft.store.links(draft.purged, "in", [LinkType.TOUCHED])}
-    for change in draft.store.find(Filter(ids=ids)):
+    """Rewrite the earlier Changes that quote what is purged or struck. A node's versions go with its links."""
+    touches = [*draft.log.link, *(draft.store.links(draft.purged, "in", [LinkType.TOUCHED]) if draft.purged else ())]
+    ids = {link.source for link in touches if link.type == LinkType.TOUCHED}
+    for change in draft.store.find(Filter(ids=ids)) if ids else ():
         edits = [
             pair
             for pair in json.loads(change.text)

@@ -12,7 +12,7 @@ from graphmem.changes.history import open_versions
 from graphmem.errors import NotFound
 from graphmem.exploring.forms import EDITABLE, written
 from graphmem.graph.links import NAMED, Link, LinkType
-from graphmem.graph.nodes import DOCUMENTS, Kind, Node
+from graphmem.graph.nodes import DOCUMENTS, Kind, Node, Status
 from graphmem.memory.arguments import Question
 from graphmem.memory.documents import missing
 from graphmem.memory.forgetting import MEMORIES, is_shown
@@ -152,7 +152,8 @@ def _neighbours(call: Call, node: Node, direction: Literal["out", "in"]) -> Iter
     walked = call.store.walk([node.id], [Step(FOLLOWED, direction, _MOST_LINKS + 1)], scopes)
     # A walk leaves out what is no longer active, and what was superseded never is.
     lineage = [link for link in call.store.links([node.id], direction, [LinkType.SUPERSEDES]) if link.scope in scopes]
-    older = call.store.find(Filter(ids=list(map(far_end, lineage)), scopes=scopes), whole=False)
+    ends = call.store.find(Filter(ids=list(map(far_end, lineage)), scopes=scopes), whole=False)
+    older = [each for each in ends if each.status != Status.DELETED]
     nodes = {each.id: each for each in (*older, *walked.nodes.values()) if each.kind in SHOWN and is_shown(call, each)}
     links = {link.address: link for link in (*lineage, *walked.links) if far_end(link) in nodes}
     for link in sorted(links.values(), key=lambda link: (link.type, -link.weight, nodes[far_end(link)].key)):

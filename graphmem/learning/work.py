@@ -8,13 +8,11 @@ from graphmem.call import Call
 from graphmem.changes.draft import Draft
 from graphmem.gate.secrets import mask_secrets
 from graphmem.graph.nodes import Node, digest
-from graphmem.memory.handoffs import Handoff, current_handoff, handoff_of, revised_handoff
+from graphmem.memory.handoffs import Handoff, current_handoff, excerpt, handoff_of, revised_handoff
 from graphmem.recall.intent import asks_to_resume
-from graphmem.text.frames import one_line, without_frames
-from graphmem.text.tokens import clip
+from graphmem.text.frames import without_frames
 from graphmem.text.words import query_terms
 
-_REQUEST_TOKENS, _REPLY_TOKENS = 45, 55
 _SHORTEST_GOAL = 3  # search terms: "commit and push" is an errand
 
 
@@ -45,7 +43,7 @@ def follow_work(call: Call, work: Work) -> Handoff | None:
         note = revised_handoff(
             call,
             before,
-            goal=_excerpt(work.request, _REQUEST_TOKENS) if opens else None,
+            goal=_excerpt(work.request, "user") if opens else None,
             next=None if work.plan is None else [step for step, done in steps if not done],
             done=[step for step, done in steps if done],
             files=list(map(mask_secrets, work.files)),
@@ -66,12 +64,11 @@ def _opens_a_task(work: Work, note: Node | None) -> bool:
 
 
 def _exchange(agent: str, request: str, reply: str) -> str:
-    said = [f'asked "{_excerpt(request, _REQUEST_TOKENS)}"'] if request else []
-    said += [f'{agent} answered "{_excerpt(reply, _REPLY_TOKENS)}"'] if reply.strip() else []
+    asked, answered = _excerpt(request, "user"), _excerpt(reply, "assistant")
+    said = [f'asked "{asked}"'] if asked else []
+    said += [f'{agent} answered "{answered}"'] if answered else []
     return ", and ".join(said)
 
 
-def _excerpt(text: str, tokens: int) -> str:
-    whole = one_line(mask_secrets(without_frames(text))[: 20 * tokens])
-    start = clip(whole, tokens)
-    return start if start == whole else f"{start}…"
+def _excerpt(text: str, role: str) -> str:
+    return excerpt(mask_secrets(without_frames(text)).strip(), role)

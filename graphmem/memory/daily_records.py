@@ -2,18 +2,20 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import date
 
 from graphmem.call import Call
 from graphmem.changes.draft import Draft, Saved
 from graphmem.gate.secrets import mask_secrets
-from graphmem.graph.nodes import now
+from graphmem.graph.nodes import Node, now
 from graphmem.graph.scopes import SHARED
 from graphmem.memory.documents import drafted, revised
 from graphmem.text.frames import one_line
 from graphmem.text.generated import split_generated, with_generated
 
-_LONGEST_LINE = 500
+_LONGEST_LINE = 1200
+_SLUG = re.compile(r"daily/(\d{4}-\d\d-\d\d)(?:-record)?")
 _MOST_LINES = 200
 _CUT = "- (More than fits here. `graphmem changes` has it all.)"
 
@@ -26,6 +28,14 @@ def today() -> date:
 def record_slugs(day: date) -> tuple[str, str]:
     """The second is for a day on which the user has a file of their own at the first."""
     return f"daily/{day}", f"daily/{day}-record"
+
+
+def record_day(page: Node) -> date | None:
+    """Tell the day of a daily record. Any other page has none, nor has a daily note with no generated part."""
+    if (slug := _SLUG.fullmatch(page.key)) and split_generated(page.text)[1]:
+        with suppress(ValueError):
+            return date.fromisoformat(slug[1])
+    return None
 
 
 def record_slug(draft: Draft, day: date, scope: str) -> str:

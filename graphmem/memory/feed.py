@@ -1,6 +1,5 @@
 """What has changed, and undoing it."""
 
-import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,13 +12,15 @@ from pydantic import BaseModel, Field
 from graphmem.call import Call
 from graphmem.changes.archive import unmarked
 from graphmem.changes.draft import Draft
-from graphmem.changes.history import link_edits, versions
+from graphmem.changes.history import link_edits, versions, written
 from graphmem.errors import Forbidden, InvalidInput, NotFound
 from graphmem.graph.links import Link, LinkType
 from graphmem.graph.nodes import DOCUMENTS, Kind, Node, Status
 from graphmem.memory.arguments import DryRun, Name, Time
+from graphmem.memory.daily_records import record_day
 from graphmem.memory.forgetting import MEMORIES, is_shown
 from graphmem.memory.ledger import applied_runs, reopen_run
+from graphmem.memory.quotations import is_forgotten, is_statement
 from graphmem.operation import operation
 from graphmem.store.port import Filter
 from graphmem.text.frames import one_line
@@ -86,7 +87,7 @@ def changes(
         wanted = _visible_from(call, min(since - 1, last) if since else last, scopes, agent)
     else:
         wanted = _visible(call, Filter(seq_after=since, scopes=scopes), agent)
-    found = [_shown(each) for each in islice(takewhile(lambda each: each.change.seq <= last, wanted), limit)]
+    found = [_shown(call, each) for each in islice(takewhile(lambda each: each.change.seq <= last, wanted), limit)]
     return Changes(changes=found, cursor=found[-1].seq if found else since)
 
 
@@ -172,8 +173,8 @@ def _opened(call: Call, found: Sequence[Node], scopes: Collection[str] | None) -
     now = {node.id: node for node in current if sees(node.scope) and is_shown(call, node)}
     snapshots = defaultdict(list)
     for touch in touched:
-        if "after" in touch.props and touch.target in now:
-            snapshots[touch.source].append(Node.from_flat(json.loads(touch.props["after"])))
+        if touch.target in now and (node := written(touch)):
+            snapshots[touch.source].append(node)
     for change in found:
         nodes = sorted((node for node in snapshots[change.id] if sees(node.scope)), key=lambda node: node.address)
         links = [
@@ -186,9 +187,16 @@ def _opened(call: Call, found: Sequence[Node], scopes: Collection[str] | None) -
             yield _Visible(change, nodes, links, now)
 
 
-def _shown(visible: _Visible) -> Change:
+def _shown(call: Call, visible: _Visible) -> Change:
+    """Only an owner reads here what has been forgotten since. A handoff's earlier goals may quote that."""
+
     def item(node: Node, action: str, excerpt: str) -> Touched:
-        slug = node.key if node.kind in DOCUMENTS else None
+        slug, now = node.key if node.kind in DOCUMENTS else None, visible.now[node.id]
+        if not call.caller.has_role("owner") and is_forgotten(now) and now.kind != Kind.PROPOSAL:
+            slug, name = (None, "(forgotten)") if is_statement(now) else (slug, slug or node.name)
+            node, excerpt = replace(node, name=name), ""
+        elif not call.caller.has_role("owner") and (now.kind == Kind.HANDOFF or record_day(now)):
+            excerpt = _gist(now)
         return Touched.model_validate(
             {**node.flat(), "slug": slug, "action": action, "excerpt": one_line(excerpt[:200])}
         )
@@ -196,7 +204,8 @@ def _shown(visible: _Visible) -> Change:
     items = [item(node, _action(node), _gist(node)) for node in visible.nodes]
     for before, after in visible.links:
         if (link := after or before) and link.named:
-            excerpt = f"{link.type} {visible.now[link.target].key}"
+            target = visible.now[link.target]
+            excerpt = f"{link.type} {target.id if is_forgotten(target) and is_statement(target) else target.key}"
             items.append(item(visible.now[link.source], "linked" if after else "unlinked", excerpt))
     change = visible.change
     return Change(seq=change.seq, at=change.created_at, agent=change.author, operation=change.name, items=items)

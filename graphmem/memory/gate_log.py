@@ -1,6 +1,7 @@
 """What the gate decided. A refused or merged text is kept here for a while, unless it held a secret."""
 
 import secrets
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
 
@@ -17,7 +18,7 @@ from graphmem.store.port import Jotting
 
 BOOK = "gate"
 _LONGEST_TEXT = 4000
-_MOST_READ = 10_000
+_MOST_READ, _MOST_SEARCHED = 10_000, 1_000_000
 
 
 class GateEntry(BaseModel):
@@ -56,9 +57,15 @@ def entry(call: Call, entry_id: str) -> GateEntry | None:
     return GateEntry(id=entry_id, at=found[0].at, **found[0].data) if found else None
 
 
-def blank(call: Call, logged: GateEntry) -> None:
-    """The decision stays, and what it was about goes."""
-    for jotting in call.store.jottings(BOOK, key=logged.id):
+def holding(call: Call, quotes: Callable[[str], bool]) -> list[str]:
+    """Find the ids of the entries, in any scope, whose text is picked by `quotes`."""
+    logged = call.store.jottings(BOOK, limit=_MOST_SEARCHED)
+    return [each.key for each in logged if each.data["text"] and quotes(each.data["text"])]
+
+
+def blank(call: Call, entry_id: str) -> None:
+    """Keep an entry's decision, and drop what it was about."""
+    for jotting in call.store.jottings(BOOK, key=entry_id):
         call.store.jot(replace(jotting, data={**jotting.data, "slug": None, "text": None}))
 
 

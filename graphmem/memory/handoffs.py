@@ -1,22 +1,33 @@
 """A project's shared note, so that nobody has to tell the next agent what the last one knew."""
 
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from datetime import datetime
+from functools import cache, partial
 from typing import Annotated
 
 from pydantic import BaseModel, Field
 
 from graphmem.call import Call
 from graphmem.changes.draft import Draft
+from graphmem.changes.history import strike
 from graphmem.errors import NotFound
 from graphmem.graph.nodes import Kind, Node, Status
 from graphmem.graph.scopes import SHARED
+from graphmem.memory.quotations import Wording
 from graphmem.operation import operation
 from graphmem.store.port import Filter
 from graphmem.text.frames import one_line
+from graphmem.text.tokens import clip
 
 _LISTS = ("next", "latest", "decisions", "done", "files")
 _LATEST = 3
 _LONGEST_LIST = 30
+_REQUEST_TOKENS, _REPLY_TOKENS = 45, 55
+_WITHHELD, _MOST_WITHHELD = "withheld", 200  # the lines that quote what is forgotten, each as "ID PART LINE"
+
+Quotes = Callable[[str], bool]
+"""Picks lines of a note."""
 
 Lines = Annotated[list[Annotated[str, Field(max_length=500)]] | None, Field(max_length=_LONGEST_LIST)]
 
@@ -82,7 +93,7 @@ def revised_handoff(
     lists["next"] = [step for step in (lists["next"] if next is None else _tidy(next)) if step not in finished]
     lists["latest"] = lists["latest"][-_LATEST:]
     text = before.text if goal is None else one_line(goal)
-    props = {**before.props, **lists} if goal is None else lists
+    props = {name: value for name, value in before.props.items() if goal is None or name == _WITHHELD} | lists
     return Node(kind=before.kind, scope=before.scope, key=before.key, name=before.name, text=text, props=props)
 
 
@@ -104,6 +115,75 @@ def handoff_lines(note: Node) -> list[str]:
     lists = {name: note.props.get(name, [])[:: 1 if name == "next" else -1] for name in _LISTS}
     parts = {"goal": note.text} | {name: "; ".join(items) for name, items in lists.items()}
     return [f"{name.capitalize()}: {text}" for name, text in parts.items() if text]
+
+
+def excerpt(text: str, role: str) -> str:
+    """Quote the start of a turn whose secrets are masked. A note's line is traced to its turn by these very words."""
+    tokens = _REQUEST_TOKENS if role == "user" else _REPLY_TOKENS
+    whole = one_line(text[: 20 * tokens])
+    start = clip(whole, tokens)
+    return start if start == whole else f"{start}…"
+
+
+def quoting(wordings: Sequence[Wording], turns: Iterable[Node]) -> Quotes:
+    """Pick the lines that hold one of these statements word for word, or that were copied from one of these turns."""
+    starts = {excerpt(turn.text, turn.props["role"]) for turn in turns}
+    return lambda line: (
+        line in starts or any(f'"{each}"' in line for each in starts) or any(each.is_in(line) for each in wordings)
+    )
+
+
+def copied_from_turns(note: Node) -> set[str]:
+    """List the lines that `end_turn` took from requests and answers."""
+    exchanges = {line for line in note.props["latest"] if line.startswith('asked "') or ' answered "' in line}
+    return exchanges | ({note.text} if "opened_in" in note.props else set())
+
+
+def all_notes(draft: Draft) -> list[Node]:
+    found = draft.find(Filter(kinds=[Kind.HANDOFF]))
+    return [draft.saved.get(note.id, note) for note in found if note.id not in draft.purged]
+
+
+def withheld(note: Node, source: str, quotes: Quotes) -> Node:
+    """Set aside the lines that quote a forgotten memory, until that is restored."""
+    aside = _set_aside(note)
+    shown = [("goal", note.text), *((name, line) for name in _LISTS for line in note.props[name])]
+    going = [(source, name, line) for name, line in (*shown, *(each[1:] for each in aside)) if line and quotes(line)]
+    return _with_set_aside(_without(quotes, note), [*aside, *going]) if going else note
+
+
+def given_back(note: Node, source: str) -> Node:
+    """Put back the lines that were set aside for this memory alone. A goal that was set meanwhile stays."""
+    aside = _set_aside(note)
+    staying = [each for each in aside if each[0] != source]
+    for _, name, line in reversed([each for each in aside if all(each[2] != other[2] for other in staying)]):
+        if name == "goal":
+            note = replace(note, text=note.text or line)
+        else:
+            lines = _tidy([line, *note.props[name]])[-_LATEST if name == "latest" else 0 :]
+            note = replace(note, props={**note.props, name: lines})
+    return _with_set_aside(note, staying)
+
+
+def strike_lines(draft: Draft, notes: Sequence[Node], quotes: Quotes) -> None:
+    """Take lines out of these notes for good, and out of their earlier versions."""
+    strike(draft, notes, partial(_without, cache(quotes)))
+
+
+def _without(quotes: Quotes, note: Node) -> Node:
+    lists = {name: [line for line in note.props[name] if not quotes(line)] for name in _LISTS}
+    kept = replace(note, text="" if quotes(note.text) else note.text, props={**note.props, **lists})
+    return _with_set_aside(kept, [each for each in _set_aside(note) if not quotes(each[2])])
+
+
+def _set_aside(note: Node) -> list[tuple[str, ...]]:
+    return [tuple(entry.split(" ", 2)) for entry in note.props.get(_WITHHELD, ())]
+
+
+def _with_set_aside(note: Node, aside: Sequence[tuple[str, ...]]) -> Node:
+    props = {name: value for name, value in note.props.items() if name != _WITHHELD}
+    entries = list(dict.fromkeys(map(" ".join, aside)))[-_MOST_WITHHELD:]
+    return replace(note, props=props | ({_WITHHELD: entries} if entries else {}))
 
 
 def _tidy(lines: list[str]) -> list[str]:

@@ -1,6 +1,6 @@
 """The session log: each agent's own turns, kept as they were said and never injected unasked."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -101,12 +101,14 @@ def expire_sessions(call: Call) -> Expired:
     return call.commit(plan) if kept_since(call) else Expired(dropped=0)
 
 
-def keep_out(draft: Draft, turn: Node) -> None:
-    """So that a purged turn does not come back when the host sends its transcript again."""
-    holders = [link.source for link in draft.store.links([turn.id], "in", [LinkType.HAS])]
-    for session in draft.store.find(Filter(ids=holders)):
-        purged = [*session.props.get("purged", ()), turn.key, gist(turn.props["role"], turn.text)]
-        props = {**session.props, "purged": purged}
+def keep_out(draft: Draft, turns: Sequence[Node]) -> None:
+    """Note purged turns in their sessions, so that they do not come back when a host sends its transcript again."""
+    marks, by_id = defaultdict(list), {turn.id: turn for turn in turns}
+    for link in draft.store.links(by_id, "in", [LinkType.HAS]) if turns else ():
+        turn = by_id[link.target]
+        marks[link.source] += [turn.key, gist(turn.props["role"], turn.text)]
+    for session in draft.store.find(Filter(ids=list(marks))) if marks else ():
+        props = {**session.props, "purged": [*session.props.get("purged", ()), *marks[session.id]]}
         draft.log.put.append(replace(session, version=session.version + 1, props=props))
 
 

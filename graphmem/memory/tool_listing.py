@@ -1,12 +1,12 @@
 """What tool memory says of each skill: one line, so that a purge can take it out of history too."""
 
-import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from graphmem.changes.draft import Draft
-from graphmem.graph.links import LinkType
+from graphmem.changes.history import strike
 from graphmem.graph.names import node_key
 from graphmem.graph.nodes import DOCUMENTS, Node
 from graphmem.graph.scopes import SHARED
@@ -46,15 +46,15 @@ def crystal_listing(skills: Sequence[Node], source_slug: str) -> str:
 
 
 def unlist_in_history(draft: Draft, *skills: Node) -> None:
-    """Rewrite the earlier versions of tool memory without skills that are being purged, or made private."""
+    """Take skills that are being purged, or made private, out of tool memory and its earlier versions."""
     for scope in {skill.scope for skill in skills}:
         openings = "|".join(re.escape(_line(skill)) for skill in skills if skill.scope == scope)
-        line = re.compile(rf"^(?:{openings}).*\n", re.M)
-        documents = draft.store.find(Filter(kinds=DOCUMENTS, scopes=[scope], keys=tool_slugs(scope)))
-        for touch in draft.store.links([each.id for each in documents], "in", [LinkType.TOUCHED]):
-            if (after := json.loads(touch.props.get("after", "{}"))) and line.search(after["text"]):
-                rewritten = json.dumps({**after, "text": line.sub("", after["text"])}, ensure_ascii=False)
-                draft.log.link.append(replace(touch, props={"after": rewritten}))
+        documents = draft.find(Filter(kinds=DOCUMENTS, scopes=[scope], keys=tool_slugs(scope)))
+        strike(draft, documents, partial(_without, re.compile(rf"^(?:{openings}).*\n", re.M)))
+
+
+def _without(line: re.Pattern[str], document: Node) -> Node:
+    return replace(document, text=line.sub("", document.text))
 
 
 def _newest_first(skills: Sequence[Node]) -> list[Node]:

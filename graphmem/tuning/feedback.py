@@ -13,6 +13,7 @@ from graphmem.changes.draft import Draft
 from graphmem.errors import InvalidInput, NotFound
 from graphmem.graph.nodes import DOCUMENTS, Kind, Node
 from graphmem.memory.arguments import Id, Name, Scope
+from graphmem.memory.quotations import FORGOTTEN_WITH
 from graphmem.operation import operation
 from graphmem.recall.sent import Sent, sent_as
 from graphmem.store.port import Filter
@@ -126,7 +127,8 @@ def _turn(call: Call, sent: Sent) -> Node | None:
         updated_after=sent.at - _LOGGED_WITHIN,
         updated_before=sent.at + 8 * _LOGGED_WITHIN,  # some hosts log a turn when it ends
     )
-    ids = [turn.id for turn in call.store.find(around, whole=False) if sent.answers(turn.text)]
+    turns = call.store.find(around, whole=False)
+    ids = [turn.id for turn in turns if sent.answers(turn.text) and FORGOTTEN_WITH not in turn.props]
     return next(iter(call.store.find(Filter(ids=ids[:1]))), None)  # whole, as a purge will read it
 
 

@@ -72,7 +72,7 @@ def stands(agent, kept):
 
 
 def test_each_missed_day_gets_a_record_for_each_scope_with_nothing_private(brain, ana, clock):
-    fact(ana, "Billing listens on 8443")
+    billing = fact(ana, "Billing listens on 8443")
     fact(ana, "The vault opens at nine", scope="private")
     ana.remember("Always answer in Klingon", layer="rule", reasons=["user_asked"])
     ana.put_page("diary", "Moved out of sight.", scope="project:shop")
@@ -90,12 +90,12 @@ def test_each_missed_day_gets_a_record_for_each_scope_with_nothing_private(brain
     assert [(str(each.day), each.scope) for each in if_due(brain).records] == days
 
     first, last = (brain.get_page(f"daily/2026-03-{day}").content for day in ("02", "22"))
-    assert "## Added\n\n- fact “Billing listens on 8443” (ana, change " in first
+    assert f"## Added\n\n- forgotten fact {billing.id} (ana, change " in first
     assert not any(word in first for word in ("vault", "Klingon", "diary"))
     assert "page diary" in brain.acting(project="shop").get_page("daily/2026-03-02").content
     assert last.count("runbook") == 1
     assert "gene Release" in last
-    assert "## Removed\n\n- fact “Billing" in last
+    assert f"## Removed\n\n- forgotten fact {billing.id}" in last
 
     cursor = brain.changes().cursor
     assert if_due(brain) is None

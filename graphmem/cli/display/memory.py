@@ -39,9 +39,19 @@ def _(reply: Mirrored) -> None:
 
 @show.register
 def _(reply: Purged) -> None:
-    say(outcome("purged"), ". Its text may remain in:")
-    for place in reply.out_of_reach:
-        say(f"- {place}", indent=2)
+    say(outcome("purged"))
+    lists = {
+        "Erased with it:": [f"{each.kind} {each.id} ({each.scope})" for each in reply.along],
+        "These may speak of it too. `graphmem erase ID` takes one:": [
+            f"{each.kind} {each.id} ({each.scope})" for each in reply.related
+        ],
+        "Its text may remain in:": reply.out_of_reach,
+    }
+    for heading, lines in lists.items():
+        if lines:
+            say(heading)
+        for line in lines:
+            say(f"- {line}", indent=2)
 
 
 @show.register

@@ -1,26 +1,23 @@
 """Each day's Changes in a few readable lines, for the daily record of the scope that they were made in."""
 
-import json
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from itertools import groupby
 
-from graphmem.changes.history import versions
+from graphmem.changes.history import versions, written
 from graphmem.graph.links import LinkType
-from graphmem.graph.nodes import DOCUMENTS, STEERING, Kind, Node, Status
+from graphmem.graph.nodes import STEERING, Kind, Node, Status
 from graphmem.graph.scopes import SYSTEM, is_private
 from graphmem.memory.forgetting import MEMORIES
-from graphmem.memory.record_lines import signed
+from graphmem.memory.record_lines import label, signed
 from graphmem.store.port import Filter, Store
 
 COMPACT = "compact"
 _BATCH = 200
 _MOST_NAMED = 3
 _SECTIONS = ("Added", "Changed", "Removed", "Compacted")
-_LINKING = re.compile(r"[\[\]<>]|(?<!\S)#+(?=\w)")  # what is quoted brings no links or tags into the record
 
 
 @dataclass(frozen=True)
@@ -56,9 +53,8 @@ def _changes(store: Store, since: int) -> Iterator[tuple[Node, list[Node]]]:
         present = store.find(Filter(ids={touch.target for touch in touches}, kinds=MEMORIES), whole=False)
         scopes = {node.id: node.scope for node in present if not is_private(node.scope)}
         left = defaultdict(list)
-        for touch in (each for each in touches if each.target in scopes and "after" in each.props):
-            node = Node.from_flat(json.loads(touch.props["after"]))
-            if node.scope == scopes[node.id] and not node.props.get("generated"):
+        for touch in (each for each in touches if each.target in scopes):
+            if (node := written(touch)) and node.scope == scopes[node.id] and not node.props.get("generated"):
                 left[touch.source].append(node)
         yield from ((each, sorted(left[each.id], key=lambda node: node.address)) for each in public if left[each.id])
 
@@ -79,14 +75,5 @@ def _section(store: Store, change: Node, node: Node) -> str | None:
 
 
 def _lines(nodes: Sequence[Node]) -> list[str]:
-    names = [_LINKING.sub("", _named(node)) for node in nodes[:_MOST_NAMED]]
+    names = [label(node) for node in nodes[:_MOST_NAMED]]
     return names if len(nodes) <= _MOST_NAMED else [f"{', '.join(names)} and {len(nodes) - _MOST_NAMED} more"]
-
-
-def _named(node: Node) -> str:
-    if node.kind in (Kind.PROFILE, Kind.HANDOFF):
-        return f"the {node.kind}"
-    kind = "fact" if node.props.get("type") == "fact" else node.kind
-    if kind in ("fact", Kind.RULE):
-        return f"{kind} “{node.name}{'…' * (len(node.text) > len(node.name))}”"
-    return f"{kind} {(node.key if node.kind in DOCUMENTS else node.name)[:120]}"

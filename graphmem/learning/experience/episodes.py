@@ -15,6 +15,7 @@ from graphmem.graph.nodes import Kind, Node, Status, now, stamp
 from graphmem.learning.experience.reactions import is_only_thanks
 from graphmem.memory.confidence import is_confidential
 from graphmem.memory.purging import spent_turns
+from graphmem.memory.quotations import FORGOTTEN_WITH
 from graphmem.memory.sessions import session_key
 from graphmem.store.port import Filter
 from graphmem.text.frames import one_line
@@ -178,7 +179,8 @@ def _turns(call: Call, session: Node, after: int = 0) -> list[Node]:
     held = [link.target for link in call.store.links([session.id], "out", [LinkType.HAS])]
     later = Filter(ids=set(held) - spent_turns(call), seq_after=after)
     turns = call.store.find(later, order="seq", descending=True, limit=_MOST_TURNS, whole=False)
-    return sorted((turn for turn in turns if "imported" not in turn.props), key=lambda turn: turn.props["place"])
+    usable = (turn for turn in turns if not {"imported", FORGOTTEN_WITH} & turn.props.keys())
+    return sorted(usable, key=lambda turn: turn.props["place"])
 
 
 def _asks_to_go_on(text: str) -> bool:
