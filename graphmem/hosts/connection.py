@@ -25,7 +25,8 @@ class Connection(NamedTuple):
     skills: Path | None = None  # the folder in which the host keeps them
     url: str | None = None
     seconds: float = HOOK_SECONDS  # the longest that a hook waits for the service
-    hold: bool = False  # a warning stops its tool call once
+    guard: bool = True  # a warning stops a call that cannot be undone
+    hold: bool = False  # a warning stops any other call too
     workspaces: tuple[Path, ...] = ()  # whose daily notes are taken in
 
     def __repr__(self) -> str:
@@ -40,6 +41,10 @@ class Connection(NamedTuple):
     @property
     def path(self) -> Path:
         return self.folder / "connection.json"
+
+    @property
+    def warnings_path(self) -> Path:
+        return self.folder / "warnings.json"
 
     @property
     def hosts_folder(self) -> Path:

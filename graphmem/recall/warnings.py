@@ -1,16 +1,24 @@
-"""The warnings that concern a tool call. It is asked before every one, so it says little and says it once."""
+"""The warnings that concern a tool call, and the list of all warnings that hooks keep on disk."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Annotated
 
 from pydantic import BaseModel, Field
 
 from graphmem.call import Call
+from graphmem.errors import Unauthorized
 from graphmem.graph.nodes import EXPERIENCE, Kind, Node, Status, digest
+from graphmem.graph.scopes import narrowness
+from graphmem.hosts.connection import connections
+from graphmem.hosts.records import write_record
 from graphmem.hosts.tool_log import only_reads
+from graphmem.memory import agents, rules
 from graphmem.memory.arguments import SessionId
-from graphmem.memory.experience import holds_here
+from graphmem.memory.experience import holds_here, home_of
 from graphmem.operation import operation
 from graphmem.recall import habits
 from graphmem.recall.briefing import standing
@@ -19,13 +27,21 @@ from graphmem.recall.repairs import repair_for
 from graphmem.recall.routing import path_text, route
 from graphmem.recall.sent import note_sent
 from graphmem.store.port import Filter
-from graphmem.text.commands import names_command, quotes_phrase
+from graphmem.text.commands import CommandLine, is_general
 from graphmem.text.failures import cause_in
+from graphmem.text.mentions import rarity
 from graphmem.text.prohibitions import as_warning
+from graphmem.text.sentences import whole_sentences
 
 _BUDGET = 300  # tokens
 _CLEAR_FIT = 0.75
-_COMMENT = re.compile(r"\s+#.*")
+_CAUTIONS = re.compile(
+    r"\b(?:never|not|no|avoid|forbidden|prohibited|banned|ask|confirm\w*|approv\w+|consent|permission|instead of"
+    r"|rather than|back ?up)\b|n['’]t\b"
+    r"|不[要得准能许可允]|别(?![的人名处])|[禁勿]|避免|确认|同意|批准|先问|先备份|而不是",
+    re.IGNORECASE,
+)
+WARNING_KINDS = (Kind.GENE, Kind.RULE, *EXPERIENCE)
 
 Text = Annotated[str, Field(max_length=10_000)]
 
@@ -39,6 +55,41 @@ class Concern(BaseModel):
 class Warnings(BaseModel):
     rendered: str = Field(description="For the prompt. Empty if nothing concerns the call.")
     warnings: list[Concern]
+
+
+class Warner(BaseModel):
+    """A gene, a rule or a piece of the agent's own experience, with what it warns of."""
+
+    source: str = Field(description="`gene NAME`, `rule` or `experience`.")
+    scope: str
+    warnings: list[str]
+    signals: list[str] = Field(description="A command that holds one of these gets all its warnings.")
+    overridden_in: list[str] = Field(description="The narrower scopes that have a gene of the same name.")
+
+
+class WarningList(BaseModel):
+    version: str
+    sources: list[Warner] | None = Field(description="None if `version` is the one that you gave.")
+
+
+@operation("GET /v1/warnings")
+def list_warnings(
+    call: Call, *, version: Annotated[str, Field(max_length=100, description="That of the list that you have.")] = ""
+) -> WarningList:
+    """Every warning that you may meet, in any project. Hooks keep this list for when the service is away."""
+    which = ("warnings", call.caller.id, call.caller.grants)
+    listed = call.memo.of(call.store.head(), WARNING_KINDS, which, lambda: _all_warnings(call))
+    return WarningList(version=version, sources=None) if version == listed.version else listed
+
+
+def copy_to_hosts(call: Call, hosts_folder: Path) -> None:
+    """Renew the list of each host on this machine, so that it is right even if the service stops next."""
+    for connection in (each for each in connections(hosts_folder) if not each.url):
+        try:
+            as_host = replace(call, caller=agents.by_token(call.store, connection.token))
+            write_record(connection.warnings_path, list_warnings.run(as_host).model_dump())
+        except (Unauthorized, OSError):  # an old list may hold what was purged
+            connection.warnings_path.unlink(missing_ok=True)
 
 
 @operation("POST /v1/warnings")
@@ -58,7 +109,7 @@ def warn(
         return _after_failure(call, action, error, session_id)
     given = (habits.given(call, session_id) if session_id else None) or {}
     found: dict[str, Item] = {}
-    for item in _concerning(call, _COMMENT.sub("", action), purpose):
+    for item in _concerning(call, action, purpose):
         found.setdefault(_mark(item), item)
     packet_id = new_packet_id()
     items = fit([item for mark, item in found.items() if mark not in given], _BUDGET, packet_id)
@@ -80,14 +131,14 @@ def _after_failure(call: Call, action: str, error: str, session_id: str | None) 
 def _concerning(call: Call, action: str, purpose: str) -> Iterator[Item]:
     in_force = standing(call, Kind.GENE, Kind.RULE)
     genes = {node.id: node for node in in_force if node.kind == Kind.GENE and node.props["constraints"]}
-    for holder in (*genes.values(), *_own_warnings(call)):
-        named = (text for text in holder.props["constraints"] if names_command(text, action, purpose))
-        yield from (_item(holder, text, "it names this call") for text in named)
-    for rule in (node for node in in_force if node.kind == Kind.RULE):
-        if (text := as_warning(rule.text)) and names_command(text, action, purpose):
-            yield _item(rule, text, "it names this call")
+    own = [node for node in _own_warnings(call) if holds_here(call, node)]
+    line = CommandLine(action, purpose)
+    holders = (*genes.values(), *own, *(node for node in in_force if node.kind == Kind.RULE))
+    named = [(holder, text) for holder in holders for text in _warnings_of(holder) if line.is_named_by(text)]
+    for holder, text in [(holder, text) for holder, text in named if not is_general(text)] or named:
+        yield _item(holder, text, "it names this call")
     for gene in genes.values():
-        for signal in (signal for signal in gene.props["signals"] if quotes_phrase(action, signal)):
+        for signal in filter(_is_telling, filter(line.holds, gene.props["signals"])):
             yield from (_item(gene, text, f'signal "{signal}"') for text in gene.props["constraints"])
     may_harm = genes and purpose.strip() and not only_reads(action)
     routed = route.run(call, purpose, 1, threshold=_CLEAR_FIT).genes if may_harm else []
@@ -98,7 +149,52 @@ def _concerning(call: Call, action: str, purpose: str) -> Iterator[Item]:
 def _own_warnings(call: Call) -> list[Node]:
     own = Filter(kinds=EXPERIENCE, scopes=[call.caller.own_scope], statuses=[Status.ACTIVE])
     latest = call.store.find(own, order="updated_at", descending=True, limit=500, whole=False)
-    return [node for node in latest if node.props.get("constraints") and holds_here(call, node)]
+    return [node for node in latest if node.props.get("constraints")]
+
+
+def _all_warnings(call: Call) -> WarningList:
+    found = call.store.find(Filter(kinds=[Kind.GENE, Kind.RULE], statuses=[Status.ACTIVE, Status.PROPOSED]))
+    genes: dict[str, list[Node]] = defaultdict(list)
+    rules_by_scope: dict[str, list[Node]] = defaultdict(list)
+    for node in (node for node in found if call.caller.may_use(node.scope)):
+        if node.kind == Kind.RULE:
+            rules_by_scope[node.scope].append(node)
+        elif node.active:
+            genes[node.key].append(node)
+    applying = [rule for each in rules_by_scope.values() for rule in rules.applying(call.caller.name, each)]
+    sources = [_warner(gene, namesakes) for namesakes in genes.values() for gene in namesakes]
+    sources = [each for each in (*sources, *map(_warner, (*applying, *_own_warnings(call)))) if each.warnings]
+    return WarningList(version=digest(*(each.model_dump_json() for each in sources)), sources=sources)
+
+
+def _warner(node: Node, namesakes: Sequence[Node] = ()) -> Warner:
+    is_gene, is_own = node.kind == Kind.GENE, node.kind in EXPERIENCE
+    return Warner(
+        source=f"gene {node.name}" if is_gene else "experience" if is_own else "rule",
+        scope=home_of(node) if is_own else node.scope,
+        warnings=_warnings_of(node),
+        signals=list(filter(_is_telling, node.props["signals"])) if is_gene else [],
+        overridden_in=[each.scope for each in namesakes if narrowness(each.scope) > narrowness(node.scope)],
+    )
+
+
+def _warnings_of(node: Node) -> list[str]:
+    return _warnings_in(node.text) if node.kind == Kind.RULE else list(node.props["constraints"])
+
+
+def _warnings_in(rule: str) -> list[str]:
+    """Find what a rule forbids, or allows only with a precaution, as "Ask before you drop a table" does."""
+    sentences = [sentence for line in rule.splitlines() for sentence in whole_sentences(line)]
+    return [
+        warning
+        for sentence in sentences
+        if (warning := as_warning(sentence) or (_CAUTIONS.search(sentence) and f"breaking the rule: {sentence}"))
+    ]
+
+
+def _is_telling(signal: str) -> bool:
+    """One everyday word, such as `test`, is in too many commands to mean any."""
+    return " " in signal or rarity(signal) > 0.5
 
 
 def _item(holder: Node, text: str, why: str) -> Item:
