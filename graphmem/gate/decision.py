@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -37,9 +38,9 @@ class Decision(BaseModel):
     reason: str
 
 
-def screen(*texts: str, reasons: Reasons | None = None) -> Decision | None:
-    """The refusal, if any of these holds a secret."""
-    secret = next((found for text in texts for found in find_secrets(text)), None)
+def screen(*texts: str, under: str = "", reasons: Reasons | None = None) -> Decision | None:
+    """Return the refusal if any of these holds a secret, or if `under` does, which is their slug or title."""
+    secret = next(chain(find_secrets(under), *(find_secrets(text, under) for text in texts)), None)
     if not secret:
         return None
     advice = "Keep it in a `.env` file or a password manager, and write down only where it lives."

@@ -5,13 +5,13 @@ Only its offline matching is used. Its `Validator`, which would try a key agains
 
 import re
 import threading
-from collections.abc import Iterable
 from functools import cache
 from typing import TYPE_CHECKING
 
 from platformdirs import user_cache_path
 
-from graphmem.gate.secrets.values import Span, is_stand_in, looks_generated
+from graphmem.text.secrets.shapes import LONG_RUN
+from graphmem.text.secrets.values import Span, is_stand_in, looks_generated
 
 if TYPE_CHECKING:
     from kingfisher_sdk import Finding, Scanner
@@ -27,12 +27,10 @@ def warm_up() -> None:
     _scanner()
 
 
-def may_apply(runs: Iterable[re.Match[str]]) -> bool:
-    """Most text holds nothing like a key, and so never waits for the rules to load."""
-    return any(looks_generated(run[0]) for run in runs)
-
-
-def scan(text: str) -> list[Span]:
+def listed_keys(text: str) -> list[Span]:
+    """Return the keys that the rules find. Most text holds nothing like a key, and never waits for them to load."""
+    if not any(looks_generated(run[0]) for run in LONG_RUN.finditer(text)):
+        return []
     # One byte a character, so that the scanner's offsets are ours.
     findings = _scanner().scan(_NOT_ASCII.sub(" ", text).encode("ascii"))
     return [_span(finding) for finding in findings if _is_secret(finding)]

@@ -1,0 +1,82 @@
+"""Finding and masking credentials with the standard library alone, so that the hosts' kit can do it too.
+
+`graphmem.gate.secrets` adds a catalog of vendors' keys, and is what the brain uses.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from graphmem.text.secrets.labels import words_of_access
+from graphmem.text.secrets.nearby import nearby
+from graphmem.text.secrets.shapes import by_shape, token_like
+from graphmem.text.secrets.stated import stated
+from graphmem.text.secrets.syntax import in_syntax
+from graphmem.text.secrets.tables import in_columns
+from graphmem.text.secrets.values import MASK, Span
+
+__all__ = ["MASK", "Secret", "find", "mask", "token_like"]
+
+Detector = Callable[[str], Iterable[Span]]
+
+# Both keep each character in its place. Full-width commas and brackets stay as they are, since they end a value.
+_NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F) if chr(code) not in "，；（）？"} | {0xA0: 0x20}
+_LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
+
+
+class Secret(NamedTuple):
+    """Where a secret is: `text[start:end]`, beginning on `line` (from 1). `kind` completes "It holds ..."."""
+
+    kind: str
+    start: int
+    end: int
+    line: int
+
+
+def find(text: str, keys: Detector, under: str = "") -> list[Secret]:
+    """Return the secrets of a text, in order and with no overlap.
+
+    `keys` finds the vendors' keys that have no rule here. `under` is the text's name, which may say what it holds.
+    """
+    head = f"{under}\n" if under else ""
+    secrets = []
+    line, counted = 1, 0
+    for start, end, kind in _joined(_spans(head + text, keys)):
+        if (start := start - len(head)) >= 0:
+            line += text.count("\n", counted, start)
+            counted = start
+            secrets.append(Secret(kind, start, end - len(head), line))
+    return secrets
+
+
+def mask(text: str, keys: Detector, under: str = "") -> str:
+    """Return the text with each secret replaced by `MASK`, so that `find` finds nothing in it."""
+    # Taking one secret out can bring another within reach of its label, so look again.
+    while secrets := find(text, keys, under):
+        starts = [0, *(secret.end for secret in secrets)]
+        ends = [*(secret.start for secret in secrets), len(text)]
+        text = MASK.join(text[start:end] for start, end in zip(starts, ends, strict=True))
+    return text
+
+
+def _spans(text: str, keys: Detector) -> list[Span]:
+    """Return what every detector finds, those that name it best coming first."""
+    text = text if text.isascii() else text.translate(_NARROW)
+    text = text.replace(MASK, "…" * len(MASK))  # it holds a word of access, and must never be part of a value
+    lowered = text.lower() if text.isascii() else text.translate(_LOWER)
+    words = words_of_access(text, lowered)
+    labelled = (span for detector in (stated, in_columns, nearby) for span in detector(text, lowered, words))
+    return [*by_shape(text, lowered), *keys(text), *in_syntax(text, lowered), *labelled]
+
+
+def _joined(spans: list[Span]) -> Iterator[Span]:
+    """Yield overlapping spans as one, under the name of the first."""
+    current = None
+    for span in sorted(spans, key=lambda span: span.start):
+        if current and span.start < current.end:
+            current = current._replace(end=max(current.end, span.end))
+            continue
+        if current:
+            yield current
+        current = span
+    if current:
+        yield current
