@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from graphmem.hosts import tool_log
+from graphmem.hosts.masking import masked
 from graphmem.hosts.records import make_private_folder, private
 
 
@@ -15,7 +16,7 @@ class Journal:
     def add(self, **event: object) -> None:
         make_private_folder(self._path.parent)
         with open(self._path, "ab", buffering=0, opener=private) as file:
-            file.write(json.dumps(event).encode() + b"\n")
+            file.write(json.dumps(masked(event)).encode() + b"\n")
 
     def all(self, field: str) -> list[Any]:
         """Its value in each event that has one."""

@@ -11,9 +11,11 @@ from importlib.resources.abc import Traversable
 from pathlib import Path
 
 from graphmem.hosts.connection import KIT
+from graphmem.hosts.masking import mask_leftovers
 from graphmem.hosts.records import write_private
 
-_BESIDE = ("__init__.py", "errors.py", "text/__init__.py", "text/decoding.py", "whole_files.py")
+_OF_TEXT = ("__init__", "command_terms", "commands", "damage", "decoding", "shell")
+_BESIDE = ("__init__.py", "errors.py", "whole_files.py", *(f"text/{name}.py" for name in _OF_TEXT))
 _MAIN = b"""import sys
 
 if sys.version_info < (3, 11):
@@ -53,16 +55,18 @@ def has_current_kit(hosts_folder: Path) -> bool:
 
 
 def install_kit(hosts_folder: Path) -> None:
+    """Install this kit in place of any other, and mask what that one left, also for hosts since disconnected."""
     if not has_current_kit(hosts_folder):
+        for folder in hosts_folder.glob("agents/*"):
+            mask_leftovers(folder)
         write_private(hosts_folder / KIT, build_kit())
 
 
 def _sources() -> dict[str, bytes]:
     """Read through `files`, so that a kit can copy itself."""
     package = files("graphmem")
-    found = {f"graphmem/{name}": package.joinpath(name) for name in _BESIDE} | _under(
-        package / "hosts", "graphmem/hosts"
-    )
+    found = {f"graphmem/{name}": package.joinpath(name) for name in _BESIDE}
+    found |= _under(package / "hosts", "graphmem/hosts") | _under(package / "text" / "secrets", "graphmem/text/secrets")
     return {"__main__.py": _MAIN} | {name: found[name].read_bytes() for name in sorted(found)}
 
 

@@ -1,4 +1,4 @@
-"""What is captured goes to disk first, and from there to the service in order. Sending it twice keeps it once."""
+"""What is captured is masked and put on disk, and goes from there to the service in order, to be kept once."""
 
 import os
 import time
@@ -8,6 +8,7 @@ from typing import Any
 from graphmem.errors import Forbidden, GraphmemError, Unauthorized, Unavailable
 from graphmem.hosts import service
 from graphmem.hosts.connection import Connection
+from graphmem.hosts.masking import masked
 from graphmem.hosts.records import read_record, write_record
 
 _TRIES = 5
@@ -21,7 +22,7 @@ class Spool:
     def add(self, path: str, body: dict[str, Any]) -> None:
         last = int(waiting[-1].stem.partition("-")[0]) if (waiting := self.waiting()) else 0
         place = max(time.time_ns(), last + 1)  # some clocks tick slowly, and any may be set back
-        write_record(self.folder / f"{place:020}-{os.urandom(4).hex()}.json", {"path": path, "body": body})
+        write_record(self.folder / f"{place:020}-{os.urandom(4).hex()}.json", {"path": path, "body": masked(body)})
 
     def waiting(self) -> list[Path]:
         return sorted(self.folder.glob("[0-9]*-*.json"))
@@ -49,4 +50,4 @@ class Spool:
         if type(error) is GraphmemError and (tries := entry.get("tries", 0) + 1) < _TRIES:
             write_record(file, {**entry, "tries": tries})
             raise error
-        write_record(self.refused / file.name, {**entry, "tries": 0, "cause": str(error)})
+        write_record(self.refused / file.name, masked({**entry, "tries": 0, "cause": str(error)}))
