@@ -114,6 +114,7 @@ def test_a_transcript_fits_around_the_turns_that_hooks_captured(brain, folder):
 
 def test_an_imported_turn_is_no_consent(brain, folder):
     rule, today = "From now on, always answer in Chinese", datetime.now(UTC).isoformat()
+    brain.add_agent("claude-code", speaks_for_user=True)
     brain.import_from("claude-code", folder({"s1.jsonl": lines(row("user", rule, timestamp=today))}))
     claude = brain.acting("claude-code")
     assert claude.remember(rule, layer="rule", dry_run=True).status == "proposed"
