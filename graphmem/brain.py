@@ -14,6 +14,7 @@ from graphmem.call import Call, Reply, Retry
 from graphmem.changes.directory import Directory
 from graphmem.changes.draft import Draft
 from graphmem.changes.memo import Memo
+from graphmem.changes.read_versions import ReadVersions, new_session_id
 from graphmem.errors import Conflict, Forbidden, Refused, Unavailable
 from graphmem.gate import secrets
 from graphmem.gate.adviser import Adviser, Endpoint
@@ -35,7 +36,7 @@ from graphmem.sequels import Sequels, write_with_sequels
 from graphmem.settings import Settings
 from graphmem.store.port import Batch, Head, Store
 from graphmem.store.views import at_one_head
-from graphmem.surface import Operations
+from graphmem.surface import Context, Operations
 from graphmem.text.decoding import clean
 from graphmem.text.tokens import count_tokens
 
@@ -50,6 +51,7 @@ class Brain(Operations):
         self, home: str | Path | Settings | None = None, *, progress: Progress = silent, **settings: Any
     ) -> None:
         self.settings = chosen = home if isinstance(home, Settings) else Settings.load(home=home, **settings)
+        self._context = Context(session=new_session_id())
         with ExitStack() as stack:
             opened = stack.enter_context(Home(chosen).open_store(progress))
             self.where, self.browser, self._store = opened.where, opened.browser, opened.store
@@ -93,7 +95,9 @@ class Brain(Operations):
         given = operation.parse(arguments)
         if operation.writes:
             self._upkeep.run_if_due(self._own_call("upkeep"))
-        call = replace(self._call(caller, operation.name, self._retry(operation, given)), store=store)
+        retry = self._retry(operation, given)
+        seen = ReadVersions(store, caller, self._context.session, retry and digest(retry.key, retry.request))
+        call = replace(self._call(caller, operation.name, seen, retry), store=store)
         if operation.writes and not operation.gated and (gate := screen(*texts(given.model_dump()))):
             log_decision(call, gate, "refused", caller.own_scope)
             raise Refused(gate.reason, gate=gate.model_dump())
@@ -137,7 +141,8 @@ class Brain(Operations):
 
     def _own_call(self, operation: str) -> Call:
         """For what the brain does by itself."""
-        return self._call(agents.by_name(self._store, OWNER), operation)
+        owner = agents.by_name(self._store, OWNER)
+        return self._call(owner, operation, ReadVersions(self._store, owner, None))
 
     def _retry(self, operation: Operation[..., Any], given: Input) -> Retry | None:
         key = self._context.idempotency_key

@@ -1,6 +1,7 @@
 """One call of an operation: who makes it, what it can reach, and its one way to write."""
 
 from collections.abc import Callable, Collection
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import TypeVar, cast
@@ -12,6 +13,7 @@ from graphmem.changes.derivation import derive
 from graphmem.changes.directory import Directory, Names
 from graphmem.changes.draft import Draft
 from graphmem.changes.memo import Memo
+from graphmem.changes.read_versions import ReadVersions
 from graphmem.errors import Conflict, InvalidInput, Unavailable
 from graphmem.gate.adviser import Adviser
 from graphmem.gate.decision import Gate
@@ -56,6 +58,7 @@ class Call:
     memo: Memo
     caller: Caller
     operation: str
+    seen: ReadVersions
     retry: Retry | None = None
     read: Callable[[str], Document] = field(default_factory=lambda: cache(read_document))
     hooks: Hooks = field(default_factory=Hooks)
@@ -76,6 +79,20 @@ class Call:
         The slow work (parsing, embedding, comparing) is done before the lock. Only if another write lands meanwhile is
         the plan run again under it, from warm caches, so a plan must do nothing but read and draft.
         """
+        drafts: list[Draft] = []
+
+        def noted(draft: Draft) -> Reply:
+            reply, drafts[:] = plan(draft), [draft]
+            return reply
+
+        with nullcontext() if dry_run else self.seen.committing():
+            reply = self._commit(noted, dry_run=dry_run, bulk=bulk)
+            if drafts and not dry_run:
+                with suppress(Unavailable):  # the write has landed; at worst, the caller's next one is refused
+                    self.seen.note_written(drafts[0], bulk=bulk)
+        return reply
+
+    def _commit(self, plan: Callable[[Draft], Reply], *, dry_run: bool, bulk: bool) -> Reply:
         rehearsed = self.store.head(settled=True)
         # Even a refusal, or "nothing to do", holds only if no write landed between the plan's reads.
         try:

@@ -10,6 +10,7 @@ import anyio
 import httpx
 
 from graphmem.call import Reply
+from graphmem.changes.read_versions import new_session_id
 from graphmem.errors import GraphmemError, InvalidInput, Unavailable
 from graphmem.home import Home
 from graphmem.operation import Operation
@@ -92,7 +93,7 @@ def _reach(url: str | None, token: str | None, timeout: float) -> tuple[Context,
         raise InvalidInput("A service's URL looks like http://127.0.0.1:7411.")
     waits = httpx.Timeout(timeout, connect=min(timeout, 5))
     is_far = urlsplit(url).hostname not in LOOPBACK  # a proxy in the environment is not meant for this machine
-    return Context(token=token), {"base_url": url, "timeout": waits, "trust_env": is_far}
+    return Context(token=token, session=new_session_id()), {"base_url": url, "timeout": waits, "trust_env": is_far}
 
 
 def _pauses(retries: int) -> list[float]:
@@ -110,9 +111,8 @@ def _request(context: Context, operation: Operation[..., Any], arguments: Mappin
     path = operation.path.format_map({name: _segment(fields.pop(name)) for name in operation.in_path})
     key = context.idempotency_key or (secrets.token_hex(16) if operation.writes else None)
     headers = {"Authorization": f"Bearer {quote(context.token)}"} if context.token else {}
-    headers |= {
-        name: quote(value) for name, value in (("Graphmem-As", context.agent), ("Idempotency-Key", key)) if value
-    }
+    optional = {"Graphmem-As": context.agent, "Graphmem-Session": context.session, "Idempotency-Key": key}
+    headers |= {name: quote(value) for name, value in optional.items() if value}
     carrying = "json" if operation.has_body else "params"
     return {"method": operation.method, "url": path, "headers": headers, carrying: fields}
 

@@ -56,7 +56,7 @@ class Conflict(GraphmemError):
 
 
 class StaleVersion(Conflict):
-    """Someone else wrote first. `extra["current"]` holds what is there now."""
+    """The write would replace text that its session has not seen. `extra["current"]` holds what is there now."""
 
     code = "stale_version"
 

@@ -12,6 +12,7 @@ from graphmem.adoption import adopting
 from graphmem.adoption import folder as adoption
 from graphmem.adoption.plan import Adoption
 from graphmem.call import Reply
+from graphmem.changes.read_versions import new_session_id
 from graphmem.exploring import editing, neighbourhoods, nodes, standing, trials, usage
 from graphmem.importers import receiving, sources
 from graphmem.importers.findings import Intake
@@ -61,6 +62,7 @@ class Context:
     project: str | None = None
     machine: str | None = None
     idempotency_key: str | None = None
+    session: str | None = None
 
 
 class Calls:
@@ -187,9 +189,16 @@ class Calls:
         project: str | None = None,
         machine: str | None = None,
         idempotency_key: str | None = None,
+        session: str | None = None,
     ) -> Self:
-        """The same brain, called by this agent, with this project and machine in play. What is not given stays."""
-        given = Context(agent=agent, token=token, project=project, machine=machine, idempotency_key=idempotency_key)
+        """The same brain, called by this agent, with this project and machine in play. What is not given stays.
+
+        A write may replace only text that its `session` has seen. Giving a token starts a new session.
+        """
+        session = session or (new_session_id() if token else None)
+        given = Context(
+            agent=agent, token=token, project=project, machine=machine, idempotency_key=idempotency_key, session=session
+        )
         view = copy.copy(self)
         view._context = replace(
             self._context, **{name: value for name, value in vars(given).items() if value is not None}

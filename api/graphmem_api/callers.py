@@ -9,8 +9,10 @@ from cachetools import TTLCache
 from starlette.requests import Request
 
 from graphmem.brain import Brain
+from graphmem.changes.read_versions import CHANNEL, new_session_id
 from graphmem.errors import Forbidden, TooLarge, Unauthorized
 from graphmem.graph.agents import Caller, Role
+from graphmem.graph.nodes import digest
 from graphmem_api.exchange import current
 from graphmem_api.rates import Rates
 
@@ -35,7 +37,8 @@ class Callers:
                 "Send `Authorization: Bearer TOKEN`. The owner makes one with `graphmem agent add NAME`."
             )
         key = request.headers.get("idempotency-key")
-        brain = self.brain.acting(agent, token=None if is_same(token, self._home_token) else token, idempotency_key=key)
+        own_token = None if is_same(token, self._home_token) else token
+        brain = self.brain.acting(agent, token=own_token, idempotency_key=key, session=_session(request))
         caller = self._known.get((token, agent)) if performs else None
         if not caller or not caller.has_role(role):
             caller = self._known[token, agent] = await to_thread.run_sync(brain.check_caller, limiter=self._lookups)
@@ -46,6 +49,15 @@ class Callers:
         if key and len(key) > LONGEST_KEY:
             raise TooLarge(f"An Idempotency-Key has at most {LONGEST_KEY} characters.")
         return brain
+
+
+def _session(request: Request) -> str:
+    """Return the session that a request names, or else its connection. A proxy's connections carry many callers."""
+    headers = request.headers
+    if named := headers.get("graphmem-session") or headers.get("mcp-session-id"):
+        return digest(named) if len(named) > LONGEST_KEY else unquote(named, errors="ignore") or named
+    is_direct = request.client and not any(name in headers for name in ("forwarded", "x-forwarded-for", "via"))
+    return f"{CHANNEL}{request.client if is_direct else new_session_id()}"
 
 
 def bearer(request: Request) -> str:

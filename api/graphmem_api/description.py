@@ -20,6 +20,7 @@ from graphmem_api.routes import InPlay
 
 NEEDS_A_TOKEN = Depends(HTTPBearer(auto_error=False, description="From `graphmem agent add NAME`."))
 _KEY = Header(max_length=LONGEST_KEY, description="A write sent again under the same key happens once.")
+_SESSION = Header(description="Any id of your own. A write may replace only text that its session has seen.")
 
 
 def add_description(app: FastAPI) -> None:
@@ -57,6 +58,7 @@ def _as_fastapi_takes_it(operation: Operation[..., Any]) -> Callable[..., None]:
     empty = inspect.Parameter.empty
     takes: dict[str, tuple[Any, Any]] = dict.fromkeys(operation.in_path, (str, empty))
     takes["idempotency_key"] = Annotated[str | None, _KEY], None
+    takes["graphmem_session"] = Annotated[str | None, _SESSION], None
     if operation.has_body:
         is_needed = any(field.is_required() for field in given.model_fields.values())
         takes["given"] = Annotated[given, Body()], empty if is_needed else given()

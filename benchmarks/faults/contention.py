@@ -97,7 +97,7 @@ def contend(site: Site, edits: int, seed: int) -> dict[str, object]:
 
         def through_both(name: str) -> list[Client]:
             token = brain.add_agent(name).token
-            return [client.acting(token=token) for client in clients]
+            return [client.acting(token=token, session=name) for client in clients]
 
         names = [f"agent-{number}" for number in range(AGENTS)]
         agents = [Contender(name, through_both(name), Random(f"{seed} {name}")) for name in names]

@@ -2,10 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from benchmarks.faults.values import SHARED, Ask, Change, Link, Memory, State, Text, Who
 from graphmem import Forbidden, InvalidInput, NotFound, StaleVersion
+
+
+class Seen(NamedTuple):
+    """What an agent last saw of a page or a gene. Each agent is one session."""
+
+    text: object
+    was_read: bool  # and not written since
+    refused: object = None
 
 
 class Model:
@@ -16,7 +24,7 @@ class Model:
         self.memories: dict[tuple[str, str, Any], Memory] = {}
         self.links: set[Link] = set()
         self.log: dict[int, Change] = {}
-        self._read: dict[tuple[str, Memory], int] = {}
+        self._seen: dict[tuple[str, Memory], Seen] = {}
         self._change = Change("")
 
     @property
@@ -26,6 +34,8 @@ class Model:
     def perform(self, who: Who, operation: str, *arguments: Any) -> Any:
         self._change = change = Change(who.name)
         reply = getattr(self, operation)(who, *arguments)
+        for memory, version in change.wrote.items():
+            self._follow(who, memory, version)
         if change.wrote or change.linked or operation == "purge_page":
             self.seq += 1
             self.log[self.seq] = change
@@ -33,38 +43,34 @@ class Model:
 
     def put_page(self, who: Who, slug: str, text: Text, scope: str | None, expected: int | None) -> tuple[str, int]:
         page = self._at(slug, [scope] if scope else who.scopes) or Memory("page", scope or SHARED, slug)
-        if page.active and page.now.says == text:
-            outcome = "unchanged"
-        else:
-            self._check_seen(page, self._read.get((who.name, page)) if expected is None else expected)
-            outcome = self._save(page, _rewritten(page, text))
-        if (who.name, page) in self._read:
-            self._read[who.name, page] = len(page.versions)
+        self._check_seen(who, page, state := _rewritten(page, text), expected)
+        outcome = "unchanged" if page.active and page.now.says == text else self._save(page, state)
         return outcome, len(page.versions)
 
     def delete_page(self, who: Who, slug: str) -> tuple[str, int]:
         page = self._page(who, slug)
-        return self._edit(who, page, replace(page.now, status="deleted"))
+        return self._edit(page, replace(page.now, status="deleted"))
 
     def restore_page(self, who: Who, slug: str) -> tuple[str, int]:
         deleted = [page for page in self._all("page", who.scopes) if page.key == slug and not page.active]
         page = max(deleted, key=lambda page: page.seq) if deleted else self._page(who, slug)
-        return self._edit(who, page, replace(page.now, status="active"))
+        return self._edit(page, replace(page.now, status="active"))
 
     def revert_version(self, who: Who, slug: str, version: int) -> tuple[str, int]:
         page = self._page(who, slug, deleted=True)
         _need(version <= len(page.versions))
-        return self._edit(who, page, _rewritten(page, page.versions[version - 1].says))
+        self._check_seen(who, page, state := _rewritten(page, page.versions[version - 1].says))
+        return self._edit(page, state)
 
     def add_tag(self, who: Who, slug: str, tag: str) -> tuple[str, int]:
         now = (page := self._page(who, slug)).now
         tagged = replace(now, tags=(*now.tags, tag), added_tags=(*(now.added_tags or ()), tag))
-        return self._edit(who, page, now if tag in now.tags else tagged)
+        return self._edit(page, now if tag in now.tags else tagged)
 
     def remove_tag(self, who: Who, slug: str, tag: str) -> tuple[str, int]:
         now = (page := self._page(who, slug)).now
         tags, added = (each and tuple(other for other in each if other != tag) for each in (now.tags, now.added_tags))
-        return self._edit(who, page, replace(now, tags=tags, added_tags=added))
+        return self._edit(page, replace(now, tags=tags, added_tags=added))
 
     def add_link(self, who: Who, source: str, target: str) -> str:
         link = self._page(who, source), self._page(who, target)
@@ -84,6 +90,8 @@ class Model:
 
     def put_genes(self, who: Who, name: str, word: str, scope: str) -> str:
         gene = self.memories.setdefault(("gene", scope, name), Memory("gene", scope, name))
+        if _is_direct(who, gene, State(word)):
+            self._check_seen(who, gene, State(word))
         return self._steer(who, gene, State(word))
 
     def delete_gene(self, who: Who, name: str) -> str:
@@ -113,11 +121,12 @@ class Model:
 
     def get_page(self, who: Who, slug: str) -> tuple[object, ...]:
         page = self._page(who, slug)
-        self._read[who.name, page] = len(page.versions)
+        self._read(who, page)
         return page.scope, len(page.versions), str(page.now.says), list(page.now.tags)
 
     def get_versions(self, who: Who, slug: str) -> list[tuple[str, str]]:
-        return [(str(old.says), old.status) for old in reversed(self._page(who, slug, deleted=True).versions)]
+        self._read(who, page := self._page(who, slug, deleted=True))
+        return [(str(old.says), old.status) for old in reversed(page.versions)]
 
     def get_links(self, who: Who, slug: str) -> list[tuple[str, ...]]:
         return self._links_at(who, self._page(who, slug), 0)
@@ -132,6 +141,7 @@ class Model:
         return sorted((page.key, page.scope) for page in self._live(who) if page.now.says.word == word)
 
     def list_genes(self, who: Who) -> list[tuple[object, ...]]:
+        self._read(who, *self._genes(who).values())
         return sorted((name, gene.scope, len(gene.versions), gene.now.says) for name, gene in self._genes(who).items())
 
     def list_proposals(self, who: Who) -> list[tuple[object, ...]]:
@@ -178,10 +188,32 @@ class Model:
         wrote = {memory: version for memory, version in change.wrote.items() if shows(memory)}
         return wrote, {link: made for link, made in change.linked.items() if all(map(shows, link))}
 
-    def _check_seen(self, page: Memory, expected: int | None) -> None:
-        if expected is not None and (expected or page.active):
-            seen = page.versions[expected - 1] if 0 < expected <= len(page.versions) else None
-            _need(seen and (seen.says, seen.status) == (page.now.says, page.now.status), StaleVersion)
+    def _read(self, who: Who, *memories: Memory) -> None:
+        self._seen |= {(who.name, each): Seen(_text(each.now), was_read=True) for each in memories}
+
+    def _check_seen(self, who: Who, memory: Memory, new: State, expected: int | None = None) -> None:
+        """A refusal shows the current text. A write that was made from an older one is refused each time."""
+        _need(memory.versions or not expected, StaleVersion)
+        if memory.versions and _text(memory.now) != _text(new):
+            seen, now = self._seen.get((who.name, memory)), _text(memory.now)
+            is_outdated = bool(seen and seen.text != now)
+            is_repeat = bool(seen and not is_outdated and seen.refused == _text(new))
+            if expected is not None:
+                allowed = now in map(_text, memory.versions[expected - 1 : expected]) if expected else not memory.active
+            elif memory.active:
+                allowed = bool(seen) and not is_outdated and not is_repeat
+            else:
+                allowed = not (is_repeat or (is_outdated and seen.was_read))
+            if not allowed:
+                self._seen[who.name, memory] = Seen(now, True, _text(new) if is_outdated or is_repeat else None)
+                raise StaleVersion("")
+        self._seen[who.name, memory] = Seen(_text(new), was_read=False)
+
+    def _follow(self, who: Who, memory: Memory, version: int) -> None:
+        """Whoever knew a text, and edits it, knows the result."""
+        seen, after = self._seen.get((who.name, memory)), _text(memory.now)
+        if version == 1 or (seen and seen.text == _text(memory.versions[-2]) != after):
+            self._seen[who.name, memory] = Seen(after, was_read=False)
 
     def _save(self, memory: Memory, state: State) -> str:
         if memory.versions and memory.now == state:
@@ -192,12 +224,8 @@ class Model:
         memory.seq, self._change.wrote[memory] = self.seq + 1, len(memory.versions)
         return outcome
 
-    def _edit(self, who: Who, page: Memory, state: State) -> tuple[str, int]:
-        if self._save(page, state) == "unchanged":
-            return "unchanged", len(page.versions)
-        if self._read.get((who.name, page)) == len(page.versions) - 1:
-            self._read[who.name, page] += 1
-        return "updated", len(page.versions)
+    def _edit(self, page: Memory, state: State) -> tuple[str, int]:
+        return "unchanged" if self._save(page, state) == "unchanged" else "updated", len(page.versions)
 
     def _link(self, link: Link, there: bool) -> str:
         self.links ^= {link}
@@ -205,7 +233,7 @@ class Model:
         return "created" if there else "updated"
 
     def _steer(self, who: Who, gene: Memory, state: State) -> str:
-        if who.name == "owner" or gene.scope == who.scopes[0] or gene.versions[-1:] == [state]:
+        if _is_direct(who, gene, state):
             return self._save(gene, state)
         ask = Ask(who.name, gene, len(gene.versions), state)
         proposal = self.memories.get(("proposal", gene.scope, ask)) or Memory("proposal", gene.scope, ask)
@@ -218,6 +246,14 @@ class Model:
         if memory.now == after:
             self._save(memory, before)
         return memory.now == before
+
+
+def _is_direct(who: Who, gene: Memory, state: State) -> bool:
+    return who.name == "owner" or gene.scope == who.scopes[0] or gene.versions[-1:] == [state]
+
+
+def _text(state: State) -> object:
+    return state.says, state.status
 
 
 def _rewritten(page: Memory, text: Text) -> State:

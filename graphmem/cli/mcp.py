@@ -6,6 +6,7 @@ from functools import cache
 
 import click
 
+from graphmem.changes.read_versions import new_session_id
 from graphmem.cli.session import Session, command
 from graphmem.home import Home, RunningServer
 from graphmem.surface import Operations
@@ -21,7 +22,7 @@ def mcp(session: Session) -> None:
     from graphmem_api.mcp.over_stdio import serve_stdio  # the SDK takes a while to import
 
     with ExitStack() as stack:
-        opening = threading.Lock()
+        opening, connection = threading.Lock(), new_session_id()
 
         @cache
         def through(server: RunningServer | None) -> Operations:
@@ -35,7 +36,7 @@ def mcp(session: Session) -> None:
         def brain() -> Operations:
             """The service may come and go while a host runs."""
             with opening:
-                return through(Home(session.settings).server())
+                return through(Home(session.settings).server()).acting(session=connection)
 
         serve_stdio(brain, session.settings.mcp_tools)
 

@@ -1,6 +1,7 @@
 """What every command shares: its common options, the way to the brain, and how it ends."""
 
 import json
+import os
 import socket
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -13,10 +14,11 @@ import click
 from pydantic import BaseModel
 
 from graphmem.brain import Brain
+from graphmem.changes.read_versions import CHANNEL
 from graphmem.cli.display import show
 from graphmem.cli.terminal import ProgressBars, plain, remark
 from graphmem.client import Client
-from graphmem.errors import Forbidden, GraphmemError
+from graphmem.errors import Forbidden, GraphmemError, StaleVersion
 from graphmem.home import Home, RunningServer
 from graphmem.hosts.project import project_of
 from graphmem.settings import Settings
@@ -64,6 +66,7 @@ class Session:
             token=token.get_secret_value() if token else None,
             project=project_of(Path.cwd()) if project == "." else project,
             machine=socket.gethostname() if machine == "." else machine,
+            session=_terminal(),
         )
 
     def confirm(self, question: str) -> None:
@@ -82,6 +85,11 @@ class Session:
             click.echo(reply.model_dump_json(indent=2).encode())
         else:
             show(reply)
+
+
+def _terminal() -> str:
+    """Name the terminal that this command runs in, so that it may replace what an earlier command there wrote."""
+    return f"{CHANNEL}terminal {os.getppid() if sys.platform == 'win32' else os.getsid(0)}"
 
 
 def command(
@@ -103,6 +111,10 @@ def command(
             if as_json:
                 click.echo(json.dumps(error.problem(), ensure_ascii=False, indent=2).encode(errors="replace"))
             remark(error.detail, "red")
+            if isinstance(error, StaleVersion) and "current" in error.extra and not as_json:
+                remark(f"current:\n{error.extra['current']['content']}", "default")
+                if "overwrite" in given:
+                    remark("To replace that as it is, pass --overwrite.")
             sys.exit(1)
 
     taken = {flag for param in params for flag in param.opts}

@@ -43,6 +43,7 @@ def edit_node(
                 current={"version": old.version, "author": old.author, "status": old.status, "content": written(old)},
             )
         saved = draft.save(reworded(call, old, content), was=old)
+        call.seen.check([(old, saved.node)], expected=expect_version)
         return NodeEdited.model_validate({**saved.node.flat(), "status": saved.outcome})
 
     return call.commit(plan)

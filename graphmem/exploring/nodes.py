@@ -96,6 +96,7 @@ def get_node(
 ) -> NodeDetail:
     """Read a node of any kind, with its links in both directions and its versions."""
     found = meant(call, node)
+    call.seen.note_read(found)
     outward, inward = (list(_neighbours(call, found, direction)) for direction in ("out", "in"))
     history = [
         NodeVersion(version=n, author=old.by, at=old.node.updated_at, status=old.node.status, content=written(old.node))

@@ -12,7 +12,7 @@ from graphmem.memory import agents
 from graphmem.memory.agents import AgentName
 from graphmem.memory.arguments import Question
 from graphmem.operation import operation
-from graphmem.recall.briefing import Budget, brief
+from graphmem.recall.briefing import Budget, build_brief
 from graphmem.recall.packet import Packet, recall
 from graphmem.recall.routing import Routing, route
 from graphmem.store.port import Jotting, Store
@@ -66,7 +66,7 @@ def try_task(
         routing=route.run(trial, task),
         packet=recall.run(trial, task, budget_tokens=budget),
         budget_tokens=budget,
-        brief_tokens=brief.run(trial).tokens,
+        brief_tokens=build_brief(trial).tokens,
     )
 
 

@@ -14,7 +14,7 @@ from graphmem.memory import steering
 from graphmem.memory.agents import as_caller
 from graphmem.operation import operation
 from graphmem.recall import habits
-from graphmem.recall.briefing import Brief, brief
+from graphmem.recall.briefing import Brief, build_brief
 from graphmem.store.port import Filter
 from graphmem.text.tokens import count_tokens
 
@@ -70,7 +70,7 @@ def _verdicts(call: Call, cases: Sequence[Node], said: str) -> Counter[str]:
 
 
 def _brief(call: Call) -> BriefUsage:
-    current = brief.run(call)
+    current = build_brief(call)
     _, *parts = current.rendered.rpartition("\n")[0].split("\n## ")
     sections = {part.partition("\n")[0]: count_tokens(f"## {part}\n") for part in parts}
     return BriefUsage(**dict(current), budget_tokens=call.settings.brief_tokens, sections=sections)

@@ -1,12 +1,13 @@
 """MCP over standard input and output, passed on to the service with the agent's token and the project in play."""
 
 import json
+import os
 import sys
 import threading
 import time
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from graphmem.errors import GraphmemError, Unavailable
 from graphmem.hosts import service
@@ -26,12 +27,15 @@ _PARSE_ERROR, _UNKNOWN_METHOD, _FAILED = -32700, -32601, -32603
 class Bridge:
     """A host lists tools once, as it starts. So the last list is kept, and serves while the service is away."""
 
-    def __init__(self, connection: Connection, cwd: Path) -> None:
+    def __init__(self, connection: Connection, cwd: Path, session: str = "") -> None:
+        """The service lets a `session` replace only text that it has seen."""
+        self._session = session
         self._connection, self._path = connection, f"/mcp?{urlencode(Line(connection, cwd).in_play)}"
         self._printing = threading.Lock()
 
     def serve(self) -> None:
         """Until the host closes our input, as it also does by dying."""
+        self._session = os.urandom(16).hex()
         answering: list[threading.Thread] = []
         for line in filter(bytes.strip, sys.stdin.buffer):
             answering = [*filter(threading.Thread.is_alive, answering), self._answering(line)]
@@ -108,8 +112,8 @@ class Bridge:
             return False
 
     def _ask(self, request: Message, seconds: float) -> Message:
-        version = {"MCP-Protocol-Version": _PROTOCOL}
-        return dict(service.ask(self._connection, self._path, {**request, "jsonrpc": "2.0"}, seconds, version))
+        headers = {"MCP-Protocol-Version": _PROTOCOL, "Graphmem-Session": quote(self._session, errors="replace")}
+        return dict(service.ask(self._connection, self._path, {**request, "jsonrpc": "2.0"}, seconds, headers))
 
 
 def _error(code: int, message: str) -> Message:

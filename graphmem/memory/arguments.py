@@ -44,6 +44,7 @@ Reasons = Annotated[
     Field(description="Your answers to the gate's five questions: those that hold, or each with true or false."),
 ]
 DryRun = Annotated[bool, Field(description="Say what would happen, and write nothing.")]
+Overwrite = Annotated[bool, Field(description="Replace what is there, even if you have not seen it.")]
 Limit = Annotated[int, Field(ge=1, le=1000, description="The most to return.")]
 Offset = Annotated[int, Field(ge=0, le=10**9, description="How many to skip.")]
 Time = Annotated[

@@ -14,8 +14,8 @@ from graphmem.graph.links import LinkType
 from graphmem.graph.names import node_key, parse_slug
 from graphmem.graph.nodes import Kind, Node
 from graphmem.graph.scopes import SHARED, is_private, reach
-from graphmem.memory import bookmarks, steering
-from graphmem.memory.arguments import Content, DryRun, Scope, Slug
+from graphmem.memory import steering
+from graphmem.memory.arguments import Content, DryRun, Overwrite, Scope, Slug
 from graphmem.memory.confidence import in_confidence
 from graphmem.memory.crystals import distil, save_source
 from graphmem.memory.documents import at_slug, drafted, named_page, revised
@@ -75,6 +75,7 @@ def crystallize(
     slug: Annotated[Slug | None, Field(description="The crystal's. By default, under `crystals/`.")] = None,
     signals: Annotated[Phrases | None, Field(description="Phrases of the tasks that should load it.")] = None,
     scope: Scope = None,
+    overwrite: Overwrite = False,
     dry_run: DryRun = False,
 ) -> Crystallized:
     """Keep a page's strategy as a crystal, and archive the page as its source. Rules that are lost are listed."""
@@ -89,13 +90,20 @@ def crystallize(
     lost, rules = lost_rules(original, text), len(rules_in(original))
 
     def plan(changes: Draft) -> Crystallized:
+        kept = page
         if content is not None:
-            bookmarks.check_seen(call, drafted(changes, page.scope, page.key), None)
-        kept = page if content is None else save_source(call, changes, page.key, content, page.scope)
+            was, kept = (
+                drafted(changes, page.scope, page.key),
+                save_source(call, changes, page.key, content, page.scope),
+            )
+            call.seen.check([(was, page)], overwrite=overwrite, proposed=kept.id not in changes.saved)
         key = _slug(changes, kept, slug, within)
         before = drafted(changes, within, key)
         whole = _in_full(call, text, kept, before)
         saved = distil(call, changes, kept, slug=key, text=whole, scope=within, dropped=list(lost))
+        if before and saved.outcome != "proposed":
+            keeps_body = call.read(before.text).body == call.read(saved.node.text).body
+            call.seen.check([(before, saved.node)], overwrite=overwrite or keeps_body)
         return Crystallized(
             slug=key,
             source=kept.key,

@@ -11,7 +11,7 @@ from graphmem.graph.names import node_key
 from graphmem.graph.nodes import Kind, Node
 from graphmem.graph.scopes import SHARED
 from graphmem.memory import steering
-from graphmem.memory.arguments import Name, Scope
+from graphmem.memory.arguments import Name, Overwrite, Scope
 from graphmem.memory.gene_lint import Finding, lint
 from graphmem.memory.steering import Defined
 from graphmem.operation import operation
@@ -49,10 +49,12 @@ def put_genes(
     ],
     *,
     scope: Scope = None,
+    overwrite: Overwrite = False,
 ) -> GenesDefined:
     """Add or replace genes by name. Outside its private scope, an agent's change is a proposal for the owner."""
     within = call.caller.scope(scope or SHARED)
-    return _define(call, [gene_node(gene, within) for gene in steering.definitions(genes, read_genes, "gene")])
+    nodes = [gene_node(gene, within) for gene in steering.definitions(genes, read_genes, "gene")]
+    return _define(call, nodes, overwrite=overwrite)
 
 
 @operation("POST /v1/starter-genes", "owner")
@@ -60,7 +62,9 @@ def add_starter_genes(call: Call) -> GenesDefined:
     """Add the ten starter genes. One that you already have under the same name is left as it is."""
     have = {node.key for node in steering.visible(call, Kind.GENE)}
     starters = read_genes((files(__package__) / "starter_genes.md").read_text("utf-8"))
-    return _define(call, [gene_node(gene, SHARED) for gene in starters if node_key(gene.name) not in have])
+    return _define(
+        call, [gene_node(gene, SHARED) for gene in starters if node_key(gene.name) not in have], overwrite=True
+    )
 
 
 @operation("GET /v1/genes")
@@ -70,6 +74,7 @@ def list_genes(call: Call, name: Name | None = None) -> Genes:
     genes = [
         StoredGene(**dict(gene_of(node)), scope=node.scope, version=node.version, author=node.author) for node in nodes
     ]
+    call.seen.note_read(*nodes)
     return Genes(genes=genes, markdown=write_genes(genes))
 
 
@@ -95,9 +100,14 @@ def gene_of(node: Node) -> Gene:
     return Gene(name=node.name, strategy=node.text, **{name: node.props[name] for name in _LISTS})
 
 
-def _define(call: Call, nodes: list[Node]) -> GenesDefined:
+def _as_markdown(nodes: list[Node]) -> str:
+    return write_genes(list(map(gene_of, nodes)))
+
+
+def _define(call: Call, nodes: list[Node], *, overwrite: bool) -> GenesDefined:
     def plan(draft: Draft) -> GenesDefined:
         pool = steering.in_force([*steering.visible(call, Kind.GENE), *nodes])
-        return GenesDefined(genes=steering.define(draft, nodes), findings=lint(draft.names, nodes, pool))
+        defined = steering.replace_seen(call, draft, nodes, _as_markdown, overwrite=overwrite)
+        return GenesDefined(genes=defined, findings=lint(draft.names, nodes, pool))
 
     return call.commit(plan)

@@ -14,8 +14,7 @@ from graphmem.errors import InvalidInput
 from graphmem.graph.names import name_key
 from graphmem.graph.nodes import Node
 from graphmem.graph.scopes import SHARED
-from graphmem.memory import bookmarks
-from graphmem.memory.arguments import Content, DryRun, Name, Reasons, Scope
+from graphmem.memory.arguments import Content, DryRun, Name, Overwrite, Reasons, Scope
 from graphmem.memory.confidence import in_confidence
 from graphmem.memory.daily_records import today
 from graphmem.memory.pages import PageWritten, write_page
@@ -66,6 +65,7 @@ def put_note(
     reasons: Reasons = None,
     scope: Scope = None,
     expect_version: Annotated[int | None, Field(ge=0, description="Of the note that this replaces.")] = None,
+    overwrite: Overwrite = False,
     dry_run: DryRun = False,
 ) -> NoteWritten:
     """File a short knowledge note, through the write gate. One of the same topic and type becomes its next version."""
@@ -82,10 +82,10 @@ def put_note(
     for known in notes_in(call.store, [within]):
         if (filed := filing(known.key)) and (filed.type, filed.topic) == (kind, name_key(name)):
             path = _path(known)
-            if expect_version is None and known.author != call.caller.name:  # a topic is easily hit on by chance
-                expect_version = bookmarks.last_read(call, known.id) or 0
     slug = path.removesuffix(".md")
-    written = write_page(call, slug, text, reasons, within, expect_version, dry_run=dry_run, path=path)
+    written = write_page(
+        call, slug, text, reasons, within, expect_version, overwrite=overwrite, dry_run=dry_run, path=path
+    )
     return NoteWritten(**dict(written), path=path, length=note_length(text))
 
 

@@ -15,8 +15,7 @@ from graphmem.graph.links import LinkType
 from graphmem.graph.names import node_key, parse_slug
 from graphmem.graph.nodes import DOCUMENTS, Kind, Node, Status
 from graphmem.graph.scopes import SHARED, reach
-from graphmem.memory import bookmarks
-from graphmem.memory.arguments import Content, DryRun, Limit, Name, Offset, Reasons, Scope, Slug, Time
+from graphmem.memory.arguments import Content, DryRun, Limit, Name, Offset, Overwrite, Reasons, Scope, Slug, Time
 from graphmem.memory.confidence import in_confidence
 from graphmem.memory.documents import PageSummary, at_slug, document_node, exact_page, named_page, rewritten, summary_of
 from graphmem.memory.gate_log import log_decision
@@ -72,15 +71,16 @@ def put_page(
     reasons: Reasons = None,
     scope: Scope = None,
     expect_version: Annotated[
-        int | None, Field(ge=0, description="By default the version that you last read, if any. 0: the page is new.")
+        int | None, Field(ge=0, description="By default the version that this session last saw. 0: the page is new.")
     ] = None,
+    overwrite: Overwrite = False,
     allow_empty: Annotated[bool, Field(description="Without it, empty content is refused.")] = False,
     dry_run: DryRun = False,
 ) -> PageWritten:
     """Create or replace a page, through the write gate. Its wikilinks, tags and mentions become links."""
     if not content.strip() and not allow_empty:
         raise InvalidInput("The content is empty. Pass `allow_empty` to blank a page, or use `delete_page`.")
-    return write_page(call, slug, content, reasons, scope, expect_version, dry_run=dry_run)
+    return write_page(call, slug, content, reasons, scope, expect_version, overwrite=overwrite, dry_run=dry_run)
 
 
 def write_page(
@@ -91,6 +91,7 @@ def write_page(
     scope: str | None,
     expect_version: int | None,
     *,
+    overwrite: bool,
     dry_run: bool,
     path: str | None = None,
 ) -> PageWritten:
@@ -111,8 +112,8 @@ def write_page(
     def plan(draft: Draft) -> PageWritten:
         before = at_slug(call, key, asked)
         if before and before.status != Status.DELETED and before.text == content:
+            call.seen.check([(before, before)])
             return PageWritten(**dict(_changed(Saved("unchanged", before), before)), gate=gate)
-        bookmarks.check_seen(call, before, expect_version)
         if before:
             node = rewritten(call, before, content)
             node = replace(node, status=Status.ACTIVE) if node.status == Status.SUPERSEDED else node
@@ -122,13 +123,13 @@ def write_page(
         if node.scope != SHARED and draft.stored((SHARED, Kind.CRYSTAL, key)):
             node = replace(node, kind=Kind.CRYSTAL)  # it would hide one, and so needs the same consent
         saved = draft.save(node, was=before)
+        proposed = saved.outcome == "proposed"
+        call.seen.check([(before, node)], expected=expect_version, overwrite=overwrite, proposed=proposed)
         return PageWritten(**dict(_changed(saved, before or node)), gate=gate, **_loose_links(draft, node))
 
     reply = call.commit(plan, dry_run=dry_run)
     if not dry_run:
         log_decision(call, gate, reply.status, reply.scope, key)
-        if reply.id and bookmarks.last_read(call, reply.id):
-            bookmarks.mark_read(call, reply.id, reply.version)
     others = alike(call, call.read(content).body, reply.scope)
     reply.similar = [each.likeness for each in others if each.node.key != key and each.node.kind in DOCUMENTS]
     return reply
@@ -211,17 +212,14 @@ def restore_page(call: Call, slug: Slug) -> PageChanged:
 
 
 def edit_page(call: Call, locate: Callable[[], Node], edit: Callable[[Draft, Node], Saved]) -> PageChanged:
-    """An edit that applies to whatever version is current, and so cannot lose anyone's work."""
+    """Apply an edit to whatever version is current."""
 
     def plan(draft: Draft) -> PageChanged:
         page = locate()
         reply = _changed(edit(draft, page), page)
         return reply.model_copy(update={"status": "updated"}) if reply.status == "created" else reply
 
-    reply = call.commit(plan)
-    if reply.id and reply.status == "updated" and bookmarks.last_read(call, reply.id) == reply.version - 1:
-        bookmarks.mark_read(call, reply.id, reply.version)  # they knew it as it was, and they know their own edit
-    return reply
+    return call.commit(plan)
 
 
 def _changed(saved: Saved, page: Node) -> PageChanged:
@@ -239,7 +237,7 @@ def _changed(saved: Saved, page: Node) -> PageChanged:
 
 
 def _read(call: Call, node: Node) -> Page:
-    bookmarks.mark_read(call, node.id, node.version)
+    call.seen.note_read(node)
     front_matter, body = split_front_matter(node.text)
     truth, timeline = split_timeline(body)
     return Page(

@@ -9,7 +9,7 @@ from graphmem.graph.names import node_key
 from graphmem.graph.nodes import Kind, Node
 from graphmem.graph.scopes import SHARED
 from graphmem.memory import steering
-from graphmem.memory.arguments import Name, Scope
+from graphmem.memory.arguments import Name, Overwrite, Scope
 from graphmem.memory.steering import Defined
 from graphmem.operation import operation
 from graphmem.text.routing_table import Route, read_routes, write_routes
@@ -39,19 +39,24 @@ def put_routes(
     ],
     *,
     scope: Scope = None,
+    overwrite: Overwrite = False,
 ) -> RoutesDefined:
     """Add or replace routes by name. Outside its private scope, an agent's change is a proposal for the owner."""
     within = call.caller.scope(scope or SHARED)
     nodes = [route_node(route, within) for route in steering.definitions(routes, read_routes, "routing table")]
-    return call.commit(lambda draft: RoutesDefined(routes=steering.define(draft, nodes)))
+    return call.commit(
+        lambda draft: RoutesDefined(routes=steering.replace_seen(call, draft, nodes, _as_markdown, overwrite=overwrite))
+    )
 
 
 @operation("GET /v1/routes")
 def list_routes(call: Call) -> Routes:
     """The routes in force, as JSON and as a Markdown routing table."""
+    nodes = steering.visible(call, Kind.ROUTE)
+    call.seen.note_read(*nodes)
     routes = [
         StoredRoute(**dict(route_of(node)), scope=node.scope, version=node.version, author=node.author)
-        for node in steering.visible(call, Kind.ROUTE)
+        for node in nodes
     ]
     return Routes(routes=routes, markdown=write_routes(routes))
 
@@ -70,3 +75,7 @@ def route_node(route: Route, scope: str) -> Node:
 def route_of(node: Node) -> Route:
     signals = [] if node.props["signals"] == [node.name] else node.props["signals"]
     return Route(name=node.name, signals=signals, loads=node.props["loads"], note=node.text)
+
+
+def _as_markdown(nodes: list[Node]) -> str:
+    return write_routes(list(map(route_of, nodes)))

@@ -16,7 +16,7 @@ from graphmem.gate.judgment.voice import Voice
 from graphmem.graph.nodes import Kind, Node, Status
 from graphmem.graph.scopes import SHARED
 from graphmem.memory import steering
-from graphmem.memory.arguments import Id
+from graphmem.memory.arguments import Id, Overwrite
 from graphmem.memory.likeness import Alike
 from graphmem.memory.statements import ask_the_owner, is_temporary, statement_node, supersede
 from graphmem.memory.steering import Defined
@@ -77,15 +77,15 @@ def demote_rule(call: Call, id: Id) -> Defined:
 
 
 @operation("PUT /v1/identity", "writer")
-def set_identity(call: Call, text: Portrait) -> Defined:
+def set_identity(call: Call, text: Portrait, *, overwrite: Overwrite = False) -> Defined:
     """Say who you are, for the top of your own brief."""
-    return _set(call, Kind.IDENTITY, call.caller.own_scope, text)
+    return _set(call, Kind.IDENTITY, call.caller.own_scope, text, overwrite=overwrite)
 
 
 @operation("PUT /v1/profile", "writer")
-def set_profile(call: Call, text: Portrait) -> Defined:
+def set_profile(call: Call, text: Portrait, *, overwrite: Overwrite = False) -> Defined:
     """Say who the user is, for every agent's brief. An agent's change is a proposal for the owner."""
-    return _set(call, Kind.PROFILE, SHARED, text)
+    return _set(call, Kind.PROFILE, SHARED, text, overwrite=overwrite)
 
 
 def callers_rules(call: Call, scopes: Sequence[str] | None = None) -> list[Node]:
@@ -152,6 +152,13 @@ def portrait(kind: Kind, scope: str, text: str) -> Node:
     return Node(kind=kind, scope=scope, key=kind, name=kind, text=text.strip(), status=status)
 
 
-def _set(call: Call, kind: Kind, scope: str, text: str) -> Defined:
+def _set(call: Call, kind: Kind, scope: str, text: str, *, overwrite: bool) -> Defined:
     node = portrait(kind, scope, text)
-    return call.commit(lambda draft: steering.defined(node, draft.save(node)))
+
+    def plan(draft: Draft) -> Defined:
+        reply = steering.defined(node, draft.save(node))
+        if not reply.proposal:
+            call.seen.check([(draft.stored(node.address), node)], overwrite=overwrite)
+        return reply
+
+    return call.commit(plan)

@@ -18,7 +18,7 @@ from graphmem.graph.names import node_key
 from graphmem.graph.nodes import Kind, Node, digest
 from graphmem.graph.scopes import SHARED
 from graphmem.memory import steering
-from graphmem.memory.arguments import LARGEST_PAGE, Content, Name, Scope
+from graphmem.memory.arguments import LARGEST_PAGE, Content, Name, Overwrite, Scope
 from graphmem.memory.documents import provenance
 from graphmem.memory.gate_log import log_decision
 from graphmem.memory.steering import Defined
@@ -94,6 +94,7 @@ def put_skill(
     *,
     files: Annotated[Files | None, Field(description="All its other files. By default, those it has.")] = None,
     scope: Scope = None,
+    overwrite: Overwrite = False,
 ) -> Defined:
     """Add or replace a skill by its name. Outside its private scope, an agent's change is a proposal for the owner."""
     within = call.caller.scope(scope or SHARED)
@@ -102,7 +103,11 @@ def put_skill(
     def plan(draft: Draft) -> Defined:
         before = draft.stored(skill_nodes(content, (), within)[0].address)
         kept = files_of(call.store, before) if before and before.active else []
-        return _save(draft, skill_nodes(content, kept if files is None else files, within), before)
+        nodes = skill_nodes(content, kept if files is None else files, within)
+        reply = _save(draft, nodes, before)
+        if not reply.proposal:
+            call.seen.check([(before, nodes[0])], overwrite=overwrite)
+        return reply
 
     return call.commit(plan)
 
@@ -154,6 +159,7 @@ def list_skills(call: Call, *, tag: Name | None = None) -> Skills:
 def get_skill(call: Call, name: Name) -> Skill:
     """A skill with all its files."""
     node = steering.named(call, Kind.SKILL, name)
+    call.seen.note_read(node)
     return Skill.model_validate({**node.flat(), "content": node.text, "files": files_of(call.store, node)})
 
 

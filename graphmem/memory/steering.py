@@ -52,6 +52,16 @@ def define(draft: Draft, nodes: Sequence[Node]) -> list[Defined]:
     return [defined(node, draft.save(node)) for node in tied]
 
 
+def replace_seen(
+    call: Call, draft: Draft, nodes: Sequence[Node], show: Callable[[list[Node]], str], *, overwrite: bool
+) -> list[Defined]:
+    """Define these, unless that replaces one that the caller has not seen. The owner sees what a proposal replaces."""
+    replies = define(draft, nodes)
+    direct = [node for node, reply in zip(nodes, replies, strict=True) if not reply.proposal]
+    call.seen.check([(draft.stored(node.address), node) for node in direct], overwrite=overwrite, show=show)
+    return replies
+
+
 def retire(call: Call, kind: Kind, name: str) -> Defined:
     def plan(draft: Draft) -> Defined:
         node = named(call, kind, name)

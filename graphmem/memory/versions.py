@@ -10,7 +10,7 @@ from graphmem.changes.draft import Draft, Saved
 from graphmem.changes.history import open_versions
 from graphmem.errors import NotFound
 from graphmem.graph.nodes import Node
-from graphmem.memory.arguments import Limit, Slug
+from graphmem.memory.arguments import Limit, Overwrite, Slug
 from graphmem.memory.documents import exact_page, named_page, rewritten
 from graphmem.memory.pages import PageChanged, edit_page
 from graphmem.operation import operation
@@ -31,7 +31,9 @@ class PageVersions(BaseModel):
 @operation("GET /v1/versions/{slug}")
 def get_versions(call: Call, slug: Slug, *, limit: Limit = 50) -> PageVersions:
     """The versions of a page, newest first."""
-    history = open_versions(call.store, named_page(call, slug, deleted=True))
+    page = named_page(call, slug, deleted=True)
+    history = open_versions(call.store, page)
+    call.seen.note_read(page)
     return PageVersions(
         versions=[
             PageVersion(
@@ -44,13 +46,19 @@ def get_versions(call: Call, slug: Slug, *, limit: Limit = 50) -> PageVersions:
 
 @operation("POST /v1/revert/{slug}", "writer")
 def revert_version(
-    call: Call, slug: Slug, version_id: Annotated[int, Field(description="From `get_versions`.")]
+    call: Call,
+    slug: Slug,
+    version_id: Annotated[int, Field(description="From `get_versions`.")],
+    *,
+    overwrite: Overwrite = False,
 ) -> PageChanged:
     """Make an earlier text current again, as a new version."""
 
     def revert(draft: Draft, page: Node) -> Saved:
         if not (old := open_versions(call.store, page).get(version_id)):
             raise NotFound("The page has no such version. `get_versions` shows those that it has.")
-        return draft.save(rewritten(call, page, old.node.text), was=page)
+        saved = draft.save(reverted := rewritten(call, page, old.node.text), was=page)
+        call.seen.check([(page, reverted)], overwrite=overwrite, proposed=saved.outcome == "proposed")
+        return saved
 
     return edit_page(call, lambda: exact_page(call, slug, deleted=True), revert)

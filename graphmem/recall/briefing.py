@@ -57,7 +57,13 @@ class _Line:
 @operation("GET /v1/brief")
 def brief(call: Call, *, budget_tokens: Budget = None) -> Brief:
     """Identity, user profile, rules, the gene pool and the routing table, for every system prompt."""
-    return brief_without(call, lambda text: False, budget_tokens)
+    reply = build_brief(call, budget_tokens)
+    call.seen.note_shown(node for node in standing(call, Kind.IDENTITY, Kind.PROFILE) if node.id in reply.ids)
+    return reply
+
+
+def build_brief(call: Call, budget: int | None = None) -> Brief:
+    return brief_without(call, lambda text: False, budget)
 
 
 def brief_without(call: Call, is_loaded: Callable[[str], bool], budget: int | None = None) -> Brief:

@@ -1,7 +1,7 @@
 """One call before a turn: intent, sources in parallel, fusing, diversity, relevance, budget."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
 from functools import partial
@@ -18,10 +18,11 @@ from graphmem.memory.handoffs import current_handoff, handoff_lines
 from graphmem.operation import operation
 from graphmem.recall import experience, guidelines, habits, repairs, sent, sifting, sources
 from graphmem.recall.asking import Ask
-from graphmem.recall.briefing import Budget, brief, standing
+from graphmem.recall.briefing import Budget, build_brief, standing
 from graphmem.recall.context import Opening
 from graphmem.recall.intent import Plan, read_intent
 from graphmem.recall.items import Item, fit, marks, new_packet_id, not_given, render
+from graphmem.store.port import Filter
 from graphmem.store.views import jotting_together
 from graphmem.text.frames import without_frames
 from graphmem.text.tokens import count_tokens
@@ -121,6 +122,7 @@ def _packet(ask: Ask, *, explain: bool) -> Packet:
             habits.note_given(call, session_id, {**(given or {}), **marks(news, items)})
     on_its_own = intent.plan in ("task", "small_talk")  # `do it` is no task to learn from
     sent.note_sent(call, packet_id, session_id, message if on_its_own else None, items, found)
+    call.seen.note_shown(_whole_handoffs(call, items))
     rendered = render(items, packet_id)
     return Packet(
         id=packet_id,
@@ -146,6 +148,11 @@ def _candidates(ask: Ask, plan: Plan, stages: _Stages) -> tuple[list[Item], dict
     if not note and ask.session_id and habits.given(ask.call, ask.session_id) is None:
         note = _handoff(ask.call, anywhere=False)
     return [*found, sources.handoff(note)] if note else found, left_out
+
+
+def _whole_handoffs(call: Call, items: Sequence[Item]) -> Iterator[Node]:
+    for item in (each for each in items if each.section == "handoff"):
+        yield from (note for note in call.store.find(Filter(ids=[item.id])) if sources.handoff(note).text == item.text)
 
 
 def _handoff(call: Call, *, anywhere: bool) -> Node | None:
@@ -181,7 +188,7 @@ def _fetch(ask: Ask, stages: _Stages) -> tuple[list[Item], dict[str, str]]:
 def _news(call: Call, items: Sequence[Item], opening: Opening | None, *, today: bool) -> list[Item]:
     """Of today's rules, only those that the brief had no room for: any other it holds, or has set aside."""
     if any(item.section in ("strategy", "rule", "guideline") for item in items):
-        current = brief.run(call)
+        current = build_brief(call)
         items = guidelines.unsaid(items, current.rendered)
         held, no_room = opening.brief if opening else current.ids, {each.id for each in current.left_out}
         items = [item for item in items if item.section == "warning" or item.id not in held]

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from graphmem.call import Call
+from graphmem.changes.read_versions import last_loaded
 from graphmem.graph.links import LinkType
 from graphmem.graph.nodes import Node, now
 from graphmem.recall.sent import Sent, sent_in
@@ -56,5 +57,5 @@ def _case(call: Call, sent: Sent, outcome: str) -> Node | None:
 def _was_followed(call: Call, sent: Sent, gene: str) -> bool:
     reached = call.store.walk([gene], [Step([LinkType.DISPATCHES]), Step([LinkType.LOADS])], sent.scopes)
     loads = (link.target for link in reached.links if link.type == LinkType.LOADS)
-    bookmarks = (mark for each in loads for mark in call.store.jottings("read", key=f"{call.caller.id} {each}"))
-    return any(mark.at >= sent.at for mark in bookmarks)
+    times = (last_loaded(call.store, call.caller, each) for each in loads)
+    return any(time and time >= sent.at for time in times)

@@ -33,7 +33,7 @@ def check_it_is_the_brain_of_format_1(brain):
     assert "watches" in [link.link_type for link in brain.get_links("on-call").links]
     assert ([hit.slug for hit in ana.search("launch").results], brain.search("launch").results) == (["diary"], [])
     assert len(store.jottings("read", scopes=["agent:ana"], limit=9)) >= 1
-    assert brain.put_page("on-call", "Bo is on call for [[billing]].").version == 3
+    assert brain.put_page("on-call", "Bo is on call for [[billing]].", expect_version=2).version == 3
 
 
 def test_a_store_of_format_1_opens_whole(home):

@@ -170,14 +170,14 @@ def test_a_named_page_is_never_superseded_by_a_statement(ana, bo, brain, text):
 
 def test_no_edit_gets_round_the_owners_word(brain, ana):
     owners = brain.remember("Billing listens on 8443")
-    ana.put_page(owners.slug, "Billing listens on 8443.")
+    ana.put_page(owners.slug, "Billing listens on 8443.", overwrite=True)
     mine = ana.remember("Billing listens on 9443")
     ana.put_page(mine.slug, "Billing listens on 9443!")
     ana.revert_version(mine.slug, 1)
     assert current(ana, "billing") == ["Billing listens on 8443."]
 
     (conflict,) = brain.list_proposals().proposals
-    brain.put_page(owners.slug, "Billing listens on 7443, behind the new proxy.")
+    brain.put_page(owners.slug, "Billing listens on 7443, behind the new proxy.", overwrite=True)
     assert brain.settle_proposals([conflict.id], "accept").stale == [conflict.id]
     brain.settle_proposals([conflict.id], "reject")
     for revive in (

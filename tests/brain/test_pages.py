@@ -114,8 +114,8 @@ def test_a_deleted_page_is_hidden_and_comes_back_with_its_links(brain):
 
 def test_history_and_revert(ana, bo):
     ana.put_page("port", "Billing listens on 8443.")
-    bo.put_page("port", "Billing listens on 9443.")
-    assert ana.revert_version("port", 1).version == 3
+    bo.put_page("port", "Billing listens on 9443.", overwrite=True)
+    assert ana.revert_version("port", 1, overwrite=True).version == 3
     history = [(old.version_id, old.author, old.content[-5:]) for old in bo.get_versions("port").versions]
     assert history == [(3, "ana", "8443."), (2, "bo", "9443."), (1, "ana", "8443.")]
     assert (slugs(bo.search("9443")), slugs(bo.search("8443"))) == ([], ["port"])
@@ -164,7 +164,7 @@ class TestManyWriters:
         ana.put_page("plan", "We ship in June.")
         bo.add_tag("plan", "release")
         ana.put_page("plan", "We ship in July.")
-        bo.put_page("plan", "We ship in August.")
+        bo.put_page("plan", "We ship in August.", overwrite=True)
         for _ in range(2):
             with pytest.raises(StaleVersion) as raised:
                 ana.put_page("plan", "We ship in September.")
@@ -201,7 +201,7 @@ class TestManyWriters:
     def test_a_request_sent_again_is_not_done_again(self, ana, bo):
         once = ana.acting(idempotency_key="k1")
         first = once.put_page("plan", "We ship in May.")
-        bo.put_page("plan", "We ship in June.")
+        bo.put_page("plan", "We ship in June.", overwrite=True)
         assert once.put_page("plan", "We ship in May.") == first
         assert bo.get_page("plan").content == "We ship in June."
         with pytest.raises(InvalidInput, match="different request"):

@@ -1,12 +1,16 @@
 """Streamable HTTP, under the service's tokens."""
 
+import json
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from anyio import to_thread
+from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
+from starlette.responses import Response
 from starlette.types import Message, Receive, Scope, Send
 
+from graphmem.changes.read_versions import new_session_id
 from graphmem.errors import InvalidInput
 from graphmem_api.callers import Callers
 from graphmem_api.exchange import current
@@ -18,7 +22,10 @@ if TYPE_CHECKING:
 
 
 class McpOverHttp:
-    """An ASGI application. It keeps no sessions, so any worker can answer, and a restart costs a host nothing."""
+    """An ASGI application. A session is only an id that its client sends back, so any worker can answer.
+
+    What the session has seen is in the store, and a restart costs a host nothing.
+    """
 
     def __init__(self, callers: Callers, usual_tools: str) -> None:
         self._callers, self._usual_tools = callers, usual_tools
@@ -31,14 +38,30 @@ class McpOverHttp:
         request.state.tools = request.query_params.get("tools", self._usual_tools)
         if request.state.tools not in ("default", "all"):
             raise InvalidInput("`tools` is `default` or `all`.")
-        unread = [{"type": "http.request", "body": await request.body()}]  # so that its limit is told as on any route
+        if request.method != "POST":  # it has no stream to open, and no session to end
+            await Response(status_code=405, headers={"Allow": "POST"})(scope, receive, send)
+            return
+        body = await request.body()  # here, so that its limit is told as on any route
+        unread = [{"type": "http.request", "body": body}]
 
         async def receive_again() -> Message:
             return unread.pop() if unread else await receive()
 
+        async def send_with_session(message: Message) -> None:
+            if message["type"] == "http.response.start" and _is_handshake(body):
+                MutableHeaders(scope=message)["Mcp-Session-Id"] = new_session_id()
+            await send(message)
+
         manager = await to_thread.run_sync(_manager)
         async with manager.run():
-            await manager.handle_request(scope, receive_again, send)
+            await manager.handle_request(scope, receive_again, send_with_session)
+
+
+def _is_handshake(body: bytes) -> bool:
+    try:
+        return b"initialize" in body and json.loads(body)["method"] == "initialize"
+    except (ValueError, TypeError, KeyError, RecursionError):
+        return False
 
 
 def _manager() -> "StreamableHTTPSessionManager":

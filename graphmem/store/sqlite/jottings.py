@@ -27,16 +27,17 @@ class Jottings:
         self._lock = threading.Lock()
         self._waiting: dict[tuple[str, str], Jotting] = {}
 
-    def jot(self, jotting: Jotting) -> None:
+    def jot(self, jottings: Sequence[Jotting]) -> None:
         with self._lock:
             try:
                 with self._database.transaction() as db:
-                    db.execute(_JOT, _row(jotting))
-                self._waiting.pop((jotting.book, jotting.key), None)
+                    db.executemany(_JOT, map(_row, jottings))
+                for jotting in jottings:
+                    self._waiting.pop(jotting.slot, None)
             except Unavailable:
                 if len(self._waiting) >= _MOST_WAITING:
                     raise
-                self._waiting[jotting.book, jotting.key] = jotting
+                self._waiting |= {jotting.slot: jotting for jotting in jottings}
 
     def flush(self) -> None:
         """Called before a write to the graph, which may rely on what was jotted: a confidence, or a version read."""

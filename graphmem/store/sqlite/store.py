@@ -136,8 +136,7 @@ class SqliteStore:
                 rows.write_head(db, replace(head, model=model))
 
     def jot(self, *jottings: Jotting) -> None:
-        for jotting in jottings:
-            self._jotter.jot(jotting)
+        self._jotter.jot(jottings)
 
     def jottings(
         self, book: str, *, key: str | None = None, scopes: Sequence[str] | None = None, limit: int = 1

@@ -61,6 +61,9 @@ addEventListener("storage", ({ key }) => {
   if ([null, "graphmem.token", "graphmem.scope"].includes(key)) session.dispatchEvent(new Event("change"));
 });
 
+// A write may replace only text that its session has seen, and each tab is one.
+const TAB = crypto.getRandomValues(new Uint32Array(4)).join("-");
+
 export const api = { get: calling("GET"), post: calling("POST"), put: calling("PUT"), delete: calling("DELETE") };
 
 function calling(method) {
@@ -82,7 +85,11 @@ async function send(method, path, given, { token, scope } = {}) {
   const response = await fetch(`v1/${path}?${new URLSearchParams(query.filter(([, value]) => value != null))}`, {
     method,
     cache: "no-store",
-    headers: { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }) },
+    headers: {
+      "Content-Type": "application/json",
+      "Graphmem-Session": TAB,
+      ...(token && { Authorization: `Bearer ${token}` }),
+    },
     body: hasBody ? JSON.stringify(given) : undefined,
   }).catch(() => null);
   const reply = await response?.json().catch(() => null);
