@@ -10,6 +10,7 @@ item of a default packet. The slimmed files get no credit of their own.
 
 import hashlib
 import shutil
+import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -22,6 +23,7 @@ from graphmem import Brain
 from graphmem.adoption.plan import Adoption
 from graphmem.progress import silent
 from graphmem.text.passages import plain
+from graphmem.text.slim_file import listed_files
 from graphmem.text.tokens import count_tokens
 from graphmem.text.words import query_terms
 from graphmem.workspace.batches import await_vectors
@@ -81,7 +83,29 @@ def adopted(brain: Brain, workspace: Path, copy: Path) -> str:
             sys.exit(f"The plan does not account for lines {lost} of {file}.")
     in_full = brain.brief().tokens + sum(count_tokens(file.read_text("utf-8")) for file in copy.glob("*.md"))
     before, after = adoption.tokens_before, adoption.tokens_after
-    return f"{before} → {after} (−{1 - after / before:.0%}); {in_full} (−{1 - in_full / before:.0%})"
+    resident = f"{before} → {after} (−{1 - after / before:.0%}); {in_full} (−{1 - in_full / before:.0%})"
+    return f"{resident}; {in_a_clone(workspace, copy)}"
+
+
+def in_a_clone(workspace: Path, copy: Path) -> str:
+    """Count the lines that a clone can reach from each file's routing table."""
+    with tempfile.TemporaryDirectory() as scratch:
+        git = ["git", "-C", scratch, "-c", "user.name=A", "-c", "user.email=a@example.com"]
+        for command in (
+            ["init"],
+            ["--work-tree", str(copy), "add", "-A"],
+            ["commit", "-m", "Adopt"],
+            ["reset", "--hard"],
+        ):
+            subprocess.run([*git, *command], check=True, capture_output=True)
+        had, reached = 0, 0
+        for file in workspace.glob("*.md"):
+            slimmed = Path(scratch, file.name).read_text("utf-8")
+            texts = [slimmed, *(Path(scratch, each).read_text("utf-8") for each in listed_files(slimmed))]
+            there = {plain(line) for text in texts for line in text.splitlines()}  # `plain` drops a link's address
+            lines = [plain(line) for line in file.read_text("utf-8").splitlines() if line.strip("> ")]
+            had, reached = had + len(lines), reached + sum(line in there for line in lines)
+    return f"{reached} of {had} lines in a clone"
 
 
 def imported(brain: Brain, workspace: Path, copy: Path) -> str:

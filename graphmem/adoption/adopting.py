@@ -5,23 +5,30 @@ from typing import Annotated
 
 from pydantic import Field
 
+from graphmem.adoption import copies, mending
+from graphmem.adoption.copies import Copies
 from graphmem.adoption.filing import Filing
-from graphmem.adoption.plan import MOST_FILES, Adoption, HostFile, Place, Placed, Slimmed, Written, slim
+from graphmem.adoption.guides import lay_out
+from graphmem.adoption.plan import MOST_FILES, Adoption, GuideFolder, HostFile, Place, Placed, Slimmed, Written
 from graphmem.adoption.portraits import portrait_text
-from graphmem.adoption.receipts import Receipt, Receipts
-from graphmem.adoption.sections import Instructions
+from graphmem.adoption.receipts import Clone, Receipt, Receipts, key_of
+from graphmem.adoption.sections import Instructions, users_text
 from graphmem.adoption.sorting import Sorting
 from graphmem.call import Call
 from graphmem.changes.draft import Draft
 from graphmem.errors import InvalidInput, NotFound, Refused, TooLarge
 from graphmem.gate.secrets import find_secrets
+from graphmem.graph.nodes import Kind, Status, digest
 from graphmem.graph.scopes import SHARED, is_private
 from graphmem.memory import feed
-from graphmem.memory.arguments import DryRun, Scope
+from graphmem.memory.arguments import DryRun, Name, Scope
 from graphmem.operation import operation
 from graphmem.recall.briefing import brief_of
 from graphmem.recall.context import Loaded
+from graphmem.store.port import Filter
+from graphmem.text.slim_file import folder_id_in
 from graphmem.text.tokens import count_tokens
+from graphmem.workspace.files import slug_for
 
 _LARGEST_WORKSPACE = 600_000  # characters
 
@@ -37,30 +44,63 @@ def adopt_files(
     *,
     follows: Annotated[AdoptionName | None, Field(description="The last adoption of the same folder.")] = None,
     scope: Scope = None,
+    default_scope: Annotated[Scope, Field(description="For files that the brain has not adopted yet.")] = None,
+    guides: GuideFolder | None = None,
+    origin: Annotated[Name, Field(description="Tells this clone of the folder from others.")] = "folder",
+    brain_only: Annotated[bool, Field(description="Only take in the edits to files that were adopted before.")] = False,
     dry_run: DryRun = False,
 ) -> Adoption:
     """Sort a host's instruction files into hard constraints, genes, crystals and pages, and say how to slim them."""
     _check(files)
-    within = call.caller.scope(scope or SHARED)
-    sorting = Sorting(call, list(map(Instructions, files)), private=is_private(within))
-    slimmed = list(map(sorting.slimmed, sorting.files))
+    receipts, read = Receipts(call.store), _read(files)
+    own = receipts.of(name) or receipts.of(follows)
+    marked = next(filter(None, (folder_id_in(file.given.text) for file in read if file.is_guide)), None)
+    folder_id = marked or (own and own.folder_id) or _version(files)[:8]
+    scopes = [call.caller.scope(each) for each in ([scope] if scope else [default_scope or SHARED, SHARED])]
+    found = receipts.latest(folder_id, [*scopes, own and own.scope]) or own or _without_guides(receipts, read, scopes)
+    earlier = found or Receipt()
+    within = call.caller.scope(scope or receipts.scope_of(earlier) or scopes[0])
+    if brain_only and not _has_news(earlier, files, origin):
+        return Adoption(status="unchanged", scope=within, tokens_before=0, tokens_after=0, files=[])
+
+    read = copies.in_step(_recovered(read, receipts, earlier), earlier.copies or Copies())
+    layouts = lay_out(read, guides or GuideFolder(), folder_id)
+    sorting = Sorting(call, read, layouts, earlier.copies and earlier.copies.in_guides, private=is_private(within))
+    slimmed = list(map(sorting.slimmed, read))
+    after = list(files if brain_only else _files_after(sorting, slimmed))
+    clone = Clone(version=_version(after), local_version=_version(after, local=True))
+    is_held = earlier.scope == within and _holds(earlier, after, origin)
+    is_unchanged = not any(each.kept is not None or each.reworded for each in slimmed) and is_held
+    receipt = Receipt(
+        key=earlier.key if brain_only else key_of(name),
+        writes=earlier.writes,
+        folder_id=folder_id,
+        scope=within,
+        versions=[*(each for each in earlier.versions if each != clone.version), clone.version],
+        clones=earlier.clones | {origin: clone},
+        guides=earlier.guides | {digest(file.text) for file in after if file.listed},
+        copies=earlier.copies if brain_only else Copies.of(_read(after)),
+    )
 
     def plan(draft: Draft) -> Adoption:
-        receipts = Receipts(draft)
-        cut_short = receipts.of(name)
-        earlier = cut_short or receipts.of(follows) or Receipt()
-        filing = Filing(call, draft, within, sorting, receipts.untouched(earlier), receipts.written(earlier))
+        standing = Receipts(draft.store)
+        filing = Filing(
+            call, draft, within, sorting, standing.replaceable(earlier, origin), standing.forgotten(earlier)
+        )
         reply = _account_of(filing, within, slimmed)
-        if draft.empty and not cut_short and all(each.kept is None for each in slimmed):
+        if is_unchanged and not receipts.of(name):
             return reply
-        receipts.give(name, earlier, filing.used, filing.stated)
+        _supersede_imported(draft, after, within)
+        clone.local = filing.local
+        theirs = {each: earlier.made[each] for each in earlier.local_to_others(origin) if each in earlier.made}
+        standing.give(draft, receipt.model_copy(update={"made": filing.made | theirs}))
         reply.status, reply.change = ("planned", None) if dry_run else ("applied", draft.seq)
         return reply
 
     rehearsal = plan(call.draft(call.store.head()))
-    if rehearsal.tokens_after >= rehearsal.tokens_before and not any(file.is_slimmed for file in sorting.files):
+    if rehearsal.tokens_after >= rehearsal.tokens_before and not any(file.is_slimmed for file in read):
         return _left_alone(rehearsal)
-    return rehearsal if dry_run else call.commit(plan, bulk=True)
+    return rehearsal if dry_run or rehearsal.status == "unchanged" else call.commit(plan, bulk=True)
 
 
 @operation("POST /v1/adopt/undo", "owner")
@@ -68,12 +108,80 @@ def unadopt_files(call: Call, name: AdoptionName, *, dry_run: DryRun = False) ->
     """Take back what an adoption gave the brain, but for what another adoption relies on."""
 
     def plan(draft: Draft) -> feed.Undone:
-        receipts = Receipts(draft)
+        receipts = Receipts(draft.store)
         if not receipts.of(name):
             raise NotFound("This brain holds no adoption of that name.")
-        return feed.undo_writes(call, draft, receipts.take_back(name))
+        return feed.undo_writes(call, draft, receipts.take_back(draft, name))
 
     return call.commit(plan, dry_run=dry_run)
+
+
+def _read(files: Sequence[HostFile]) -> list[Instructions]:
+    hosts = {file.path: Instructions(file) for file in files if not file.listed}
+    return [hosts.get(file.path) or Instructions(file, hosts.get(file.imported_by or "")) for file in files]
+
+
+def _version(files: Sequence[HostFile], *, local: bool = False) -> str:
+    """Digest the files that git tracks, or those that it ignores."""
+    texts = sorted(users_text(file.text) for file in files if file.local == local)
+    return digest(*texts) if texts or not local else ""
+
+
+def _holds(earlier: Receipt, files: Sequence[HostFile], origin: str) -> bool:
+    """Tell whether the brain holds these files as they are."""
+    local_version = earlier.clones.get(origin, Clone()).local_version
+    return earlier.versions[-1:] == [_version(files)] and local_version == _version(files, local=True)
+
+
+def _has_news(earlier: Receipt, files: Sequence[HostFile], origin: str) -> bool:
+    """Tell whether the files were edited since their adoption. A clone that has fallen behind undoes no edit."""
+    if not earlier.folder_id or _holds(earlier, files, origin):
+        return False
+    was_current = earlier.clones.get(origin, Clone()).version == earlier.versions[-1]
+    return was_current or _version(files) not in earlier.versions[:-1]
+
+
+def _without_guides(receipts: Receipts, files: Sequence[Instructions], scopes: Sequence[str]) -> Receipt | None:
+    """Find the adoption that slimmed these files, if it wrote no guides, and so no id to know it by."""
+    slimmed = [file for file in files if file.is_slimmed]
+    found = [each for each in receipts.without_guides() if slimmed and receipts.scope_of(each) in scopes]
+    signs = [mending.evidence(slimmed, receipts.written(each)) for each in found]
+    return found[signs.index(max(signs))] if any(signs) else None
+
+
+def _recovered(read: list[Instructions], receipts: Receipts, earlier: Receipt) -> list[Instructions]:
+    """Give each slimmed file that has neither guides nor a backup its text from the brain."""
+    wanting = [file.path for file in read if file.lacks_guides and not file.given.recovered]
+    if not wanting:
+        return read
+    if earlier.folder_id or not earlier.writes:
+        raise mending.lost(wanting[0])
+    texts = mending.from_the_brain([file for file in read if not file.imported_by], receipts.written(earlier))
+    updates = {path: {"recovered": texts.get(path, "")} for path in wanting}
+    return _read([file.given.model_copy(update=updates.get(file.path)) for file in read])
+
+
+def _files_after(sorting: Sorting, slimmed: Sequence[Slimmed]) -> Iterator[HostFile]:
+    """Yield the files as the next adoption will find them."""
+    for file, change in zip(sorting.files, slimmed, strict=True):
+        text, is_listed = change.after(file.given.text), bool(file.imported_by)
+        yield HostFile.model_construct(
+            path=file.path, text=text, imported_by=file.imported_by, listed=is_listed, local=file.local
+        )
+    local = {file.path for file in sorting.files if file.local}
+    for guide in sorting.guides:
+        yield HostFile.model_construct(
+            path=guide.path, text=guide.text, imported_by=guide.source, listed=True, local=guide.source in local
+        )
+
+
+def _supersede_imported(draft: Draft, files: Sequence[HostFile], scope: str) -> None:
+    """A guide that was imported as a page would else be found twice."""
+    guides = {slug_for(file.path.removesuffix(".md")): held for file in files if (held := folder_id_in(file.text))}
+    which = Filter(kinds=[Kind.PAGE], keys=list(guides), scopes=[scope, SHARED], statuses=[Status.ACTIVE])
+    for page in draft.find(which):
+        if folder_id_in(page.text) == guides[page.key]:
+            draft.amend(page, Status.SUPERSEDED)
 
 
 def _account_of(filing: Filing, scope: str, slimmed: list[Slimmed]) -> Adoption:
@@ -84,6 +192,8 @@ def _account_of(filing: Filing, scope: str, slimmed: list[Slimmed]) -> Adoption:
         tokens_before=sorting.tokens_before,
         tokens_after=sum(each.tokens_after for each in slimmed) + _added_to_the_brief(filing, slimmed),
         files=slimmed,
+        guides=sorting.guides,
+        mended=[file.path for file in sorting.files if file.lacks_guides],
         constraints=sorting.pinned,
         unpinned=filing.unpinned,
         no_room=sorting.no_room,
@@ -102,7 +212,8 @@ def _account_of(filing: Filing, scope: str, slimmed: list[Slimmed]) -> Adoption:
 
 def _left_alone(plan: Adoption) -> Adoption:
     files = [
-        each.model_copy(update={"tokens_after": each.tokens_before, "kept": None, "added": ""}) for each in plan.files
+        each.model_copy(update={"tokens_after": each.tokens_before, "kept": None, "added": "", "reworded": {}})
+        for each in plan.files
     ]
     tokens = plan.tokens_before
     return Adoption(status="too_short", scope=plan.scope, tokens_before=tokens, tokens_after=tokens, files=files)
@@ -120,7 +231,7 @@ def _check(files: Sequence[HostFile]) -> None:
 def _added_to_the_brief(filing: Filing, slimmed: Sequence[Slimmed]) -> int:
     """A host's hooks leave out what its files say already."""
     texts = (
-        file.text if after.kept is None else slim(file.text, after.kept, after.added)
+        after.after(file.text)
         for file, after in zip(filing.sorting.files, slimmed, strict=True)
         if not file.imported_by
     )

@@ -3,7 +3,9 @@
 import json
 import secrets
 import shutil
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from pathlib import Path
@@ -11,6 +13,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
+from graphmem.adoption.links import moved_back
 from graphmem.adoption.sections import users_text
 from graphmem.errors import InvalidInput
 from graphmem.hosts.wiring import files
@@ -18,15 +21,21 @@ from graphmem.text.decoding import decode, encode
 
 FOLDER = ".graphmem-backup"
 
-Outcome = Literal["restored", "merged"]
+Outcome = Literal["restored", "merged", "removed"]
+Versions = tuple[bytes | None, bytes]
+"""A file before an adoption, if it was there, and after."""
 
 
 class Record(BaseModel):
-    """It is on disk before the brain is asked. `paths` are the files that are slimmed, once those are known."""
+    """It is on disk before the brain is asked. `paths` are the files that are changed, once those are known.
+
+    `guides` are the files that are made, each with the files that its text came from.
+    """
 
     name: str
     follows: str | None = None
     paths: list[str] | None = None
+    guides: dict[str, list[str]] = {}
 
     @property
     def names(self) -> dict[str, str | None]:
@@ -63,43 +72,80 @@ class Backup:
 
     @classmethod
     def latest(cls, workspace: Path) -> "Backup | None":
-        folders = [each.parent for each in (workspace / FOLDER).glob("*/record.json") if each.parent.name.isdecimal()]
-        return cls(workspace, max(folders, key=lambda each: int(each.name))) if folders else None
+        return next(reversed(cls._standing(workspace)), None)
 
-    def fill(self, versions: Mapping[Path, tuple[bytes, bytes]]) -> None:
-        """With each file, as it is and as it will be."""
+    @classmethod
+    def versions(cls, workspace: Path, path: Path) -> list[tuple[str, str]]:
+        """Return the text of a file before and after each adoption that slimmed it, the oldest first."""
+        copies = ((each._copy(path, "before"), each._copy(path, "after")) for each in cls._standing(workspace))
+        return [(files.text(before), files.text(after)) for before, after in copies if before.is_file()]
+
+    @classmethod
+    def _standing(cls, workspace: Path) -> "list[Backup]":
+        folders = [each.parent for each in (workspace / FOLDER).glob("*/record.json") if each.parent.name.isdecimal()]
+        return [cls(workspace, folder) for folder in sorted(folders, key=lambda each: int(each.name))]
+
+    def fill(self, versions: Mapping[Path, Versions], sources: Mapping[Path, Sequence[Path]]) -> None:
+        """Keep each file as it is and as it will be. `sources` are, for each new guide, the files that it came from."""
+
+        def name(path: Path) -> str:
+            return path.relative_to(self.workspace).as_posix()
+
         for path, (before, after) in versions.items():
             files.write(self._copy(path, "before"), before)
             files.write(self._copy(path, "after"), after)
-        paths = [path.relative_to(self.workspace).as_posix() for path in versions]
-        self._note(self.record().model_copy(update={"paths": paths}))
+        paths = [name(path) for path in versions if path not in sources]
+        guides = {name(path): list(map(name, places)) for path, places in sources.items()}
+        self._note(self.record().model_copy(update={"paths": paths, "guides": guides}))
 
     def record(self) -> Record:
         try:
             record = Record.model_validate_json((self.folder / "record.json").read_bytes())
         except ValidationError:
             raise InvalidInput(f"The record in {self.folder} is damaged. Copy its `.before` files back.") from None
-        if not all((self.workspace / path).resolve().is_relative_to(self.workspace) for path in record.paths or ()):
+        paths = (*(record.paths or ()), *record.guides)
+        if not all((self.workspace / path).resolve().is_relative_to(self.workspace) for path in paths):
             raise InvalidInput(f"The record in {self.folder} names a file outside this folder, so it was not used.")
         return record
 
-    def restore(self, name: str) -> Outcome:
+    def restore(self) -> dict[str, Outcome]:
+        """Put every file back, then remove the guides. An edit to a guide goes into the file that it came from."""
+        record, edits = self.record(), defaultdict(list)
+        for name, sources in record.guides.items():
+            path = self.workspace / name
+            if (now := files.read(path)) and files.text(path) != files.text(self._copy(path, "after")):
+                files.write(self._copy(path, "edited"), now)
+            for source in sources if self._copy(path, "edited").exists() else ():
+                after, edited = (files.text(self._copy(path, stage)) for stage in ("after", "edited"))
+                edits[source].append((moved_back(after, name, source), moved_back(edited, name, source)))
+        outcomes = {name: self._restore(name, edits[name]) for name in record.paths or ()}
+        for name in record.guides:
+            remove(self.workspace / name, self.workspace)
+        return outcomes | dict.fromkeys(record.guides, "removed")
+
+    def _restore(self, name: str, edits: Sequence[tuple[str, str]]) -> Outcome:
         """What has been edited since keeps its edits. graphmem's own blocks stay too, but count as none."""
         path = self.workspace / name
-        before, after = (self._copy(path, stage).read_bytes() for stage in ("before", "after"))
+        before, after = files.read(self._copy(path, "before")), self._copy(path, "after").read_bytes()
         now = files.read(path)
-        if now in (before, after, None):
+        now = after if now is None or now == before else now
+        if now == after and not edits:
+            if before is None:
+                remove(path, self.workspace)
+                return "removed"
             files.write(path, before)
             return "restored"
         if (merged := files.read(self._copy(path, "merged"))) != now:  # else an undo that was cut short did it
-            original = decode(before)
-            lines = _merged(*(decode(data).text.splitlines() for data in (before, after, now or b"")))
+            original = decode(before or b"")
+            lines = original.text.splitlines()
+            for written, found in (*edits, (decode(after).text, decode(now).text)):
+                lines = _merged(lines, written.splitlines(), found.splitlines())
             merged = encode("\n".join(lines) + "\n", original.encoding, original.newline)
             files.write(self._copy(path, "edited"), now)
             files.write(self._copy(path, "merged"), merged)
         files.write(path, merged)
-        found = self._copy(path, "edited").read_bytes()
-        return "restored" if users_text(decode(found).text) == users_text(decode(after).text) else "merged"
+        is_same = users_text(files.text(self._copy(path, "edited"))) == users_text(decode(after).text)
+        return "restored" if is_same and not edits else "merged"
 
     def discard(self) -> None:
         shutil.rmtree(self.folder)
@@ -115,6 +161,14 @@ class Backup:
 
     def _copy(self, path: Path, stage: str) -> Path:
         return self.folder / f"{path.relative_to(self.workspace)}.{stage}"
+
+
+def remove(path: Path, workspace: Path) -> None:
+    """Remove a file that an adoption made, and its folder if nothing else is in it."""
+    path.unlink(missing_ok=True)
+    if path.parent != workspace:
+        with suppress(OSError):
+            path.parent.rmdir()
 
 
 def _merged(original: Sequence[str], slimmed: Sequence[str], edited: Sequence[str]) -> list[str]:

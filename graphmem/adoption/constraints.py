@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from graphmem.adoption import wording
-from graphmem.adoption.plan import HostFile
 from graphmem.adoption.sections import Instructions, Section
 from graphmem.gate.comparison import Relation, compare
 from graphmem.gate.secrets import MASK
@@ -103,11 +102,7 @@ class Constraint:
 def find_constraints(section: Section) -> Iterator[Constraint]:
     settled = section.file.is_slimmed and section.title in slim_file.CONSTRAINTS
     for passage in section.passages:
-        if (
-            MASK in passage.text
-            or passage.words in wording.POINTERS
-            or section.file.leaving.intersection(passage.lines)
-        ):
+        if MASK in passage.text or section.file.leaving.intersection(passage.lines):
             continue
         if settled and passage.is_prose:
             yield Constraint(section, passage, passage.words, Firmness.SAFETY)
@@ -142,16 +137,17 @@ def choose(candidates: Sequence[Constraint], budget: int, so_far: Mapping[Constr
     return chosen
 
 
-def without(text: str, rules: Collection[str]) -> str:
-    """A document, less the sentences that state these hard constraints."""
-    lines: list[str | None] = [*text.split("\n")]
-    for section in Instructions(HostFile(path="crystal", text=text)).sections:
+def without(file: Instructions, rules: Collection[str]) -> dict[int, str | None]:
+    """Return the edits, by line, that take the sentences of these hard constraints out of a file."""
+    lines: dict[int, str | None] = {}
+    for section in file.sections if rules else ():
         for rule in (each for each in find_constraints(section) if each.text in rules and each.passage.is_prose):
             passage, stated = rule.passage, plain(rule.text.replace(" — ", " | "))
-            rest = [each for each in wording.sentences(passage.plain) if each.replace(" — ", " | ") not in stated]
-            left = "- " * (passage.form == "item") + wording.joined(rest) if rest else None
-            lines[passage.first - 1 : passage.lines[-1]] = [left, *[None] * (len(passage.lines) - 1)]
-    return "\n".join(line for line in lines if line is not None)
+            said = wording.sentences(passage.words)
+            rest = [each for each in said if plain(each).replace(" — ", " | ") not in stated]
+            lines |= dict.fromkeys(passage.lines)
+            lines[passage.first] = passage.bullet + wording.joined(rest) if rest else None
+    return lines
 
 
 def forbids(sentence: str) -> bool:

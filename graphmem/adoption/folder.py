@@ -8,18 +8,19 @@ from typing import Protocol, Self, TypeVar
 
 from pydantic import BaseModel, Field
 
+from graphmem.adoption import tracking
 from graphmem.adoption.adopting import adopt_files, unadopt_files
-from graphmem.adoption.backup import FOLDER, Backup, Outcome, Record
-from graphmem.adoption.host_files import HostFiles
-from graphmem.adoption.plan import Adoption, slim
+from graphmem.adoption.backup import FOLDER, Backup, Outcome, Record, Versions, remove
+from graphmem.adoption.host_files import HostFiles, has_guides
+from graphmem.adoption.plan import Adoption, GuideFolder
 from graphmem.errors import Conflict, GraphmemError, InvalidInput, NotFound, Unavailable
-from graphmem.graph.scopes import SHARED
 from graphmem.hosts.project import project_of
 from graphmem.hosts.wiring import files
 from graphmem.memory import feed
 from graphmem.operation import Performer
 from graphmem.text.decoding import decode, encode
 from graphmem.workspace.adopted import note_adoption
+from graphmem.workspace.batches import origin_of
 
 
 class Brain(Performer, Protocol):
@@ -30,7 +31,9 @@ AnyBrain = TypeVar("AnyBrain", bound=Brain)
 
 
 class Restored(BaseModel):
-    files: dict[str, Outcome] = Field(description="A file is `merged` if it had been edited since: it keeps the edits.")
+    files: dict[str, Outcome] = Field(
+        description="`merged`: it keeps the edits made since. `removed`: the adoption made it."
+    )
     brain: feed.Undone | None = Field(description="Null if this brain does not hold that adoption.")
     backup: str | None = Field(description="If it is kept: it holds the edited files as they were found.")
 
@@ -41,15 +44,26 @@ def adopt(brain: Brain, folder: str | Path, *, apply: bool, scope: str | None) -
     if not read.found:
         causes = "".join(f" {each.path}: {each.cause}" for each in read.ignored)
         raise NotFound(f"{workspace} has no AGENTS.md, CLAUDE.md or other file that a host loads.{causes}")
-    if scope in (None, "project") and (project := project_of(workspace)):
-        scope = f"project:{project}"
-    arguments = {"files": [each.file.model_dump() for each in read.found], "scope": scope or SHARED}
+    guides = tracking.guide_folder(workspace)
+    arguments = _arguments(workspace, read, scope) | {"guides": guides.model_dump()}
     if apply:
-        adoption = _apply(brain, workspace, read, arguments)
+        adoption = _apply(brain, workspace, read, guides, arguments)
     else:
         adoption = brain.perform(adopt_files, {**arguments, **Backup.next_record(workspace).names, "dry_run": True})
+        adoption.unignored = tracking.exceptions(workspace, guides, _tracked(adoption, guides))
     adoption.ignored = read.ignored
     return adoption
+
+
+def take_in_edits(brain: Brain, folder: str | Path) -> None:
+    """Bring the brain up to date with the guides of a folder that it has adopted, in any clone. No file is changed."""
+    workspace = Path(folder).expanduser().resolve()
+    if not workspace.is_dir() or not has_guides(workspace):
+        return
+    read = HostFiles.read(workspace)
+    brain.perform(
+        adopt_files, {**_arguments(workspace, read, None), **Backup.next_record(workspace).names, "brain_only": True}
+    )
 
 
 def undo(brain: Brain, folder: str | Path) -> Restored:
@@ -59,7 +73,7 @@ def undo(brain: Brain, folder: str | Path) -> Restored:
     record = backup.record()
     _take_back(brain, record, dry_run=True)  # so that a caller who may not undo it changes no file either
     with _reporting("Run it again when that is mended."):
-        outcomes = {path: backup.restore(path) for path in record.paths or ()}
+        outcomes = backup.restore()
         undone = _take_back(brain, record)
         is_kept = "merged" in outcomes.values()
         (backup.retire if is_kept else backup.discard)()
@@ -79,13 +93,29 @@ def _workspace(folder: str | Path) -> Path:
     return path
 
 
+def _arguments(workspace: Path, read: HostFiles, scope: str | None) -> dict[str, object]:
+    project = f"project:{name}" if (name := project_of(workspace)) else None
+    return {
+        "files": [each.file.model_dump() for each in read.found],
+        "scope": project if scope == "project" and project else scope,
+        "default_scope": project,
+        "origin": origin_of(workspace),
+    }
+
+
+def _tracked(adoption: Adoption, folder: GuideFolder) -> list[str]:
+    return [guide.path for guide in adoption.guides if guide.path.startswith(f"{folder.name}/")]
+
+
 def _check_writable(workspace: Path, read: HostFiles) -> None:
     for path in (workspace, *(place for each in read.found if not each.file.imported_by for place in each.places)):
         if not os.access(path, os.W_OK):
             raise InvalidInput(f"{path} is read-only, so nothing was changed. Make it writable first.")
 
 
-def _apply(brain: Brain, workspace: Path, read: HostFiles, arguments: Mapping[str, object]) -> Adoption:
+def _apply(
+    brain: Brain, workspace: Path, read: HostFiles, guides: GuideFolder, arguments: Mapping[str, object]
+) -> Adoption:
     """The backup's record comes first, so that `undo` finds an adoption however it was cut short."""
     _check_writable(workspace, read)
     _take_back(brain, Backup.next_record(workspace), dry_run=True)  # a caller who may not adopt leaves no record
@@ -96,8 +126,13 @@ def _apply(brain: Brain, workspace: Path, read: HostFiles, arguments: Mapping[st
         adoption = brain.perform(adopt_files, {**arguments, **record.names})
         if adoption.status == "applied":
             with _reporting("Nothing was changed."):
-                note_adoption(workspace, [each.path for each in adoption.files], adoption.scope)
-                _slim(backup, read, adoption)
+                note_adoption(
+                    workspace,
+                    [each.path for each in adoption.files] + [each.path for each in adoption.guides],
+                    adoption.scope,
+                )
+                adoption.unignored = tracking.exceptions(workspace, guides, _tracked(adoption, guides))
+                _slim(backup, read, guides, adoption)
             adoption.backup = str(backup.folder)
             return adoption
     except GraphmemError:
@@ -108,27 +143,54 @@ def _apply(brain: Brain, workspace: Path, read: HostFiles, arguments: Mapping[st
     return adoption
 
 
-def _slim(backup: Backup, read: HostFiles, adoption: Adoption) -> None:
-    """All of the files or none, and none before its backup is on disk."""
-    versions: dict[Path, tuple[bytes, bytes]] = {}
-    for found, slimmed in zip(read.found, adoption.files, strict=True):
-        if slimmed.kept is not None:
-            was = decode(found.data)
-            after = encode(slim(was.text, slimmed.kept, slimmed.added), was.encoding, was.newline)
-            versions |= dict.fromkeys(found.places, (found.data, after))
+def _slim(backup: Backup, read: HostFiles, guides: GuideFolder, adoption: Adoption) -> None:
+    """Write all of the files or none, and none before its backup is on disk."""
+    workspace, versions = backup.workspace, _versions(backup.workspace, read, guides, adoption)
     for path, (before, _) in versions.items():
         if files.read(path) != before:
             raise Conflict(f"{path} has just been edited, so nothing was changed. Try again.")
-    backup.fill(versions)
+    places = {each.file.path: each.places for each in read.found}
+    sources = {workspace / guide.path: places[guide.source] for guide in adoption.guides}
+    backup.fill(versions, sources)
     written = []
     try:
-        for path, (_, after) in versions.items():
+        for path, (before, after) in versions.items():
             files.write(path, after)
             written.append(path)
-    except OSError:
-        for path in written:
-            files.write(path, versions[path][0])
+            if before is None:  # as readable as the file that its text came from
+                path.chmod(sources.get(path, read.found[0].places)[0].stat().st_mode & 0o666)
+        tracking.check_tracked(workspace, _tracked(adoption, guides))
+    except (OSError, Conflict):
+        for path in reversed(written):
+            if (before := versions[path][0]) is None:
+                remove(path, workspace)
+            else:
+                files.write(path, before)
         raise
+
+
+def _versions(workspace: Path, read: HostFiles, guides: GuideFolder, adoption: Adoption) -> dict[Path, Versions]:
+    """Return each file to write, in an order that loses and leaks nothing if the writing is cut short."""
+    versions: dict[Path, Versions] = {}
+    for_git = {workspace / tracking.IGNORE_FILE: adoption.unignored}
+    if any(guide.path.startswith(f"{guides.local}/") for guide in adoption.guides):
+        local = workspace / guides.local / tracking.IGNORE_FILE
+        for_git[local] = [] if files.text(local).split() == ["*"] else ["*"]
+    for path, lines in for_git.items():
+        if lines:
+            versions[path] = files.read(path), tracking.with_lines(path, lines)
+    found = {each.file.path: each for each in read.found}
+    for guide in adoption.guides:
+        path = workspace / guide.path
+        before = files.read(path) if guide.path in guides.taken else None
+        versions[path] = before, before or encode(guide.text, "utf-8", decode(found[guide.source].data).newline)
+    for slimmed in adoption.files:
+        data = found[slimmed.path].data
+        if slimmed.kept is not None or slimmed.reworded:
+            was = decode(data)
+            after = encode(slimmed.after(was.text), was.encoding, was.newline)
+            versions |= dict.fromkeys(found[slimmed.path].places, (data, after))
+    return versions
 
 
 def _take_back(brain: Brain, record: Record, *, dry_run: bool = False) -> feed.Undone | None:

@@ -1,18 +1,23 @@
-"""Finding the files of a folder that hosts put in every prompt."""
+"""Find the files of a folder that hosts put in every prompt, and those that their routing tables name."""
 
+import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from graphmem.adoption import mending
+from graphmem.adoption.backup import Backup
 from graphmem.adoption.plan import LARGEST_FILE, HostFile
 from graphmem.errors import InvalidInput
-from graphmem.memory.private_passages import private_passages
+from graphmem.memory.private_passages import private_lines
 from graphmem.text.decoding import clean, decode
 from graphmem.text.front_matter import is_private_note, split_front_matter
 from graphmem.text.host_files import HOMES, imports_in, is_loaded_by_hosts
 from graphmem.text.outline import hide_code
-from graphmem.text.passages import read_passages
+from graphmem.text.slim_file import folder_id_in, lacks_guides, listed_files
+from graphmem.workspace.git_ignores import ignored_by_git
 from graphmem.workspace.importing import Passed
 
 _READ_WHEN_CALLED_FOR = ("heartbeat.md", "bootstrap.md")
@@ -47,58 +52,103 @@ class HostFiles:
         files = cls(folder)
         for path in _candidates(folder):
             files._add(path)
-        for each in files.found:  # which grows as imports are followed
-            files._follow_imports(each)
+        for each in files.found:  # which grows as tables and imports are followed
+            if not each.file.imported_by:
+                files._recover(each)
+                files._follow_table(each)
+            if not each.file.listed:
+                files._follow_imports(each)
+        files._mark_local()
         return files
 
-    def _add(self, path: Path, imported_by: str | None = None) -> Found | None:
+    def _add(self, path: Path, imported_by: str | None = None, *, listed: bool = False) -> Found | None:
         name, real = clean(path.relative_to(self.folder).as_posix()), path.resolve()
         if real not in self._seen:
             self._seen[real] = None
             try:
-                self._seen[real] = self._read(name, real, imported_by)
+                self._seen[real] = self._read(name, real, imported_by, listed=listed)
             except (InvalidInput, OSError) as error:
                 cause = error.detail if isinstance(error, InvalidInput) else f"It cannot be read: {error.strerror}."
                 self.ignored.append(Passed(path=name, cause=cause))
         return self._seen[real]
 
-    def _read(self, name: str, real: Path, imported_by: str | None) -> Found:
+    def _read(self, name: str, real: Path, imported_by: str | None, *, listed: bool) -> Found:
         if not real.is_relative_to(self.folder):
             raise InvalidInput("It is a link out of this folder, and other folders may share what it points to.")
         if real.stat().st_size > 4 * LARGEST_FILE or len(text := decode(data := real.read_bytes()).text) > LARGEST_FILE:
             raise InvalidInput(f"It holds over {LARGEST_FILE:,} characters. `graphmem import` takes it as a page.")
-        if cause := _why_not(name, text):
-            raise InvalidInput(cause)
-        if imported_by and private_passages(text, read_passages(text)):
-            raise InvalidInput("Some of it is private, so it stays imported.")
+        if not (listed and folder_id_in(text)):
+            if cause := _why_not(name, text):
+                raise InvalidInput(cause)
+            if imported_by and not listed and private_lines(text):
+                raise InvalidInput("Some of it is private, so it stays imported.")
+            if imported_by and ignored_by_git(self.folder, [real, (self.folder / imported_by).resolve()]) == {real}:
+                raise InvalidInput(f"Git ignores it, and tracks {imported_by}, which would get its rules.")
         twin = next((each for each in self.found if each.data == data and each.places[0].parent == real.parent), None)
         if twin and not imported_by:
             twin.places.append(real)
             return twin
-        self.found.append(Found(HostFile(path=name, text=text, imported_by=imported_by), data, [real]))
+        self.found.append(Found(HostFile(path=name, text=text, imported_by=imported_by, listed=listed), data, [real]))
         return self.found[-1]
+
+    def _recover(self, found: Found) -> None:
+        if lacks_guides(found.file.text):
+            versions = [pair for pair in Backup.versions(self.folder, found.places[0]) if lacks_guides(pair[1])]
+            found.file.recovered = mending.from_backups(found.file, versions)
+
+    def _follow_table(self, slimmed: Found) -> None:
+        for name in listed_files(slimmed.file.text):
+            path = Path(os.path.normpath((self.folder / slimmed.file.path).parent / name))
+            if path.is_relative_to(self.folder) and path.suffix.lower() == ".md":
+                self._add(path, slimmed.file.path, listed=True)
 
     def _follow_imports(self, importer: Found) -> None:
         """An ordinary document, such as the README, is adopted and no longer imported. It is never slimmed."""
         file = importer.file
-        for number, line in enumerate(hide_code(file.text).split("\n"), 1):
+        private = set().union(*private_lines(file.whole_text)) if imports_in(file.whole_text) else set()
+        for number, line in enumerate(hide_code(file.whole_text).split("\n"), 1):
             targets = [path for name in imports_in(line) if (path := _imported(importer.places[0].parent, name))]
             if not targets:
                 continue
-            if all(each.is_relative_to(self.folder) and each.suffix.lower() == ".md" for each in targets):
+            are_ours = all(each.is_relative_to(self.folder) and each.suffix.lower() == ".md" for each in targets)
+            if are_ours and number not in private:
                 loader = file.imported_by or file.path
                 added = [
                     self._add(each, None if self._is_hidden(each) and not file.imported_by else loader)
                     for each in targets
                 ]
-                if all(each and each.file.imported_by for each in added):
+                documents = [each.file.path for each in added if each and each.file.imported_by]
+                host = next(each.file for each in self.found if each.file.path == loader)
+                host.documents = dict.fromkeys(documents, number if host is file else 0) | host.documents
+                if len(documents) == len(added):
                     file.leaving.append(number)
                     continue
             file.staying.append(number)
 
+    def _mark_local(self) -> None:
+        ignored = ignored_by_git(self.folder, [place for each in self.found for place in each.places])
+        local = {each.file.path for each in self.found if ignored.issuperset(each.places)}
+        for file in (each.file for each in self.found):
+            file.local = (file.imported_by or file.path) in local
+
     def _is_hidden(self, path: Path) -> bool:
         """Such as `.claude/style.md`, which is there for the host alone."""
         return path.relative_to(self.folder).parts[0].startswith(".")
+
+
+def has_guides(folder: Path) -> bool:
+    """Tell whether any instruction file of a folder has a routing table."""
+    return any(map(listed_files, instruction_texts(folder).values()))
+
+
+def instruction_texts(folder: Path) -> dict[Path, str]:
+    """Read each instruction file of a folder that can be read."""
+    texts = {}
+    for path in _candidates(folder):
+        with suppress(InvalidInput, OSError):
+            if path.stat().st_size <= 4 * LARGEST_FILE:
+                texts[path] = decode(path.read_bytes()).text
+    return texts
 
 
 def _candidates(folder: Path) -> Iterator[Path]:

@@ -63,7 +63,13 @@ def _traits(subject: Subject, section: Section) -> Iterator[Trait]:
     by_file = _FILES.get(section.file.name.lower()) == subject and len(section.titles) < 2
     if section.file.name.lower() == "soul":  # past its first heading, it tells how to work
         by_file &= section in [each for each in section.file.sections if each.prose][:2]
-    if section.file.is_slimmed and section.title in (*slim_file.CONSTRAINTS, *slim_file.ELSEWHERE):
+    ours = slim_file.IDENTITY if subject == "identity" else slim_file.PROFILE
+    is_listed = section.file.is_slimmed and section.title in ours
+    if (
+        section.file.is_slimmed
+        and not is_listed
+        and (section.title in slim_file.HEADINGS or section.file.listed_under(ours))
+    ):
         return
     for passage in section.prose:
         about = by_heading or by_file or (subject == "identity" and _YOU_ARE.match(passage.plain))
@@ -71,7 +77,7 @@ def _traits(subject: Subject, section: Section) -> Iterator[Trait]:
         is_free = MASK not in passage.text and section.file.leaving.isdisjoint(passage.lines)
         is_advice = subject == "profile" and passage.form == "text" and _TO_THE_AGENT.search(passage.plain)
         if about and is_free and not says_nothing and not is_advice:
-            yield Trait(section, passage, passage.words if section.file.is_slimmed else _gist(passage))
+            yield Trait(section, passage, passage.words if is_listed else _gist(passage))
 
 
 def _gist(passage: Passage) -> str:

@@ -1,12 +1,13 @@
 """Where each passage goes, and what is left in the files."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
 
-from graphmem.adoption import advice, constraints, genes, topics, wording
+from graphmem.adoption import advice, constraints, copies, genes, topics
 from graphmem.adoption.constraints import Constraint, Firmness
 from graphmem.adoption.genes import GeneDraft
-from graphmem.adoption.plan import Place, Slimmed, slim
+from graphmem.adoption.guides import Layout
+from graphmem.adoption.plan import Guide, Place, Slimmed
 from graphmem.adoption.portraits import Trait, portrait
 from graphmem.adoption.sections import Instructions, Section, users_tokens
 from graphmem.call import Call
@@ -20,15 +21,28 @@ _FOR_CONSTRAINTS = 0.7  # of what is left when the portraits and routes have the
 _ROUTE_TOKENS, _FOR_ROUTES = 11, 0.04
 _FRAMES = 50  # the brief's tags and headings
 _SAME_SUBJECT = 0.85
+_LEAST_GAIN = 2  # tokens that leave a file, for each that its routing table adds
 
 
 class Sorting:
-    """It does not depend on what the brain holds, and writes nothing."""
+    """It writes nothing. `known` are the rules that the guides held at the last adoption, if the brain knows of one.
 
-    def __init__(self, call: Call, files: Sequence[Instructions], *, private: bool) -> None:
-        self._call, self.files = call, files
-        self.tokens_before = sum(users_tokens(file.original) for file in files)
-        self._budget = max(int(_RESIDENT * self.tokens_before), _LEAST_BUDGET)
+    Only a rule that is new there may become a hard constraint, so that adopting a clone changes no file.
+    """
+
+    def __init__(
+        self,
+        call: Call,
+        files: Sequence[Instructions],
+        layouts: Mapping[Instructions, Layout],
+        known: Collection[str] | None,
+        *,
+        private: bool,
+    ) -> None:
+        self._call, self.files, self._layouts = call, files, layouts
+        self._tokens = {file: 0 if file.is_listed else users_tokens(file.given.text) for file in files}
+        self.tokens_before = sum(self._tokens.values())
+        self._budget = max(int(_RESIDENT * sum(users_tokens(file.text) for file in files)), _LEAST_BUDGET)
         sections = [section for file in files for section in file.sections]
         self.repeats = _repeats(sections)
         self._settled = {each for file in files for each in file.settled}
@@ -40,8 +54,23 @@ class Sorting:
 
         rules = [found for section in sections for found in constraints.find_constraints(section)]
         safety = {each.passage for each in rules if each.firmness == Firmness.SAFETY}
-        self.identity, self.profile = portrait("identity", sections, safety), portrait("profile", sections, safety)
-        self._in_portraits = {each.passage for each in self.identity + self.profile}
+        self._gaining = {file for file in layouts if self._gains(file, safety)}
+        resident = [each for each in sections if not each.file.is_listed]
+        self.identity, self.profile = portrait("identity", resident, safety), portrait("profile", resident, safety)
+        moved = [each for each in sections if each.file.is_listed]
+        traits = (
+            *self.identity,
+            *self.profile,
+            *portrait("identity", moved, safety),
+            *portrait("profile", moved, safety),
+        )
+        stated = copies.stated_in(files)
+        restated = {each for each in rules if copies.key_of(each) in stated and each.passage not in self._settled}
+        self._said_already = {each.passage for each in traits} | {each.passage for each in restated}
+        old = {
+            each for each in rules if each.section.file.is_listed and (known is None or copies.key_of(each) in known)
+        }
+        rules = [each for each in rules if each not in restated and each not in old]
         self.constraints: dict[Constraint, str] = {}
         self.genes: list[GeneDraft] = []
         self.no_room: list[str] = []
@@ -69,33 +98,66 @@ class Sorting:
         places |= {each: "file" for file in self.files for each in file.passages if file.must_stay(each)}
         return places | {each: "private" for file in self.files for each in file.private}
 
+    @property
+    def guides(self) -> list[Guide]:
+        return [guide for file, layout in self._layouts.items() if self._is_rewritten(file) for guide in layout.guides]
+
     def slimmed(self, file: Instructions) -> Slimmed:
-        before, kept, added = users_tokens(file.original), file.kept_lines(), self._added(file)
-        if file.imported_by or file.settled.issuperset(file.passages):
-            after = 0 if file.imported_by else before
-            return Slimmed(path=file.path, tokens_before=before, tokens_after=after, kept=None, added="")
-        after = users_tokens(slim(file.original, kept, added))
-        return Slimmed(path=file.path, tokens_before=before, tokens_after=after, kept=kept, added=added)
+        before = self._tokens[file]
+        reworded = file.reworded if file.is_guide or not file.imported_by else {}
+        reply = Slimmed(path=file.path, tokens_before=before, tokens_after=0, kept=None, added="", reworded=reworded)
+        if self._is_rewritten(file):
+            reply.kept, reply.added = file.kept_lines(), self._added(file)
+        if not file.imported_by:
+            reply.tokens_after = users_tokens(reply.after(file.given.text))
+        return reply
+
+    def _gains(self, file: Instructions, staying: Collection[Passage]) -> bool:
+        """A short file is left whole, as a routing table would take as many tokens as it saves."""
+        if file.leaving or file.lacks_guides:
+            return True
+        rows = self._layouts[file].rows
+        table = rows if file.is_slimmed else slim_file.write_table(rows, chinese=file.is_chinese)
+        moving = (
+            each for each in file.passages if not (each in staying or each in file.settled or file.must_stay(each))
+        )
+        return bool(rows) and count_tokens(file.text_of(moving)) > _LEAST_GAIN * count_tokens("\n".join(table))
+
+    def _is_rewritten(self, file: Instructions) -> bool:
+        from_guides = (each.section.file for each in self.constraints if each.section.file.is_listed)
+        return file in self._gaining or any(each.imported_by == file.path for each in from_guides)
 
     def _added(self, file: Instructions) -> str:
-        def bullets(found: Iterable[Trait | Constraint]) -> list[str]:
-            own = (each for each in found if file.path in (each.section.file.path, each.section.file.imported_by))
-            return list(
-                dict.fromkeys(f"- {each.text}" for each in own if not each.section.file.must_stay(each.passage))
+        def lines(headings: Sequence[str], found: Iterable[Trait | Constraint]) -> list[str]:
+            """What stands under the heading stays as it is written."""
+            old = (each for each in file.listed_under(headings) if each.form != "heading" and not file.must_stay(each))
+            new = (
+                f"- {each.text}"
+                for each in found
+                if (source := each.section.file) is file
+                or source.imported_by == file.path
+                or source.path in file.documents
+                if each.passage not in self._settled and not source.must_stay(each.passage)
             )
+            return list(filter(None, [file.text_of(old), *dict.fromkeys(new)]))
 
-        language = wording.is_chinese(file.text)
-        lists = {
-            slim_file.IDENTITY[language]: bullets(self.identity),
-            slim_file.PROFILE[language]: bullets(self.profile),
-            slim_file.CONSTRAINTS[language]: bullets(self.constraints),
+        parts = {
+            slim_file.IDENTITY: lines(slim_file.IDENTITY, self.identity),
+            slim_file.PROFILE: lines(slim_file.PROFILE, self.profile),
+            slim_file.CONSTRAINTS: lines(slim_file.CONSTRAINTS, self.constraints),
+            slim_file.ELSEWHERE: self._table(file),
         }
-        parts = {**lists, slim_file.ELSEWHERE[language]: [wording.POINTERS[language]]}
-        return "\n\n".join("\n".join([f"## {heading}", *lines]) for heading, lines in parts.items() if lines)
+        return "\n\n".join("\n".join([f"## {names[file.is_chinese]}", *body]) for names, body in parts.items() if body)
+
+    def _table(self, file: Instructions) -> list[str]:
+        new = self._layouts[file].rows if self._is_rewritten(file) else []
+        rows = [*(each.text for each in file.rows if not file.must_stay(each)), *new]
+        return slim_file.write_table(rows, chinese=file.is_chinese) if rows else []
 
     def _pages(self, fresh: Sequence[Section], sections: Sequence[Section]) -> list[topics.Topic]:
         """All that no crystal's source holds whole, but for the headings that only stand above others."""
-        above = {each for section in sections for each in (*section.trail[:-1], section.file.title)}
+        above = {each for section in sections for each in section.trail[:-1]}
+        above |= {each for section in sections for each in section.trail if section.file.is_title(each)}
         rest = [each for each in fresh if each not in self._guidance or not self.strategy_of(each)]
         return topics.group([each for each in rest if _has_content(each) or each.trail[-1] not in above], len(rest))
 
@@ -103,7 +165,7 @@ class Sorting:
         """Room goes first to the hard constraints, then to genes, and then to the prohibitions that no gene took."""
         self._keep([each for each in rules if each.firmness > Firmness.FIRM], _FOR_CONSTRAINTS)
         self.genes = self._draft_genes(guidance)
-        taken = {each for draft in self.genes for each in draft.passages + draft.warned} | self._in_portraits
+        taken = {each for draft in self.genes for each in draft.passages + draft.warned} | self._said_already
         left = [each for each in rules if each.passage not in taken]
         self._keep(left, 1)
         self.constraints = {each: self.constraints[each] for each in rules if each in self.constraints}  # as written
@@ -114,21 +176,26 @@ class Sorting:
         self.constraints = constraints.choose(rules, int(share * self._room()), self.constraints)
 
     def _room(self) -> int:
-        """What the files hold is counted in the brief too, as a host without hooks is given both in full."""
+        """What the files hold is counted in the brief too, as a host without hooks is given both in full.
+
+        The routing table takes no room from the rules.
+        """
         lines = [
             *self.pinned,
             *(each.text for each in self.identity + self.profile),
             *(each.text for each in self.genes),
         ]
         in_brief = sum(count_tokens(line) + 2 for line in lines) + _ROUTE_TOKENS * len(self.crystals) + _FRAMES
-        in_files = sum(self.slimmed(file).tokens_after for file in self.files)
+        in_files = sum(
+            self.slimmed(file).tokens_after - count_tokens("\n".join(self._table(file))) for file in self._layouts
+        )
         return min(self._budget - in_files, self._call.settings.brief_tokens) - in_brief
 
     def _is_advice(self, text: str) -> bool:
         return self._call.gate.judge.judge(text).best_layer != "knowledge"
 
     def _draft_genes(self, sections: Sequence[Section]) -> list[GeneDraft]:
-        resident = {each.passage for each in self.constraints} | self._in_portraits
+        resident = {each.passage for each in self.constraints} | self._said_already
         drafts = genes.draft_genes(sections, resident | self._settled, self._room())
         genes.attach_warnings(drafts, sections, resident, partial(self._nearest, drafts))
         return drafts

@@ -1,12 +1,12 @@
 """Sections into documents: what tells an agent how to work is a crystal, and what it may look up is a page."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from graphmem.adoption import wording
-from graphmem.adoption.sections import Section
+from graphmem.adoption.sections import Instructions, Section
 from graphmem.memory.statements import short_key
 from graphmem.text.crystal import cues, extract, rules_in
 from graphmem.text.generated import with_fields
@@ -21,7 +21,7 @@ _LONGEST_CODE = 150
 
 @dataclass(eq=False)
 class Topic:
-    """Sections of one file that make one document."""
+    """Sections of one file, or of its guides, that make one document."""
 
     title: str
     sections: list[Section] = field(default_factory=list)
@@ -32,16 +32,28 @@ class Topic:
 
     @cached_property
     def text(self) -> str:
-        return self.sections[0].file.text_of(self.passages()) + "\n"
+        return self.text_of(self.passages())
 
     def passages(
         self, pick: Callable[[Section], Iterable[Passage]] = lambda section: section.passages
     ) -> list[Passage]:
         """These of each section, with the headings and leads that they stand under."""
-        picked = (each for section in self.sections for each in pick(section))
-        return sorted(
-            {above for each in picked for above in (*each.trail, *each.leads, each)}, key=lambda each: each.first
-        )
+        picked = ((section, each) for section in self.sections for each in pick(section))
+        found = {above for section, each in picked for above in (*section.trail, *each.leads, each)}
+        return [each for file in self._files for each in file.passages if each in found]
+
+    def text_of(self, passages: Collection[Passage]) -> str:
+        """Each guide repeats its file's title, and this says it once."""
+        wanted, parts = set(passages), list[str]()
+        for file in self._files:
+            own = [each for each in file.passages if each in wanted]
+            titles = [each for each in own if file.is_title(each)][not parts :]
+            parts += filter(None, [file.text_of([each for each in own if each not in titles])])
+        return "\n\n".join(parts) + "\n"
+
+    @property
+    def _files(self) -> list[Instructions]:
+        return list(dict.fromkeys(section.file for section in self.sections))
 
 
 def is_guidance(section: Section, judge: Callable[[str], bool]) -> bool:
@@ -76,7 +88,7 @@ def group(sections: Sequence[Section], most: int) -> list[Topic]:
     """By their outermost heading. The `most` largest get a document each, and the others one for each file."""
     by_heading: dict[tuple[str, str], list[Section]] = defaultdict(list)
     for section in sections:
-        by_heading[section.file.path, section.titles[0] if section.titles else ""].append(section)
+        by_heading[section.file.source, section.titles[0] if section.titles else ""].append(section)
     sizes = {key: sum(count_tokens(each.text) for each in run) for key, run in by_heading.items() if key[1]}
     largest = {key for key in sorted(sizes, key=lambda key: -sizes[key])[:most] if sizes[key] >= _LEAST_TOPIC}
     topics: dict[tuple[str, str], Topic] = {}
@@ -89,5 +101,5 @@ def group(sections: Sequence[Section], most: int) -> list[Topic]:
 def crystal_text(topic: Topic, kept: Sequence[Passage]) -> str:
     headings = list(dict.fromkeys(section.titles[-1] for section in topic.sections if section.titles))
     summary = ("、" if wording.is_chinese("".join(headings)) else ", ").join(headings[:5]) or topic.title
-    text = with_fields(topic.sections[0].file.text_of(kept) + "\n", {"title": topic.title, "summary": summary})
+    text = with_fields(topic.text_of(kept), {"title": topic.title, "summary": summary})
     return text.replace("---\n", f"---\n{FIELD}: true\n", 1)

@@ -9,12 +9,6 @@ from graphmem.text.crystal.rules import wording as own_voice
 from graphmem.text.sentences import whole_sentences
 from graphmem.text.words import CJK, UNIT
 
-# Each in English, then Chinese.
-POINTERS = (
-    "`recall` it from graphmem before each task, or else read it in `.graphmem-backup/`.",
-    "每个任务前先用 graphmem 的 `recall`；没有此工具则读 `.graphmem-backup/` 里的全文。",
-)
-
 _CHINESE = re.compile(f"[{CJK}]")
 _EXCEPTION = re.compile(r"\b(?:unless|except|exception|only|otherwise|instead)\b|除非|例外|除了|仅当|只有|否则", re.I)
 _BAN = re.compile(

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import get_args
 
 from graphmem.errors import InvalidInput
+from graphmem.lint.adoptions import files_without_guides
 from graphmem.lint.brain import lint_brain
 from graphmem.lint.folder import folder_problems
 from graphmem.lint.problems import Code, Problems
@@ -18,6 +19,7 @@ CODES: tuple[str, ...] = get_args(Code)
 def lint(brain: Performer, folder: str | Path | None = None, *, ignore: Collection[str] = ()) -> Problems:
     if unknown := set(ignore) - set(CODES):
         raise InvalidInput(f"There is no check {min(unknown)!r}. There are: {', '.join(CODES)}.")
-    found = [*(folder_problems(brain, folder) if folder is not None else ()), *brain.perform(lint_brain, {}).findings]
+    in_folder = () if folder is None else (*folder_problems(brain, folder), *files_without_guides(folder))
+    found = [*in_folder, *brain.perform(lint_brain, {}).findings]
     kept = (each for each in found if each.code not in ignore)
     return Problems(findings=sorted(kept, key=lambda each: CODES.index(each.code)))

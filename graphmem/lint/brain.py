@@ -12,6 +12,7 @@ from graphmem.graph.links import LinkType
 from graphmem.graph.names import name_key, path_key
 from graphmem.graph.nodes import DOCUMENTS, Kind, Node, Status
 from graphmem.graph.scopes import reach
+from graphmem.lint.adoptions import adoptions_without_guides
 from graphmem.lint.problems import Problem, Problems
 from graphmem.memory import gene_lint, steering
 from graphmem.memory.crystals import stale_crystals
@@ -34,7 +35,13 @@ def lint_brain(call: Call) -> Problems:
     pages = call.store.find(Filter(kinds=DOCUMENTS, scopes=call.caller.scopes, statuses=[Status.ACTIVE]), whole=False)
     routes = steering.visible(call, Kind.ROUTE)
     checks = _conflicts(call), _genes(call), _routes(call, routes), _stale(call), _budget(call), _links(call, pages)
-    return Problems(findings=[problem for check in (*checks, _orphans(call, pages, routes)) for problem in check])
+    return Problems(
+        findings=[
+            problem
+            for check in (*checks, _orphans(call, pages, routes), adoptions_without_guides(call))
+            for problem in check
+        ]
+    )
 
 
 def _conflicts(call: Call) -> Iterator[Problem]:

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 Code = Literal[  # the gravest first
     "conflict",
     "unreadable",
+    "no_guides",
     "out_of_step",
     "untriggered",
     "route_to_nothing",

@@ -1,11 +1,13 @@
 """The start of a session, or of what is left of one after its host has compacted it."""
 
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated
 
 from pydantic import BaseModel, Field
 
 from graphmem.call import Call
 from graphmem.graph.nodes import Kind, Status
+from graphmem.memory.adopted_guides import edited_guides
 from graphmem.memory.arguments import SessionId
 from graphmem.memory.handoffs import Handoff, current_handoff, handoff_of
 from graphmem.operation import operation
@@ -14,6 +16,8 @@ from graphmem.recall.briefing import Brief, brief_without, standing
 from graphmem.recall.context import Loaded, Opening
 from graphmem.recall.items import fit, marks, new_packet_id, render
 from graphmem.store.port import Filter
+from graphmem.text.frames import frame, one_line
+from graphmem.text.slim_file import lacks_guides
 from graphmem.text.tokens import count_tokens
 
 _HANDOFF_TOKENS = 400
@@ -24,6 +28,10 @@ HostsOwn = Annotated[
         max_length=1000,
         description="Texts and skill names that the host loads itself. None is given. By default, as before.",
     ),
+]
+Guides = Annotated[
+    dict[Annotated[str, Field(max_length=1000)], Annotated[str, Field(max_length=300_000)]] | None,
+    Field(max_length=1000, description="The text of each guide that `adopt` wrote in the working folder, by path."),
 ]
 
 
@@ -42,6 +50,7 @@ def start_session(
     *,
     compacted: Annotated[bool, Field(description="The host has just compacted this session's context.")] = False,
     loaded: HostsOwn = None,
+    guides: Guides = None,
 ) -> SessionStart:
     """For when a context is new or compacted: the brief and the project's handoff note. Recall then starts afresh.
 
@@ -59,7 +68,9 @@ def start_session(
     offered = [sources.handoff(note)] if note else []
     items = fit(offered, _HANDOFF_TOKENS, packet_id)
     habits.note_given(call, session_id, marks(offered, items))
-    rendered = "\n".join(filter(None, (brief.rendered, render(items, packet_id))))
+    notes = "\n".join(_notes_on_files(call, loaded or (), guides or {}))
+    of_files = notes and frame("brief", f"## Instruction files\n{notes}")
+    rendered = "\n".join(filter(None, (brief.rendered, of_files, render(items, packet_id))))
     waiting = call.store.count(Filter(kinds=[Kind.PROPOSAL], statuses=[Status.ACTIVE], scopes=call.caller.scopes))
     return SessionStart(
         rendered=rendered,
@@ -68,3 +79,17 @@ def start_session(
         handoff=note and handoff_of(note),
         proposals=sum(waiting.values()),
     )
+
+
+def _notes_on_files(call: Call, loaded: Sequence[str], guides: Mapping[str, str]) -> Iterator[str]:
+    """Say where an adopted folder needs `adopt` again. Only an owner may run that, so the agent tells the user."""
+    if edited := edited_guides(call, guides):
+        yield (
+            f"- These guides were edited after graphmem took them in: {one_line(', '.join(edited))}. Read them for "
+            "their tasks, and follow them where recall differs. Tell the user to run `graphmem adopt . --apply`."
+        )
+    if any(map(lacks_guides, loaded)):
+        yield (
+            "- The text that graphmem moved out of this folder's instruction files is in no tracked file, so a clone "
+            "lacks it. Tell the user to run `graphmem adopt . --apply` in the clone that was adopted, and to commit."
+        )

@@ -120,24 +120,26 @@ def test_undo_keeps_what_was_edited_since(quick, folder):
     undone = quick.undo_adoption(shop)
     wanted = AGENTS.replace("even a draft.\n", "even a draft.\n- Never round a price.\n") + "\nLamps ship on Mondays.\n"
     assert (shop / "AGENTS.md").read_text("utf-8") == with_block(wanted, "From the service.")
-    assert (undone.files["AGENTS.md"], undone.files["CLAUDE.md"]) == ("merged", "restored")
+    assert (undone.files["AGENTS.md"], undone.files["agent-guides/settings.md"]) == ("merged", "removed")
     assert undone.brain.kept == ["Releasing"]
     assert edited.encode() in contents(shop / ".graphmem-backup").values()
     with pytest.raises(NotFound, match="no adoption to undo"):
         quick.undo_adoption(shop)
 
 
-def test_a_file_that_has_grown_again_gives_only_what_is_new(quick, folder):
+def test_a_file_that_has_grown_again_gains_a_guide_and_a_row(quick, folder):
     shop = folder({"AGENTS.md": AGENTS})
     first = quick.adopt(shop, apply=True)
-    slimmed = (shop / "AGENTS.md").read_text("utf-8")
-    (shop / "AGENTS.md").write_text(f"{slimmed}\n## Refunds\n\nRefund to the card that paid.\n", "utf-8")
+    slimmed = (shop / "AGENTS.md").read_text("utf-8").replace("| Settings", "| Carts and shelves")
+    grown = "## Refunds\n\nRefund to the card that paid, in the currency of the order, within five working days.\n"
+    grown += "\nA lamp that came back broken is refunded in full, with its postage.\n"
+    (shop / "AGENTS.md").write_text(f"{slimmed}\n{grown}", "utf-8")
     second = quick.adopt(shop, apply=True)
-    assert (shop / "AGENTS.md").read_text("utf-8") == slimmed
+    assert (shop / "AGENTS.md").read_text("utf-8") == f"{slimmed}| Refunds | `agent-guides/refunds.md` |\n"
+    assert (shop / "agent-guides/refunds.md").read_text("utf-8").endswith(f"# Shop\n\n{grown}")
     assert second.constraints == first.constraints != []
-    (document,) = second.documents
-    assert "Refund to the card" in (content := quick.get_page(document.slug).content)
-    assert "invoice" not in content
+    held = "".join(quick.get_page(each.slug).content for each in quick.list_pages().pages if not each.archived)
+    assert (held.count("Refund to the card"), held.count("formal form")) == (1, 1)
     quick.undo_adoption(shop)
     assert len(quick.list_rules().rules) == len(first.constraints)
 

@@ -72,7 +72,7 @@ def test_the_pointer_of_an_export_is_neither_adopted_nor_an_edit(quick, folder):
     quick.export(shop)
     assert quick.adopt(shop).status == "unchanged"
     undone = quick.undo_adoption(shop)
-    assert (undone.files, undone.backup) == ({"AGENTS.md": "restored"}, None)
+    assert (undone.files["AGENTS.md"], undone.backup) == ("restored", None)
     assert (shop / "AGENTS.md").read_text("utf-8").startswith(f"{AGENTS}\n<!-- graphmem:pointer -->\n")
 
     done = quick.adopt(shop, apply=True)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from graphmem.adoption.constraints import Firmness, choose, find_constraints, without
 from graphmem.adoption.genes import draft_genes
 from graphmem.adoption.host_files import HostFiles
-from graphmem.adoption.plan import HostFile
+from graphmem.adoption.plan import HostFile, edited
 from graphmem.adoption.sections import Instructions
 from graphmem.adoption.signals import signals_of_topic
 from graphmem.adoption.warnings import is_known, warnings_in
@@ -170,7 +170,7 @@ def test_signals_say_when_a_gene_applies_and_every_route_has_some():
 
 def test_an_unpinned_rule_leaves_its_crystal_and_the_rest_stays():
     text = "## Reports\n- Start with the result. Don't pad.\n- Never delete\n  an invoice.\n- Sign it.\n"
-    left = without(text, [each.text for each in constraints(text)])
+    left = edited(text, without(sections(text)[0].file, [each.text for each in constraints(text)]))
     assert left == "## Reports\n- Start with the result.\n- Sign it.\n"
 
 

@@ -74,3 +74,31 @@ def contents(folder):
     """But for the folder's own state, which git ignores."""
     found = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*") if path.is_file()}
     return {name: path.read_bytes() for name, path in found.items() if not name.startswith(".graphmem/")}
+
+
+_SHELVES = "".join(f"* `shelf_{n}`（默认 `{n}0`）：该货架可放的茶叶罐数量\n" for n in range(1, 25))
+
+TEA = f"""# 茶铺
+
+这家店卖茶叶，代码从开张起一直沿用。
+
+## 安全
+
+- 严禁删除订单记录，草稿也不行。
+- 给客户群发短信前必须先确认。
+
+## 上架
+
+新茶上架时：
+
+1. 先核对产地证明。
+2. 再填写冲泡水温。
+
+## 包装
+
+- 礼盒用牛皮纸包装，封口处贴产地标签。
+- 散茶按每袋五十克分装。
+
+## 配置
+
+{_SHELVES}"""

@@ -36,6 +36,10 @@ def _(reply: Adoption) -> None:
     for path, run in groupby((each for each in reply.passages if each.went == "private"), lambda each: each.file):
         lines = ", ".join(str(each.first_line) for each in run)
         remark(f"{path}: what is private stays in the file, and out of the brain (line {lines}).")
+    if reply.mended and reply.status == "planned":
+        remark(f"A clone lacks the text that was moved out of {', '.join(reply.mended)}. --apply writes it as guides.")
+    if reply.unignored:
+        remark(f"Git would ignore the guides, so .gitignore gains: {' '.join(reply.unignored)}")
     if reply.status == "unchanged":
         say("There is nothing new to adopt.")
     elif reply.status == "too_short":
@@ -44,13 +48,16 @@ def _(reply: Adoption) -> None:
         say(f"This is a plan, for {audience(reply.scope)}. Nothing has changed: --apply carries it out.")
     else:
         say(("Adopted", "green"), f" for {audience(reply.scope)}. The files as they were are in {reply.backup}.")
-        say("--undo restores them. A host must be connected to recall what has moved: see `graphmem connect`.")
+        if folders := sorted({guide.path.partition("/")[0] + "/" for guide in reply.guides}):
+            say(f"The moved text is in {' and '.join(folders)}. Commit with `git add -A`, so that every clone has it.")
+        say("--undo restores the files. With `graphmem connect`, a host is given each rule when it applies.")
 
 
 @show.register
 def _(reply: Restored) -> None:
     for path, outcome in reply.files.items():
-        say(("Restored ", "green"), path, ", with the edits made since" * (outcome == "merged"))
+        verb = "Removed " if outcome == "removed" else "Restored "
+        say((verb, "green"), path, ", with the edits made since" * (outcome == "merged"))
     if reply.backup:
         say(f"The edited files are also in {reply.backup}, as they were found.")
     if reply.brain is None:
@@ -82,6 +89,9 @@ def _show_contents(reply: Adoption) -> None:
         for warning in gene.constraints:
             say(("AVOID: ", "yellow"), warning, indent=2)
         say()
+    if reply.guides:
+        table(["guide", "read for"], [(guide.path, guide.when) for guide in reply.guides], "")
+        say()
     routes = {slug: route.name for route in reply.routes for slug in route.loads}
     rows = [(each.slug, each.kind, each.tokens, routes.get(each.slug, "")) for each in reply.documents]
     table(["document", "kind", "tokens", "route"], rows, "No documents.")
@@ -100,7 +110,7 @@ def _show_part(title: str, lines: list[str]) -> None:
 
 def _show_tokens(reply: Adoption) -> None:
     rows: list[tuple[str, int | str, int]] = [
-        (each.path, each.tokens_before, each.tokens_after) for each in reply.files
+        (each.path, each.tokens_before, each.tokens_after) for each in reply.files if each.tokens_before
     ]
     rows.append(("added to the brief", "", reply.tokens_after - sum(each.tokens_after for each in reply.files)))
     table(["resident tokens", "before", "after"], [*rows, ("all", reply.tokens_before, reply.tokens_after)], "")
