@@ -13,7 +13,7 @@ from graphmem.call import Reply
 from graphmem.changes.read_versions import new_session_id
 from graphmem.errors import GraphmemError, InvalidInput, Unavailable
 from graphmem.home import Home
-from graphmem.operation import Operation
+from graphmem.operation import FORWARDING, Operation
 from graphmem.settings import LOOPBACK, Settings
 from graphmem.surface import Calls, Context, Operations
 
@@ -106,7 +106,8 @@ def _asked_pause(outcome: httpx.Response | Unavailable) -> int:
 
 
 def _request(context: Context, operation: Operation[..., Any], arguments: Mapping[str, Any]) -> dict[str, Any]:
-    fields = operation.parse(arguments).model_dump(mode="json", by_alias=True, exclude_unset=True, exclude_none=True)
+    given = operation.input.parse(arguments, FORWARDING)
+    fields = given.model_dump(mode="json", by_alias=True, exclude_unset=True, exclude_none=True)
     fields |= {name: value for name in ("project", "machine") if (value := getattr(context, name))}
     path = operation.path.format_map({name: _segment(fields.pop(name)) for name in operation.in_path})
     key = context.idempotency_key or (secrets.token_hex(16) if operation.writes else None)

@@ -16,6 +16,9 @@ from graphmem.text.decoding import clean
 
 Arguments = ParamSpec("Arguments")
 
+FORWARDING = "forwarding"
+"""The context in which a client checks arguments that it will send on."""
+
 _DEEPEST = 16
 _MOST_ITEMS = 100_000
 _LONGEST_CAUSE = 1000
@@ -32,9 +35,9 @@ class Input(BaseModel):
         return _cleaned(given, _DEEPEST)
 
     @classmethod
-    def parse(cls, arguments: Mapping[str, Any]) -> Self:
+    def parse(cls, arguments: Mapping[str, Any], context: str | None = None) -> Self:
         try:
-            return cls.model_validate(arguments)
+            return cls.model_validate(arguments, context=context)
         except ValidationError as error:
             raise invalid(error.errors(include_url=False, include_input=False)) from None
 

@@ -1,12 +1,22 @@
 """The arguments that several operations take, with their limits."""
 
-from datetime import UTC, datetime
+import re
+from datetime import UTC, date, datetime
 from typing import Annotated
 
-from pydantic import AfterValidator, Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+)
 
 from graphmem.errors import TooLarge
 from graphmem.gate import decision
+from graphmem.operation import FORWARDING
 
 LARGEST_PAGE = 5 * 1024 * 1024
 
@@ -17,10 +27,21 @@ def page_sized(content: str) -> str:
     return content
 
 
-def _zoned(time: datetime | None) -> datetime | None:
+def _zoned(time: datetime | None, info: ValidationInfo) -> datetime | None:
+    """Read a time with no zone as the brain's local time. A client leaves that to its service."""
     if time and not 1 < time.year < 9999:
         raise ValueError("the year is out of range")
-    return time.replace(tzinfo=UTC) if time and not time.tzinfo else time
+    if not time or time.tzinfo or info.context == FORWARDING:
+        return time
+    try:
+        return time.astimezone()
+    except OSError:  # Windows knows no local time before 1970
+        return time.replace(tzinfo=UTC)
+
+
+def _end_of_day(time: object) -> object:
+    is_day = type(time) is date or (isinstance(time, str) and re.fullmatch(r"\d{4}-\d\d-\d\d", time))
+    return f"{time}T23:59:59.999999" if is_day else time
 
 
 def _plainly(reasons: object, validate: ValidatorFunctionWrapHandler) -> object:
@@ -48,8 +69,9 @@ Overwrite = Annotated[bool, Field(description="Replace what is there, even if yo
 Limit = Annotated[int, Field(ge=1, le=1000, description="The most to return.")]
 Offset = Annotated[int, Field(ge=0, le=10**9, description="How many to skip.")]
 Time = Annotated[
-    datetime | None, AfterValidator(_zoned), Field(description="An ISO date or time; UTC if it has no zone.")
+    datetime | None, AfterValidator(_zoned), Field(description="An ISO date or time; with no zone, the brain's.")
 ]
-AsOf = Annotated[Time, Field(description="Give what was believed at this ISO date or time, not what is now.")]
+Until = Annotated[Time, BeforeValidator(_end_of_day), Field(description="An ISO time, or a date, which is included.")]
+AsOf = Annotated[Until, Field(description="Give what was believed at this ISO time, or at the end of this date.")]
 Id = Annotated[str, Field(min_length=1, max_length=200, description="As another reply gave it.")]
 SessionId = Annotated[str, Field(min_length=1, max_length=200, description="The host's own name for the session.")]

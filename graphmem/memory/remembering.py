@@ -18,7 +18,7 @@ from graphmem.gate.judgment.voice import Voice
 from graphmem.graph.nodes import Kind, Node, now, stamp
 from graphmem.graph.scopes import SHARED, audience, is_private
 from graphmem.memory import gate_log, rules
-from graphmem.memory.arguments import DryRun, Id, Reasons, Scope, Time
+from graphmem.memory.arguments import DryRun, Id, Reasons, Scope, Until
 from graphmem.memory.confidence import in_confidence, is_confidential
 from graphmem.memory.likeness import LONGEST_STATEMENT, Alike, alike
 from graphmem.memory.placement import PRIVATE_LAYERS, default_scope
@@ -79,7 +79,9 @@ def remember(
     layer: NamedLayer = None,
     scope: Scope = None,
     pinned: Annotated[bool, Field(description="Keep it as a hard constraint, which never leaves the brief.")] = False,
-    expires_at: Annotated[Time, Field(description="Keep it as a rule until this ISO date or time.")] = None,
+    expires_at: Annotated[
+        Until, Field(description="Keep it as a rule until this ISO time, or through this date.")
+    ] = None,
     dry_run: DryRun = False,
 ) -> Remembered:
     """Keep a statement where it belongs, if the gate admits it. A repeat is merged, and a contradiction never is."""
@@ -137,7 +139,7 @@ def _check_layer(layer: NamedLayer, scope: str | None, terms: dict[str, object])
     if terms and layer not in (None, "rule"):
         raise InvalidInput("Only a rule can be pinned or expire. Leave out `layer`, or those.")
     if str(terms.get("expires_at", "never")) <= stamp(now()):
-        raise InvalidInput("`expires_at` has passed. Give a later time; one with no zone is UTC.")
+        raise InvalidInput("`expires_at` has passed. Give a later time.")
     if layer in PRIVATE_LAYERS and scope and not is_private(scope):
         raise InvalidInput(f"An agent's {layer} is its own. Leave out `scope`, or share it with the layer `knowledge`.")
     return "rule" if terms else layer

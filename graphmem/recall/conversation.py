@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
-from datetime import datetime, tzinfo
+from datetime import date
 from typing import NamedTuple
 
 from graphmem.graph.nodes import Node
@@ -35,18 +35,17 @@ class Inquiry:
 
     text: str
     period: Period | None
-    zone: tzinfo | None
     asks_when: bool
 
     @classmethod
-    def read(cls, query: str, now: datetime) -> "Inquiry":
+    def read(cls, query: str, today: date) -> "Inquiry":
         dated = dated_period(query)
-        relative = None if dated else relative_period(query, now.date())
+        relative = None if dated else relative_period(query, today)
         text = f"{query} {relative.words}" if relative else query
-        return cls(text, dated or relative, now.tzinfo, asks_when(query))
+        return cls(text, dated or relative, asks_when(query))
 
     def timeliness(self, turn: Node) -> float:
-        return self.period.nearness(turn.created_at.astimezone(self.zone).date()) if self.period else 0
+        return self.period.nearness(turn.created_at.astimezone().date()) if self.period else 0
 
 
 def place_of(turn: Node) -> Place:

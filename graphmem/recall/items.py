@@ -64,7 +64,7 @@ class Item(BaseModel):
 
     def lines(self) -> str:
         note = "; unverified: it may have changed" if self.unverified else ""
-        credit = f"[{one_line(self.source)}; {self.author}, {self.date:%Y-%m-%d}{note}]"
+        credit = f"[{one_line(self.source)}; {self.author}, {self.date.astimezone():%Y-%m-%d}{note}]"
         if self.section in QUOTED:
             return "\n".join([credit, *(f"> {line}" for line in map(one_line, self.text.splitlines()) if line)])
         named = f"{self.title}: " if self.section in ("strategy", "skill", "document") else ""

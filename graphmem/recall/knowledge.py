@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from graphmem.call import Call
 from graphmem.changes import history
 from graphmem.graph.nodes import Kind, Node, Status
-from graphmem.memory.arguments import AsOf, Name, Question, Time
+from graphmem.memory.arguments import AsOf, Name, Question, Time, Until
 from graphmem.memory.links import BETWEEN_PAGES
 from graphmem.operation import operation
 from graphmem.recall.ranking import LEAST, Match, Ranking, fit, sure_fit
@@ -62,7 +62,7 @@ def query(
     types: Types = None,
     snippet_chars: Snippet = None,
     since: Time = None,
-    until: Time = None,
+    until: Until = None,
     as_of: AsOf = None,
     deep: Annotated[bool, Field(description="Also the archived sources of crystals, with their background.")] = False,
 ) -> Results:

@@ -10,7 +10,7 @@ from graphmem.call import Call
 from graphmem.gate.secrets import mask_secrets
 from graphmem.graph.links import LinkType, Subgraph
 from graphmem.graph.nodes import Kind, Node, now
-from graphmem.memory.arguments import Name, Question, SessionId, Time
+from graphmem.memory.arguments import Name, Question, SessionId, Time, Until
 from graphmem.memory.sessions import Role, kept_since
 from graphmem.operation import operation
 from graphmem.recall.conversation import REACH, Inquiry, Scored, place_of, score_turns
@@ -54,7 +54,7 @@ def session_search(
     speaker: Name | None = None,
     role: Role | None = None,
     since: Time = None,
-    until: Time = None,
+    until: Until = None,
     window: Annotated[int, Field(ge=0, le=10, description="How many turns to give on each side of a hit.")] = 2,
 ) -> FoundTurns:
     """Search your own session log."""
@@ -101,7 +101,7 @@ def session_search(
 
 
 def _search(call: Call, query: str, limit: int, wanted: Callable[[Node], bool]) -> list[Scored]:
-    inquiry, scopes = Inquiry.read(query, now().astimezone()), [call.caller.own_scope]
+    inquiry, scopes = Inquiry.read(query, now().astimezone().date()), [call.caller.own_scope]
     hits: list[Scored] = []
     for candidates in widening(max(limit, 40)):
         seeds = find_seeds(call.index, inquiry.text, [Kind.MESSAGE], scopes, limit=candidates)[Kind.MESSAGE]

@@ -88,6 +88,8 @@ WRITES = {
     "skill": lambda brain, text: brain.put_skill(f"---\nname: rota\ndescription: Who is on call\n---\n{text}"),
     "gene": lambda brain, text: brain.put_genes(gene(text)),
     "route": lambda brain, text: brain.put_routes([{"name": "Rota", "loads": ["rota"], "note": text}]),
+    "identity": lambda brain, text: brain.set_identity(text),
+    "profile": lambda brain, text: brain.set_profile(text),
     "source": lambda brain, text: brain.crystallize("rota", content=text, draft="- Never skip a weekend."),
     "crystal": lambda brain, text: brain.crystallize("rota", content="Never skip a weekend.", draft=text),
 }
@@ -96,6 +98,8 @@ READS = {
     "skill": lambda brain: brain.get_skill("rota"),
     "gene": lambda brain: brain.list_genes(),
     "route": lambda brain: brain.list_routes(),
+    "identity": lambda brain: brain.brief(),
+    "profile": lambda brain: brain.brief(),
     "source": lambda brain: brain.get_node("rota"),
     "crystal": lambda brain: brain.get_page("crystals/rota"),
 }

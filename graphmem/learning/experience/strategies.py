@@ -110,7 +110,7 @@ class Record:
     @property
     def sessions(self) -> int:
         """For an agent that names none, a day is a session."""
-        return len({each.props.get("session") or ended_at(each).date() for each in self.episodes})
+        return len({each.props.get("session") or ended_at(each).astimezone().date() for each in self.episodes})
 
     @property
     def fired(self) -> int:

@@ -224,7 +224,7 @@ def _gene(record: Record) -> Gene | None:
 def _evidence(record: Record) -> list[str]:
     counts = f"Tasks in which it worked: {record.worked}; failed: {record.failed}."
     spread = f"Sessions: {record.sessions}. Uses in the last {FIRING_DAYS} days: {record.fired}."
-    tasks = [f"{ended_at(each):%Y-%m-%d} {each.name}" for each in _public(record)[-_TASKS_SHOWN:]]
+    tasks = [f"{ended_at(each).astimezone():%Y-%m-%d} {each.name}" for each in _public(record)[-_TASKS_SHOWN:]]
     asked = ["Its agent says that the user asked to keep it."] if record.user_asked else []
     return [*asked, f"{counts} {spread}", *tasks]
 
