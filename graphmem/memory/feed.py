@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 
 from graphmem.call import Call
 from graphmem.changes.archive import unmarked
+from graphmem.changes.directory import LISTED
 from graphmem.changes.draft import Draft
 from graphmem.changes.history import link_edits, versions, written
 from graphmem.errors import Forbidden, InvalidInput, NotFound
@@ -193,7 +194,8 @@ def _shown(call: Call, visible: _Visible) -> Change:
     def item(node: Node, action: str, excerpt: str) -> Touched:
         slug, now = node.key if node.kind in DOCUMENTS else None, visible.now[node.id]
         if not call.caller.has_role("owner") and is_forgotten(now) and now.kind != Kind.PROPOSAL:
-            slug, name = (None, "(forgotten)") if is_statement(now) else (slug, slug or node.name)
+            is_named = now.kind in LISTED and not is_statement(now)  # whoever follows the feed must know which it was
+            slug, name = (slug, slug or node.name) if is_named else (None, "(forgotten)")
             node, excerpt = replace(node, name=name), ""
         elif not call.caller.has_role("owner") and (now.kind == Kind.HANDOFF or record_day(now)):
             excerpt = _gist(now)

@@ -136,7 +136,7 @@ def quoting(wordings: Sequence[Wording], turns: Iterable[Node]) -> Quotes:
 def copied_from_turns(note: Node) -> set[str]:
     """List the lines that `end_turn` took from requests and answers."""
     exchanges = {line for line in note.props["latest"] if line.startswith('asked "') or ' answered "' in line}
-    return exchanges | ({note.text} if "opened_in" in note.props else set())
+    return exchanges | ({note.text} if note.text and "opened_in" in note.props else set())
 
 
 def all_notes(draft: Draft) -> list[Node]:

@@ -41,10 +41,6 @@ class Appended(BaseModel):
     added: int
 
 
-class Expired(BaseModel):
-    dropped: int
-
-
 @operation("POST /v1/sessions/{session_id}/messages", "writer", gated=True)
 def append_messages(
     call: Call,
@@ -88,17 +84,6 @@ def write_turns(draft: Draft, session: Node, turns: Sequence[Node], *, after: Se
 def gist(role: str, text: str) -> str:
     """What a turn is known by, whether a hook or a transcript brings it. Their ids differ, and a hook may cut it."""
     return digest(role, "".join(text[:_GIST_LENGTH].split()))
-
-
-def expire_sessions(call: Call) -> Expired:
-    """Drop every agent's turns that are past `session_days`, a thousand at a time."""
-
-    def plan(draft: Draft) -> Expired:
-        old = Filter(kinds=[Kind.MESSAGE, Kind.SESSION, Kind.TRACE], updated_before=kept_since(call))
-        draft.log.delete += [node.id for node in call.store.find(old, limit=1000, whole=False)]
-        return Expired(dropped=len(draft.log.delete))
-
-    return call.commit(plan) if kept_since(call) else Expired(dropped=0)
 
 
 def keep_out(draft: Draft, turns: Sequence[Node]) -> None:
