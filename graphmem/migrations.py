@@ -11,6 +11,7 @@ from graphmem.graph.nodes import Kind, Node, Status
 from graphmem.graph.scopes import is_private
 from graphmem.hosts.connection import connections
 from graphmem.memory.agents import has_owner
+from graphmem.memory.copies import withdraw_forgotten
 from graphmem.memory.passes import hashed
 from graphmem.operation import Input
 from graphmem.store.port import FORMAT, Batch, Filter
@@ -63,5 +64,7 @@ def _mark_heard_rules(call: Call) -> None:
     call.commit(plan, bulk=True)
 
 
-_STEPS: dict[int, list[Callable[[Call], None]]] = {2: [_let_invited_agents_speak, _mark_heard_rules]}
+_STEPS: dict[int, list[Callable[[Call], None]]] = {
+    2: [_let_invited_agents_speak, _mark_heard_rules, withdraw_forgotten]
+}
 """By the format that they lead to."""

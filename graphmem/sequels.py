@@ -10,7 +10,7 @@ from typing import Any
 
 from graphmem.call import Call, Hooks, Reply
 from graphmem.changes.draft import Draft
-from graphmem.graph.nodes import EXPERIENCE, Kind, Node
+from graphmem.graph.nodes import Kind, Node
 from graphmem.home import Home
 from graphmem.hosts.connection import forget_briefs
 from graphmem.learning.experience.following import follow_session, follow_verdict
@@ -20,26 +20,36 @@ from graphmem.memory.copies import follow_sources
 from graphmem.memory.quotations import Wording, is_statement
 from graphmem.memory.tool_memory import following_skills
 from graphmem.operation import Operation
+from graphmem.recall.warnings import WARNING_KINDS, copy_to_hosts
 from graphmem.surface import Calls
 
-_CACHED_BY_HOSTS = (Kind.GENE, Kind.ROUTE, Kind.RULE, Kind.IDENTITY, Kind.PROFILE, Kind.HANDOFF, *EXPERIENCE)
+_IN_A_BRIEF = (Kind.GENE, Kind.ROUTE, Kind.RULE, Kind.IDENTITY, Kind.PROFILE, Kind.HANDOFF)
 
 
 class Sequels(Hooks):
     """Makes the copies of a memory follow it: those in the brain, and those in the files of its home."""
 
     def before_commit(self, call: Call, draft: Draft) -> Callable[[], None] | None:
-        asked, hosts = set(draft.saved), Home(call.settings).hosts_folder
+        asked = set(draft.saved)
         lost = follow_sources(call, draft)
-        if draft.purged:
-            return partial(_erase_from_hosts, hosts, list(draft.purged.values()))
-        followed = [node for node in draft.saved.values() if node.id not in asked]
-        is_cached = any(node.kind in _CACHED_BY_HOSTS for node in (*lost, *followed))
-        return partial(forget_briefs, hosts) if is_cached else None
+        lost += [node for node in draft.saved.values() if node.id not in asked]
+        return partial(_tell_hosts, call, draft, lost)
 
     def after_purge(self, call: Call, ids: Collection[str]) -> list[str]:
-        forget_briefs(Home(call.settings).hosts_folder)
+        hosts = Home(call.settings).hosts_folder
+        forget_briefs(hosts)
+        copy_to_hosts(call, hosts)
         return []
+
+
+def _tell_hosts(call: Call, draft: Draft, lost: list[Node]) -> None:
+    """Bring what the hosts on this machine keep on disk into line with a commit."""
+    hosts = Home(call.settings).hosts_folder
+    if any(node.kind in WARNING_KINDS for node in (*draft.saved.values(), *draft.purged.values())):
+        copy_to_hosts(call, hosts)
+    if any(node.kind in _IN_A_BRIEF for node in lost):
+        forget_briefs(hosts)
+    _erase_from_hosts(hosts, list(draft.purged.values()))
 
 
 def _erase_from_hosts(hosts_folder: Path, purged: list[Node]) -> None:

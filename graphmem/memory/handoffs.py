@@ -14,6 +14,7 @@ from graphmem.changes.history import strike
 from graphmem.errors import NotFound
 from graphmem.graph.nodes import Kind, Node, Status
 from graphmem.graph.scopes import SHARED
+from graphmem.memory.arguments import Overwrite
 from graphmem.memory.quotations import Wording
 from graphmem.operation import operation
 from graphmem.store.port import Filter
@@ -50,6 +51,7 @@ class Handoff(BaseModel):
 def get_handoff(call: Call) -> Handoff:
     """The handoff note of the project in play. With no project, the latest of any that you may use."""
     if note := current_handoff(call, anywhere=True):
+        call.seen.note_read(note)
         return handoff_of(note)
     raise NotFound("There is no handoff note yet. Start one with `update_handoff`.")
 
@@ -64,6 +66,7 @@ def update_handoff(
     next: Annotated[Lines, Field(description="Replaces the next steps.")] = None,
     files: Annotated[Lines, Field(description="Added to those there.")] = None,
     fresh: Annotated[bool, Field(description="Start a new note. The old one stays in history.")] = False,
+    overwrite: Overwrite = False,
 ) -> Handoff:
     """Update the project's handoff note. What agents add at once all lands; each list keeps its latest 30.
 
@@ -73,6 +76,8 @@ def update_handoff(
     def plan(draft: Draft) -> Handoff:
         before = None if fresh else current_handoff(call, anywhere=goal is None)
         note = revised_handoff(call, before, goal=goal, next=next, decisions=decisions, done=done, files=files)
+        is_safe = overwrite or not (before and _loses_text(before, note))
+        call.seen.check([(before, note)], overwrite=is_safe, show=lambda notes: "\n".join(handoff_lines(notes[0])))
         return handoff_of(draft.save(note).node)
 
     return call.commit(plan)
@@ -184,6 +189,12 @@ def _with_set_aside(note: Node, aside: Sequence[tuple[str, ...]]) -> Node:
     props = {name: value for name, value in note.props.items() if name != _WITHHELD}
     entries = list(dict.fromkeys(map(" ".join, aside)))[-_MOST_WITHHELD:]
     return replace(note, props=props | ({_WITHHELD: entries} if entries else {}))
+
+
+def _loses_text(before: Node, after: Node) -> bool:
+    """Say whether a step goes without being done, or a goal that someone stated. A goal taken from a turn may go."""
+    loses_goal = before.text not in ("", after.text) and "opened_in" not in before.props
+    return loses_goal or not {*before.props["next"]} <= {*after.props["next"], *after.props["done"]}
 
 
 def _tidy(lines: list[str]) -> list[str]:

@@ -137,7 +137,7 @@ def turn_nodes(call: Call, session: Node, messages: Sequence[Message]) -> list[N
             "session": session.name,
             "message_id": message_id,
             "role": message.role,
-            "keywords": day_words(at.date()),
+            "keywords": day_words(at.astimezone().date()),
         }
         props |= {} if message.failed is None else {"failed": message.failed}
         key, speaker = digest(session.key, message_id), mask_secrets(message.speaker or message.role)
