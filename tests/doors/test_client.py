@@ -59,7 +59,7 @@ def test_a_write_whose_answer_is_lost_is_sent_again_and_happens_once(service):
         with Client(url, token, retries=0) as hasty, pytest.raises(Unavailable, match="does not answer"):
             hasty.stats()
     counts = ana.stats().nodes
-    assert (counts["message"], counts["episode"], counts["strategy"], counts["rule"]) == (2, 1, 1, 1)
+    assert (counts["message"], counts["episode"], counts["strategy"], counts["proposal"]) == (2, 1, 1, 1)
 
 
 def test_it_has_the_methods_replies_and_errors_of_a_brain(service):

@@ -7,6 +7,7 @@ import re
 from enum import StrEnum
 
 from graphmem.gate.judgment.wording import asked_to_remember, is_filler
+from graphmem.text.crystal.cues import INSTRUCTION, NEGATION
 from graphmem.text.sentences import split_sentences
 from graphmem.text.words import CJK
 
@@ -51,6 +52,7 @@ _CLAUSE_END = re.compile(rf"[,;，；：—–(（【\]←]|:(?=\s|$)| [-<>=/|]+
 _OWN_OPENING = re.compile(
     r"(?:(?:ok(?:ay)?|so|and|also|oh|hey|btw|fyi|please|pls|actually|no|just)\s+)*", re.IGNORECASE
 )
+_TO_THE_AGENT = re.compile(r"(?:i|we|you|u|let'?s|do|don'?t|never|always|only|answer|speak|talk)\b", re.IGNORECASE)
 _CONDITION = either("^(?:if|when|whenever|before|after|for|in|on)", "^如果|(?:时|时候|前|后|的话)$")
 
 _REPORTS_SPEECH = either(
@@ -103,7 +105,8 @@ def voice_of(turn: str, turn_before: str = "") -> Voice:
     if _announces_text(turn_before.strip()) or own.split() != turn.split() or not sentences:
         return Voice.RELAYED
     if len(sentences) == 1:
-        return Voice.ALONE if _is_one_rule(sentences[0]) else Voice.RELAYED
+        is_declined = NEGATION.search(own.partition(sentences[0])[2])  # "… No thanks."
+        return Voice.ALONE if _is_one_rule(sentences[0]) and not is_declined else Voice.RELAYED
     return Voice.RELAYED if any(_has_other_speaker(_clauses(each)) for each in sentences) else Voice.BESIDE
 
 
@@ -128,11 +131,12 @@ def _is_one_rule(sentence: str) -> bool:
 
 
 def _buries_cue(clause: str) -> bool:
-    """Say whether "from now on" stands in mid-clause, as it does where one text runs into another unpunctuated."""
+    """Say whether "from now on" follows words that are not the user's order, as where one text runs into another."""
     cue = HENCEFORTH.search(clause)
     if not cue or not cue[0].isascii() or cue[0].lower().startswith("unless"):
         return False
-    return cue.end() < len(clause) and not _OWN_OPENING.fullmatch(clause[: cue.start()])
+    lead = _OWN_OPENING.sub("", clause[: cue.start()], count=1)
+    return bool(lead) and (cue.end() < len(clause) or not (_TO_THE_AGENT.match(lead) or INSTRUCTION.match(lead)))
 
 
 def _has_other_speaker(clauses: list[str]) -> bool:
