@@ -72,6 +72,7 @@ class Calls:
     recall = packet.recall
     start_session = starting.start_session
     warn = warnings.warn
+    list_warnings = warnings.list_warnings
     route = routing.route
     query = knowledge.query
     search = knowledge.search

@@ -54,6 +54,7 @@ _GROUPS = {
             "list": "list_genes",
             "delete": "delete_gene",
             "lint": "lint_genes",
+            "warnings": "list_warnings",
             "starters": "add_starter_genes",
         },
     ),

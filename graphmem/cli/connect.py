@@ -94,7 +94,11 @@ def _pause(paused: bool, session: Session, folder: Path | None) -> None:
 
 _CONNECTING = [
     click.Option(["--workspace", "workspaces"], type=_FOLDER, multiple=True, help="Take in its daily notes."),
-    click.Option(["--hold/--no-hold"], default=None, help="Let a warning stop its tool call once."),
+    click.Option(["--hold", "hold"], flag_value="all", help="Let a warning stop any call that it concerns, once."),
+    click.Option(
+        ["--hold-irreversible", "hold"], flag_value="irreversible", help="Only one that cannot be undone (default)."
+    ),
+    click.Option(["--no-hold", "hold"], flag_value="none", help="Let no warning stop a call."),
     click.Option(["--replace-provider"], is_flag=True, help="Take the place of Hermes's memory provider."),
 ]
 COMMANDS = [

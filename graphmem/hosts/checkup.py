@@ -1,5 +1,6 @@
 """Whether each connected host can reach the brain, and how to mend it if not."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,7 @@ from graphmem.hosts.spool import Spool
 from graphmem.hosts.wiring import HOSTS
 
 _SECONDS = 10
+_MATCHER = re.compile(rb'"matcher": *"[^"]*"')
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ def _faults(connection: Connection) -> Iterator[Check]:
     if connection.url:
         where = "On the brain's machine: "
         again = f"{where}graphmem agent revoke {name}; graphmem invite {name}"
+    if not connection.guard:
+        yield Check(name, "note", "No warning stops its tool calls.", f"{again} --hold-irreversible")
     if not Path(connection.python).exists():
         yield Check(name, "broken", f"Its Python, {connection.python}, has gone.", again)
     if not has_current_kit(connection.hosts_folder):
@@ -54,7 +58,10 @@ def _faults(connection: Connection) -> Iterator[Check]:
     try:
         plan = wiring_plan(connection)
         for change in plan.changes:
-            yield Check(name, "broken", f"Our entries in {change.path} are missing or changed.", again)
+            if _MATCHER.sub(b"", change.before or b"") == _MATCHER.sub(b"", change.after or b""):
+                yield Check(name, "note", f"Our hooks in {change.path} do not watch every tool that they can.", again)
+            else:
+                yield Check(name, "broken", f"Our entries in {change.path} are missing or changed.", again)
         yield from (Check(name, "note", note) for note in plan.notes if not plan.changes)
     except GraphmemError as error:
         yield Check(name, "broken", error.detail, f"Mend that, then: {again}")

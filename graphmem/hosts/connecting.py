@@ -8,15 +8,17 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from graphmem.errors import Conflict, GraphmemError, InvalidInput, Unauthorized
 from graphmem.hosts import service
 from graphmem.hosts.bridge import Bridge
 from graphmem.hosts.connection import HOOK_SECONDS, KIT, Connection, agent_folder, connections
 from graphmem.hosts.kit import install_kit
+from graphmem.hosts.masking import mask_leftovers
 from graphmem.hosts.session import Session
 from graphmem.hosts.spool import Spool
-from graphmem.hosts.tending import tend
+from graphmem.hosts.tending import tend, write_block
 from graphmem.hosts.wiring import HOSTS, Launch, Plan, plan_connect, plan_disconnect
 
 _SECONDS = 60
@@ -32,7 +34,7 @@ class Request:
     url: str | None = None
     machine: str | None = None
     seconds: float | None = None
-    hold: bool | None = None
+    hold: Literal["all", "irreversible", "none"] | None = None  # which calls a warning stops
     workspaces: tuple[Path, ...] = ()
 
 
@@ -59,7 +61,8 @@ def draft_connection(hosts_folder: Path, request: Request) -> Connection:
         url=request.url,
         machine=request.machine or (before.machine if before else socket.gethostname()),
         seconds=request.seconds or (before.seconds if before else HOOK_SECONDS),
-        hold=bool(before and before.hold) if request.hold is None else request.hold,
+        guard=(not before or before.guard) if request.hold is None else request.hold != "none",
+        hold=bool(before and before.hold) if request.hold is None else request.hold == "all",
         workspaces=tuple(dict.fromkeys(workspaces)),
     )
 
@@ -92,12 +95,17 @@ def unwiring_plan(hosts_folder: Path, request: Request) -> tuple[Connection | No
 
 def disconnect(hosts_folder: Path, connection: Connection | None, plan: Plan) -> Iterator[str]:
     """Yields what the user should know."""
+    resident = connection and HOSTS[connection.host].resident(connection.host_home)
+    if connection and resident and any(change.path == resident for change in plan.changes):
+        write_block(connection, resident, "graphmem is being disconnected.")  # which moves the user's lines out of it
+        plan = plan_disconnect(HOSTS[connection.host], connection.host_home)
     plan.apply(hosts_folder / "backups")
     if not connection:
         return
     spool = Spool(connection)
     with suppress(GraphmemError):
         spool.send(_SECONDS)
+    mask_leftovers(connection.folder)
     connection.path.unlink()
     if spool.waiting():
         yield f"Turns that were never sent stay in {spool.folder}, and go when this agent is connected again."

@@ -13,7 +13,7 @@ from graphmem.hosts.session import ToolCall
 
 _SHELLS = {"Bash", "PowerShell", "Shell"}
 _EDITORS = {"Edit", "MultiEdit", "Write", "NotebookEdit", "Delete"}
-_PATCHED = re.compile(r"^\*\*\* (?:Add File|Update File|Delete File|Move to): (.+)$", re.MULTILINE)
+_PATCHED = re.compile(r"^\*\*\* (Add File|Update File|Delete File|Move to): (.+)$", re.MULTILINE)
 _RELAYED = re.compile(r"\s*<(task-notification|teammate-message|channel|system-reminder)\b")
 _TRANSCRIPT_TAIL = 4 * 2**20
 
@@ -48,23 +48,26 @@ class Event(NamedTuple):
     def call(self) -> ToolCall | None:
         """None for a tool that only reads, or is ours."""
         name, given = self.text("tool_name"), _object(self.fields.get("tool_input"))
-        command, edits, plan = "", [], None
+        command, edits, deletes, plan = "", [], [], None
         if name in _SHELLS:
             command = _text(given, "command")
         elif name in _EDITORS:
             edits = [*filter(None, [_text(given, "file_path", "notebook_path", "path")])]
         elif name == "apply_patch":
-            edits = [path.strip() for path in _PATCHED.findall(_text(given, "command"))]
+            patched = [(how, path.strip()) for how, path in _PATCHED.findall(_text(given, "command"))]
+            edits, deletes = [path for _, path in patched], [path for how, path in patched if how == "Delete File"]
         elif name in ("TodoWrite", "update_plan"):
             plan = _steps(given.get("todos", given.get("plan")))
         elif name in ("TaskCreate", "TaskUpdate"):
             plan = _steps(self._tasks()) or None
         elif name.startswith("mcp__") and not name.startswith("mcp__graphmem__"):
             command = f"{name} {json.dumps(given, ensure_ascii=False)}"
+        elif name.startswith("MCP:"):  # Cursor does not say whose tool it is
+            command = f"mcp__{name.removeprefix('MCP:')} {json.dumps(given, ensure_ascii=False)}"
         if not command and not edits and plan is None:
             return None
         purpose = _text(given, "description") or self.text("agent_message")
-        return ToolCall(name, command, purpose, edits, plan)
+        return ToolCall(name, command, purpose, edits, plan, deletes)
 
     def error(self) -> str | None:
         """Only some hosts have an event for every failure. Others report a command that failed as any other."""

@@ -29,7 +29,8 @@ def _parser() -> argparse.ArgumentParser:
         join.add_argument(name)
     join.add_argument("host", nargs="?", choices=HOSTS)
     join.add_argument("--workspace", type=Path, action="append", default=[], help="take in its daily notes")
-    join.add_argument("--hold", action="store_true", default=None, help="a warning stops its tool call once")
+    for flag, calls in (("--hold", "all"), ("--hold-irreversible", "irreversible"), ("--no-hold", "none")):
+        join.add_argument(flag, dest="hold", action="store_const", const=calls, help=f"calls to stop: {calls}")
     join.add_argument("--replace-provider", action="store_true", help="in place of Hermes's memory provider")
     leave.add_argument("host", choices=HOSTS)
     leave.add_argument("--name")

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -14,7 +13,17 @@ from typing import Any
 from graphmem.errors import GraphmemError
 from graphmem.hosts.bridge import Bridge
 from graphmem.hosts.connection import Connection
-from graphmem.hosts.hermes_turns import TRUSTED, Message, Speaker, speaker_of, tool_calls, users_words
+from graphmem.hosts.hermes_guard import connection_of, watch_tool_calls
+from graphmem.hosts.hermes_turns import (
+    NOT_HERE,
+    TRUSTED,
+    Message,
+    Speaker,
+    speaker_of,
+    tool_calls,
+    users_words,
+    working_folder,
+)
 from graphmem.hosts.session import Session
 from graphmem.hosts.wiring import files
 from graphmem.hosts.wiring.hermes import HERMES, NOTE_FILES, PROVIDER
@@ -32,7 +41,7 @@ class Provider:
 
     def __init__(self, connection: str | Path) -> None:
         self._connection = Connection.load(connection)
-        self._session = Session(self._connection, "", _working_folder())
+        self._session = Session(self._connection, "", working_folder())
         self._speaker: Speaker | None = None
         self._tell: Callable[[str], object] | None = None
         self._compacting = False
@@ -46,10 +55,14 @@ class Provider:
         return True
 
     def initialize(self, session_id: str, **about: Any) -> None:
-        self._speaker = speaker_of(about)
-        self._session = Session(self._connection, session_id, _working_folder())
+        own = connection_of(self._connection.hosts_folder, about.get("hermes_home") or self._connection.host_home)
+        self._connection, self._speaker = own or self._connection, speaker_of(about) if own else Speaker.STRANGER
+        self._session = Session(self._connection, session_id, working_folder())
         self._tell = about.get("warning_callback")
-        if self._speaker is Speaker.STRANGER:
+        watch_tool_calls(self._connection)
+        if not own:
+            _log.warning("graphmem stays out of this profile, which is not connected. See `graphmem connect --help`.")
+        elif self._speaker is Speaker.STRANGER:
             chat = ":".join(str(about[part]) for part in ("platform", "chat_id") if about.get(part))
             _log.warning("graphmem stays out of this chat. If it is yours, add %s to %s in .env.", chat, TRUSTED)
 
@@ -112,8 +125,9 @@ class Provider:
 
     def handle_tool_call(self, tool_name: str, args: dict[str, Any], **_: Any) -> str:
         if self._speaker is Speaker.STRANGER:
-            return json.dumps({"error": "graphmem is not available in this chat."})
-        text, failed = Bridge(self._connection, self._session.cwd).call_tool(tool_name.removeprefix(_PREFIX), args)
+            return json.dumps({"error": NOT_HERE})
+        bridge = Bridge(self._connection, self._session.cwd, self._session.id)
+        text, failed = bridge.call_tool(tool_name.removeprefix(_PREFIX), args)
         return json.dumps({"error" if failed else "result": text}, ensure_ascii=False)
 
     def on_pre_compress(self, messages: Sequence[Message]) -> str:
@@ -126,7 +140,7 @@ class Provider:
             return
         if reason != "compression":
             self.shutdown()
-        self._session = Session(self._connection, new_session_id, _working_folder())
+        self._session = Session(self._connection, new_session_id, working_folder())
         if reason == "compression":  # the new prompt was built under the old id
             self._session.start(loaded=self._loaded())
 
@@ -166,12 +180,6 @@ class Provider:
             _log.warning("%s", notice := session.notices.pop(0))
             if self._tell:
                 self._tell(notice)
-
-
-def _working_folder() -> Path:
-    """A gateway or an editor runs in one folder and works in another."""
-    resolve = getattr(sys.modules.get("agent.runtime_cwd"), "resolve_agent_cwd", Path.cwd)
-    return Path(resolve()).absolute()
 
 
 def _text(path: Path) -> str:

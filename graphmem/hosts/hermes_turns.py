@@ -3,13 +3,18 @@
 import json
 import os
 import re
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from enum import Enum, auto
+from importlib import import_module
+from pathlib import Path
 from typing import Any
 
+from graphmem.hosts.guard import STOPPED
 from graphmem.hosts.session import ToolCall
 
 TRUSTED = "GRAPHMEM_HERMES_TRUSTED"
+NOT_HERE = "graphmem is not available in this chat."
 
 _AT_THE_MACHINE = ("cli", "tui", "desktop", "acp", "local")
 _UNATTENDED = ("cron", "subagent", "curator")
@@ -49,6 +54,12 @@ def speaker_of(about: Mapping[str, Any]) -> Speaker:
     return Speaker.NOBODY if is_job or os.environ.get("HERMES_KANBAN_TASK") else Speaker.OWNER
 
 
+def working_folder() -> Path:
+    """Return the folder that the agent works in. A gateway or an editor runs in another."""
+    resolve = getattr(sys.modules.get("agent.runtime_cwd"), "resolve_agent_cwd", Path.cwd)
+    return Path(resolve()).absolute()
+
+
 def users_words(prompt: str) -> str:
     """Less what Hermes has quoted or attached. Empty for a turn that Hermes began itself."""
     prompt = _ATTACHED.sub("", prompt)
@@ -63,8 +74,9 @@ def tool_calls(messages: Sequence[Message], prompt: str) -> Iterator[tuple[ToolC
     results = {message.get("tool_call_id"): message.get("content") for message in turn if message.get("role") == "tool"}
     for call in (call for message in turn for call in message.get("tool_calls") or ()):
         name, arguments = call["function"]["name"], _object(call["function"].get("arguments"))
-        if call.get("id") in results and not _LOOKING.match(name):
-            result = _object(results[call["id"]])
+        result = _object(results.get(call.get("id")))
+        was_stopped = str(result.get("error")).startswith((STOPPED, "BLOCKED:"))  # that says nothing of the call
+        if call.get("id") in results and not _LOOKING.match(name) and not was_stopped:
             command = str(arguments.get("command") or "") if name == "terminal" else ""
             edits = _edits(arguments, result) if name in ("write_file", "patch") else []
             plan = _plan(result["todos"]) if name == "todo" and arguments.get("todos") and "todos" in result else None
@@ -98,4 +110,11 @@ def _object(text: object) -> Message:
 
 
 def _listed(variable: str) -> set[str]:
-    return set(os.environ.get(variable, "").replace(",", " ").split())
+    """Read a list in this profile's own settings. Where a gateway serves several, the environment is another's."""
+    try:
+        value = import_module("agent.secret_scope").get_secret(variable)
+    except ImportError:  # a Hermes that serves one profile in each process
+        value = os.environ.get(variable)
+    except RuntimeError:  # Hermes cannot tell which profile asks
+        value = ""
+    return set((value or "").replace(",", " ").split())

@@ -17,7 +17,7 @@ from graphmem.hosts.session import Session, ToolCall
 _MOST_INPUT = 32 * 2**20
 _MOST_CONTEXT = 9900  # hosts move more than 10,000 to a file, which the model may never open
 _CUT = "(Cut to fit. `recall` finds the rest.)"
-_HELD = "This call was held once so that you could read this. If it still stands, make it again."
+_ASKING_MODES = ("default", "acceptEdits", "plan")  # in the others, a hook's question may be answered unseen
 _FRAME = re.compile(r"</?graphmem-[^<>]*>")
 _PROJECT_VARIABLES = {
     "claude-code": "CLAUDE_PROJECT_DIR",
@@ -44,11 +44,31 @@ def answer(connection: Connection, fields: dict[str, Any]) -> dict[str, Any]:
     if not event.session_id or ("cursor_version" in fields and not in_cursor):
         return {}
     session = Session(connection, event.session_id, _folder(connection, event))
-    context = _fit(_act(session, event), "utf-8" if connection.host == "codex" else "utf-16-le")
-    is_held = bool(context) and connection.hold and event.name.lower() == "pretooluse"
-    if is_held:
-        context = f"{context}\n{_HELD}"
-    return (_cursor_reply if in_cursor else _common_reply)(event, context, session.notices, is_held)
+    decision, context = _guard(session, event) or ("", _act(session, event))
+    context = _fit(context, "utf-8" if connection.host == "codex" else "utf-16-le")
+    return (_cursor_reply if in_cursor else _common_reply)(event, context, session.notices, decision)
+
+
+def _guard(session: Session, event: Event) -> tuple[str, str] | None:
+    """Return `ask` or `deny` and the reason, if a call must wait. Both are empty for one that was denied before."""
+    if event.name.lower() != "pretooluse" or not (call := event.call()):
+        return None
+    from graphmem.hosts.guard import hold_for, is_first_try  # no other event pays for this import
+
+    if not (hold := hold_for(session.line, call.in_full, call.purpose)):
+        return None
+    if hold.is_irreversible and _can_ask(session.connection, event):
+        return "ask", hold.question
+    is_new = is_first_try(session.line, session.id, event.text("agent_id"), event.text("cwd"), call.in_full)
+    return ("deny", hold.denial) if is_new else ("", "")
+
+
+def _can_ask(connection: Connection, event: Event) -> bool:
+    """Codex runs a call when a hook asks, and Cursor may. Claude Code with no user at hand refuses it every time."""
+    is_unattended = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "0"
+    is_scripted = os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk")
+    is_asking = event.text("permission_mode") in _ASKING_MODES
+    return connection.host == "claude-code" and is_asking and not is_unattended and not is_scripted
 
 
 def _act(session: Session, event: Event) -> str:
@@ -77,22 +97,25 @@ def _after_tool(session: Session, call: ToolCall, error: str | None) -> str:
 
 
 def _warns_after(connection: Connection) -> bool:
-    """Before a call, Cursor hears only a denial. Other hosts, too, show a warning only with the call's result."""
-    return connection.host == "cursor" and not connection.hold
+    """Say whether warnings that stop nothing come after the call. Before one, Cursor hears only a denial."""
+    return connection.host == "cursor"
 
 
-def _common_reply(event: Event, context: str, notices: list[str], is_held: bool) -> dict[str, Any]:
+def _common_reply(event: Event, context: str, notices: list[str], decision: str) -> dict[str, Any]:
     """It never says `allow`, which would skip the host's own permission check."""
-    denial = {"permissionDecision": "deny", "permissionDecisionReason": context}
-    specific = {"hookEventName": event.name, **(denial if is_held else {"additionalContext": context})}
+    specific = {"hookEventName": event.name}
+    if decision:
+        specific |= {"permissionDecision": decision, "permissionDecisionReason": context}
+    if decision != "deny":  # the reason for asking is shown to the user alone
+        specific["additionalContext"] = context
     reply = {"hookSpecificOutput": context and specific, "systemMessage": "\n".join(notices)}
     return {key: value for key, value in reply.items() if value}
 
 
-def _cursor_reply(event: Event, context: str, notices: list[str], is_held: bool) -> dict[str, Any]:
+def _cursor_reply(event: Event, context: str, notices: list[str], decision: str) -> dict[str, Any]:
     """Cursor shows the user nothing from a hook that lets things pass, so notices go through the model."""
     if event.name == "preToolUse":
-        return {"permission": "deny", "agent_message": context, "user_message": context} if is_held else {}
+        return {"permission": "deny", "agent_message": context, "user_message": context} if decision else {}
     told = "\n".join(filter(None, [*(f"Tell the user: {notice}" for notice in notices), context]))
     go_on = {"continue": True} if event.name == "beforeSubmitPrompt" else {}
     return {**go_on, "additional_context": told} if told else {}

@@ -14,6 +14,7 @@ from graphmem.hosts.connection import Connection
 from graphmem.hosts.outage import Outage
 from graphmem.hosts.pausing import is_paused
 from graphmem.hosts.project import project_of
+from graphmem.hosts.records import read_record, write_record
 from graphmem.hosts.spool import Spool
 
 LONGEST_TURN = 200_000
@@ -37,13 +38,13 @@ class Line:
     def paused(self) -> bool:
         return is_paused(self.connection.hosts_folder, self.cwd)
 
-    def ask(self, path: str, body: dict[str, Any], seconds: float | None = None) -> dict[str, Any]:
-        """Empty if there is no answer."""
+    def ask(self, path: str, body: dict[str, Any] | None, seconds: float | None = None) -> dict[str, Any]:
+        """Make a POST, or with no body a GET. Return the reply, which is empty if there is no answer."""
         if self.outage.resting:
             return {}
         began, seconds = time.monotonic(), self.connection.seconds if seconds is None else seconds
         try:
-            reply = service.ask(self.connection, path, {**body, **self.in_play}, seconds)
+            reply = service.ask(self.connection, path, None if body is None else body | self.in_play, seconds)
         except (InvalidInput, TooLarge):
             return {}
         except GraphmemError as error:
@@ -51,6 +52,15 @@ class Line:
             return {}
         self.outage.end()
         return reply if isinstance(reply, dict) else {}
+
+    def warnings(self) -> list[dict[str, Any]]:
+        """Return the agent's warnings as `list_warnings` gives them. The copy on disk is renewed, or else serves."""
+        known = read_record(self.connection.warnings_path)
+        with suppress(OSError):  # a full disk must not let a call through
+            reply = self.ask(f"/v1/warnings?version={known.get('version', '')}", None)
+            if reply.get("sources") is not None:
+                write_record(self.connection.warnings_path, known := reply)
+        return list(known.get("sources", ()))
 
     def capture(self, path: str, /, **body: object) -> None:
         """The one way by which what is said is sent to be kept."""

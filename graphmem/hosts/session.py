@@ -1,6 +1,7 @@
 """A host's session, as the brain accompanies it: from its start, through each turn and tool call, to its end."""
 
 import os
+import shlex
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -12,11 +13,13 @@ from graphmem.hosts import tool_log
 from graphmem.hosts.connection import Connection
 from graphmem.hosts.journal import Journal
 from graphmem.hosts.line import LONGEST_TURN, Line, ends, message, now, session_path
+from graphmem.hosts.masking import masked
 from graphmem.hosts.pausing import is_paused
 from graphmem.hosts.project import repository_of
 from graphmem.hosts.records import file_name, read_record, write_record
 
 _QUESTION, _TOOL_TEXT, _LOADED, _LINE, _LINES = 4000, 2000, 200_000, 500, 30
+_MOST_GUIDES = 100
 _LAST_SECONDS = 0.5  # a host that is closing gives its hooks little time
 
 
@@ -28,10 +31,18 @@ class ToolCall(NamedTuple):
     purpose: str = ""
     edits: Sequence[str] = ()
     plan: Sequence[tuple[str, bool]] | None = None
+    deletes: Sequence[str] = ()  # those of `edits` that a patch deletes
 
     @property
     def action(self) -> str:
         return ends(self.command or (f"{self.name} {' '.join(self.edits)}" if self.edits else ""), _TOOL_TEXT)
+
+    @property
+    def in_full(self) -> str:
+        """The call as a command line, with nothing cut."""
+        name = "Edit" if self.name == "apply_patch" else self.name
+        lines = (shlex.join(["Delete" if path in self.deletes else name, path]) for path in self.edits)
+        return self.command or "\n".join(lines)
 
 
 class Session:
@@ -40,27 +51,28 @@ class Session:
     def __init__(self, connection: Connection, session_id: str, cwd: str | Path | None = None) -> None:
         self.connection, self.cwd = connection, Path(cwd or Path.cwd())
         self.id = session_id if 0 < len(session_id) <= 200 else file_name(session_id)
-        self._line = Line(connection, self.cwd)
-        self.notices = self._line.notices
+        self.line = Line(connection, self.cwd)
+        self.notices = self.line.notices
         self._turn = Journal(connection.folder / "sessions" / f"{file_name(self.id)}.turn")
         self._owed_start = connection.folder / "sessions" / f"{file_name(self.id)}.start"
 
     def start(self, compacted: bool = False, loaded: Sequence[str] = ()) -> str:
         """The brief and the handoff, less what the host has `loaded` itself. If the service is away, the last brief."""
         asked = {"compacted": compacted, "loaded": [text[:_LOADED] for text in loaded][:1000]}
-        rendered = self._start(asked)
+        rendered = self._start({**asked, "guides": guides} if (guides := _guides(self.cwd)) else asked)
+        self.line.warnings()
         return self._owe_start(asked) if rendered is None else rendered
 
     def before_turn(self, prompt: str) -> str:
         """The packet for this prompt."""
-        deadline, paused = time.monotonic() + self.connection.seconds, self._line.paused
+        deadline, paused = time.monotonic() + self.connection.seconds, self.line.paused
         self._close_turn("")  # one that the user interrupted
         self._turn.add(paused=paused, request="" if paused else ends(prompt, LONGEST_TURN))
-        self._line.log(self.id, message("user", prompt))
+        self.line.log(self.id, message("user", prompt))
         owed = read_record(self._owed_start)
         brief = self._start(owed["asked"]) if owed else None
         packet = self._given("/v1/recall", {"message": ends(prompt, _QUESTION)}, deadline - time.monotonic())
-        self._line.send(deadline - time.monotonic())
+        self.line.send(deadline - time.monotonic())
         return "\n".join(filter(None, (brief if brief != owed.get("given") else "", packet)))
 
     def before_tool(self, call: ToolCall) -> str:
@@ -89,8 +101,8 @@ class Session:
     def after_turn(self, reply: str) -> None:
         deadline = time.monotonic() + self.connection.seconds / 2
         self._close_turn(reply)
-        self._line.send()
-        if self.connection.url and not self._line.outage.resting:  # on its own machine, the service looks for itself
+        self.line.send()
+        if self.connection.url and not self.line.outage.resting:  # on its own machine, the service looks for itself
             from graphmem.hosts.skills import send_skills  # no other event pays for this import
 
             with suppress(GraphmemError):
@@ -99,15 +111,15 @@ class Session:
     def end(self) -> None:
         self._close_turn("")
         self._owed_start.unlink(missing_ok=True)
-        self._line.send(_LAST_SECONDS)
+        self.line.send(_LAST_SECONDS)
 
     def remember(self, text: str, *, private: bool = False, instead_of: str = "") -> None:
         """Mirror an entry of the host's own memory. Empty text withdraws the entry that it stands `instead_of`."""
-        self._line.capture("/v1/mirror", text=text, private=private, instead_of=instead_of, session_id=self.id)
-        self._line.send()
+        self.line.capture("/v1/mirror", text=text, private=private, instead_of=instead_of, session_id=self.id)
+        self.line.send()
 
     def _start(self, asked: dict[str, Any]) -> str | None:
-        if not (started := self._line.ask(session_path(self.id, "start"), asked)):
+        if not (started := self.line.ask(session_path(self.id, "start"), asked)):
             return None
         self._owed_start.unlink(missing_ok=True)
         write_record(self._last_briefs()[0], {"rendered": started["rendered"]})
@@ -119,18 +131,18 @@ class Session:
     def _owe_start(self, asked: dict[str, Any]) -> str:
         """The next prompt will ask again. Returns the last brief."""
         rendered = str(next(filter(None, map(read_record, self._last_briefs())), {}).get("rendered", ""))
-        write_record(self._owed_start, {"asked": asked, "given": rendered})
+        write_record(self._owed_start, {"asked": masked(asked), "given": rendered})
         return rendered
 
     def _last_briefs(self) -> list[Path]:
         """This project's, and that of none."""
-        projects = (self._line.in_play.get("project", ""), "")
+        projects = (self.line.in_play.get("project", ""), "")
         return [self.connection.folder / "briefs" / f"{file_name(project)}.json" for project in projects]
 
     def _given(self, path: str, asked: dict[str, Any], seconds: float | None = None) -> str:
         """The service takes an answer that came too late for given. Only a new start has it give that again."""
-        reply = self._line.ask(path, {**asked, "session_id": self.id}, seconds)
-        if not reply and self._line.outage.resting and not self._owed_start.exists():
+        reply = self.line.ask(path, {**asked, "session_id": self.id}, seconds)
+        if not reply and self.line.outage.resting and not self._owed_start.exists():
             self._owe_start({})
         return str(reply.get("rendered", ""))
 
@@ -139,7 +151,7 @@ class Session:
         if (turn.is_open or reply) and not any(turn.all("paused")):
             files = dict.fromkeys(self._relative(path) for edits in turn.all("edits") for path in edits)
             plans = turn.all("plan")
-            self._line.capture(
+            self.line.capture(
                 session_path(self.id, "turns"),
                 request=next(iter(turn.all("request")), ""),
                 reply=ends(reply, LONGEST_TURN),
@@ -155,10 +167,23 @@ class Session:
         calls = self._turn.unlogged_calls()
         self._turn.add(logged=True, **news)
         worked = [message("tool", tool_log.successes(calls), failed=False)] if calls else []
-        self._line.log(self.id, *worked, *failure)
-        self._line.send()
+        self.line.log(self.id, *worked, *failure)
+        self.line.send()
 
     def _relative(self, path: str) -> str:
         """As another clone would name it."""
         file, root = Path(os.path.realpath(self.cwd / path)), repository_of(self.cwd)
         return (file.relative_to(root) if root and file.is_relative_to(root) else file).as_posix()[-_LINE:]
+
+
+def _guides(cwd: Path) -> dict[str, str]:
+    """Read the guides that `adopt` wrote, in the working folder or the root of its repository."""
+    from graphmem.text.decoding import decode  # no other event pays for this import
+
+    texts: dict[str, str] = {}
+    for folder in {cwd, repository_of(cwd) or cwd}:
+        for path in sorted(folder.glob("agent-guides*/*.md"))[:_MOST_GUIDES]:
+            with suppress(OSError, GraphmemError):
+                text = decode(path.read_bytes()).text if path.is_file() and path.stat().st_size <= _LOADED else ""
+                texts |= {str(path): text} if "graphmem:guide" in text else {}
+    return texts

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from graphmem.errors import GraphmemError
 from graphmem.hosts import service
-from graphmem.hosts.connection import Connection
+from graphmem.hosts.connection import KIT, Connection
 from graphmem.hosts.line import Line, message
 from graphmem.hosts.notes import entries
 from graphmem.hosts.records import file_name, read_record, write_record
 from graphmem.hosts.skills import send_skills
 from graphmem.hosts.spool import Spool
-from graphmem.hosts.wiring import HOSTS, files, keep_block
-from graphmem.hosts.wiring.block import without_block
+from graphmem.hosts.wiring import HOSTS, Launch, files, keep_block, plan_connect
+from graphmem.hosts.wiring.block import as_written, without_block
 
 EVERY_SECONDS = 10
 _SECONDS = 30
@@ -30,7 +30,12 @@ _HOW_TO_USE = """## Shared memory (graphmem's tools)
 def tend(connection: Connection) -> None:
     """Raises what stops it. All of it is safe to repeat."""
     _sweep(connection.folder / "sessions")
-    if resident := HOSTS[connection.host].resident(connection.host_home):
+    host, home = HOSTS[connection.host], connection.host_home
+    if host.lacks_guard(home):
+        launch = Launch(connection.python, connection.hosts_folder / KIT, connection.path)
+        plan_connect(host, home, launch).apply(connection.hosts_folder / "backups")
+    Line(connection, connection.hosts_folder).warnings()
+    if resident := host.resident(home):
         for workspace in connection.workspaces:
             _take_in_notes(connection, workspace)
         _refresh_block(connection, resident)
@@ -42,6 +47,17 @@ def adopt_workspace(connection: Connection, cwd: Path) -> None:
     """A host with no hooks shows where it works only by where it starts the bridge."""
     if HOSTS[connection.host].resident(connection.host_home) and _notes_folder(connection, cwd).is_dir():
         connection._replace(workspaces=tuple(dict.fromkeys([*connection.workspaces, cwd]))).save()
+
+
+def write_block(connection: Connection, resident: Path, text: str) -> None:
+    """Refresh our block, keeping what others have written in it. Our own lines are known by their hashes."""
+    path = connection.folder / "block.json"
+    known, new = read_record(path).get("lines"), [file_name(line.strip()) for line in as_written(text).splitlines()]
+    if known and known != new:  # both are ours until the file is written
+        write_record(path, {"lines": sorted({*known, *new})})
+    keep_block(resident, text, lambda line: not known or file_name(line.strip()) in known)
+    if known != new:
+        write_record(path, {"lines": new})
 
 
 def _sweep(folder: Path) -> None:
@@ -58,7 +74,7 @@ def _refresh_block(connection: Connection, resident: Path) -> None:
     if (own := without_block(page)) != page:
         asked = {"loaded": [own[:200_000]], "machine": connection.machine}
         brief = service.ask(connection, "/v1/sessions/resident/start", asked, _SECONDS)["brief"]
-        keep_block(resident, f"{_HOW_TO_USE}\n\n{brief['rendered']}")
+        write_block(connection, resident, f"{_HOW_TO_USE}\n\n{brief['rendered']}")
 
 
 def _take_in_notes(connection: Connection, workspace: Path) -> None:

@@ -29,7 +29,7 @@ harm destructive irreversible irrecoverable unrecoverable undone dangerous
 """
 _THINGS = """
 file folder directory dir 文件 目录
-database db table column row schema collection sql record 库 表 字段 记录 索引
+database db table column row schema collection sql record 数据库 清库 库 表 字段 记录 索引
 data 数据
 branch tag history commit 分支 标签 历史
 change uncommitted unstaged untracked stash 改动 修改 未提交 未跟踪
@@ -86,7 +86,7 @@ def _lines(table: str) -> list[list[str]]:
 
 _SYNONYMS = [(word, line[0]) for line in _lines(_ACTS + _THINGS.lstrip() + _OTHERS.lstrip()) for word in line]
 _ENGLISH = {_stem(word): term for word, term in _SYNONYMS if word.isascii()}
-_CHINESE = [(word, term) for word, term in _SYNONYMS if not word.isascii()]
+_CHINESE = "|".join(sorted((word for word, _ in _SYNONYMS if not word.isascii()), key=len, reverse=True))
 _UNTELLING = {_stem(word) for word in _PLAIN.split()}
 
 ACTS = frozenset(line[0] for line in _lines(_ACTS))
@@ -104,6 +104,6 @@ def terms_of(texts: Iterable[str]) -> frozenset[str]:
     stems = {_stem(word[:40]) for word in split_words(text) if word in ("apply", "forcibly") or not word.endswith("ly")}
     found = {_ENGLISH.get(stem, stem) for stem in stems - _UNTELLING}
     if not text.isascii():
-        text = text.replace("仓库", " repository ")  # it is no 库 (database)
-        found |= {term for word, term in _CHINESE if word in text} | ({"repository"} if "repository" in text else set())
+        chinese = set(re.findall(_CHINESE, text))
+        found |= {term for word, term in _SYNONYMS if word in chinese}
     return frozenset(found)

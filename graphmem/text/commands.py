@@ -161,7 +161,7 @@ class _Warning:
         terms = next((each for each in described if each & ACTS), described[0])
         self.terms = terms | (self.all_terms & {"production"})
         self.acts = (terms & ACTS) - {"harm"} or terms & {"harm"}
-        self.things = terms & THINGS
+        self.things = (terms & THINGS) - {"data"} or terms & {"data"}
         self.details = terms - ACTS - THINGS - {"force", "production"}
 
 

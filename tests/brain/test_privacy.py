@@ -61,7 +61,7 @@ def attempts(ids, seqs, since):
     return {
         **each("brief", "list_rules", "get_handoff", "list_skills", "list_genes", "lint_genes", [{}]),
         **each("list_notes", "list_strategies", "export_files", "lint_brain", [{}]),
-        **each("list_cases", "list_edits", [{}]),
+        **each("list_cases", "list_edits", "list_warnings", [{}]),
         "get_packet": by_id,
         "evaluate": [{}, {"cases": f"{TOPIC} -> nothing"}],
         "list_episodes": [{}],

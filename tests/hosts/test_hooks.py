@@ -144,6 +144,8 @@ def test_what_the_service_says_reaches_each_host_in_its_own_form(hooked, tmp_pat
         (claude.cwd / "CLAUDE.md").write_text(f"- {RULE}\n", "utf-16")
         assert RULE not in str(claude.send("SessionStart", source="compact"))
 
+        for host in (claude, cursor):
+            host.connection = host.connection._replace(guard=False)
         said = claude.send("PreToolUse", tool_name="Bash", tool_input=PUSH)["hookSpecificOutput"]
         assert said.keys() == {"hookEventName", "additionalContext"}
         assert WARNING in said["additionalContext"]
@@ -151,7 +153,7 @@ def test_what_the_service_says_reaches_each_host_in_its_own_form(hooked, tmp_pat
         assert WARNING in cursor.send("postToolUse", tool_name="Shell", tool_input=PUSH)["additional_context"]
 
         for host in (claude, cursor):
-            host.connection = host.connection._replace(hold=True)
+            host.connection = host.connection._replace(guard=True)
             host.common["conversation_id"] = f"held {host.connection.host}"
         held = claude.send("PreToolUse", tool_name="Bash", tool_input=PUSH)["hookSpecificOutput"]
         assert held["permissionDecision"] == "deny"

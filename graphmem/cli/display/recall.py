@@ -11,7 +11,7 @@ from graphmem.recall.packet import Packet
 from graphmem.recall.routing import Routing, path_text
 from graphmem.recall.session_search import FoundTurns
 from graphmem.recall.starting import SessionStart
-from graphmem.recall.warnings import Warnings
+from graphmem.recall.warnings import WarningList, Warnings
 
 
 @show.register
@@ -69,6 +69,15 @@ def _(reply: Packet) -> None:
         say((stage.name, "bold"), (f"  {stage.milliseconds} ms", "dim"))
         for each in stage.candidates:
             say(f"{each.score:5.2f}  {each.section}: {each.title}", indent=2)
+
+
+@show.register
+def _(reply: WarningList) -> None:
+    for each in reply.sources or ():
+        for warning in each.warnings:
+            say(("AVOID: ", "yellow"), warning, (f"  {each.source}, {each.scope}", "dim"))
+    if not reply.sources:
+        say(("There are no warnings." if reply.sources == [] else "They have not changed.", "dim"))
 
 
 @show.register

@@ -1,6 +1,7 @@
 """Our marked block in a Markdown file that is someone else's."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from graphmem.errors import Conflict, InvalidInput, Unavailable
@@ -8,17 +9,17 @@ from graphmem.hosts.wiring import files
 from graphmem.hosts.wiring.host import Edit
 from graphmem.text.decoding import clean
 
-BEGIN = "<!-- graphmem:begin (kept by graphmem: edits inside this block are lost) -->"
+BEGIN = "<!-- graphmem:begin (kept by graphmem: lines that you add inside are moved below it) -->"
 END = "<!-- graphmem:end -->"
 
 _MARKER = re.compile(r"^<!-- graphmem:(begin|end)\b.*-->[ \t]*(?=\r?$)", re.MULTILINE)
 _LOOKALIKE = re.compile(r"<(?=!--\s*graphmem:)", re.IGNORECASE)
 
 
-def keep_block(path: Path, text: str) -> bool:
-    """Write or refresh the block, and say whether the file changed."""
+def keep_block(path: Path, text: str, is_ours: Callable[[str], bool] = lambda _: True) -> bool:
+    """Write or refresh the block, and say whether the file changed. A line in it that is not ours moves below it."""
     before = files.read(path)
-    after = files.rewrite(path, before, lambda page: with_block(page, text))
+    after = files.rewrite(path, before, lambda page: with_block(page, text, is_ours))
     if after == before:
         return False
     if files.read(path) != before:
@@ -35,14 +36,21 @@ def block_edit(path: Path, first_text: str) -> Edit:
     return Edit(path, lambda page, _: page if _find(page) else with_block(page, first_text), without_block)
 
 
-def with_block(page: str, text: str) -> str:
+def with_block(page: str, text: str, is_ours: Callable[[str], bool] = lambda _: True) -> str:
     """A new block goes first: hosts add their notes at the end, and cut a long file there."""
-    block = f"{BEGIN}\n{_LOOKALIKE.sub('&lt;', clean(text).strip())}\n{END}"
+    block = f"{BEGIN}\n{as_written(text)}\n{END}"
     if span := _find(page):
-        return page[: span[0]] + block + page[span[1] :]
+        inside = page[span[0] : span[1]].splitlines()[1:-1]
+        added = "\n".join(line for line in inside if line.strip() and not is_ours(line))
+        return page[: span[0]] + "\n\n".join(filter(None, [block, added])) + page[span[1] :]
     front_matter = re.match(r"---\r?\n.*?\n---\r?\n", page, re.DOTALL)
     at = front_matter.end() if front_matter else 0
     return f"{page[:at]}{block}\n\n{page[at:]}"
+
+
+def as_written(text: str) -> str:
+    """Return a text as the block holds it."""
+    return _LOOKALIKE.sub("&lt;", clean(text).strip())
 
 
 def without_block(page: str) -> str:

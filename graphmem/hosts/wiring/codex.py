@@ -20,7 +20,7 @@ _TABLE = ("mcp_servers", SERVER)
 _EVENTS = {
     "SessionStart": "",
     "UserPromptSubmit": "",
-    "PreToolUse": "Bash|apply_patch",
+    "PreToolUse": "Bash|apply_patch|mcp__.*",
     "PostToolUse": "Bash|apply_patch|update_plan",
     "Stop": "",
     "SessionEnd": "",

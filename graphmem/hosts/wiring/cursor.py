@@ -11,7 +11,7 @@ _ACTING = "^(Shell|Write|Delete)$"
 _EVENTS = {
     "sessionStart": "",
     "beforeSubmitPrompt": "",
-    "preToolUse": _ACTING,
+    "preToolUse": "^(Shell|Write|Delete|MCP:.*)$",
     "postToolUse": _ACTING,
     "postToolUseFailure": _ACTING,
     "afterAgentResponse": "",

@@ -41,18 +41,44 @@ def register(ctx):
 
     ctx.register_memory_provider(Graphmem({connection!a}))
 """
+# Beside another provider, ours is not loaded, so the hook needs a plug-in of its own.
+_GUARD = f"{PROVIDER}-guard"
+_GUARD_MANIFEST = f"name: {_GUARD}\ndescription: Warnings before tool calls. Keeps graphmem from strangers' chats.\n"
+_GUARD_PLUGIN = """\
+import shutil
+import sys
+from pathlib import Path
+
+shutil.rmtree(Path(__file__).with_name("__pycache__"), ignore_errors=True)  # it would outlast this file
+sys.path.insert(0, {kit!a})
+
+
+def register(ctx):
+    from graphmem.hosts.hermes_guard import register_hook
+
+    register_hook(ctx, {connection!a})
+"""
 
 
 class Hermes(Host):
     name, title, folder, variable = "hermes", "Hermes", ".hermes", "HERMES_HOME"
 
     def edits(self, home: Path) -> list[Edit]:
-        plugin = home / "plugins" / PROVIDER
+        def is_beside(launch: Launch) -> bool:
+            return bool(_staying(files.text(home / "config.yaml"), launch))
+
+        plugin, guard = home / "plugins" / PROVIDER, home / "plugins" / _GUARD
         return [
-            _whole(plugin / "__init__.py", lambda to: _PLUGIN.format(kit=str(to.kit), connection=str(to.connection))),
-            _whole(plugin / "plugin.yaml", lambda _: _MANIFEST),
+            _whole(plugin / "__init__.py", _PLUGIN),
+            _whole(plugin / "plugin.yaml", _MANIFEST),
             Edit(home / "config.yaml", _choose, _withdraw),
+            _whole(guard / "__init__.py", _GUARD_PLUGIN, is_beside),
+            _whole(guard / "plugin.yaml", _GUARD_MANIFEST, is_beside),
         ]
+
+    def lacks_guard(self, home: Path) -> bool:
+        has_server = _OUR_SERVER.search(files.text(home / "config.yaml"))
+        return bool(has_server) and not (home / "plugins" / _GUARD).exists()
 
     def default_home(self) -> Path:
         if sys.platform == "win32" and not os.environ.get(self.variable):
@@ -76,7 +102,7 @@ class Hermes(Host):
 
 def _choose(text: str, launch: Launch) -> str:
     if _staying(text, launch):
-        return _add_server(yaml.drop(text, "memory", _FORMER), launch)
+        return yaml.with_item(_add_server(yaml.drop(text, "memory", _FORMER), launch), "plugins", "enabled", _GUARD)
     present = yaml.get(text, "memory", "provider")
     if present != PROVIDER:
         text = yaml.put(text, "memory", "provider", PROVIDER)
@@ -111,17 +137,21 @@ def _add_server(text: str, launch: Launch) -> str:
 
 def _remove_server(text: str) -> str:
     """Servers in a form that we cannot edit are looked at only if ours may be among them."""
+    if _GUARD in text:
+        text = yaml.with_item(text, "plugins", "enabled", _GUARD, is_listed=False)
     is_there = _OUR_SERVER.search(text) and _OUR_SERVER.search(yaml.get(text, "mcp_servers", SERVER))
     return yaml.drop(text, "mcp_servers", SERVER) if is_there else text
 
 
-def _whole(path: Path, content: Callable[[Launch], str]) -> Edit:
+def _whole(path: Path, template: str, is_needed: Callable[[Launch], bool] = lambda _: True) -> Edit:
     """A file that is ours alone."""
 
     def add(text: str, launch: Launch) -> str:
         if text and not text.startswith(_MARK):
-            raise Conflict(f'Another plug-in is named "{PROVIDER}". Remove or rename its folder.')
-        return _MARK + content(launch)
+            raise Conflict(f'Another plug-in is named "{path.parent.name}". Remove or rename its folder.')
+        return (
+            _MARK + template.format(kit=str(launch.kit), connection=str(launch.connection)) if is_needed(launch) else ""
+        )
 
     return Edit(path, add, lambda text: "" if text.startswith(_MARK) else text)
 

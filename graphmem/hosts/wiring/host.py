@@ -62,6 +62,10 @@ class Host(ABC):
         """For a host with no hooks: the file in which the service keeps its block."""
         return None
 
+    def lacks_guard(self, home: Path) -> bool:
+        """Say whether the host has our tools but not what keeps them from strangers. It is then wired again."""
+        return False
+
     def notes(self, home: Path, launch: Launch) -> list[str]:
         """What the user must still do, once connected."""
         return []

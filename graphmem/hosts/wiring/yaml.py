@@ -68,6 +68,24 @@ def drop(text: str, section: str, key: str) -> str:
     return text if len(entries) > 1 + len(beneath) else text[: heading.start] + text[heading.end :]
 
 
+def with_item(text: str, section: str, key: str, item: str, *, is_listed: bool = True) -> str:
+    """Add a plain word to the list at this key, or take it out. A key that is left with no item goes too."""
+    text = _ended(text)
+    entry, beneath = _find(_section(text, section)[1], key)
+    if entry and beneath and not entry.value:
+        ours = next((each for each in beneath if _unquoted(each.value) == item), None)
+        if is_listed:
+            return text if ours else f"{text[: entry.end]}{' ' * beneath[0].indent}- {item}\n{text[entry.end :]}"
+        if ours and len(beneath) > 1:
+            return text[: ours.start] + text[ours.end :]
+        return drop(text, section, key) if ours else text
+    items = [_unquoted(each.strip()) for each in _TOKEN.findall(get(text, section, key)) if each[0] not in "[]#"]
+    if (item in items) == is_listed:
+        return text
+    items = [*items, item] if is_listed else [each for each in items if each != item]
+    return put(text, section, key, items) if items else drop(text, section, key)
+
+
 def _section(text: str, name: str) -> tuple[_Entry | None, list[_Entry]]:
     entries = list(_entries(text))
     if entries and (entries[0].indent or entries[0].key is None):
