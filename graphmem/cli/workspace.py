@@ -58,11 +58,7 @@ def _watch(session: Session, folder: Path, once: Callable[[Operations], SyncRepo
                     brain.warm_up()
                     for _ in changes(brain, folder):
                         report = once(brain)
-                        if (
-                            trouble
-                            or report.eventful
-                            or (report.failed, report.held_back) != (last.failed, last.held_back)
-                        ):
+                        if trouble or report.eventful or _standing(report) != _standing(last):
                             session.print(report)
                         last, trouble = report, ""
             except (Unavailable, Unauthorized, InvalidInput, Conflict) as error:
@@ -71,6 +67,10 @@ def _watch(session: Session, folder: Path, once: Callable[[Operations], SyncRepo
                 time.sleep(_RETRY_SECONDS)
     except KeyboardInterrupt:
         remark("Stopped.", "dim")
+
+
+def _standing(report: SyncReport) -> list[object]:
+    return [report.failed, report.held_back, report.ignored]
 
 
 def lint(session: Session, folder: Path | None, ignore: tuple[str, ...]) -> None:

@@ -23,9 +23,9 @@ from graphmem.progress import silent
 from graphmem.text.decoding import clean, decode
 from graphmem.text.frames import without_frames
 from graphmem.text.skill_form import SKILL_FILE
-from graphmem.workspace.batches import send_folder
+from graphmem.workspace.batches import send_notes
 from graphmem.workspace.files import File, ImportReport
-from graphmem.workspace.folder import LARGEST_FILE
+from graphmem.workspace.folder import LARGEST_FILE, read_folder
 
 Reading = Iterator[Finding | Omission]
 
@@ -94,7 +94,7 @@ def notes_in(path: Path, scope: str | None) -> Iterator[File | Omission]:
         files.extend(batch)
         return ImportReport()
 
-    report, folder = send_folder(collect, path, scope, silent), path if path.is_dir() else path.parent
+    report, folder = send_notes(collect, read_folder(path), scope, silent), path if path.is_dir() else path.parent
     yield from (Failure(where=named(folder / each.path), cause=each.cause) for each in report.failed)
     yield from (Omission(where=named(folder / each.path), cause=each.cause) for each in report.ignored)
     yield from files

@@ -15,15 +15,20 @@ _LONGEST_TURN = timedelta(hours=1)
 _MOST_SESSIONS = 50
 _THIS, _OTHERS = r"(?:this|that|it)", r"(?:any(?:one|body)|(?:the\ |my\ |any\ )?other(?:s|\ agents?|\ ais?))"
 _CONFIDENTIAL = re.compile(
-    rf"""(?:^|(?<=[.!?。]))\W{{0,3}}(?:strictly\ )?(?:private(?:ly)?|confidential(?:ly)?)\ ?(?:[:：,>)\]—–-]|$)
-    |\b(?:(?:private|confidential)\ note|off\ the\ record|in\ confidence|(?:just|only)\ for\ (?:you|your\ eyes)
-        |between\ (?:us|you\ and\ me|the\ two\ of\ us|ourselves)|keep\ (?:\w+\ to\ yourself|(?:{_THIS}\ )?quiet)
+    rf"""(?:^|(?<=[.!?。]))\W{{0,3}}(?:strictly\ )?
+        (?:(?:private|confidential)(?:ly)?\ ?(?:[:：>)\]]|[—–]|-(?!\w)|$)|(?:privately|confidential(?:ly)?),)
+    |\b(?:(?:private|confidential)\ note|off\ the\ record|in\ (?:strict\ )?confidence(?!\ (?:interval|level|score))
+        |for\ (?:your|my)\ eyes\ only|(?:nobody|no[\ -]one)\ else\ (?:should|must|may|can|is\ to|needs\ to)\ know
+        |(?:just|only)\ for\ (?:you|your\ eyes)
+        |between\ (?:us(?!-|\ and\ (?:the|our|their|an?)\b)|you\ and\ me|the\ two\ of\ us|ourselves)
+        |(?:{_THIS}|stays?|just|strictly)\ between\ us|keep\ (?:\w+\ to\ yourself|(?:{_THIS}\ )?quiet)
         |(?:keep\ {_THIS}(?:\ note)?|(?:this|that)(?:'s|\ is|\ stays))
             \ (?:strictly\ )?(?:private|confidential|(?:a\ )?secret)
         |(?:don'?t|do\ not|never)\ (?:tell\ {_OTHERS}|(?:share|mention|repeat)\ (?:\w+\ )?(?:with|to)\ {_OTHERS}
             |(?:share|mention|repeat|remember|record)\ {_THIS}(?=\W*$|[.,:;!]))
     )\b
-    |私下|私人[笔备]|悄悄|只告诉你|只有你知|你自己[知记]|(?:^|[，。：\s])(?:私密|机密|保密)[：:，]|[请要得我]保密|是个?秘密
+    |私下|私人(?:笔记|备注|备忘录?)(?![\u4e00-\u9fff])|悄悄|别让(?:别人|其他人|任何人|[他她]们?)知道|[请切]勿外[传泄]|仅限?(?:你我|本人|自己)(?:知|可见|查?看)
+    |只告诉你|只有你知|你自己[知记]|(?:^|[，。：\s])(?:私密|机密|保密)[：:，]|[请要得我]保密|是个?秘密
     |(?:别|不要|不能)(?:告诉(?:别人|任何|其他|他|她)|[跟和对](?:别人|任何|其他)|外传|说出去|(?:分享|共享)(?:给|出去|[，。！：]|$))""",
     re.VERBOSE | re.IGNORECASE | re.ASCII | re.MULTILINE,
 )

@@ -137,5 +137,15 @@ class _Values:
 
 def is_private_note(text: str) -> bool:
     """Anything but a clear no: a slip of the pen must not publish a note."""
-    marks = (value for key, value in split_front_matter(text)[0].items() if key.casefold() in _PRIVATE_KEYS)
-    return any(str(mark).strip().casefold() not in _NOT_PRIVATE for mark in marks)
+    return any(mark not in _NOT_PRIVATE for mark in _private_marks(text))
+
+
+def is_public_note(text: str) -> bool:
+    """Say whether the front matter states that nothing in the note is private."""
+    marks = _private_marks(text)
+    return bool(marks) and all(mark in _NOT_PRIVATE and mark not in ("", "none") for mark in marks)
+
+
+def _private_marks(text: str) -> list[str]:
+    fields = split_front_matter(text)[0]
+    return [str(value).strip().casefold() for key, value in fields.items() if key.casefold() in _PRIVATE_KEYS]

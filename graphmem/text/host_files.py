@@ -26,6 +26,12 @@ def is_loaded_by_hosts(path: str) -> bool:
     return name in IN_A_HOME or name.lower() in map(str.lower, names)
 
 
+def is_personal(path: str) -> bool:
+    """Say whether a file's name marks it as one person's own, as that of `CLAUDE.local.md` does."""
+    name = posixpath.basename(path).lower()
+    return name.endswith((".local.md", ".private.md")) or name == "agents.override.md"
+
+
 def imports_in(text: str) -> list[str]:
     """The paths that a host loads along with this text, as in `@docs/style.md`."""
     return [path.rstrip(".:") for path in _IMPORT.findall(hide_code(text))] if _IMPORT.search(text) else []

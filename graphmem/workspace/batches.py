@@ -2,8 +2,10 @@
 
 import base64
 import platform
+import posixpath
 import time
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -14,7 +16,7 @@ from graphmem.operation import invalid
 from graphmem.progress import Progress
 from graphmem.text.decoding import clean
 from graphmem.workspace.files import MOST_FILES, NEWLINES, File, Imported, ImportReport, Passed
-from graphmem.workspace.folder import Attachment, Note, Skipped, read_folder
+from graphmem.workspace.folder import GIT_IGNORES, Attachment, Note, Skipped
 
 _BATCH_CHARACTERS = 1_000_000
 _NEWLINES = {characters: name for name, characters in NEWLINES.items()}
@@ -36,12 +38,6 @@ def left_behind(report: ImportReport, stored: ImportReport) -> list[Imported]:
     ]
 
 
-def send_folder(
-    send: Callable[[list[File]], ImportReport], path: Path, scope: str | None, progress: Progress
-) -> ImportReport:
-    return send_notes(send, list(read_folder(path)), scope, progress)
-
-
 def send_notes(
     send: Callable[[list[File]], ImportReport], read: Iterable[Note | Skipped], scope: str | None, progress: Progress
 ) -> ImportReport:
@@ -53,7 +49,7 @@ def send_notes(
     files, done = [], 0
     for note in (each for each in read if isinstance(each, Note)):
         try:
-            files.append(_file(note, scope))
+            files.append(file_of(note, scope))
         except ValidationError as error:
             report.failed.append(Passed(path=note.path, cause=invalid(error.errors()).detail))
     for batch in _batches(files):
@@ -61,6 +57,7 @@ def send_notes(
         reply = send(batch)
         report.items += reply.items
         report.failed += reply.failed
+        report.withdrawn += reply.withdrawn
         report.masked |= reply.masked
         report.holds |= reply.holds
         done += len(batch)
@@ -73,9 +70,20 @@ def scope_for(note: Note, default: str | None) -> str | None:
     return "private" if note.private and not (within or "").startswith("agent:") else within
 
 
-def _file(note: Note, scope: str | None) -> File:
+def without_git_ignored(note: Note) -> tuple[Note, list[Passed]]:
+    """Withhold a note that git ignores, or drop such files of a skill. Also return what was left out."""
+    if note.git_ignored:
+        return replace(note, withhold=True), [Passed(path=note.path, cause=GIT_IGNORES)]
+    folder, ignored = posixpath.dirname(note.path), [each for each in note.attachments if each.git_ignored]
+    kept = replace(note, attachments=tuple(each for each in note.attachments if not each.git_ignored))
+    return kept, [Passed(path=posixpath.join(folder, each.path), cause=GIT_IGNORES) for each in ignored]
+
+
+def file_of(note: Note, scope: str | None) -> File:
+    if note.withhold:
+        return File(path=note.path, text="", scope=scope_for(note, scope), withhold=True)
     fields = {"path": note.path, "text": note.text, "encoding": note.encoding, "newline": _NEWLINES[note.newline]}
-    fields |= {"quirks": note.quirks}
+    fields |= {"quirks": note.quirks, "withhold": note.withhold}
     attachments = list(map(_attached, note.attachments))
     return File.model_validate({**fields, "scope": scope_for(note, scope), "attachments": attachments})
 

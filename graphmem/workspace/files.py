@@ -14,6 +14,7 @@ from graphmem.memory.skills import LARGEST_SKILL, Files, SkillFile
 from graphmem.text.skill_form import SKILL_FILE
 
 MOST_FILES = 200
+MARKDOWN = (".md", ".markdown")
 NEWLINES = {"lf": "\n", "crlf": "\r\n", "cr": "\r"}
 DEFINED = (Kind.GENE, Kind.ROUTE, Kind.SKILL)
 _DEFINING = ("signals", "constraints", "requires", "conflicts_with", "routes", "loads", "file_keys")
@@ -53,6 +54,11 @@ class File(BaseModel):
     quirks: str = Field(default="", max_length=LARGEST_PAGE, description="Where it has other line ends than that.")
     attachments: Annotated[Files, Field(description=f"If it is a {SKILL_FILE}: the skill's other files.")] = []
     was: Held | None = Field(default=None, description="From an earlier reply's `holds`. Another path means a move.")
+    withhold: bool | None = Field(
+        default=None,
+        description="True: share nothing, and take back what it gave. False: share all. By default, what is personal"
+        " or confidential is left out of any scope but a private one.",
+    )
 
     @property
     def size(self) -> int:
@@ -107,7 +113,8 @@ class Passed(BaseModel):
 class ImportReport(BaseModel):
     items: list[Imported] = []
     failed: list[Passed] = Field(default=[], description="Files that could not be read. The others went in.")
-    ignored: list[Passed] = []
+    ignored: list[Passed] = Field(default=[], description="Files and passages that were left out on purpose.")
+    withdrawn: list[Imported] = Field(default=[], description="Shared before, and private now, with its history.")
     left_behind: list[Imported] = Field(default=[], description="Still in the brain, though no file gives it now.")
     masked: dict[str, int] = Field(default={}, description="How many secrets were masked in our copy of each file.")
     holds: dict[str, Held] = Field(default={}, description="By path. Send it as `was` with the file's next version.")
@@ -119,6 +126,11 @@ def items_of(held: Held, status: Outcome = "unchanged", note: str | None = None)
         for part in held.parts
         if part.kind != Kind.FILE
     ]
+
+
+def withdrawn_items(path: str, nodes: list[Node]) -> list[Imported]:
+    held = (Held(path=path, scope=node.scope, parts=[Part.of(node)]) for node in nodes)
+    return [item for each in held for item in items_of(each, "updated")]
 
 
 def slug_for(stem: str) -> str:

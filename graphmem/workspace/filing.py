@@ -12,15 +12,15 @@ from graphmem.graph.nodes import DOCUMENTS, Kind, Node, Status, digest
 from graphmem.graph.scopes import reach
 from graphmem.memory.documents import OF_THE_FILE, provenance, rewritten
 from graphmem.memory.genes import gene_of
-from graphmem.memory.record_lines import strike_from_records
 from graphmem.memory.routes import route_of
-from graphmem.memory.tool_listing import unlist_in_history
+from graphmem.store.port import Filter
 from graphmem.text.gene_form import write_genes
 from graphmem.text.host_files import is_loaded_by_hosts
 from graphmem.text.routing_table import write_routes
 from graphmem.workspace import marks
-from graphmem.workspace.files import Held, Imported, ImportReport, Part, digest_of, items_of
+from graphmem.workspace.files import Held, Imported, ImportReport, Part, digest_of, items_of, withdrawn_items
 from graphmem.workspace.matching import Candidates, Reading, is_attachment
+from graphmem.workspace.withholding import Redaction, drop_copies, withhold
 
 _MOST_FORMER_NAMES = 20
 
@@ -61,6 +61,8 @@ class _Arrival:
         if not (before := self.before):
             return Standing.NEW
         said, in_brain, same_scope = digest_of(self.node), digest_of(before), before.scope == self.node.scope
+        if same_scope and self.reading.is_only_cut(self.node) and (before.kind in DOCUMENTS or not before.active):
+            return Standing.AS_AGREED
         if before.status == Status.DELETED:
             return Standing.AS_AGREED if same_scope and self.reading.agreed.get(before.id) == said else Standing.EDITED
         if same_scope and said in (self.agreed, in_brain):
@@ -91,15 +93,26 @@ class Filing:
             except GraphmemError as error:
                 raise Unfit(reading, error.detail) from error
             self._report.holds[path] = Held(path=path, scope=reading.scope, parts=parts)
-        strike_from_records(self._call, self._draft, *self._withdrawn)
-        unlist_in_history(self._draft, *(node for node in self._withdrawn if node.kind == Kind.SKILL))
+            if reading.private:
+                self._keep_private(reading, held, {part.id for part in parts})
+        drop_copies(self._call, self._draft, self._withdrawn)
         return self._report
+
+    def _keep_private(self, reading: Reading, held: list[Node], given: set[str]) -> None:
+        """Take the file's private passages out of all that it gave before."""
+        redaction = Redaction(self._call, self._draft, reading.private, reading.file.text)
+        earlier = self._draft.find(Filter(ids=given))
+        self._withdrawn += [node for node in earlier if redaction.apply(node)]
+        now_private = [node for node in held if node.id not in given and node.address in reading.uncut]
+        self._report.withdrawn += withdrawn_items(reading.file.path, withhold(self._call, self._draft, now_private))
 
     def _file(self, node: Node, reading: Reading, held: list[Node]) -> Part | None:
         if is_attachment(node):
             self._draft.save(node)
             return None
         before, said = self._candidates.counterpart(node, reading.file, held), digest_of(node)
+        if not before and reading.is_only_cut(node):  # it was purged, and the file has not changed
+            return next(part for part in reading.parts if part.digest == reading.uncut[node.address])
         arrival = _Arrival(reading, node, before, held)
         if before and arrival.stays:
             is_repeat = (before.id, said) in self._filed  # another file of the batch says the same

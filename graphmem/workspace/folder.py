@@ -5,7 +5,7 @@ import posixpath
 import re
 import stat
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
@@ -17,12 +17,16 @@ from graphmem.text.gene_form import is_gene_file
 from graphmem.text.skill_form import SKILL_FILE
 from graphmem.workspace import marks
 from graphmem.workspace.adopted import adopted_scopes
+from graphmem.workspace.files import MARKDOWN
+from graphmem.workspace.git_ignores import ignored_within
 
 IGNORE_FILE = ".graphmemignore"
 SCOPE_FILE = ".graphmemscope"
 LARGEST_FILE = 5 * 1024 * 1024
 
-MARKDOWN = (".md", ".markdown")
+LISTED = f"It is listed in {IGNORE_FILE}."
+GIT_IGNORES = f"Git ignores it. A line `!PATH` in {IGNORE_FILE} shares it."
+OURS = "graphmem wrote it, and it is no page."
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,7 @@ class Attachment:
     path: str
     data: bytes
     executable: bool
+    git_ignored: bool = False
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,8 @@ class Note:
     private: bool
     attachments: tuple[Attachment, ...] = ()  # if it is a SKILL.md: all else in its folder
     quirks: str = ""
+    git_ignored: bool = False
+    withhold: bool | None = None  # as a `File` has it
 
     def contents(self) -> dict[str, bytes]:
         """Its bytes and those of its attachments, by their paths from the root."""
@@ -69,25 +76,28 @@ class _Rules:
     root: Path
     scope: str | None = None
     ignores: tuple[tuple[Path, GitIgnoreSpec], ...] = ()
+    unlisted: dict[str, Path] = field(default_factory=dict)  # by name, the files met so far that are git's to judge
 
     def name(self, path: Path) -> str:
         return clean(path.relative_to(self.root).as_posix())
 
-    def ignore(self, path: Path, *, is_folder: bool) -> bool:
+    def ignore(self, path: Path, *, is_folder: bool) -> bool | None:
+        """Return None if no pattern names the path."""
         for folder, patterns in self.ignores:
             verdict = patterns.check_file(path.relative_to(folder).as_posix() + "/" * is_folder).include
             if verdict is not None:
                 return verdict
-        return False
+        return None
 
 
 def read_folder(root: Path) -> Iterator[Note | Skipped]:
-    """Every note under `root` in the order of their paths, read one by one. `root` may be a single file."""
+    """Every note under `root` in the order of their paths. `root` may be a single file."""
     try:
         root = root.expanduser().resolve(strict=True)
     except (OSError, RuntimeError, ValueError) as error:
         raise InvalidInput(f"Cannot read {root}: {_cause(error)}") from None
-    read, folder = (_walk(root), root) if root.is_dir() else ([_read_alone(root)], root.parent)
+    rules = _above(folder := root if root.is_dir() else root.parent)
+    read = _with_gits_word(list(_walk(rules)) if root.is_dir() else [_read_alone(root, rules)], rules)
     adopted = adopted_scopes(folder)
     return (replace(n, scope=n.scope or adopted.get(n.path)) if isinstance(n, Note) else n for n in read)
 
@@ -98,22 +108,36 @@ def scope_in(folder: Path) -> str | None:
     return _enter(nearest, _Rules(nearest)).scope if nearest else None
 
 
-def _read_alone(path: Path) -> Note | Skipped:
+def _with_gits_word(read: list[Note | Skipped], rules: _Rules) -> Iterator[Note | Skipped]:
+    """Mark what git ignores. It is left out only where it would be shared, which the caller knows."""
+    paths = ignored_within(rules.root, rules.unlisted.values())
+    ignored = {name for name, path in rules.unlisted.items() if path in paths}
+    for each in read:
+        if isinstance(each, Note):
+            beside = f"{folder}/" if (folder := posixpath.dirname(each.path)) else ""
+            attached = tuple(replace(file, git_ignored=beside + file.path in ignored) for file in each.attachments)
+            yield replace(each, attachments=attached, git_ignored=each.path in ignored)
+        else:
+            yield Skipped(each.path, GIT_IGNORES, failed=False) if each.failed and each.path in ignored else each
+
+
+def _read_alone(path: Path, rules: _Rules) -> Note | Skipped:
     """Naming one file must not share what its folder keeps back."""
     try:
-        found = _read_note(path, _enter(path.parent, _above(path.parent)))
+        found = _read_note(path, _enter(path.parent, rules))
     except InvalidInput as error:
         return Skipped(clean(path.name), error.detail, failed=True)
     return found or Skipped(clean(path.name), "It is neither Markdown nor JSON that holds genes.", failed=True)
 
 
 def _above(root: Path) -> _Rules:
-    """Importing part of a private folder must not share it."""
-    return _Rules(root, scope_in(root.parent))
+    """Importing part of a folder must not share what the whole keeps back."""
+    ignores = [(folder, patterns) for folder in root.parents if (patterns := _ignore_patterns(folder, folder))]
+    return _Rules(root, scope_in(root.parent), tuple(ignores))
 
 
-def _walk(root: Path) -> Iterator[Note | Skipped]:
-    waiting = [(root, _above(root))]
+def _walk(rules: _Rules) -> Iterator[Note | Skipped]:
+    waiting = [(rules.root, rules)]
     while waiting:
         path, rules = waiting.pop()
         try:
@@ -159,12 +183,14 @@ def _children(folder: Path) -> list[Path]:
 
 
 def _passed_over(path: Path, rules: _Rules, *, is_folder: bool) -> Skipped | None:
-    if rules.ignore(path, is_folder=is_folder):
-        return Skipped(rules.name(path), f"It is listed in {IGNORE_FILE}.", failed=False)
+    if listed := rules.ignore(path, is_folder=is_folder):
+        return Skipped(rules.name(path), LISTED, failed=False)
     if marks.is_conflict_copy(path.name):
         return Skipped(rules.name(path), "It holds the other side of a conflict.", failed=False)
     target = Path(os.path.realpath(path))
     if target == path:
+        if listed is None and not is_folder:
+            rules.unlisted[rules.name(path)] = path
         return None
     # Nor is a link within the root followed: it would carry a note out from under its own folder's rules.
     where = rules.name(target) if target.is_relative_to(rules.root) else "somewhere outside the folder"
@@ -173,16 +199,20 @@ def _passed_over(path: Path, rules: _Rules, *, is_folder: bool) -> Skipped | Non
 
 def _enter(folder: Path, rules: _Rules) -> _Rules:
     """The rules inside a folder. If they cannot be read, nothing in it can be shared safely."""
-    if (lines := _read_rules(folder / IGNORE_FILE, rules.root)) is not None:
-        try:
-            rules = replace(rules, ignores=((folder, GitIgnoreSpec.from_lines(lines)), *rules.ignores))
-        except (ValueError, re.error) as error:
-            raise InvalidInput(f"Its {IGNORE_FILE} has a bad pattern: {error}") from None
+    if patterns := _ignore_patterns(folder, rules.root):
+        rules = replace(rules, ignores=((folder, patterns), *rules.ignores))
     if (lines := _read_rules(folder / SCOPE_FILE, rules.root)) is not None:
         if len(lines) != 1:
             raise InvalidInput(f"Its {SCOPE_FILE} must hold one line, such as 'private' or 'project:NAME'.")
         rules = replace(rules, scope=lines[0].strip())
     return rules
+
+
+def _ignore_patterns(folder: Path, root: Path) -> GitIgnoreSpec | None:
+    try:
+        return GitIgnoreSpec.from_lines(lines) if (lines := _read_rules(folder / IGNORE_FILE, root)) else None
+    except (ValueError, re.error) as error:
+        raise InvalidInput(f"{folder / IGNORE_FILE} has a bad pattern: {error}") from None
 
 
 def _read_rules(path: Path, root: Path) -> list[str] | None:
@@ -214,7 +244,7 @@ def _read_note(path: Path, rules: _Rules) -> Note | Skipped | None:
         return None
     name = rules.name(path)
     if data is None or marks.is_view(file.text):
-        return Skipped(name, "graphmem wrote it, and it is no page.", failed=False)
+        return Skipped(name, OURS, failed=False)
     return Note(name, file.text, file.encoding, file.newline, rules.scope, is_private_note(file.text), (), file.quirks)
 
 

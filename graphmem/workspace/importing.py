@@ -1,18 +1,21 @@
 """Files into the graph: genes, routing tables, skills, crystals and pages. Nothing is merged or refused."""
 
 import posixpath
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Annotated
 
 from pydantic import BaseModel, Field
 
 from graphmem.call import Call
 from graphmem.changes.draft import Draft
+from graphmem.changes.overlay import Address
 from graphmem.errors import GraphmemError
 from graphmem.gate.secrets import find_secrets, mask_secrets
-from graphmem.graph.nodes import Kind, Node, Status, digest
-from graphmem.graph.scopes import SHARED, parse_scope
+from graphmem.graph.nodes import DOCUMENTS, Kind, Node, Status, digest
+from graphmem.graph.scopes import SHARED, is_private, parse_scope
 from graphmem.memory.arguments import DryRun, Name
 from graphmem.memory.documents import document_node
 from graphmem.memory.genes import gene_node
@@ -35,9 +38,12 @@ from graphmem.workspace.files import (
     digest_of,
     items_of,
     slug_for,
+    withdrawn_items,
 )
 from graphmem.workspace.filing import Filing, Unfit
 from graphmem.workspace.matching import FROM_FILES, Reading, may_change
+from graphmem.workspace.privacy import Screened, screen
+from graphmem.workspace.withholding import withhold
 
 __all__ = [
     "MOST_FILES",
@@ -63,19 +69,30 @@ def import_files(
     call: Call, files: Annotated[list[File], Field(max_length=MOST_FILES)], origin: Origin, *, dry_run: DryRun = False
 ) -> ImportReport:
     """Import a batch of files. They are found by their words at once, and their vectors are filled in behind."""
-    report, readings = ImportReport(), []
+    report, readings, withheld = ImportReport(), [], []
     for file in (_masked_file(each, report) for each in files):
         try:
             asked = file.scope or SHARED
             scope = parse_scope(asked) if asked.startswith("agent:") else call.caller.scope(asked)
-            readings.append(Reading(file, scope, list(_read(call, file, scope, origin))))
+            screened = Screened(file, "", []) if is_private(scope) and not file.withhold else screen(file)
+            report.ignored += screened.left_out
+            if public := screened.public:
+                uncut = _digests(call, file, scope, origin) if screened.private else {}
+                nodes = list(_read(call, public, scope, origin))
+                readings.append(Reading(public, scope, nodes, screened.private, uncut))
+            else:
+                withheld.append(file)
         except GraphmemError as error:
             report.failed.append(Passed(path=file.path, cause=error.detail))
 
+    if withheld:
+        plan = partial(_withhold_files, call, origin=origin, files=withheld)
+        report.withdrawn = replace(call, retry=None).commit(plan, dry_run=dry_run, bulk=True).withdrawn
     for scope in dict.fromkeys(each.scope for each in readings):  # a Change has one scope
         saved = _commit(replace(call, retry=None), origin, [r for r in readings if r.scope == scope], dry_run=dry_run)
         report.items += saved.items
         report.failed += saved.failed
+        report.withdrawn += saved.withdrawn
         report.holds |= saved.holds
     return report
 
@@ -124,6 +141,28 @@ def _commit(call: Call, origin: str, readings: list[Reading], *, dry_run: bool) 
             failed.append(Passed(path=unfit.reading.file.path, cause=unfit.cause))
         else:
             return saved.model_copy(update={"failed": failed})
+
+
+def _withhold_files(call: Call, draft: Draft, origin: str, files: list[File]) -> ImportReport:
+    """Take back all that these files gave. A deleted page counts, since any writer could restore it."""
+    paths = {part.id: file.path for file in files if file.was for part in file.was.parts}
+    sources = {(origin, file.path): file.path for file in files}
+    slugs = [slug_for(posixpath.splitext(file.path)[0]) for file in files]
+    found = [*draft.find(Filter(kinds=FROM_FILES, ids=list(paths))), *draft.find(Filter(kinds=DOCUMENTS, keys=slugs))]
+    given = defaultdict(list)
+    for node in {each.id: each for each in found if may_change(call.caller, each, origin)}.values():
+        if path := paths.get(node.id) or sources.get((node.props.get("origin", ""), node.props.get("path", ""))):
+            given[path].append(node)
+    moved = (withdrawn_items(path, withhold(call, draft, nodes)) for path, nodes in given.items())
+    return ImportReport(withdrawn=[item for items in moved for item in items])
+
+
+def _digests(call: Call, file: File, scope: str, origin: str) -> dict[Address, str]:
+    """Return the digest of each node that a file describes, and none if it cannot be read."""
+    try:
+        return {node.address: digest_of(node) for node in _read(call, file, scope, origin)}
+    except GraphmemError:
+        return {}
 
 
 def _masked_file(file: File, report: ImportReport) -> File:

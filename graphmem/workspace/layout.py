@@ -13,8 +13,8 @@ from graphmem.text.front_matter import is_private_note
 from graphmem.text.host_files import is_loaded_by_hosts
 from graphmem.text.skill_form import SKILL_FILE
 from graphmem.workspace.disk import STATE, Disk
-from graphmem.workspace.files import Entry
-from graphmem.workspace.folder import MARKDOWN, SCOPE_FILE, scope_in
+from graphmem.workspace.files import MARKDOWN, Entry
+from graphmem.workspace.folder import SCOPE_FILE, scope_in
 from graphmem.workspace.ledger import Ledger
 from graphmem.workspace.obsidian import caseless
 from graphmem.workspace.views import folder_of

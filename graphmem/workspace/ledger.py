@@ -9,18 +9,15 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel, Field, ValidationError
 
 from graphmem.errors import Conflict, InvalidInput
-from graphmem.graph.nodes import Kind
+from graphmem.graph.nodes import Kind, digest
+from graphmem.graph.scopes import is_private
+from graphmem.workspace.deletion_guard import DeletionGuard
 from graphmem.workspace.disk import STATE, Disk
 from graphmem.workspace.files import Held
 
 _MOST_GONE = 1000
 _LOCK_SECONDS = 120
-_FEW_DELETES = 5
-
-
-def is_most(going: int, known: int) -> bool:
-    """So many files at once that it looks like a mishap."""
-    return going > max(_FEW_DELETES, known / 2) or going == known > 0
+_BLANK = {digest(text) for text in ("", "\n", "\n\n", " ")}
 
 
 def sums(contents: Mapping[str, bytes]) -> dict[str, str]:
@@ -34,6 +31,7 @@ class Record(Held):
     placed: bool = False  # graphmem put it there
     generated: bool = False
     scoped: bool = False  # by a scope file or its front matter
+    left_out: bool | None = None  # whether part of it is private, and not in the brain; None until that is known
 
     @classmethod
     def of(cls, held: Held) -> Self:
@@ -44,6 +42,15 @@ class Record(Held):
         """Without the digests of these parts, so that whatever the file says of them counts as new."""
         parts = [part.model_copy(update={"digest": "-"}) if part.id in ids else part for part in self.parts]
         return self.model_copy(update={"parts": parts})
+
+    def is_clear(self, contents: Mapping[str, bytes]) -> bool:
+        """Say whether these are the very bytes that were found to keep nothing private, or that the brain wrote."""
+        clear = self.files if self.left_out is False else self.written if self.placed else None
+        return not is_private(self.scope) and clear == sums(contents)
+
+    @property
+    def is_blank(self) -> bool:
+        return all(part.digest in _BLANK for part in self.parts)
 
     @property
     def held(self) -> Held:
@@ -59,6 +66,8 @@ class Ledger(BaseModel):
     records: dict[str, Record] = {}
     gone: dict[str, Record] = {}  # so that a file that comes back is the same page
     pending: list[Record] = []  # about to be written when this was saved
+    lost_here: DeletionGuard = Field(default_factory=DeletionGuard)
+    lost_in_brain: DeletionGuard = Field(default_factory=DeletionGuard)
 
     @classmethod
     def read(cls, disk: Disk, reader: str) -> Self | None:

@@ -1,13 +1,14 @@
 """Which of the brain's nodes each part of a file is."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from graphmem.changes.draft import Draft
+from graphmem.changes.overlay import Address
 from graphmem.graph.agents import Caller
 from graphmem.graph.nodes import DOCUMENTS, Kind, Node, digest
 from graphmem.store.port import Filter
-from graphmem.workspace.files import DEFINED, File, digest_of, source_of
+from graphmem.workspace.files import DEFINED, File, Part, digest_of, source_of
 
 FROM_FILES = (*DOCUMENTS, *DEFINED, Kind.FILE)
 
@@ -19,11 +20,21 @@ class Reading:
     file: File
     scope: str
     nodes: list[Node]
+    private: str = ""  # the passages that were cut from it
+    uncut: dict[Address, str] = field(default_factory=dict)  # if any were: the digests of what it says with them
+
+    @property
+    def parts(self) -> list[Part]:
+        return self.file.was.parts if self.file.was else []
 
     @property
     def agreed(self) -> dict[str, str]:
         """By id, the digest of what each part said when file and brain last agreed."""
-        return {part.id: part.digest for part in self.file.was.parts} if self.file.was else {}
+        return {part.id: part.digest for part in self.parts}
+
+    def is_only_cut(self, node: Node) -> bool:
+        """Say whether the file has this part as the brain was once given it, private passages and all."""
+        return not self.moved_from and bool(self.uncut) and self.uncut.get(node.address) in self.agreed.values()
 
     @property
     def moved_from(self) -> str | None:

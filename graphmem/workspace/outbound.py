@@ -11,9 +11,9 @@ from graphmem.text.skill_form import SKILL_FILE
 from graphmem.workspace import marks
 from graphmem.workspace.files import Passed
 from graphmem.workspace.folder import SCOPE_FILE
-from graphmem.workspace.ledger import Ledger, Record, is_most, sums
+from graphmem.workspace.ledger import Ledger, Record, sums
 from graphmem.workspace.rendering import Rendering, Wanted
-from graphmem.workspace.replacing import Obstacle, Replacement, Step
+from graphmem.workspace.replacing import Obstacle, Replacement, Step, keeps_private
 from graphmem.workspace.views import INDEX
 from graphmem.workspace.workspace import Workspace
 
@@ -22,6 +22,7 @@ _CAUSES = {
     Obstacle.EDITED: "It was edited here. `graphmem sync` brings the edit in; `--overwrite` moves it to the trash.",
     Obstacle.EDITED_VIEW: "It is written from the brain, and this edit cannot come in.",
     Obstacle.SECRET: "The brain changed a line that holds a secret",
+    Obstacle.PRIVATE: "The brain's version has no place for the file's private passages",
     Obstacle.THE_HOSTS: "Hosts load it as their instructions, and its page is open to every writer",
 }
 
@@ -39,10 +40,11 @@ class Outbound:
         self.rendering = Rendering(workspace, ledger)
 
     def run(self, *, allow_deletes: bool = False) -> None:
-        for record in self.rendering.leaving if allow_deletes or self._overwrite else self._safe_to_remove():
+        held_back = self._guard(allow_deletes=allow_deletes or self._overwrite)
+        for record in (each for each in self.rendering.leaving if each.path not in held_back):
             with self._reporting(record.path):
                 self._remove(record)
-        steps = self.steps()
+        steps = [step for step in self.steps() if step.record.path not in held_back]
         self._ledger.pending = [step.record for step in steps if step.write]
         self._ledger.save(self._disk)
         for folder, scope in self.rendering.scope_files.items():  # first, so that no file is ever without it
@@ -64,21 +66,32 @@ class Outbound:
                 steps += filter(None, [self._step(wanted)])
         return steps
 
-    def _safe_to_remove(self) -> list[Record]:
-        """Any writer may delete pages, and an undo deletes all of an import. These may be the user's only copies."""
-        leaving, records = self.rendering.leaving, self._ledger.records
+    def _guard(self, *, allow_deletes: bool) -> set[str]:
+        """Return the user's files that must stay, because too many of their pages were deleted or emptied.
+
+        Any writer may delete pages, and an undo deletes all of an import. The files may be the user's only copies.
+        """
+        rendering, guard = self.rendering, self._ledger.lost_in_brain
         own = {
-            path for path, each in records.items() if not (each.placed or each.generated or is_loaded_by_hosts(path))
+            path
+            for path, each in self._ledger.records.items()
+            if not (each.placed or each.generated or each.is_blank or is_loaded_by_hosts(path))
         }
-        going = {each.path for each in leaving if each.path in own and each.entry not in self.rendering.paths}
-        if not is_most(len(going), len(own)):
-            return leaving
-        self._hold_back(
-            ".",
-            f"The pages of {len(going)} of your files have left the brain, and the files stay. `graphmem import` brings"
-            " the pages back; `graphmem sync --allow-deletes` moves the files to the trash.",
-        )
-        return [each for each in leaving if each.path not in going]
+        deleted = {each.path for each in rendering.leaving if each.entry not in rendering.paths}
+        going = own & (deleted | {each.path for each in rendering.wanted if not each.entry.text.strip()})
+        if allow_deletes:
+            guard.lost_at = {}
+        elif not guard.holds(going, own):
+            guard.note(going, own)
+        else:
+            self._hold_back(
+                ".",
+                f"The pages of {len(going)} of your files were deleted or emptied in the brain. With any others of the"
+                " last day, that is most of them, so the files stay. `graphmem import` brings deleted pages back;"
+                " `graphmem sync --allow-deletes` lets the files go.",
+            )
+            return going
+        return set()
 
     def _step(self, wanted: Wanted) -> Step | None:
         file = Replacement(self._disk, wanted, self._ledger.scope)
@@ -97,7 +110,7 @@ class Outbound:
             return step
         if obstacle is Obstacle.EDITED_VIEW:
             return _with_theirs_beside(step)
-        if old and obstacle in (Obstacle.SECRET, Obstacle.THE_HOSTS):
+        if old and obstacle in (Obstacle.SECRET, Obstacle.PRIVATE, Obstacle.THE_HOSTS):
             return self._ours_beside(Step(old, step.seen), paths[0], file.ours[paths[0]], _CAUSES[obstacle])
         if not (self._syncing and old):  # else that edit has failed, or has only just been saved
             self._hold_back(paths[0], _CAUSES[obstacle])
@@ -127,7 +140,9 @@ class Outbound:
         self._report.conflicts += [Passed(path=step.record.path, cause=step.conflict)] if step.conflict else []
 
     def _remove(self, record: Record) -> None:
-        there = sums(self._disk.contents(record.files))
+        there = sums(contents := self._disk.contents(record.files))
+        if not record.generated and any(keeps_private(record, record.scope, *file) for file in contents.items()):
+            return
         may_go_edited = self._overwrite or (record.generated and self._syncing)
         if there.items() - record.files.items() and not may_go_edited:
             self._hold_back(record.path, "It has left the brain, but was edited here. Run `graphmem sync`.")

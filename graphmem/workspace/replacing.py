@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from graphmem.graph.scopes import SHARED
-from graphmem.text.host_files import is_loaded_by_hosts
+from graphmem.graph.scopes import SHARED, is_private
+from graphmem.text.host_files import is_loaded_by_hosts, is_personal
 from graphmem.workspace import marks
 from graphmem.workspace.disk import Disk
 from graphmem.workspace.ledger import Record, sums
 from graphmem.workspace.masks import with_secrets_of
+from graphmem.workspace.privacy import public_bytes, with_private_of
 from graphmem.workspace.rendering import Wanted
 
 
@@ -21,6 +22,7 @@ class Obstacle(Enum):
     EDITED_VIEW = auto()  # it holds what the brain will never get
     DISPOSABLE = auto()  # a view from another brain, or definitions that may hold the user's remarks
     SECRET = auto()
+    PRIVATE = auto()  # its private passages have no place in the brain's version
     THE_HOSTS = auto()  # hosts load it, and the brain does not know that
 
 
@@ -43,7 +45,7 @@ class Replacement:
         self._known = self._old.files if self._old else {}
         self.ours = wanted.contents()
         self._seen = disk.contents({*self.ours, *self._known})
-        self._losing_a_secret: list[str] = []
+        self._losing: dict[str, Obstacle] = {}  # the files that hold what the brain does not, and cannot keep it
 
     def is_needless(self) -> bool:
         if not self._old or sums(self._seen) != self._known:
@@ -56,12 +58,11 @@ class Replacement:
     def step(self) -> Step:
         """If nothing is in the way."""
         seen, ours = self._seen, self.ours
-        merged = {path: with_secrets_of(seen[path], data) if path in seen else data for path, data in ours.items()}
-        self._losing_a_secret = [path for path, data in merged.items() if data is None]
-        final = {path: ours[path] if data is None else data for path, data in merged.items()}
+        final = {path: self._merged(path) if path in seen else data for path, data in ours.items()}
         write = {path: data for path, data in final.items() if data != seen.get(path)}
-        trash = [path for path in seen if path not in ours]
-        return Step(self._record(final), seen, write, trash, self._wanted.executables())
+        private = {path: seen[path] for path in seen if path not in ours and self._keeps_private(path)}
+        trash = [path for path in seen if path not in ours and path not in private]
+        return Step(self._record(final | private), seen, write, trash, self._wanted.executables())
 
     def obstacle(self, step: Step) -> tuple[Obstacle | None, list[str]]:
         """With the paths that it concerns."""
@@ -69,13 +70,28 @@ class Replacement:
         changed = (path for path, said in sums(self._seen).items() if said != self._known.get(path))
         if edited := [path for path in changed if path in step.write or path in step.trash]:
             return self._whose_edit(), edited
-        if self._losing_a_secret:
-            return Obstacle.SECRET, self._losing_a_secret
+        if self._losing:
+            return next(iter(self._losing.values())), list(self._losing)
         if replaced and is_loaded_by_hosts(self._wanted.path) and not is_loaded_by_hosts(self._entry.path):
             return Obstacle.THE_HOSTS, replaced
         if replaced and old and old.generated and not old.written:
             return Obstacle.DISPOSABLE, replaced
         return None, []
+
+    def _merged(self, path: str) -> bytes:
+        """Return the brain's version of a file, with the secrets and private passages that only the file has."""
+        theirs, ours = self._seen[path], self.ours[path]
+        if theirs == ours:
+            return ours
+        public = public_bytes(path, theirs) if self._keeps_private(path) else theirs
+        if (merged := with_secrets_of(public, ours)) is None:
+            self._losing[path] = Obstacle.SECRET
+        elif public != theirs and (merged := with_private_of(path, theirs, merged)) is None:
+            self._losing[path] = Obstacle.PRIVATE
+        return ours if merged is None else merged
+
+    def _keeps_private(self, path: str) -> bool:
+        return not self._entry.generated and keeps_private(self._old, self._entry.scope, path, self._seen[path])
 
     def _whose_edit(self) -> Obstacle:
         there = self._seen.get(self._wanted.path, b"").decode("utf-8-sig", errors="replace")
@@ -95,4 +111,11 @@ class Replacement:
             placed=old.placed if old else path not in self._seen,
             generated=entry.generated,
             scoped=old.scoped if old else entry.scope != self._folders_scope,
+            left_out=old.left_out if old and old.files == sums(self._seen) else None,
         )
+
+
+def keeps_private(record: Record | None, scope: str, path: str, data: bytes) -> bool:
+    """Say whether a file holds private text of the user's, which is not to be written over or trashed."""
+    is_brains_own = record and record.placed and record.written.get(path) == sums({path: data})[path]
+    return not (is_private(scope) or is_brains_own) and (is_personal(path) or public_bytes(path, data) != data)

@@ -11,7 +11,7 @@ from graphmem.progress import Progress, silent
 from graphmem.workspace import marks
 from graphmem.workspace.batches import left_behind
 from graphmem.workspace.files import Imported, ImportReport, Passed
-from graphmem.workspace.folder import Note, read_folder
+from graphmem.workspace.folder import OURS, Note, read_folder
 from graphmem.workspace.importing import list_imported
 from graphmem.workspace.inbound import Inbound
 from graphmem.workspace.layout import in_full
@@ -30,11 +30,11 @@ def import_folder(
     workspace = Workspace(brain, path if path.is_dir() else path.parent, progress)
 
     def send(ledger: Ledger) -> ImportReport:
-        return Inbound(workspace, ledger, read, scope, path.is_dir(), workspace.lost(ledger)).send(dry_run=dry_run)
+        return _import(Inbound(workspace, ledger, read, scope, path.is_dir(), workspace.lost(ledger)), dry_run)
 
     if not (ledger := workspace.ledger()):
         inbound = Inbound(workspace, workspace.ledger_from_imports(), read, scope or SHARED, path.is_dir())
-        report = inbound.send(dry_run=dry_run)
+        report = _import(inbound, dry_run)
     elif dry_run:
         report = send(ledger)
     else:
@@ -44,6 +44,13 @@ def import_folder(
     if path.is_dir() and not dry_run:
         report.left_behind = left_behind(report, brain.perform(list_imported, {"origin": workspace.origin}))
     report.holds = {}
+    return report
+
+
+def _import(inbound: Inbound, dry_run: bool) -> ImportReport:
+    report = inbound.send(dry_run=dry_run)
+    cause = "It is empty, and most of the folder is empty or gone. Its page stays until `sync --allow-deletes`."
+    report.failed += [Passed(path=path, cause=cause) for path in sorted(inbound.emptied & inbound.held_back)]
     return report
 
 
@@ -91,7 +98,7 @@ def sync(
             ledger.scope = scope_given_before(ledger, [note for note in read if isinstance(note, Note)])
         ledger.scope = in_full(scope, workspace.own_scope) if scope else ledger.scope
         report.two_way = ledger.out = ledger.out if out is None else out
-        _take_in(workspace, Inbound(workspace, ledger, read, scope), allow_deletes=allow_deletes)
+        _take_in(workspace, Inbound(workspace, ledger, read, scope, allow_deletes=allow_deletes))
         ledger.save(disk)
         if ledger.out:
             report.unchanged = 0  # they are counted on the way out
@@ -99,20 +106,22 @@ def sync(
     return report
 
 
-def _take_in(workspace: Workspace, inbound: Inbound, *, allow_deletes: bool) -> None:
+def _take_in(workspace: Workspace, inbound: Inbound) -> None:
     report = workspace.report
-    report.unchanged = len(inbound.notes) - len(inbound.changed)
+    report.unchanged = len(inbound.notes) - len(inbound.changed) - len(inbound.withheld)
     sent = inbound.send()
     report.came_in = [item for item in sent.items if item.status != "unchanged"]
     report.failed, report.masked = sent.failed, sent.masked
+    report.ignored, report.withdrawn = [each for each in sent.ignored if each.cause != OURS], sent.withdrawn
     _keep_both(workspace, report.came_in)
 
-    if holding_back := inbound.looks_emptied() and not allow_deletes:
+    if inbound.held_back:
         cause = (
-            f"{len(inbound.missing())} files have gone at once, so their pages stay. `--allow-deletes` deletes them."
+            f"{len(inbound.held_back)} files have gone or were emptied. With any others of the last day, that is most"
+            " of the folder, so their pages stay. `--allow-deletes` lets them go."
         )
         report.held_back.append(Passed(path=".", cause=cause))
-    gone = inbound.delete(missing_files=not holding_back)
+    gone = inbound.delete()
     report.deleted = gone.deleted
     for item in gone.stayed:
         report.conflicts.append(

@@ -8,7 +8,9 @@ from pathlib import Path
 from graphmem.operation import Performer
 from graphmem.workspace.exporting import export_files
 from graphmem.workspace.folder import IGNORE_FILE, SCOPE_FILE
+from graphmem.workspace.git_ignores import GIT_IGNORE_FILE
 
+_RULES = (IGNORE_FILE, GIT_IGNORE_FILE, SCOPE_FILE)
 _PAUSE = 0.5
 _MOST_PAUSES = 20  # a folder that never comes to rest is synced all the same
 
@@ -38,7 +40,7 @@ def _fingerprint(root: Path) -> int:
     found = []
     for folder, inside, names in os.walk(root):
         inside[:] = [name for name in inside if not name.startswith(".") and name != "node_modules"]
-        for name in (each for each in names if not each.startswith(".") or each in (IGNORE_FILE, SCOPE_FILE)):
+        for name in (each for each in names if not each.startswith(".") or each in _RULES):
             try:
                 status = Path(folder, name).lstat()
             except OSError:

@@ -28,12 +28,14 @@ class SyncReport(BaseModel):
     unchanged: int = 0
     conflicts: list[Passed] = Field(default=[], description="Both sides had changed. Both versions are kept.")
     held_back: list[Passed] = Field(default=[], description="What was left as it is, to be safe.")
+    ignored: list[Passed] = Field(default=[], description="Files and passages that were left out on purpose.")
+    withdrawn: list[Imported] = Field(default=[], description="Shared before, and private now, with its history.")
     failed: list[Passed] = []
     masked: dict[str, int] = Field(default={}, description="How many secrets were masked in our copy of each file.")
 
     @property
     def eventful(self) -> bool:
-        return any((self.came_in, self.deleted, self.written, self.trashed, self.conflicts))
+        return any((self.came_in, self.deleted, self.withdrawn, self.written, self.trashed, self.conflicts))
 
 
 class Workspace:

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from graphmem.cli.display.parts import excerpt, moment, outcome, show, show_gate, show_list, show_notice
+from graphmem.cli.display.workspace import show_left_out
 from graphmem.cli.terminal import remark, say, table, verbatim
 from graphmem.graph.scopes import audience
 from graphmem.memory.links import LinkAdded, Links, LinksRemoved, PageLink, Traversal
@@ -101,8 +102,7 @@ def _(reply: ImportReport) -> None:
                 "yellow",
             )
         )
-    if reply.ignored:
-        say((f"{len(reply.ignored)} left out on purpose; --json lists them.", "dim"))
+    show_left_out(reply.ignored, reply.withdrawn)
     for failure in reply.failed:
         remark(f"Not imported: {failure.path}: {failure.cause}", "red")
 

@@ -6,10 +6,11 @@ from graphmem.cli.display.parts import show
 from graphmem.cli.terminal import remark, say
 from graphmem.graph.scopes import SHARED, audience
 from graphmem.lint import Problems
-from graphmem.workspace.files import Imported
+from graphmem.workspace.files import Imported, Passed
+from graphmem.workspace.folder import OURS
 from graphmem.workspace.syncing import SyncReport
 
-_SHOWN = 8
+_SHOWN, _SHOWN_LEFT_OUT = 8, 30
 
 
 @show.register
@@ -23,6 +24,7 @@ def _(reply: SyncReport) -> None:
     for label, lines in ((label, lines) for label, lines in moves.items() if lines):
         say((f"{len(lines)} {label}", "green"))
         _show_some(lines)
+    show_left_out(reply.ignored, reply.withdrawn)
     for path, count in reply.masked.items():
         say((f"{path}: {count} secret{'s' * (count > 1)} masked in our copy.", "yellow"))
     for label, troubles in {"Conflict": reply.conflicts, "Left alone": reply.held_back}.items():
@@ -49,13 +51,22 @@ def _(reply: Problems) -> None:
         say(("Nothing to mend.", "dim"))
 
 
+def show_left_out(ignored: list[Passed], withdrawn: list[Imported]) -> None:
+    if lines := [f"{each.path}: {each.cause}" for each in ignored if each.cause != OURS]:
+        say((f"{len(lines)} left out", "yellow"))
+        _show_some(lines, _SHOWN_LEFT_OUT)
+    if withdrawn:
+        say((f"{len(withdrawn)} no longer shared, with their history", "yellow"))
+        _show_some([f"{each.path}: {each.kind} {each.name}" for each in withdrawn], _SHOWN_LEFT_OUT)
+
+
 def _item(item: Imported, status: str) -> str:
     seen_by = f", for {audience(item.scope)}" if item.scope != SHARED else ""
     return f"{item.path}: {item.kind} {item.name} {status}{seen_by}. {item.note or ''}".rstrip()
 
 
-def _show_some(lines: list[str]) -> None:
-    for line in lines[:_SHOWN]:
+def _show_some(lines: list[str], most: int = _SHOWN) -> None:
+    for line in lines[:most]:
         say(line, indent=2)
-    if len(lines) > _SHOWN:
-        say((f"and {len(lines) - _SHOWN} more; --json lists them", "dim"), indent=2)
+    if len(lines) > most:
+        say((f"and {len(lines) - most} more; --json lists them", "dim"), indent=2)
