@@ -19,13 +19,15 @@ def cases() -> list[tuple[str, list[str]]]:
     return [(re.sub("[«»]", "", text), re.findall("«(.*?)»", text)) for text in marked]
 
 
-def ordinary_texts(data: Path) -> dict[str, list[str]]:
-    """Return real texts that hold no live secret, by their source."""
-    folders = {name: sorted((data / name).rglob("*.md")) for name in ("vault", "skills", "workspaces")}
-    texts = {name: [path.read_text("utf-8") for path in paths] for name, paths in folders.items()}
-    texts["prompts"] = [row["text"] for row in (*tuning_half(data, "prompts"), *held_out(data, "prompts"))]
+def ordinary_texts(data: Path) -> dict[str, list[tuple[str, str]]]:
+    """Return real texts by their source, each with its path if it has one."""
+    texts = {
+        name: [(file.read_text("utf-8"), file.relative_to(data).as_posix()) for file in (data / name).rglob("*.md")]
+        for name in ("vault", "skills", "workspaces")
+    }
+    texts["prompts"] = [(row["text"], "") for row in (*tuning_half(data, "prompts"), *held_out(data, "prompts"))]
     sets = ("locomo", "memora", "skillsbench", "cmrc2018")
-    return texts | {name: [row["text"] for row in corpus(data, name)] for name in sets}
+    return texts | {name: [(row["text"], "") for row in corpus(data, name)] for name in sets}
 
 
 def main(data: Path, show: bool) -> None:
@@ -38,9 +40,10 @@ def main(data: Path, show: bool) -> None:
     print("\n| Source | Texts | Characters | Texts flagged | Values flagged | Seconds |\n|---|---|---|---|---|---|")
     for name, texts in ordinary_texts(data).items():
         began = time.process_time()
-        found = [(text, secrets) for text in texts if (secrets := find_secrets(text))]
+        found = [(text, secrets) for text, path in texts if (secrets := find_secrets(text, path))]
         seconds, values = time.process_time() - began, [(text, each) for text, secrets in found for each in secrets]
-        print(f"| {name} | {len(texts)} | {sum(map(len, texts)):,} | {len(found)} | {len(values)} | {seconds:.1f} |")
+        size = sum(len(text) for text, _ in texts)
+        print(f"| {name} | {len(texts)} | {size:,} | {len(found)} | {len(values)} | {seconds:.1f} |")
         for text, each in values:
             before, value = text[max(0, each.start - 70) : each.start], text[each.start : each.end][:60]
             shown.append(f"{name}, {each.kind}: {f'{before}«{value}»{text[each.end : each.end + 15]}'!r}")

@@ -15,10 +15,10 @@ from graphmem.changes.directory import Directory
 from graphmem.changes.draft import Draft
 from graphmem.changes.memo import Memo
 from graphmem.changes.read_versions import ReadVersions, new_session_id
-from graphmem.errors import Conflict, Forbidden, Refused, Unavailable
+from graphmem.errors import Conflict, Forbidden, GraphmemError, Refused, Unavailable
 from graphmem.gate import secrets
 from graphmem.gate.adviser import Adviser, Endpoint
-from graphmem.gate.decision import Gate, screen
+from graphmem.gate.decision import Gate, screen_arguments
 from graphmem.graph.agents import OWNER, Caller
 from graphmem.graph.nodes import Kind, digest
 from graphmem.graph.scopes import scope_of
@@ -29,7 +29,7 @@ from graphmem.memory import agents, passes
 from graphmem.memory.gate_log import log_decision
 from graphmem.memory.invitations import accept_invitation
 from graphmem.memory.upkeep import Upkeep
-from graphmem.operation import Input, Operation, texts
+from graphmem.operation import Input, Operation
 from graphmem.progress import Progress, silent
 from graphmem.search.index import Index
 from graphmem.sequels import Sequels, write_with_sequels
@@ -89,6 +89,14 @@ class Brain(Operations):
         return self._caller(self._store)
 
     def perform(self, operation: Operation[..., Reply], arguments: Mapping[str, Any]) -> Reply:
+        try:
+            return self._perform(operation, arguments)
+        except GraphmemError as error:  # it may quote an argument, and goes into the caller's logs
+            error.detail = secrets.mask_secrets(error.detail)
+            error.args = (error.detail,)
+            raise
+
+    def _perform(self, operation: Operation[..., Reply], arguments: Mapping[str, Any]) -> Reply:
         store = at_one_head(self._store)
         caller = self._caller(store)
         operation.check(caller)
@@ -98,7 +106,8 @@ class Brain(Operations):
         retry = self._retry(operation, given)
         seen = ReadVersions(store, caller, self._context.session, retry and digest(retry.key, retry.request))
         call = replace(self._call(caller, operation.name, seen, retry), store=store)
-        if operation.writes and not operation.gated and (gate := screen(*texts(given.model_dump()))):
+        stores_text = operation.writes and operation.method != "DELETE"  # what holds a secret must be removable
+        if stores_text and (gate := screen_arguments(given.model_dump(), gated=operation.gated)):
             log_decision(call, gate, "refused", caller.own_scope)
             raise Refused(gate.reason, gate=gate.model_dump())
         if operation.writes:

@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from functools import cached_property, update_wrapper
 from typing import Any, Concatenate, Generic, ParamSpec, Protocol, Self, get_type_hints, overload
 
@@ -113,7 +113,7 @@ class Operation(Generic[Arguments, Reply]):
 def operation(
     route: str, role: Role = "reader", *, gated: bool = False
 ) -> Callable[[Callable[Concatenate[Call, Arguments], Reply]], Operation[Arguments, Reply]]:
-    """The arguments of every write are screened for secrets. A `gated` one does that itself, as part of its reply."""
+    """The arguments of every write are screened for secrets. A `gated` one refuses or masks its own content."""
     return lambda run: Operation(run, route, role, gated)
 
 
@@ -126,15 +126,6 @@ def invalid(errors: Sequence[Mapping[str, Any]]) -> GraphmemError:
 
 def too_deep() -> TooLarge:
     return TooLarge(f"Lists and maps are nested at most {_DEEPEST} deep.")
-
-
-def texts(value: object) -> Iterator[str]:
-    """Every string in a plain value."""
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from texts(item)
 
 
 def _cleaned(value: object, depth: int) -> object:

@@ -1,21 +1,24 @@
 """The write gate: secrets and chatter never pass, and of the five questions one yes admits."""
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from pydantic import BaseModel, Field
 
 from graphmem.gate.judgment import Judge, Judgment, Reason, is_filler
-from graphmem.gate.secrets import find_secrets
+from graphmem.gate.secrets import MASK, find_secrets
 from graphmem.progress import Progress
 from graphmem.search.index import Index
 
 QUESTIONS: tuple[Reason, ...] = get_args(Reason)
 Reasons = list[Reason] | dict[Reason, bool]
 
+_KEEP_IT = "Keep it in a `.env` file or a password manager, and write down only where it lives."
+_NAMES = ("scope", "origin", "agent", "topic", "follows", "imported_by", "encoding", "quirks")
+_BODIES = ("content", "summary", "detail")
 _YES: dict[Reason, str] = {
     "changes_behavior": "it changes what agents will do",
     "decision": "it is a decision or a commitment",
@@ -43,8 +46,42 @@ def screen(*texts: str, under: str = "", reasons: Reasons | None = None) -> Deci
     secret = next(chain(find_secrets(under), *(find_secrets(text, under) for text in texts)), None)
     if not secret:
         return None
-    advice = "Keep it in a `.env` file or a password manager, and write down only where it lives."
-    return _refusal(_answers(reasons), f"It holds a secret: {secret.kind}, on line {secret.line}. {advice}")
+    return _refusal(_answers(reasons), f"It holds a secret: {secret.kind}, on line {secret.line}. {_KEEP_IT}")
+
+
+def screen_statement(text: str, reasons: Reasons | None) -> Decision | None:
+    """Return the refusal if a statement holds a secret, or held one that a hook has masked and now says nothing."""
+    if MASK in text:
+        return _refusal(_answers(reasons), f"It holds a secret, which was masked on its way here. {_KEEP_IT}")
+    return screen(text, reasons=reasons)
+
+
+def screen_arguments(arguments: Mapping[str, Any], *, gated: bool) -> Decision | None:
+    """Return the refusal if a write's arguments hold a secret. Of a `gated` one, only the names are read."""
+    if gated:
+        return screen(*set(_names(dict(arguments))), *texts(arguments.get("name")))
+    title = arguments.get("slug") or arguments.get("node") or ""
+    bodies = [arguments.get(name) for name in _BODIES] if title else []
+    return screen(*texts(dict(arguments))) or screen(*texts(bodies), under=title)
+
+
+def texts(value: object) -> Iterator[str]:
+    """Yield every string in a plain value."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from texts(item)
+
+
+def _names(value: object) -> Iterator[str]:
+    """Yield the strings, at any depth, that say where something goes or comes from. Masking one would misfile it."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from texts(item) if key in _NAMES else _names(item)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _names(item)
 
 
 def overruled() -> Decision:

@@ -14,6 +14,7 @@ from graphmem.graph.nodes import DOCUMENTS, Kind, Node, Status
 from graphmem.graph.scopes import reach
 from graphmem.lint.adoptions import adoptions_without_guides
 from graphmem.lint.problems import Problem, Problems
+from graphmem.lint.secrets import stored_secrets
 from graphmem.memory import gene_lint, steering
 from graphmem.memory.crystals import stale_crystals
 from graphmem.memory.links import BETWEEN_PAGES
@@ -31,14 +32,14 @@ _FOUND_OTHERWISE = ("fact", "daily")
 
 @operation("GET /v1/lint")
 def lint_brain(call: Call) -> Problems:
-    """Conflicts, weak genes, routes to nothing, stale crystals, budgets, broken links and orphans, with their cures."""
+    """Secrets, conflicts, weak genes, routes to nothing, stale crystals, budgets, broken links and orphans."""
     pages = call.store.find(Filter(kinds=DOCUMENTS, scopes=call.caller.scopes, statuses=[Status.ACTIVE]), whole=False)
     routes = steering.visible(call, Kind.ROUTE)
     checks = _conflicts(call), _genes(call), _routes(call, routes), _stale(call), _budget(call), _links(call, pages)
     return Problems(
         findings=[
             problem
-            for check in (*checks, _orphans(call, pages, routes), adoptions_without_guides(call))
+            for check in (stored_secrets(call), *checks, _orphans(call, pages, routes), adoptions_without_guides(call))
             for problem in check
         ]
     )

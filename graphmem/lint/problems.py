@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 Code = Literal[  # the gravest first
+    "secret",
     "conflict",
     "unreadable",
     "no_guides",

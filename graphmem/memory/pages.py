@@ -100,7 +100,7 @@ def write_page(
         "private" if is_private_note(content) or (in_confidence(call) and not at_slug(call, slug)) else None
     )
     key, asked = parse_slug(slug), call.caller.scope(scope) if scope else None
-    gate = screen(content, slug, reasons=reasons) or call.gate.on_page(call.read(content).body, reasons)
+    gate = screen(content, under=slug, reasons=reasons) or call.gate.on_page(call.read(content).body, reasons)
     if not gate.passed:
         if not dry_run:
             meant = at_slug(call, key, asked)

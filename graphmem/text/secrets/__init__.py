@@ -20,6 +20,7 @@ Detector = Callable[[str], Iterable[Span]]
 
 # Both keep each character in its place. Full-width commas and brackets stay as they are, since they end a value.
 _NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F) if chr(code) not in "，；（）？"} | {0xA0: 0x20}
+_SPACED = str.maketrans("-_", "  ")
 _LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
 
 
@@ -35,9 +36,10 @@ class Secret(NamedTuple):
 def find(text: str, keys: Detector, under: str = "") -> list[Secret]:
     """Return the secrets of a text, in order and with no overlap.
 
-    `keys` finds the vendors' keys that have no rule here. `under` is the text's name, which may say what it holds.
+    `keys` finds the vendors' keys that have no rule here. `under` is the text's slug or path.
     """
-    head = f"{under}\n" if under else ""
+    # As a heading, `passwords/grafana-admin` is "grafana admin passwords".
+    head = " ".join(reversed(under.removesuffix(".md").split("/"))).translate(_SPACED) + "\n" if under else ""
     secrets = []
     line, counted = 1, 0
     for start, end, kind in _joined(_spans(head + text, keys)):

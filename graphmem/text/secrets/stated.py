@@ -73,7 +73,8 @@ def _tied_to(word: Word, text: str, lowered: str, limit: int) -> Iterator[Span]:
             yield span
             if label == Label.PIN:
                 yield from _more_codes(span, text)
-    if label == Label.PASSWORD and (part := _IN_A_NAME.match(text, word.end)) and look_of(part[1]) >= Look.MIXED:
+    part = _IN_A_NAME.match(text, word.end) if label == Label.PASSWORD else None
+    if part and look_of(part[1]) >= Look.MIXED and not ATTRIBUTE.fullmatch(part[1].lower().rstrip("0123456789")):
         yield Span(*part.span(1), kind)
     if label in _TOLD_LOOSELY and not ATTRIBUTE.match(lowered, word.end + 1):
         before = _BEFORE_ITS_LABEL.search(text, max(0, word.start - 100), word.start)

@@ -296,6 +296,7 @@ export default {
   "No conflicts, weak genes, broken links or orphans.": "没有冲突、薄弱的基因、断链或孤立页面。",
   "Settle it in Review": "到“审核”中处理",
   "Genes that nothing triggers": "无法触发的基因",
+  "Stored secrets": "已存入的密码和密钥",
   "Routes to nothing": "落空的路由",
   "Names that lead nowhere": "没有对应内容的名字",
   "Stale crystals": "过时的结晶",

@@ -8,6 +8,7 @@ import { empty, paged, withCode } from "../../parts/states.js";
 import { linkTo } from "../../router.js";
 
 const TITLES = {
+  secret: t("Stored secrets"),
   conflict: t("Conflicts"),
   untriggered: t("Genes that nothing triggers"),
   route_to_nothing: t("Routes to nothing"),
