@@ -47,7 +47,7 @@ def _tell_hosts(call: Call, draft: Draft, lost: list[Node]) -> None:
     hosts = Home(call.settings).hosts_folder
     if any(node.kind in WARNING_KINDS for node in (*draft.saved.values(), *draft.purged.values())):
         copy_to_hosts(call, hosts)
-    if any(node.kind in _IN_A_BRIEF for node in lost):
+    if any(node.kind in _IN_A_BRIEF or is_statement(node) for node in lost):  # an older handoff may quote it
         forget_briefs(hosts)
     _erase_from_hosts(hosts, list(draft.purged.values()))
 

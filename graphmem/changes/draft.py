@@ -151,13 +151,15 @@ class Draft(Overlay):
         fresh = replace(node, author=author, seq=self.seq, updated_at=moment, valid_to=None if node.active else moment)
         if not before:
             return replace(fresh, version=1, created_at=moment, valid_from=moment)
-        # A gene written over a deleted namesake is another gene, unless history gives it back or it says the same.
-        anew = node.kind == Kind.GENE and before.status == Status.DELETED and not node.seq
-        anew = anew and (before.text, before.props) != (node.text, node.props)
+        created_at = before.created_at
+        if node.kind == Kind.GENE and node.seq:  # history, or a proposal, knows which gene of this name it is
+            created_at = node.created_at
+        elif node.kind == Kind.GENE and before.status == Status.DELETED:  # it is another, unless it says the same
+            created_at = created_at if (before.text, before.props) == (node.text, node.props) else moment
         return replace(
             fresh,
             id=before.id,
             version=before.version + (before.id not in self.saved),
-            created_at=moment if anew else before.created_at,
+            created_at=created_at,
             valid_from=before.valid_from if before.text == node.text else moment,
         )

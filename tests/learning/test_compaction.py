@@ -185,6 +185,31 @@ def test_a_fact_comes_back_when_its_gene_is_deleted_unless_someone_forgot_it(bra
 
 
 @one_store
+@pytest.mark.parametrize("writer", ["owner", "ana"])
+def test_rules_and_passages_come_back_when_their_gene_is_deleted(brain, ana, writer):
+    genes = [{**GENE, "strategy": SMOKE}, {"name": "Backup", "signals": ["发版"], "strategy": BACKUP}]
+    brain.put_genes(genes)
+    rules = [brain.remember(text, layer="rule", reasons=["user_asked"]).id for text in (SMOKE, BACKUP)]
+    (author := brain.acting(writer)).put_page("memory", MEMORY)
+    brain.compact()
+    brain.settle_proposals([each.id for each in brain.list_proposals().proposals], "accept")
+    slim = author.get_page("memory").content
+    assert (BACKUP in slim, brain.list_rules().rules) == (False, [])
+    author.put_page("memory", slim.replace("## Rules", "Written later.\n\n## Rules"))
+    edited = MEMORY.replace("## Rules", "Written later.\n\n## Rules")
+
+    brain.delete_gene("Backup")
+    brain.compact()
+    assert [rule.id for rule in brain.list_rules().rules] == rules[1:]
+    assert brain.get_page("memory").content == edited.replace(f"- {SMOKE}\n", "")
+    brain.delete_gene("Release")
+    brain.compact()
+    assert {rule.id for rule in brain.list_rules().rules} == set(rules)
+    assert brain.get_page("memory").content == edited
+    assert not brain.compact().tidied
+
+
+@one_store
 def test_a_strategy_that_became_a_gene_leaves_long_term_memory_and_is_not_proposed_again(brain, ana):
     tasks = ["Add an index to orders", "Split the name column", "Drop the coupons table", "Rename the sku field"]
     for task in tasks:

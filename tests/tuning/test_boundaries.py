@@ -83,6 +83,16 @@ def test_a_deleted_genes_cases_and_examples_wait_for_it_and_not_for_a_namesake(r
     assert (ready.tune(apply=True).status, routed(ready, RITUAL)) == ("applied", ["Release"])
 
 
+def test_a_gene_that_an_agent_proposes_under_a_deleted_ones_name_starts_afresh(ready):
+    ready.put_cases(cases(RITUAL, "held_in", 2, "Release"))
+    ready.tune(apply=True)
+    ready.delete_gene("Release")
+    other = Gene(name="Release", signals=["释放锁"], strategy="在 finally 里解锁。")
+    (proposed,) = ready.acting(token=ready.add_agent("cy").token).put_genes([other]).genes
+    ready.settle_proposals([proposed.proposal], "accept")
+    assert (routed(ready, RITUAL), len(ready.evaluate().skipped)) == ([], 2)
+
+
 def test_the_ledger_follows_an_erased_proposal_and_a_deleted_case(ready):
     taught = cases(RITUAL, "held_in", 3, "Release")
     erased, deleted, _ = ready.put_cases(taught).cases

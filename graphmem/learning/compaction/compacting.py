@@ -141,7 +141,7 @@ class _Run:
         )
 
     def slim(self, since: int) -> None:
-        self.tidy(no_longer_said(self.store, since), restorings)
+        self.tidy(no_longer_said(self.store, since), partial(restorings, since))
         self.tidy(candidates(self.store, self.new([Kind.PAGE, Kind.RULE, Kind.GENE, Kind.CRYSTAL], since)), slimmings)
 
     def record(self, since: int) -> None:

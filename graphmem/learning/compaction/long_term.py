@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from difflib import SequenceMatcher
 from itertools import groupby, pairwise
 
 from graphmem.graph.nodes import Kind, Node
@@ -57,6 +58,21 @@ def slimmed(text: str, is_said: Callable[[Passage, Saying], bool]) -> tuple[str,
     emptied -= {above for each in passages if each not in going | emptied for above in (*each.trail, *each.leads)}
     labels = {each for each in emptied if each.is_label}
     return _without(text, going | labels), [each for each in passages if each in going]
+
+
+def put_back(text: str, before: str, after: str, is_wanted: Callable[[Saying], bool]) -> tuple[str, list[Passage]]:
+    """Give a text the wanted ones among the passages that left it between two earlier versions, and name those."""
+    present = {each.text for version in (text, after) for each in read_passages(version)}
+    slim, missing = slimmed(before, lambda passage, _: passage.text not in present)
+    full, unwanted = slimmed(before, lambda passage, saying: passage.text not in present and not is_wanted(saying))
+    lines, base, fuller = (each.split("\n") for each in (text, slim, full))
+    blocks = SequenceMatcher(None, base, lines, autojunk=False).get_matching_blocks()
+    places = {old + n: new + n for old, new, size in blocks for n in range(size)}
+    for step, start, _, first, last in reversed(SequenceMatcher(None, base, fuller, autojunk=False).get_opcodes()):
+        if step in ("insert", "replace"):  # after the nearest line above it that is still there
+            place = next((places[above] + 1 for above in reversed(range(start)) if above in places), 0)
+            lines[place:place] = fuller[first:last]
+    return "\n".join(lines), [each for each in missing if each.lines not in [other.lines for other in unwanted]]
 
 
 def _movable(passages: Sequence[Passage], generated: str) -> dict[Passage, Saying]:

@@ -4,12 +4,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, pairwise
 
 from graphmem.call import Call
+from graphmem.changes.history import open_versions
 from graphmem.graph.nodes import DOCUMENTS, Kind, Node, Status
 from graphmem.graph.scopes import narrowness, reach
 from graphmem.learning.compaction import long_term
+from graphmem.learning.compaction.day_account import COMPACT
 from graphmem.learning.compaction.removals import Removal, is_spared, is_tied
 from graphmem.learning.compaction.repeats import holders, is_statement
 from graphmem.learning.compaction.sayings import Saying, sayings_of, says, telltales
@@ -39,16 +41,42 @@ def slimmings(call: Call, candidate: Node) -> Iterator[Removal]:
 
 
 def no_longer_said(store: Store, since: int) -> list[Node]:
-    """The pages that gave way to a gene or crystal which has been deleted since that Change."""
+    """Find what gave way to a gene or crystal that was deleted since that Change, and documents that may have."""
     deleted = Filter(statuses=[Status.DELETED])
-    sources = store.find(replace(deleted, kinds=[Kind.GENE, Kind.CRYSTAL], seq_after=since), whole=False)
-    pages = [store.find(replace(deleted, kinds=[Kind.PAGE], props={"said_by": each.id})) for each in sources]
-    return [page for page in chain(*pages) if page.version == page.props["slimmed_in"]]
+    if not (sources := _deleted_sources(store, since)):
+        return []
+    whole = (store.find(replace(deleted, kinds=[Kind.PAGE, Kind.RULE], props={"said_by": each.id})) for each in sources)
+    pages = store.find(Filter(kinds=[Kind.PAGE], statuses=[Status.ACTIVE]), whole=False)
+    untouched = [node for node in chain(*whole) if node.version == node.props["slimmed_in"]]
+    return [*untouched, *filter(long_term.is_long_term_memory, pages)]
 
 
-def restorings(call: Call, page: Node) -> Iterator[Removal]:
-    props = {name: value for name, value in page.props.items() if name not in ("said_by", "slimmed_in")}
-    yield Removal("restored", page, replace(page, status=Status.ACTIVE, props=props), "what said it has been deleted")
+def restorings(since: int, call: Call, node: Node) -> Iterator[Removal]:
+    why = "what said it has been deleted"
+    if not node.active:
+        props = {name: value for name, value in node.props.items() if name not in ("said_by", "slimmed_in")}
+        yield Removal("restored", node, replace(node, status=Status.ACTIVE, props=props), why)
+        return
+    sources = [each for each in _deleted_sources(call.store, since) if each.scope in reach(node.scope)]
+    been = [each.node for each in open_versions(call.store, node).values()]
+    text, passages = been[-1].text, list[str]()
+    for before, after in reversed(list(pairwise(been))):
+        if len(after.text) < len(before.text) and _was_slimmed(call.store, after):
+            text, back = long_term.put_back(text, before.text, after.text, lambda it: any(says(s, it) for s in sources))
+            passages += [each.text for each in back]
+    if passages:
+        yield Removal("restored", been[-1], rewritten(call, been[-1], text), why, passages=passages)
+
+
+def _deleted_sources(store: Store, since: int) -> list[Node]:
+    return store.find(Filter(kinds=[Kind.GENE, Kind.CRYSTAL], statuses=[Status.DELETED], seq_after=since))
+
+
+def _was_slimmed(store: Store, version: Node) -> bool:
+    """Tell the work of the compaction, or of its accepted proposal, from an edit that someone meant."""
+    (change,) = store.find(Filter(kinds=[Kind.CHANGE], seq_after=version.seq - 1), order="seq", limit=1, whole=False)
+    accepted = Filter(kinds=[Kind.PROPOSAL], props={"removes": version.id, "verdict": "accept"})
+    return change.name == COMPACT or any(each.seq == version.seq for each in store.find(accepted, whole=False))
 
 
 def _is_long_term(node: Node) -> bool:
