@@ -10,7 +10,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 
 from graphmem.changes.draft import Draft
@@ -29,6 +29,7 @@ Replacement = tuple[Node | None, Node]
 _SEEN, _LOADED = "seen", "read"
 _TEXTS = {*DOCUMENTS, Kind.GENE, Kind.ROUTE, Kind.SKILL, Kind.IDENTITY, Kind.PROFILE, Kind.HANDOFF}
 _AUTHORED_PROPS = ("signals", "constraints", "requires", "conflicts_with", "routes", "loads", "file_keys", "next")
+_MOST_CHANNELS = 32
 _LOCKS: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)  # by agent, so that no read goes uncounted
 
 
@@ -43,23 +44,48 @@ def last_loaded(store: Store, caller: Caller, document_id: str) -> datetime | No
 
 @dataclass(frozen=True)
 class _Seen:
-    """What one session, or all the unnamed sessions of an agent, have seen of one node."""
+    """What one session, or all the unnamed sessions of an agent, have seen of one node. Texts are fingerprints."""
 
-    text: str = ""  # the fingerprint of the latest text that was seen
-    reads: int = 0  # of that text, that no write has used
-    stale_reads: int = 0  # of earlier texts
-    writer: str = ""  # the session or channel that last wrote, until it reads again
-    written: str = ""  # the fingerprint of what it wrote
+    text: str = ""  # the latest that was seen
+    last_seen: dict[str, str] = field(default_factory=dict)  # by session or channel
+    stale_readers: int = 0  # of earlier texts, who have not written since
+    readers: int = 0  # of this text, likewise
+    writer: str = ""  # of this text
+    was_read: bool = False
+    was_refused: bool = False
+    awaits_reread: bool = False
     refused: str = ""  # a write that is refused again if it comes unchanged
 
     def at(self, text: str) -> "_Seen":
-        return self if text == self.text else _Seen(text, 0, self.stale_reads + self.reads, self.writer, self.written)
+        return self if text == self.text else _Seen(text, self.last_seen, self.stale_readers + self.readers)
 
     def is_outdated(self, session: str) -> bool:
-        return bool(self.stale_reads) or (self.writer == session and self.written != self.text)
+        return bool(self.stale_readers) or self.last_seen.get(session, self.text) != self.text
 
     def vouches_for(self, session: str) -> bool:
-        return not self.is_outdated(session) and (self.writer == session or bool(self.reads))
+        return not self.is_outdated(session) and (self.writer == session or bool(self.readers))
+
+    def after_read(self, session: str) -> "_Seen":
+        """A read that follows a refusal is taken for the refused caller's, who is counted already."""
+        readers, writer = self.readers + (not self.awaits_reread), "" if self.writer == session else self.writer
+        read = replace(self, readers=readers, writer=writer, was_read=True, awaits_reread=False, refused="")
+        return read._shown_to(session)
+
+    def after_refusal(self, session: str, refused: str) -> "_Seen":
+        """One stale reader is now up to date. If this text has been read, the refused caller may be that reader."""
+        readers = self.readers if self.was_read and self.readers else self.readers + 1
+        renewed = replace(self, readers=readers, stale_readers=max(self.stale_readers - 1, 0), writer="")
+        return replace(renewed, was_refused=True, awaits_reread=True, refused=refused)._shown_to(session)
+
+    def after_write(self, session: str, text: str) -> "_Seen":
+        """After both a read and a refusal, a reader may have gone uncounted, so the write vouches for nothing."""
+        others = self.readers if self.writer == session else max(self.readers - 1, 0)
+        writer = "" if self.was_read and self.was_refused else session
+        return replace(replace(self, readers=others).at(text), writer=writer, refused="")._shown_to(session)
+
+    def _shown_to(self, session: str) -> "_Seen":
+        others = [each for each in self.last_seen.items() if each[0] != session]
+        return replace(self, last_seen=dict([*others[-_MOST_CHANNELS:], (session, self.text)]))
 
 
 class ReadVersions:
@@ -145,7 +171,7 @@ class ReadVersions:
         if seen.refused and seen.refused in (_fingerprint(new), self._request):
             return False
         if proposed or old.status == Status.DELETED:  # no live text is lost, but an older one should not come back
-            return not seen.stale_reads
+            return not seen.stale_readers
         return seen.vouches_for(self._session)
 
     def _reads_the_same(self, node: Node, version: int) -> bool:
@@ -154,19 +180,16 @@ class ReadVersions:
         return version == node.version or bool(earlier and _fingerprint(earlier.node) == _fingerprint(node))
 
     def _after_reading(self, node: Node) -> _Seen:
-        seen = _Seen(_fingerprint(node)) if self._is_named else self._seen(node)
-        return replace(
-            seen, reads=seen.reads + 1, writer="" if seen.writer == self._session else seen.writer, refused=""
-        )
+        return (_Seen(_fingerprint(node)) if self._is_named else self._seen(node)).after_read(self._session)
 
     def _after_refusal(self, old: Node, new: Node) -> _Seen:
-        """Renew the caller's read. A write that was made from an older text stays refused, however often it comes."""
+        """A write that was made from an older text stays refused, however often it comes."""
         seen = self._seen(old)
         if seen.refused and seen.refused in (_fingerprint(new), self._request):
             return seen
-        is_stale = seen.is_outdated(self._session) and not seen.reads
-        renewed = replace(self._after_reading(old), refused=_fingerprint(new) if is_stale else self._request or "")
-        return replace(renewed, stale_reads=max(renewed.stale_reads - 1, 0))
+        is_stale = seen.is_outdated(self._session) and not seen.readers
+        refused = _fingerprint(new) if is_stale else self._request or ""
+        return (_Seen(seen.text) if self._is_named else seen).after_refusal(self._session, refused)
 
     def _after_writing(self, old: Node | None, new: Node) -> _Seen | None:
         text, is_accepted = _fingerprint(new), new.id in self._accepted
@@ -176,9 +199,7 @@ class ReadVersions:
         is_known = not old or is_accepted or new.kind == Kind.HANDOFF  # its writer gets the whole note in the reply
         if not (is_known or seen.vouches_for(self._session)):
             return None
-        used_a_read = seen.reads > 0 and seen.writer != self._session
-        left = _Seen() if self._is_named else replace(seen, reads=seen.reads - used_a_read)
-        return replace(left.at(text), writer=self._session, written=text, refused="")
+        return (_Seen() if self._is_named else seen).after_write(self._session, text)
 
     def _seen(self, node: Node) -> _Seen:
         found = self._store.jottings(_SEEN, key=self._key(node))

@@ -2,12 +2,15 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from itertools import count
 
 import anyio
 import httpx
 import pytest
 
 from graphmem import Brain, Client, StaleVersion
+from graphmem.changes.read_versions import CHANNEL
 from tests.doors.calling import bearing
 from tests.doors.test_mcp import call, over_http
 
@@ -90,6 +93,8 @@ WRITES = {
     "route": lambda brain, text: brain.put_routes([{"name": "Rota", "loads": ["rota"], "note": text}]),
     "identity": lambda brain, text: brain.set_identity(text),
     "profile": lambda brain, text: brain.set_profile(text),
+    "goal": lambda brain, text: brain.update_handoff(goal=text),
+    "steps": lambda brain, text: brain.update_handoff(next=[text]),
     "source": lambda brain, text: brain.crystallize("rota", content=text, draft="- Never skip a weekend."),
     "crystal": lambda brain, text: brain.crystallize("rota", content="Never skip a weekend.", draft=text),
 }
@@ -100,6 +105,8 @@ READS = {
     "route": lambda brain: brain.list_routes(),
     "identity": lambda brain: brain.brief(),
     "profile": lambda brain: brain.brief(),
+    "goal": lambda brain: brain.get_handoff(),
+    "steps": lambda brain: brain.recall("continue"),
     "source": lambda brain: brain.get_node("rota"),
     "crystal": lambda brain: brain.get_page("crystals/rota"),
 }
@@ -166,6 +173,23 @@ def test_plain_http_callers_that_share_a_token_lose_nothing(service, slug, first
 
         url += "-2"
         assert [put(first), put(second, httpx.put, **options)] == ["created", first]
+
+
+def test_callers_that_name_no_session_lose_no_line_and_are_not_refused_for_ever(embedded):
+    embedded.put_page("list", "The shopping list:")
+
+    def add_line(line, channel):
+        """Read and write until it lands, and count the refusals."""
+        caller = embedded.acting(session=f"{CHANNEL}{channel}")
+        for refusals in count():
+            with suppress(StaleVersion):
+                caller.put_page("list", f"{caller.get_page('list').content}\n- {line}")
+                return refusals
+
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(add_line, range(6), range(6)))
+    assert sorted(embedded.get_page("list").content.splitlines()[1:]) == [f"- {n}" for n in range(6)]
+    assert [add_line(f"米 {n}", "alone") for n in range(3)][1:] == [0, 0]
 
 
 @pytest.mark.parametrize("mode", ["legacy", "auto"])

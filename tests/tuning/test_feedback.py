@@ -1,5 +1,7 @@
 """From packets, verdicts and outcomes to cases, and cases as a brain's own tests."""
 
+from dataclasses import replace
+
 import pytest
 
 from graphmem import Client, Gene, InvalidInput, NotFound, Route
@@ -23,7 +25,7 @@ def turn(agent, text, session="s"):
 
 
 def call_of(brain, name):
-    return brain._call(agents.by_name(brain._store, name), "test")
+    return replace(brain._own_call("test"), caller=agents.by_name(brain._store, name))
 
 
 def test_a_packets_id_leads_back_to_its_task_and_items(brain, ana, bo):

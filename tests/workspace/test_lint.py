@@ -59,7 +59,7 @@ def test_a_workspace_from_the_command_line(folder, monkeypatch):
     assert "notes/a.md: It has changed since the import. Run `graphmem sync`." in run("lint", root, status=1)
     assert "notes/a.md: page notes/a updated" in run("sync", root, "--out")
 
-    run("page", "put", "notes/b", "-", stdin="An edit, with [[a]].")
+    run("page", "put", "notes/b", "-", "--overwrite", stdin="An edit, with [[a]].")
     run("page", "delete", "notes/c")
     folder({"notes/d.md": "Mine, with [[a]].", "scan.pdf": "", "notes/a.conflict-0a1b2c.md": ""})
     before = contents(root)
