@@ -46,6 +46,8 @@ services:
       neo4j:
         condition: service_healthy
     environment:
+      # The brain's day, such as Asia/Shanghai.
+      TZ: ${TZ:-UTC}
       GRAPHMEM_NEO4J: bolt://neo4j:7687
       GRAPHMEM_NEO4J_USER: neo4j
       GRAPHMEM_NEO4J_PASSWORD: ${NEO4J_PASSWORD:?set it in .env to 8 or more letters and digits}

@@ -1,6 +1,7 @@
-"""Settings, from arguments, then `GRAPHMEM_*` variables, then a `.env` file in the working folder."""
+"""Settings, from arguments, then `GRAPHMEM_*` variables, then a trusted `.env` file, then the working folder's."""
 
 import io
+import logging
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -17,14 +18,30 @@ from graphmem.text.decoding import decode
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _PREFIX = "GRAPHMEM_"
 
+# The working folder may be a stranger's, so its `.env` cannot say where text goes, who calls, or what is deleted.
+_FROM_ANY_FOLDER = {
+    *("brief_tokens", "recall_tokens", "recall_seconds", "hook_seconds", "llm_seconds", "idle_minutes"),
+    *("experience_skills", "experience_traces", "experience_world_models", "note_language", "mcp_tools"),
+    *("port", "workers", "log_level", "project", "machine", "neo4j_password", "llm_key"),
+}
+_SWITCHED_OFF = {"model": ("none",), "listen": ("0", "false", "no", "off")}
+_CHOOSE_THE_BRAIN = {"home", "demo", "neo4j", "neo4j_database", "token"}  # so no command goes on without them
+
+log = logging.getLogger(__name__)
+
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+
+
+def _default_home() -> Path:
+    return user_data_path("graphmem", appauthor=False)
 
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix=_PREFIX, env_ignore_empty=True, frozen=True)
 
-    home: Folder = Field(default_factory=lambda: user_data_path("graphmem", appauthor=False))
+    home: Folder = Field(default_factory=_default_home)
     cache: Folder = Field(default_factory=lambda: user_cache_path("graphmem", appauthor=False))
+    env_file: Folder | None = None
     demo: bool = False
     model: str = DEFAULT_MODEL
 
@@ -84,16 +101,42 @@ class Settings(BaseSettings):
         dotenv_settings: PydanticBaseSettingsSource,
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
-        found = _read_dotenv(Path(".env"))
-        ours = {name: found[key] for name in cls.model_fields if found.get(key := _PREFIX + name.upper())}
-        return init_settings, env_settings, InitSettingsSource(settings_cls, ours)
+        return (
+            init_settings,
+            env_settings,
+            InitSettingsSource(settings_cls, _from_files(env_settings() | init_settings())),
+        )
 
 
-def _read_dotenv(path: Path) -> dict[str, str | None]:
-    """In whatever encoding it was saved: PowerShell's `>` writes UTF-16."""
+def _from_files(given: dict[str, Any]) -> dict[str, str]:
+    """Read the `.env` that the user named, or else the home's, and what is harmless of the working folder's."""
+    file = Path(given.get("env_file") or Path(given.get("home") or _default_home(), ".env")).expanduser()
+    if given.get("env_file") and not file.is_file():
+        raise InvalidInput(f"{_PREFIX}ENV_FILE names {file}, which is not a file.")
+    trusted, here = _read_dotenv(file), Path(".env").absolute()
+    found = {name: value for name, value in _read_dotenv(here).items() if name not in given | trusted}
+    if unsafe := [name for name, value in found.items() if not _is_harmless(name, value)]:
+        names = ", ".join(_PREFIX + name.upper() for name in unsafe)
+        said = (
+            f"{here} sets {names}, which graphmem does not take from the working folder."
+            f" If that file is yours, set {_PREFIX}ENV_FILE to its path."
+        )
+        if _CHOOSE_THE_BRAIN.intersection(unsafe):
+            raise InvalidInput(f"{said} If it is not, run this in another folder.")
+        log.warning(said)
+    return {name: value for name, value in found.items() if name not in unsafe} | trusted
+
+
+def _is_harmless(name: str, value: str) -> bool:
+    return name in _FROM_ANY_FOLDER or value.lower() in _SWITCHED_OFF.get(name, ())
+
+
+def _read_dotenv(path: Path) -> dict[str, str]:
+    """Read our settings from a file in whatever encoding it was saved: PowerShell's `>` writes UTF-16."""
     if not path.is_file():
         return {}
     try:
-        return dotenv_values(stream=io.StringIO(decode(path.read_bytes()).text))
+        found = dotenv_values(stream=io.StringIO(decode(path.read_bytes()).text))
     except (OSError, InvalidInput) as error:
         raise InvalidInput(f"{path.absolute()} cannot be read: {error}") from error
+    return {name: value for name in Settings.model_fields if (value := found.get(_PREFIX + name.upper()))}
