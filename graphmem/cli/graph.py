@@ -16,11 +16,17 @@ _BY_SUFFIX = {".graphml": "graphml", ".html": "html", ".htm": "html"}
 
 
 def graph(
-    session: Session, around: tuple[str, ...], depth: int, limit: int, form: str | None, output: Path | None
+    session: Session,
+    around: tuple[str, ...],
+    depth: int,
+    limit: int,
+    private: bool,
+    form: str | None,
+    output: Path | None,
 ) -> None:
     """Draw the graph around some pages, genes, routes or skills, or else around the latest."""
     with session.brain() as brain:
-        found = brain.explore(list(around), depth=depth, limit=limit)
+        found = brain.explore(list(around), depth=depth, limit=limit, private=private)
     suffix = output.suffix.lower() if output else ""
     form = form or _BY_SUFFIX.get(suffix, "mermaid")
     if output:
@@ -49,6 +55,7 @@ graph_command = command(
         click.Argument(["around"], nargs=-1, metavar="[NAME]..."),
         click.Option(["--depth"], type=int, default=1, help="How many links to go from there. Default: 1."),
         click.Option(["--limit"], type=int, default=150, help="The most nodes. Default: 150."),
+        click.Option(["--private"], is_flag=True, help="Draw your private scope too."),
         click.Option(["--format", "form"], type=click.Choice(list(_FORMATS)), help="Default: by FILE, or mermaid."),
         click.Option(["--output", "-o"], type=Path, metavar="FILE", help="Default: standard output."),
     ],

@@ -44,10 +44,10 @@ def invite(session: Session, name: str, for_host: str | None, url: str | None, r
     if url and not _URL.fullmatch(url):
         raise InvalidInput("--url is how that machine reaches this service, such as https://brain.example.com.")
     server = ensure_running(session)
+    url = url.rstrip("/") if url else _own_url(server)
     with session.brain() as brain:
         invitation = brain.invite(name, role)
     digest = hashlib.sha256(fetch(server.url, "/kit.pyz", None, 60, {})[1]).hexdigest()[:32]
-    url = url.rstrip("/") if url else _own_url(server)
     words = ["join", f'"{url}"' if "[" in url else url, invitation.code, invitation.name, *filter(None, [for_host])]
     line = f'python3 -I -c "{_FETCH_AND_RUN.format(digest=digest)}" {" ".join(words)}'
     remark("Run this on the other machine (on Windows, with `py` for `python3`):", "dim")
@@ -55,14 +55,18 @@ def invite(session: Session, name: str, for_host: str | None, url: str | None, r
 
 
 def _own_url(server: RunningServer) -> str:
+    """Return the address for a forwarded port. Only the user chooses plain HTTP across a network."""
     port = urlsplit(server.url).port
-    if server.everywhere:
-        return f"http://{socket.gethostname()}:{port}"
-    if urlsplit(server.url).hostname in LOOPBACK:
-        remark(
-            f"The service answers only on this machine. Forward its port (ssh -R {port}:127.0.0.1:{port} THERE), or"
-            " start it with --host behind TLS and invite again with --url."
+    if server.everywhere or urlsplit(server.url).hostname not in LOOPBACK:
+        plain = f"http://{socket.gethostname()}:{port}" if server.everywhere else server.url
+        raise InvalidInput(
+            "Say how that machine reaches this service: --url https://NAME, with TLS in front. On a network that you"
+            f" trust with its token and every turn in the clear, --url {plain}."
         )
+    remark(
+        f"The service answers only on this machine. Forward its port (ssh -R {port}:127.0.0.1:{port} THERE), or"
+        " start it with --host behind TLS and invite again with --url."
+    )
     return server.url
 
 

@@ -11,6 +11,7 @@ from graphmem.call import Call
 from graphmem.exploring.nodes import FOLLOWED, SHOWN, NodeSummary, Reference, meant, scopes_around, summary_of
 from graphmem.graph.links import Link, LinkType
 from graphmem.graph.nodes import DOCUMENTS, Kind, Node, Status
+from graphmem.graph.scopes import is_private
 from graphmem.operation import operation
 from graphmem.store.port import Filter, Step
 
@@ -46,12 +47,16 @@ def explore(
     *,
     depth: Annotated[int, Field(ge=1, le=5, description="How many links to go from there.")] = 1,
     limit: Annotated[int, Field(ge=1, le=1000, description="The most nodes.")] = 150,
+    private: Annotated[
+        bool, Field(description="Include your private scope. It always is, if `around` is in it.")
+    ] = True,
 ) -> Neighbourhood:
     """The nodes of every kind around some others, with the links between them and their communities."""
     asked = list({node.id: node for node in (meant(call, each) for each in around or ())}.values())
-    scopes = scopes_around(call, asked)
+    wanted = {node.scope for node in asked}
+    scopes = [each for each in scopes_around(call, asked) if private or each in wanted or not is_private(each)]
     step = Step(FOLLOWED, "both", _FAN_OUT) if asked else Step(_WITHOUT_PARTS, "both", _FAN_OUT_OF_LATEST)
-    frontier = asked or _latest(call)
+    frontier = asked or _latest(call, scopes)
     reached, crowded = {node.id: node for node in frontier}, False
     for _ in range(depth):
         if frontier and len(reached) <= limit:
@@ -74,11 +79,9 @@ def explore(
     )
 
 
-def _latest(call: Call) -> list[Node]:
+def _latest(call: Call, scopes: Sequence[str]) -> list[Node]:
     """Steering and knowledge apart, so that an import hides no gene."""
-    shelves = (
-        Filter(kinds=kinds, scopes=call.caller.scopes, statuses=[Status.ACTIVE]) for kinds in (_STEERING, DOCUMENTS)
-    )
+    shelves = (Filter(kinds=kinds, scopes=scopes, statuses=[Status.ACTIVE]) for kinds in (_STEERING, DOCUMENTS))
     latest = (
         call.store.find(each, order="updated_at", descending=True, limit=_LATEST, whole=False) for each in shelves
     )

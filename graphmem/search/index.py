@@ -16,6 +16,10 @@ from graphmem.store.port import Batch, Entry, Filter, Head, Store, Vector
 from graphmem.text.words import terms
 
 NO_MODEL = "none"
+_DISPLACED = (
+    "Another process has moved this brain to another embedding model, so only words and the graph are used."
+    " Give both the same GRAPHMEM_MODEL, and restart this one."
+)
 _IN_BULK = (Kind.CHUNK, Kind.GUIDELINE, Kind.MESSAGE)
 _SEARCHABLE = (
     *_IN_BULK,
@@ -72,8 +76,12 @@ class Index:
         return [Entry(node, _terms(node), vector_of(embedder, node) if embedder else None) for node in nodes]
 
     def vectors_fit(self, head: Head) -> bool:
-        """False once another process has moved the store to another model."""
-        return self._embedder is not None and head.model == self._embedder.id
+        """Say whether the store's vectors are this model's. If another process has changed that, `notice` says so."""
+        if not self._embedder:
+            return False
+        fits = head.model == self._embedder.id
+        self.notice = None if fits else _DISPLACED
+        return fits
 
     def fill_behind(self) -> None:
         self._wanted.set()
@@ -114,6 +122,8 @@ class Index:
                 self._wanted.wait(_POLL_SECONDS)  # other processes leave work too
 
     def _fill_some(self) -> bool:
+        if not self.vectors_fit(self.store.head()):
+            return False
         waiting = self.store.find(Filter(awaiting_vector=True), order="seq", limit=_BATCHES * _BATCH)
         for start in range(0, len(waiting), _BATCH):
             if self._closing.is_set() or not self.vectors_fit(self.store.head()):
