@@ -3,7 +3,7 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from itertools import count
+from types import SimpleNamespace
 
 import anyio
 import httpx
@@ -11,6 +11,7 @@ import pytest
 
 from graphmem import Brain, Client, StaleVersion
 from graphmem.changes.read_versions import CHANNEL
+from graphmem.hosts.bridge import Bridge
 from tests.doors.calling import bearing
 from tests.doors.test_mcp import call, over_http
 
@@ -181,10 +182,11 @@ def test_callers_that_name_no_session_lose_no_line_and_are_not_refused_for_ever(
     def add_line(line, channel):
         """Read and write until it lands, and count the refusals."""
         caller = embedded.acting(session=f"{CHANNEL}{channel}")
-        for refusals in count():
+        for refusals in range(500):
             with suppress(StaleVersion):
                 caller.put_page("list", f"{caller.get_page('list').content}\n- {line}")
                 return refusals
+        raise AssertionError("It is refused for ever.")
 
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(add_line, range(6), range(6)))
@@ -208,6 +210,16 @@ def test_two_mcp_connections_of_one_token_do_not_vouch_for_each_other(service, m
             await call(other, "put_page", slug=slug, content=f"{second}\n{third}")
 
     anyio.run(work)
+
+
+def test_two_bridges_of_one_host_do_not_vouch_for_each_other(service, tmp_path):
+    (slug, first, second, third), token = TEXTS[0], service.brain.add_agent("ana").token
+    connection = SimpleNamespace(url=service.url, token=token, machine="desk", hosts_folder=tmp_path, folder=tmp_path)
+    one, other = (Bridge(connection, tmp_path, name) for name in ("窗口一", "two"))
+    assert [one.call_tool("put_page", {"slug": slug, "content": text})[1] for text in (first, second)] == [False, False]
+    one.call_tool("get_page", {"slug": slug})
+    said, failed = other.call_tool("put_page", {"slug": slug, "content": third})
+    assert (second in said, failed) == (True, True)
 
 
 def test_a_command_prints_the_text_that_it_would_replace_and_the_way_through(embedded, cli):
