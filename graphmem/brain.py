@@ -1,6 +1,6 @@
 """The brain, in this process: the one place where the parts are wired together."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
@@ -28,6 +28,7 @@ from graphmem.learning.idleness import end_idle_tasks
 from graphmem.memory import agents, passes
 from graphmem.memory.gate_log import log_decision
 from graphmem.memory.invitations import accept_invitation
+from graphmem.memory.purging import purge_again
 from graphmem.memory.upkeep import Upkeep
 from graphmem.operation import Input, Operation
 from graphmem.progress import Progress, silent
@@ -100,6 +101,8 @@ class Brain(Operations):
         store = at_one_head(self._store)
         caller = self._caller(store)
         operation.check(caller)
+        if operation is Operations.new_sign_in_code and (self._context.token or "").startswith(passes.SIGN_IN):
+            raise Forbidden("A sign-in cannot renew itself. Run `graphmem console`, or sign in with an agent's token.")
         given = operation.parse(arguments)
         if operation.writes:
             self._upkeep.run_if_due(self._own_call("upkeep"))
@@ -117,6 +120,10 @@ class Brain(Operations):
     def accept_invitation(self, code: str) -> agents.NewAgent:
         """For the service: whoever brings a code has no token yet."""
         return accept_invitation(self._own_call("accept_invitation"), code)
+
+    def purge_again(self, ids: Collection[str]) -> None:
+        """For `restore`: repeat purges that were made after the backup."""
+        purge_again(self._own_call("purge_again"), ids)
 
     def do_chores(self) -> None:
         """For the service, which has the time: what falls due with nobody asking."""

@@ -12,12 +12,15 @@ from pydantic import BaseModel, Field
 
 from graphmem.backups import disk
 from graphmem.backups.file import Contents, Reader, Tally, write
+from graphmem.backups.withdrawals import Withdrawals
+from graphmem.brain import Brain
 from graphmem.errors import Conflict, GraphmemError, NotFound, Unavailable
 from graphmem.graph.scopes import SYSTEM
 from graphmem.home import Home, OpenStore, Place, holds_memories
 from graphmem.hosts.connection import forget_briefs
 from graphmem.hosts.records import make_private_folder
 from graphmem.progress import Progress, silent
+from graphmem.search.index import NO_MODEL
 from graphmem.settings import Settings
 from graphmem.store.port import Batch, Jotting, Record, Store
 
@@ -37,6 +40,8 @@ class Copied(BaseModel):
     links: int
     jottings: int
     replaced: Path | None = Field(default=None, description="Where the brain is kept that the target held.")
+    revoked: list[str] = Field(default=[], description="The agents whose restored token had been ended, and is again.")
+    purged: int = Field(default=0, description="How many restored nodes had been purged, and are again.")
 
 
 def backup(file: str | Path, home: HomeLike = None, *, progress: Progress = silent, **settings: Any) -> Copied:
@@ -53,7 +58,10 @@ def backup(file: str | Path, home: HomeLike = None, *, progress: Progress = sile
 def restore(
     file: str | Path, home: HomeLike = None, *, replace: bool = False, progress: Progress = silent, **settings: Any
 ) -> Copied:
-    """Make a backup this home's brain. To `replace` a brain that is there, it first backs that one up."""
+    """Make a backup this home's brain. To `replace` a brain that is there, it first backs that one up.
+
+    What that brain has revoked or purged since the backup stays so.
+    """
     given, path = _settings(home, settings), Path(file).expanduser().absolute()
     chosen = Home(given)
     with disk.reading(path) as reader:
@@ -68,12 +76,21 @@ def restore(
             damaged = chosen.set_aside_if_damaged(place, aside) if replace else None
             with chosen.open(place, progress) as target:
                 _check_room(target, replace, demo=given.demo)
+                withdrawn = Withdrawals.read(target.store)
                 replaced = _set_aside(chosen, target.store, progress) or damaged
                 with _naming(replaced):
                     _load(target, reader, contents, progress)
+                revoked, purged = withdrawn.revoked_in(target.store), withdrawn.purged_in(target.store)
+                target.store.jot(*withdrawn.ended_passes)
             chosen.settle(place)
+    if revoked or purged:
+        with Brain(given.model_copy(update={"model": NO_MODEL})) as brain:
+            for name in revoked:
+                brain.revoke_agent(name)
+            brain.purge_again(purged)
     forget_briefs(chosen.hosts_folder)
-    return _copied(str(path), target.where, contents, replaced)
+    copied = _copied(str(path), target.where, contents, replaced)
+    return copied.model_copy(update={"revoked": revoked, "purged": len(purged)})
 
 
 def migrate(

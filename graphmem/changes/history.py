@@ -5,7 +5,7 @@ Change made and removed are its text.
 """
 
 import json
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -14,6 +14,8 @@ from graphmem.graph.links import Link, LinkType
 from graphmem.graph.nodes import Kind, Node
 from graphmem.graph.scopes import SYSTEM, common, reach
 from graphmem.store.port import Filter, Store
+
+_PURGES = ("purge", "purge_page", "purge_again")
 
 
 def record(
@@ -33,7 +35,7 @@ def record(
         key=key or f"{draft.seq:012}",
         name=operation,
         text=json.dumps([[link and link.flat() for link in pair] for pair in draft.links], ensure_ascii=False),
-        props=props,
+        props={**props, "purged": sorted(draft.purged)} if draft.purged and operation in _PURGES else props,
         author=author,
         seq=draft.seq,
     )
@@ -90,6 +92,11 @@ def strike(draft: Draft, nodes: Sequence[Node], edit: Callable[[Node], Node]) ->
         draft.save(edit(draft.saved.get(node.id, node)), author=node.author, consented=True)
 
 
+def purged_ids(changes: Iterable[Node]) -> set[str]:
+    """Return the ids of what an owner purged in these Changes."""
+    return {node_id for change in changes for node_id in change.props.get("purged", ())}
+
+
 def link_edits(change: Node) -> list[tuple[Link | None, Link | None]]:
     return [(before and Link(**before), after and Link(**after)) for before, after in json.loads(change.text)]
 
@@ -104,4 +111,5 @@ def without_purged(draft: Draft) -> Iterator[Node]:
             for pair in json.loads(change.text)
             if not any(link and {link["source"], link["target"]} & draft.purged.keys() for link in pair)
         ]
-        yield replace(change, text=json.dumps(edits, ensure_ascii=False), props={}, version=change.version + 1)
+        kept = {name: value for name, value in change.props.items() if name == "purged"}
+        yield replace(change, text=json.dumps(edits, ensure_ascii=False), props=kept, version=change.version + 1)

@@ -32,6 +32,8 @@ def _(copied: Copied) -> None:
         "Copied": f"{counts}, up to change {copied.changes:,}",
         "As of": f"{copied.as_of.astimezone():%Y-%m-%d %H:%M:%S}",
         "Replaced": copied.replaced and f"a brain that is now in {copied.replaced}",
+        "Revoked": copied.revoked and f"again, as since the backup: {', '.join(copied.revoked)}",
+        "Purged": copied.purged and f"again, as since the backup: {copied.purged:,} nodes",
     }
     for label, value in lines.items():
         if value:
