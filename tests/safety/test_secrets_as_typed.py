@@ -1,0 +1,178 @@
+"""Secrets as people type them: in statements, pages and slugs, on a host's disk, and in a brain that has some."""
+
+import json
+import os
+import subprocess
+
+import pytest
+
+from graphmem import Refused
+from graphmem.gate.secrets import MASK
+from graphmem.hosts.connection import KIT, connections
+from graphmem.hosts.kit import install_kit
+from graphmem.hosts.spool import Spool
+from graphmem.workspace.masks import with_secrets_of
+from tests.samples import files_holding, stored_anywhere
+
+HOOK = "https://hooks." + "slack.com/services/T01QK7R2M/B07XW3N5D/"
+TYPED = {  # each text, and the secret that goes into it
+    "FYI our Grafana login is admin / {}": "Zx81!pq77",
+    "Heads up, Kibana's sign-in is ops/{} these days": "Wren&4410q",
+    "pw is {}": "heron7723",
+    "the password for the staging database on db2 is {}": "marzipan",
+    "| host | user | password |\n|---|---|---|\n| db1 | app | {} |": "quokka",
+    "Billing connects with app:{}@tcp(db:3306)/shop": "narwhal",
+    "db.internal:5432:billing:app:{}": "axolotl",
+    f"Alerts are posted to {HOOK}{{}}": "m4Tq8ZxV1bRc7KdN2wLf9HsY",
+    "The PIN for the office door is {}": "90417352",
+    "The company card is {}": "4539 1488 0343 6467",
+    "后台登录用 admin / {}": "houtai2031",
+    "预发布环境 db2 上的数据库密码是 {}": "yufabu",
+    "| 系统 | 账号 | 密码 |\n|---|---|---|\n| 报销 | lisi | {} |": "baoxiao77",
+    "三楼的门禁密码改成 {} 了": "73910482",
+    "公司信用卡 {}，别外传": "5425233430109903",
+}
+TALK = [
+    "The password is bcrypt-hashed, and the login service on auth01 checks it",
+    "The password for the staging database on db2 is kept in the vault under ops/staging",
+    "后台登录用 SSO，密码每 90 天更换一次，端口是 8443",
+]
+
+
+def held_in(folder, *secrets):
+    spellings = {each for secret in secrets for each in (secret, secret.lower(), secret.lower().replace("!", "-"))}
+    return [(each, files) for each in spellings if (files := files_holding(folder, each))]
+
+
+@pytest.fixture
+def host(embedded):
+    return embedded.acting(token=embedded.add_agent("ana", speaks_for_user=True).token, project="shop")
+
+
+def test_a_typed_secret_is_refused_or_masked_in_each_way_in(embedded, host, folder):
+    for number, (frame, secret) in enumerate(TYPED.items()):
+        text = frame.format(secret)
+        assert "secret" in host.remember(text, reasons=["user_asked"]).gate.reason, frame
+        with pytest.raises(Refused):
+            host.put_page("access", text)
+        with pytest.raises(Refused):
+            host.update_handoff(decisions=[text])
+        host.end_turn("s", text, f"Noted: \n{text}")
+        assert embedded.import_folder(folder({"access.md": text}, f"notes-{number}")).masked == {"access.md": 1}
+    assert held_in(embedded.settings.home, *TYPED.values()) == []
+
+
+@pytest.mark.parametrize("text", TALK)
+def test_talk_about_secrets_is_kept(embedded, text):
+    embedded.put_page("access", text)
+    assert embedded.get_page("access").content == text
+
+
+@pytest.mark.parametrize(
+    ("slug", "content"),
+    [
+        ("grafana-password", "marzipan"),
+        ("passwords/grafana", "# Grafana\n\nheron7723\n"),
+        ("运维/数据库密码", "heron7723"),
+        ("wifi-password-heron7723", "The guest network is in the lobby."),
+        ("Grafana login admin / Zx81!pq77", "It is on the second screen."),
+    ],
+)
+def test_a_secret_in_a_slug_or_named_by_one_is_refused(embedded, slug, content):
+    with pytest.raises(Refused, match="secret"):
+        embedded.put_page(slug, content)
+    assert held_in(embedded.settings.home, "marzipan", "heron7723", "Zx81!pq77") == []
+
+
+def test_a_secret_named_by_its_file_is_masked_and_stays_in_the_file(embedded, folder):
+    root = folder({"wifi password.md": "heron7723\n\nAsk Ana first.\n"})
+    embedded.sync(root, out=True)
+    embedded.put_page("wifi-password", embedded.get_page("wifi-password").content.replace("Ana", "Bo"))
+    embedded.sync(root)
+    assert (root / "wifi password.md").read_text("utf-8") == "heron7723\n\nAsk Bo first.\n"
+    assert held_in(embedded.settings.home, "heron7723") == []
+
+
+def test_sync_keeps_a_line_that_an_earlier_version_judged_otherwise():
+    assert with_secrets_of(b"pw is heron7723\nAna", b"pw is heron7723\nBo") == b"pw is heron7723\nBo"
+    assert with_secrets_of(b"Mail the password to a@b.org\nAna", f"Mail the password to {MASK}\nBo".encode()) is None
+
+
+@pytest.fixture
+def connection(service, cli, tmp_path, monkeypatch):
+    for name in [name for name in os.environ if name.startswith(("CLAUDE", "XDG"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(tmp_path / "user"))
+    cli("connect", "claude-code", "--home", tmp_path / "host")
+    return connections(service.home.hosts_folder)[0]
+
+
+def hook(connection, event, **fields):
+    sent = json.dumps({"hook_event_name": event, "session_id": "s", "cwd": str(connection.host_home.parent), **fields})
+    command = [connection.python, "-I", "-S", connection.hosts_folder / KIT, "hook", connection.path]
+    assert subprocess.run(command, input=sent, capture_output=True, text=True, timeout=60, check=True).stderr == ""
+
+
+def logged(brain):
+    return [turn.content for turn in reversed(brain.acting("claude-code").session_search("", 50, window=0).results)]
+
+
+def test_no_secret_waits_on_disk_for_the_service(service, connection, cli):
+    listed, commit = "gl" + "pat-" + "Zq3vT8mK1xR7bN4cW9dF", "9f8e7d6c5b4a39281706f5e4d3c2b1a09f8e7d6c"
+    secrets = ("Zx81!pq77", "houtai2031", "narwhal77", "axolotl", "quokka99", listed)
+    (connection.host_home / "CLAUDE.md").write_text("The staging password is quokka99", "utf-8")
+    service.stop()
+
+    hook(connection, "SessionStart")
+    hook(connection, "UserPromptSubmit", prompt="FYI our Grafana login is admin / Zx81!pq77")
+    hook(connection, "Stop", last_assistant_message=f"I used {listed} to push {commit}")
+    hook(connection, "UserPromptSubmit", prompt="后台登录用 admin / houtai2031")
+    hook(connection, "PostToolUse", tool_name="Bash", tool_input={"command": "sshpass -p narwhal77 scp a db1:"})
+    failed = {"tool_name": "Bash", "tool_input": {"command": "make"}, "error": "No postgres://app:axolotl@db/shop"}
+    hook(connection, "PostToolUseFailure", **failed)
+    assert held_in(connection.hosts_folder, *secrets) == []
+    cli("disconnect", "claude-code", "--home", connection.host_home)
+    assert held_in(connection.hosts_folder, *secrets) == []
+
+    service.start()
+    cli("connect", "claude-code", "--home", connection.host_home)
+    Spool(connections(connection.hosts_folder)[0]).send(60)
+    assert logged(service.brain)[:2] == [f"FYI our Grafana login is admin / {MASK}", f"I used {MASK} to push {commit}"]
+    assert service.brain.list_pages().pages == []
+
+
+def test_what_an_earlier_kit_left_is_masked_and_still_sent(service, connection, folder):
+    said = {"path": "/v1/sessions/s/messages", "body": {"messages": [{"role": "user", "content": "密码是 heron7723"}]}}
+    left = dict.fromkeys([f"spool/{1:020}-ab.json", f"refused/{2:020}-cd.json"], json.dumps(said))
+    folder(left | {"sessions/ab.turn": '{"request": "pw is heron7723"}\n'}, connection.folder)
+    (connection.hosts_folder / KIT).write_bytes(b"an earlier kit")
+
+    install_kit(connection.hosts_folder)
+    assert held_in(connection.hosts_folder, "heron7723") == []
+    Spool(connection).send(60)
+    assert logged(service.brain) == [f"密码是 {MASK}"]
+
+
+def test_the_lint_finds_what_was_stored_unmasked_and_erasing_removes_it(brain, ana, bo, request, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr("graphmem.text.secrets._spans", lambda text, keys: [])
+        brain.remember("Our Grafana login is admin / Zx81!pq77", reasons=["stable_fact"])
+        brain.put_page("router", "路由器在机房。后台登录用 admin / houtai2031")
+        brain.put_page("router", "路由器在机房。", expect_version=1)
+        brain.put_page("wifi-password-heron7723", "The guest network is in the lobby.")
+        brain.put_page("billing", "Billing sends the invoices.")
+        brain.add_link("billing", "router", context="pw is quokka99")
+        ana.append_messages("s", [{"role": "user", "content": "门禁密码 73910482"}])
+    brain.put_page("desk", "The password is bcrypt-hashed.")
+
+    def found(caller):
+        return [each for each in caller.lint().findings if each.code == "secret"]
+
+    secrets = ("Zx81!pq77", "zx81-pq77", "houtai2031", "heron7723", "quokka99", "73910482")
+    assert (len(found(brain)), len(found(bo))) == (5, 4)
+    assert "The page router in shared holds a password, on line 1 of version 1." in str(found(brain))
+    assert not any(secret in str(found(brain)) for secret in secrets)
+    for finding in found(brain):
+        brain.purge(finding.subject)
+    assert found(brain) == []
+    assert [secret for secret in secrets if stored_anywhere(request, brain.settings.home, secret)] == []
