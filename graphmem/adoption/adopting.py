@@ -5,20 +5,21 @@ from typing import Annotated
 
 from pydantic import Field
 
-from graphmem.adoption import copies, mending
+from graphmem.adoption import copies
 from graphmem.adoption.copies import Copies
 from graphmem.adoption.filing import Filing
 from graphmem.adoption.guides import lay_out
+from graphmem.adoption.lineage import Lineage
 from graphmem.adoption.plan import MOST_FILES, Adoption, GuideFolder, HostFile, Place, Placed, Slimmed, Written
 from graphmem.adoption.portraits import portrait_text
-from graphmem.adoption.receipts import Clone, Receipt, Receipts, key_of
-from graphmem.adoption.sections import Instructions, users_text
+from graphmem.adoption.receipts import Receipts, key_of
+from graphmem.adoption.sections import Instructions
 from graphmem.adoption.sorting import Sorting
 from graphmem.call import Call
 from graphmem.changes.draft import Draft
 from graphmem.errors import InvalidInput, NotFound, Refused, TooLarge
 from graphmem.gate.secrets import find_secrets
-from graphmem.graph.nodes import Kind, Status, digest
+from graphmem.graph.nodes import Kind, Status
 from graphmem.graph.scopes import SHARED, is_private
 from graphmem.memory import feed
 from graphmem.memory.arguments import DryRun, Name, Scope
@@ -53,54 +54,46 @@ def adopt_files(
     """Sort a host's instruction files into hard constraints, genes, crystals and pages, and say how to slim them."""
     _check(files)
     receipts, read = Receipts(call.store), _read(files)
-    own = receipts.of(name) or receipts.of(follows)
-    marked = next(filter(None, (folder_id_in(file.given.text) for file in read if file.is_guide)), None)
-    folder_id = marked or (own and own.folder_id) or _version(files)[:8]
-    scopes = [call.caller.scope(each) for each in ([scope] if scope else [default_scope or SHARED, SHARED])]
-    found = receipts.latest(folder_id, [*scopes, own and own.scope]) or own or _without_guides(receipts, read, scopes)
-    earlier = found or Receipt()
-    within = call.caller.scope(scope or receipts.scope_of(earlier) or scopes[0])
-    if brain_only and not _has_news(earlier, files, origin):
+    own, asked = receipts.of(name) or receipts.of(follows), call.caller.scope(scope) if scope else None
+    lineage = Lineage(
+        receipts, read, own, origin, scope=asked, default_scope=call.caller.scope(default_scope or SHARED)
+    )
+    earlier, within = lineage.earlier, call.caller.scope(lineage.scope)
+    if brain_only and not lineage.has_news(files):
         return Adoption(status="unchanged", scope=within, tokens_before=0, tokens_after=0, files=[])
 
-    read = copies.in_step(_recovered(read, receipts, earlier), earlier.copies or Copies())
-    layouts = lay_out(read, guides or GuideFolder(), folder_id)
-    sorting = Sorting(call, read, layouts, earlier.copies and earlier.copies.in_guides, private=is_private(within))
+    if any(file.lacks_guides and not file.given.recovered for file in read):
+        read = _read(lineage.recovered(read))
+    read = copies.in_step(read, earlier.copies or Copies())
+    layouts = lay_out(read, guides or GuideFolder(), lineage.folder_id)
+    known = earlier.copies.in_guides if earlier.copies else None
+    sorting = Sorting(call, read, layouts, known, private=is_private(within))
     slimmed = list(map(sorting.slimmed, read))
     after = list(files if brain_only else _files_after(sorting, slimmed))
-    clone = Clone(version=_version(after), local_version=_version(after, local=True))
-    is_held = earlier.scope == within and _holds(earlier, after, origin)
-    is_unchanged = not any(each.kept is not None or each.reworded for each in slimmed) and is_held
-    receipt = Receipt(
-        key=earlier.key if brain_only else key_of(name),
-        writes=earlier.writes,
-        folder_id=folder_id,
-        scope=within,
-        versions=[*(each for each in earlier.versions if each != clone.version), clone.version],
-        clones=earlier.clones | {origin: clone},
-        guides=earlier.guides | {digest(file.text) for file in after if file.listed},
-        copies=earlier.copies if brain_only else Copies.of(_read(after)),
-    )
+    changes_files = any(each.kept is not None or each.reworded for each in slimmed)
+    is_unchanged = not changes_files and lineage.holds(after) and not receipts.of(name)
+    receipt = lineage.next_receipt(earlier.key if brain_only else key_of(name), after)
+    if not brain_only:  # else the files are not in step yet, and the next adoption has to see that
+        receipt.copies = Copies.of(_read(after))
 
     def plan(draft: Draft) -> Adoption:
         standing = Receipts(draft.store)
+        theirs = standing.of_others(earlier, origin, call.caller.own_scope)
         filing = Filing(
-            call, draft, within, sorting, standing.replaceable(earlier, origin), standing.forgotten(earlier)
+            call, draft, within, sorting, standing.replaceable(earlier, theirs), standing.forgotten(earlier)
         )
         reply = _account_of(filing, within, slimmed)
-        if is_unchanged and not receipts.of(name):
-            return reply
-        _supersede_imported(draft, after, within)
-        clone.local = filing.local
-        theirs = {each: earlier.made[each] for each in earlier.local_to_others(origin) if each in earlier.made}
-        standing.give(draft, receipt.model_copy(update={"made": filing.made | theirs}))
-        reply.status, reply.change = ("planned", None) if dry_run else ("applied", draft.seq)
+        if not is_unchanged:
+            _supersede_imported(draft, after, within)
+            receipt.clones[origin].local = filing.local
+            standing.give(draft, receipt.model_copy(update={"made": filing.made | theirs}))
+            reply.status, reply.change = ("planned", None) if dry_run else ("applied", draft.seq)
         return reply
 
     rehearsal = plan(call.draft(call.store.head()))
     if rehearsal.tokens_after >= rehearsal.tokens_before and not any(file.is_slimmed for file in read):
         return _left_alone(rehearsal)
-    return rehearsal if dry_run or rehearsal.status == "unchanged" else call.commit(plan, bulk=True)
+    return rehearsal if dry_run or is_unchanged else call.commit(plan, bulk=True)
 
 
 @operation("POST /v1/adopt/undo", "owner")
@@ -119,46 +112,6 @@ def unadopt_files(call: Call, name: AdoptionName, *, dry_run: DryRun = False) ->
 def _read(files: Sequence[HostFile]) -> list[Instructions]:
     hosts = {file.path: Instructions(file) for file in files if not file.listed}
     return [hosts.get(file.path) or Instructions(file, hosts.get(file.imported_by or "")) for file in files]
-
-
-def _version(files: Sequence[HostFile], *, local: bool = False) -> str:
-    """Digest the files that git tracks, or those that it ignores."""
-    texts = sorted(users_text(file.text) for file in files if file.local == local)
-    return digest(*texts) if texts or not local else ""
-
-
-def _holds(earlier: Receipt, files: Sequence[HostFile], origin: str) -> bool:
-    """Tell whether the brain holds these files as they are."""
-    local_version = earlier.clones.get(origin, Clone()).local_version
-    return earlier.versions[-1:] == [_version(files)] and local_version == _version(files, local=True)
-
-
-def _has_news(earlier: Receipt, files: Sequence[HostFile], origin: str) -> bool:
-    """Tell whether the files were edited since their adoption. A clone that has fallen behind undoes no edit."""
-    if not earlier.folder_id or _holds(earlier, files, origin):
-        return False
-    was_current = earlier.clones.get(origin, Clone()).version == earlier.versions[-1]
-    return was_current or _version(files) not in earlier.versions[:-1]
-
-
-def _without_guides(receipts: Receipts, files: Sequence[Instructions], scopes: Sequence[str]) -> Receipt | None:
-    """Find the adoption that slimmed these files, if it wrote no guides, and so no id to know it by."""
-    slimmed = [file for file in files if file.is_slimmed]
-    found = [each for each in receipts.without_guides() if slimmed and receipts.scope_of(each) in scopes]
-    signs = [mending.evidence(slimmed, receipts.written(each)) for each in found]
-    return found[signs.index(max(signs))] if any(signs) else None
-
-
-def _recovered(read: list[Instructions], receipts: Receipts, earlier: Receipt) -> list[Instructions]:
-    """Give each slimmed file that has neither guides nor a backup its text from the brain."""
-    wanting = [file.path for file in read if file.lacks_guides and not file.given.recovered]
-    if not wanting:
-        return read
-    if earlier.folder_id or not earlier.writes:
-        raise mending.lost(wanting[0])
-    texts = mending.from_the_brain([file for file in read if not file.imported_by], receipts.written(earlier))
-    updates = {path: {"recovered": texts.get(path, "")} for path in wanting}
-    return _read([file.given.model_copy(update=updates.get(file.path)) for file in read])
 
 
 def _files_after(sorting: Sorting, slimmed: Sequence[Slimmed]) -> Iterator[HostFile]:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Protocol, Self, TypeVar
 
@@ -13,7 +13,7 @@ from graphmem.adoption.adopting import adopt_files, unadopt_files
 from graphmem.adoption.backup import FOLDER, Backup, Outcome, Record, Versions, remove
 from graphmem.adoption.host_files import HostFiles, has_guides
 from graphmem.adoption.plan import Adoption, GuideFolder
-from graphmem.errors import Conflict, GraphmemError, InvalidInput, NotFound, Unavailable
+from graphmem.errors import Conflict, Forbidden, GraphmemError, InvalidInput, NotFound, Refused, TooLarge, Unavailable
 from graphmem.hosts.project import project_of
 from graphmem.hosts.wiring import files
 from graphmem.memory import feed
@@ -56,14 +56,15 @@ def adopt(brain: Brain, folder: str | Path, *, apply: bool, scope: str | None) -
 
 
 def take_in_edits(brain: Brain, folder: str | Path) -> None:
-    """Bring the brain up to date with the guides of a folder that it has adopted, in any clone. No file is changed."""
+    """Bring the brain up to date with the guides of a folder that it has adopted, in any clone. No file is changed.
+
+    If that is refused, the import that follows stores the edited guides as pages.
+    """
     workspace = Path(folder).expanduser().resolve()
-    if not workspace.is_dir() or not has_guides(workspace):
-        return
-    read = HostFiles.read(workspace)
-    brain.perform(
-        adopt_files, {**_arguments(workspace, read, None), **Backup.next_record(workspace).names, "brain_only": True}
-    )
+    if workspace.is_dir() and has_guides(workspace):
+        with suppress(Forbidden, InvalidInput, NotFound, Refused, TooLarge):
+            arguments = _arguments(workspace, HostFiles.read(workspace), None) | Backup.next_record(workspace).names
+            brain.perform(adopt_files, arguments | {"brain_only": True})
 
 
 def undo(brain: Brain, folder: str | Path) -> Restored:

@@ -57,9 +57,10 @@ def _guides(file: Instructions, folder: str, folder_id: str, taken: dict[str, st
         return f"{opening}\n\n{links.moved(text, file.path, path, anchors)}\n"
 
     anchors = {links.anchor_of(each.plain): file.path for each in file.passages if each.form == "heading"}
-    placed = []
+    placed, definitions = [], links.definitions_in(file.moved_text(file.sections))
     for titles, sections in _topics(file):
-        text, paths = file.moved_text(sections), (f"{folder}/{name}" for name in _names(file, titles))
+        text = links.with_definitions(file.moved_text(sections), definitions)
+        paths = (f"{folder}/{name}" for name in _names(file, titles))
         path = next(each for each in paths if taken.get(each.casefold()) in (None, digest(write(each, text))))
         taken[path.casefold()] = ""
         placed.append((path, text, _when(file, titles, sections)))

@@ -13,6 +13,8 @@ _DESTINATION = re.compile(
     r"""|\b(?:src|href)=["'](?P<attribute>[^"'\n]++)""",
     re.M,
 )
+_LABEL = re.compile(r"\[([^\[\]\n]++)\](?![(:])")
+_DEFINITION = re.compile(r"^ {0,3}\[([^\[\]\n]++)\]:[ \t]*+\S.*+", re.M)
 _NOT_RELATIVE = re.compile(r"[a-z][a-z0-9+.-]*+:|[/~\\{$?]|www\.", re.I)
 
 
@@ -36,6 +38,18 @@ def moved(text: str, source: str, target: str, anchors: Mapping[str, str] | None
 def moved_back(guide: str, path: str, source: str) -> str:
     """Return a guide's text as it read in the instruction file, with every line where it is in the guide."""
     return moved(slim_file.without_opening(guide), path, source)
+
+
+def definitions_in(text: str) -> dict[str, str]:
+    """Return each line such as `[plan]: docs/plan.md`, by its label in lower case."""
+    return {found[1].casefold(): text[found.start() : found.end()] for found in _DEFINITION.finditer(hide_code(text))}
+
+
+def with_definitions(text: str, definitions: Mapping[str, str]) -> str:
+    """Add those of these definitions that the text uses and lacks."""
+    used, own = dict.fromkeys(map(str.casefold, _LABEL.findall(hide_code(text)))), definitions_in(text)
+    lacking = "\n".join(definitions[label] for label in used if label in definitions and label not in own)
+    return f"{text}\n\n{lacking}" if lacking else text
 
 
 def anchor_of(heading: str) -> str:

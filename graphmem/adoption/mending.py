@@ -1,6 +1,6 @@
 """Recover the text of a file that was slimmed without guides, from the folder's backup or from the brain."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from graphmem.adoption import constraints
 from graphmem.adoption.plan import HostFile, edited
@@ -43,11 +43,17 @@ def from_the_brain(files: Sequence[Instructions], written: Sequence[Node]) -> di
     """Return the text for each of these files, by path, from the sources and pages that their adoption wrote."""
     texts: dict[str, dict[str, None]] = {file.path: {} for file in files}
     removed = {node.text for node in written if node.kind == Kind.RULE}.difference(*map(_stated, files))
-    for node in sorted(written, key=lambda node: (node.created_at, node.key)):
-        if node.kind not in (Kind.SOURCE, Kind.PAGE):
-            continue
-        document = Instructions(HostFile(path=node.key, text=split_front_matter(node.text)[1]))
-        for file in _sources_of(node, document, files):
+    documents = {
+        node.key: Instructions(HostFile(path=node.key, text=split_front_matter(node.text)[1]))
+        for node in sorted(written, key=lambda node: (node.created_at, node.key))
+        if node.kind in (Kind.SOURCE, Kind.PAGE)
+    }
+    # A document that gathers a file's short sections is named after the file, or else its crystal is.
+    names = {node.key.replace("crystals/", "sources/"): node.name for node in written if node.kind != Kind.SOURCE}
+    many_titles = {names.get(key) for key, each in documents.items() if len(_titles(each)) > 1}
+    for key, document in documents.items():
+        named = [file for file in files if file.path == names.get(key)]
+        for file in named or _sources_of(document, files, many_titles):
             stayed = {each.text for each in file.passages if each.form != "heading" and file.must_stay(each)}
             lines = constraints.without(document, removed)
             lines |= {
@@ -66,14 +72,20 @@ def evidence(files: Sequence[Instructions], written: Sequence[Node]) -> int:
     return sum(node.text in stated for node in written) + sum(text.startswith(titles) for text in documents)
 
 
-def _sources_of(node: Node, document: Instructions, files: Sequence[Instructions]) -> list[Instructions]:
+def _sources_of(
+    document: Instructions, files: Sequence[Instructions], many_titles: Collection[str | None]
+) -> list[Instructions]:
     """Where the brain does not tell which file it was, each that it may have been gets the text."""
     title = document.title.text if document.title else None
-    by_name = [file for file in files if node.key.rpartition("/")[2] == file.name.lower()]
-    by_title = [file for file in files if title and file.title and file.title.text == title]
-    likely = [file for file in files if f"{file.name}.md" not in IN_A_HOME and (title or not file.title)]
-    found = by_name or by_title or likely or list(files)
-    return [file for file in found if file.local] or found  # what git ignores must not become tracked
+    by_title = [file for file in files if (file.title.text if file.title else None) == title]
+    likely = [file for file in files if file.path in many_titles] if title else []
+    found = by_title or likely or [file for file in files if f"{file.name}.md" not in IN_A_HOME] or list(files)
+    possible = by_title if title and by_title else files
+    return [file for file in possible if file.local] or found  # what git ignores must not become tracked
+
+
+def _titles(document: Instructions) -> set[str]:
+    return {each.text for each in document.passages if each.form == "heading" and each.text.startswith("# ")}
 
 
 def _stated(file: Instructions) -> set[str]:

@@ -38,9 +38,6 @@ class Receipt(BaseModel):
     guides: set[str] = set()
     copies: Copies | None = None
 
-    def local_to_others(self, origin: str) -> set[str]:
-        return {each for name, clone in self.clones.items() if name != origin for each in clone.local}
-
 
 class Receipts:
     """Of the adoptions that stand, the oldest first."""
@@ -79,11 +76,16 @@ class Receipts:
     def scope_of(self, receipt: Receipt) -> str | None:
         return receipt.scope or next((each.scope for each in self.written(receipt) if each.kind != Kind.IDENTITY), None)
 
-    def replaceable(self, receipt: Receipt, origin: str) -> list[Node]:
-        """Find what it wrote that nobody has changed since, and that only these files speak for."""
+    def of_others(self, receipt: Receipt, origin: str, own_scope: str) -> dict[str, str]:
+        """Find what it made from the ignored files of other clones, and the identities of other agents."""
+        ids = {each for name, clone in receipt.clones.items() if name != origin for each in clone.local}
+        ids |= {node.id for node in self.written(receipt) if node.kind == Kind.IDENTITY and node.scope != own_scope}
+        return {each: receipt.made.get(each, "") for each in ids}
+
+    def replaceable(self, receipt: Receipt, besides: Collection[str]) -> list[Node]:
+        """Find what it wrote that nobody has changed since, and that no other folder relies on."""
         others = {each.folder_id: each for each in self._receipts.values() if each.folder_id != receipt.folder_id}
-        theirs = {each for other in others.values() if other.folder_id for each in other.made}
-        theirs |= receipt.local_to_others(origin)
+        theirs = {*besides, *(each for other in others.values() if other.folder_id for each in other.made)}
 
         def is_untouched(node: Node) -> bool:
             if node.id in receipt.made or receipt.folder_id:

@@ -66,7 +66,7 @@ class Instructions:
     ) -> None:
         self.given, self.host, self.reworded = given, host, dict(reworded or {})
         self.path, self.imported_by, self.is_listed = given.path, given.imported_by, given.listed
-        self.documents, self.local = given.documents, given.local or bool(host and host.local)
+        self.documents, self.local = given.documents, given.local
         self.is_guide = bool(host and slim_file.folder_id_in(given.text))
         self.source: str = host.path if host and self.is_guide else self.path
         self.name = posixpath.splitext(posixpath.basename(self.source))[0].lstrip(".")

@@ -163,32 +163,33 @@ class Sorting:
 
     def _share_out(self, rules: Sequence[Constraint], guidance: Sequence[Section]) -> None:
         """Room goes first to the hard constraints, then to genes, and then to the prohibitions that no gene took."""
-        self._keep([each for each in rules if each.firmness > Firmness.FIRM], _FOR_CONSTRAINTS)
+        self._keep(
+            [each for each in rules if each.firmness > Firmness.FIRM], _FOR_CONSTRAINTS * self._room(tables=False)
+        )
         self.genes = self._draft_genes(guidance)
         taken = {each for draft in self.genes for each in draft.passages + draft.warned} | self._said_already
         left = [each for each in rules if each.passage not in taken]
-        self._keep(left, 1)
+        self._keep(left, self._room())
         self.constraints = {each: self.constraints[each] for each in rules if each in self.constraints}  # as written
         absolute = (each.text for each in left if each.firmness > Firmness.FIRM and each not in self.constraints)
         self.no_room = list(dict.fromkeys(absolute))
 
-    def _keep(self, rules: Sequence[Constraint], share: float) -> None:
-        self.constraints = constraints.choose(rules, int(share * self._room()), self.constraints)
+    def _keep(self, rules: Sequence[Constraint], room: float) -> None:
+        self.constraints = constraints.choose(rules, int(room), self.constraints)
 
-    def _room(self) -> int:
-        """What the files hold is counted in the brief too, as a host without hooks is given both in full.
+    def _room(self, *, tables: bool = True) -> int:
+        """Count what is left of the budget.
 
-        The routing table takes no room from the rules.
+        Hooks leave out of the brief what the files say. The routing tables get that room, and only then take more.
         """
-        lines = [
-            *self.pinned,
-            *(each.text for each in self.identity + self.profile),
-            *(each.text for each in self.genes),
-        ]
-        in_brief = sum(count_tokens(line) + 2 for line in lines) + _ROUTE_TOKENS * len(self.crystals) + _FRAMES
-        in_files = sum(
-            self.slimmed(file).tokens_after - count_tokens("\n".join(self._table(file))) for file in self._layouts
+        stated = [*self.pinned, *(each.text for each in self.identity + self.profile)]
+        twice, in_genes = (
+            sum(count_tokens(line) + 2 for line in lines) for lines in (stated, (g.text for g in self.genes))
         )
+        in_brief = twice + in_genes + _ROUTE_TOKENS * len(self.crystals) + _FRAMES
+        in_tables = sum(count_tokens("\n".join(self._table(file))) for file in self._layouts)
+        in_files = sum(self.slimmed(file).tokens_after for file in self._layouts)
+        in_files -= min(in_tables, twice) if tables else in_tables
         return min(self._budget - in_files, self._call.settings.brief_tokens) - in_brief
 
     def _is_advice(self, text: str) -> bool:

@@ -143,13 +143,16 @@ def test_what_is_ignored_private_or_secret_is_copied_to_no_tracked_file(quick, r
 def test_links_imports_and_several_files(quick, repository):
     linked = "\n## Memory\n\nSee [the plan](docs/plan.md#may), [[Ana]], [settings](#settings) and `[a](b)`.\n\n"
     linked += "![Logo](<./a logo.png>), [the site](https://example.com/a).\n\n## When writing SQL\n\n@docs/sql.md\n"
-    files = {"AGENTS.md": AGENTS + linked, ".claude/CLAUDE.md": TEA.replace("配置", "Claude") + "\n@../docs/sql.md\n"}
+    linked += "\n[prices]: docs/prices.md\n"
+    agents = AGENTS.replace("new carts", "new carts, see [prices]") + linked
+    files = {"AGENTS.md": agents, ".claude/CLAUDE.md": TEA.replace("配置", "Claude") + "\n@../docs/sql.md\n"}
     root = repository({**files, "docs/sql.md": "# 查询\n\n- 表名用小写。\n", "docs/plan.md": "May."})
     done = quick.adopt(root, apply=True)
     second = clone(root)
     text = reachable(second / "AGENTS.md")
     assert "See [the plan](../docs/plan.md#may), [[Ana]], [settings](settings.md#settings) and `[a](b)`." in text
     assert "![Logo](<../a logo.png>), [the site](https://example.com/a)." in text
+    assert (second / "agent-guides/settings.md").read_text("utf-8").endswith("\n[prices]: ../docs/prices.md\n")
     assert "| When writing SQL; 查询 | `docs/sql.md` |" in text
     assert all(each in reachable(second / ".claude/CLAUDE.md") for each in ("表名用小写", "牛皮纸", "shelf_24"))
     assert not {Path(each.path).name.lower() for each in done.guides} & {"claude.md", "agents.md", "memory.md"}
@@ -274,3 +277,45 @@ def test_an_agent_is_told_of_guides_that_the_brain_lacks_or_holds_out_of_date(qu
     quick.adopt(root, apply=True)
     assert not told()
     assert "adopt . --apply" in told([(WITHOUT_GUIDES / f"{case}.slimmed").read_text("utf-8")])
+
+
+@in_both_languages
+def test_import_and_sync_take_in_a_guide_once_and_follow_its_edits(quick, repository, case):
+    text, _, old, new = CASES[case]
+    quick.adopt(root := repository({"AGENTS.md": text}), apply=True, scope="shared")
+    second = clone(root)
+    quick.import_folder(second)
+    assert len(holding(quick, old)) == 1
+    edit_guide(second, old, new)
+    for each in (second, root):  # the first clone has not pulled, and undoes no edit
+        quick.sync(each)
+        assert (holding(quick, old), len(holding(quick, new))) == ([], 1)
+    edit_guide(second, new, old)
+    quick.sync(second)
+    assert (len(holding(quick, old)), holding(quick, new)) == (1, [])
+    assert not git(second, "status", "--short")
+    quick.undo_adoption(root)
+    assert not holding(quick, old)
+
+
+@in_both_languages
+def test_a_teammate_imports_a_clone_into_another_brain_and_then_adopts_it(quick, repository, tmp_path, case):
+    text, task, rule, _ = CASES[case]
+    quick.adopt(root := repository({"AGENTS.md": text}), apply=True)
+    second = clone(root)
+    with Brain(tmp_path / "another", model="none") as another:
+        another.sync(second, out=True)
+        assert len(holding(another, rule)) == 1
+        another.adopt(second, apply=True, scope="shared")
+        another.sync(second)
+        assert len(holding(another, rule)) == 1
+        assert rule in another.recall(task).rendered
+        assert not missing(text, second / "AGENTS.md")
+
+
+def test_a_teammate_who_adopts_an_edit_leaves_the_first_agent_its_identity(quick, repository):
+    quick.adopt(root := repository({"AGENTS.md": f"You are a lamp seller.\n\n{AGENTS}"}), apply=True, scope="shared")
+    edit_guide(second := clone(root), "formal form", "familiar form")
+    tom = quick.acting(token=quick.add_agent("tom", "owner").token)
+    tom.adopt(second, apply=True)
+    assert all("lamp seller" in each.brief().rendered for each in (quick, tom))
