@@ -10,6 +10,7 @@ from typing import Any
 
 import psutil
 
+from graphmem.backups.rebuilding import rebuilding_after
 from graphmem.call import Call, Reply, Retry
 from graphmem.changes.directory import Directory
 from graphmem.changes.draft import Draft
@@ -53,6 +54,9 @@ class Brain(Operations):
     ) -> None:
         self.settings = chosen = home if isinstance(home, Settings) else Settings.load(home=home, **settings)
         self._context = Context(session=new_session_id())
+        self._rebuilding_after = partial(rebuilding_after, chosen, progress)
+        with self._rebuilding_after():
+            pass  # the last program to have the brain open was killed
         with ExitStack() as stack:
             opened = stack.enter_context(Home(chosen).open_store(progress))
             self.where, self.browser, self._store = opened.where, opened.browser, opened.store
@@ -132,7 +136,8 @@ class Brain(Operations):
         _give_back_memory()
 
     def close(self) -> None:
-        self._resources.close()
+        with self._rebuilding_after():
+            self._resources.close()
 
     def _caller(self, store: Store) -> Caller:
         context, caller = self._context, self._agent(store)

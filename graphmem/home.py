@@ -2,8 +2,9 @@
 
 import json
 import os
+import shutil
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from importlib.metadata import version
 from pathlib import Path
@@ -75,10 +76,17 @@ class Home:
         self._settings = settings
         self.folder = settings.home / "demo" if settings.demo else settings.home
         self.hosts_folder, self.log = self.folder / "hosts", self.folder / "service.log"
+        self.neo4j_folder, self.rebuilding_folder = self.folder / "neo4j", self.folder / "rebuilding"
 
     @property
     def place(self) -> Place | None:
         recorded = self._read("store.json")
+        return Place(**recorded) if recorded else None
+
+    @property
+    def left(self) -> Place | None:
+        """The store that the last `migrate` left."""
+        recorded = self._read("left.json")
         return Place(**recorded) if recorded else None
 
     def make(self) -> None:
@@ -90,7 +98,9 @@ class Home:
     @contextmanager
     def open_store(self, progress: Progress) -> Iterator[OpenStore]:
         self.make()
-        moving = Unavailable(f"The brain in {self.folder} is being moved or restored. Try again when that is done.")
+        moving = Unavailable(
+            f"The brain in {self.folder} is being moved, restored or rebuilt. Try again when that is done."
+        )
         with (
             occupying(self.folder / "open.lock", alone=False, refusal=moving),
             self.open(place := self.choose(), progress) as opened,
@@ -142,7 +152,7 @@ class Home:
         place = self.place_named(self._settings.neo4j or (recorded.store if recorded else SQLITE))
         if not recorded or place == recorded or self._settings.demo:  # the demo is the same on any store
             return place
-        left = Place(**self._read("left.json") or {"store": ""})
+        left = self.left or Place("")
         if (place.store, place.database) == (left.store, left.database):
             raise Conflict(
                 f"The brain in {self.folder} has moved from {left.described} to {recorded.described}. Leave out"
@@ -174,6 +184,13 @@ class Home:
             check_format(opened.store.head().format)
             yield opened
 
+    def finish_rebuild(self) -> None:
+        """Put a rebuilt private Neo4j in its place, if the old one has made way, and delete the old one."""
+        if (self.rebuilding_folder / "replaced").exists():
+            with suppress(FileNotFoundError):
+                (self.rebuilding_folder / "neo4j").rename(self.neo4j_folder)
+            shutil.rmtree(self.rebuilding_folder, ignore_errors=True)
+
     def set_aside_if_damaged(self, place: Place, aside: Path) -> Path | None:
         return aside if place.store == SQLITE and set_aside_if_damaged(self.folder, aside) else None
 
@@ -191,7 +208,8 @@ class Home:
 
         settings, local = self._settings, None
         if place.store == LOCAL:
-            folder = self.folder / "neo4j"
+            self.finish_rebuild()
+            folder = self.neo4j_folder
             local = stack.enter_context(
                 local_neo4j(folder, settings.cache, progress, repository=settings.maven_repository)
             )

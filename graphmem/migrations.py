@@ -64,7 +64,13 @@ def _mark_heard_rules(call: Call) -> None:
     call.commit(plan, bulk=True)
 
 
+def _finish_earlier_purges(call: Call) -> None:
+    """A private Neo4j of format 1 was never rebuilt after a purge."""
+    if call.store.head().last_purge:
+        call.hooks.after_purge(call, [])
+
+
 _STEPS: dict[int, list[Callable[[Call], None]]] = {
-    2: [_let_invited_agents_speak, _mark_heard_rules, withdraw_forgotten]
+    2: [_let_invited_agents_speak, _mark_heard_rules, withdraw_forgotten, _finish_earlier_purges]
 }
 """By the format that they lead to."""

@@ -8,6 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from graphmem.backups.leftovers import purge_leftovers
+from graphmem.backups.rebuilding import ask_for_rebuild
 from graphmem.call import Call, Hooks, Reply
 from graphmem.changes.draft import Draft
 from graphmem.graph.nodes import Kind, Node
@@ -36,10 +38,10 @@ class Sequels(Hooks):
         return partial(_tell_hosts, call, draft, lost)
 
     def after_purge(self, call: Call, ids: Collection[str]) -> list[str]:
-        hosts = Home(call.settings).hosts_folder
-        forget_briefs(hosts)
-        copy_to_hosts(call, hosts)
-        return []
+        home = Home(call.settings)
+        forget_briefs(home.hosts_folder)
+        copy_to_hosts(call, home.hosts_folder)
+        return [*ask_for_rebuild(home), *(purge_leftovers(call, home, ids) if ids else ())]
 
 
 def _tell_hosts(call: Call, draft: Draft, lost: list[Node]) -> None:

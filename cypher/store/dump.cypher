@@ -39,3 +39,9 @@ MATCH (:Graphmem)-[r]->(:Graphmem) WITH r LIMIT 20000 DELETE r RETURN count(*) A
 
 // name: drop_some_nodes
 MATCH (n:Graphmem) WHERE n.id <> 'head' WITH n LIMIT 2000 DETACH DELETE n RETURN count(*) AS dropped;
+
+// name: made_by_hand
+RETURN EXISTS { MATCH (n) WHERE NOT n:Graphmem } OR EXISTS { MATCH ()-[r]->() WHERE r.scope IS NULL } AS found;
+
+// name: change_password
+ALTER CURRENT USER SET PASSWORD FROM $old TO $new;

@@ -57,8 +57,8 @@ class Contents:
     tally: Tally
 
 
-def write(file: IO[bytes], head: Head, records: Iterable[Record]) -> Contents:
-    contents, checksum = Contents(head, now(), Tally()), hashlib.sha256()
+def write(file: IO[bytes], head: Head, records: Iterable[Record], made_at: datetime | None = None) -> Contents:
+    contents, checksum = Contents(head, made_at or now(), Tally()), hashlib.sha256()
     state = {name: getattr(head, name) for name in _HEAD}
     header = {"format": head.format, "made_by": version("graphmem"), "made_at": stamp(contents.made_at), "head": state}
     with gzip.GzipFile("", "wb", compresslevel=1, fileobj=file) as packed:  # higher levels gain little on vectors

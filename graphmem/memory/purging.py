@@ -175,7 +175,8 @@ def _purge(call: Call, draft: Draft, nodes: Sequence[Node]) -> Purged:
         sources=[each.id for each in sources],
     )
     draft.log.put.append(_receipt(left))
-    related = (each for each in (*answers, *_speaking_of(call, wordings, turns)) if each.id not in draft.purged)
+    kept = (*_promoted(call, going), *answers, *_speaking_of(call, wordings, turns))
+    related = (each for each in kept if each.id not in draft.purged)
     return Purged(
         id=node.id,
         scope=node.scope,
@@ -245,6 +246,12 @@ def _speaking_of(call: Call, wordings: Sequence[Wording], turns: Sequence[Node])
         written = filter(is_statement, call.store.find(soon, whole=False))
         found += [node for node in written if Wording(node).is_in(turn.text)]
     return [replace(node, id=node.props["page"], kind=Kind.PAGE) if node.kind == Kind.CHUNK else node for node in found]
+
+
+def _promoted(call: Call, going: Sequence[Node]) -> list[Node]:
+    """Find the pages and genes that the owner accepted, of strategies that are going."""
+    ids = [each.props["makes"] for each in going if "makes" in each.props]
+    return call.store.find(Filter(ids=ids), whole=False) if ids else []
 
 
 def _origins(call: Call, node: Node) -> list[str]:

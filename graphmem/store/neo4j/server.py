@@ -49,6 +49,7 @@ class Server:
             raise InvalidInput("Leave the login out of the Neo4j URL: set GRAPHMEM_NEO4J_USER and _PASSWORD instead.")
         self.url, self._login, self._database = url, (user, password), database
         self._revive, self._next_revival, self._halted = revive, 0.0, False
+        self.is_private = revive is not None
         self._advice = _REVIVING if revive else "Start it, or check the address."
         try:
             self._driver, self._probe = self._new_driver(_CONNECT_SECONDS), self._new_driver(_PROBE_SECONDS)

@@ -178,6 +178,8 @@ class Neo4jStore:
         self._run(query("erase"), about=list(about), before=before)
 
     def scrub(self) -> list[str]:
+        if self._server.is_private:  # its home rebuilds it
+            return []
         return ["Neo4j's transaction logs and the freed space in its files, until it reuses them"]
 
     def dump(self) -> Dump:
