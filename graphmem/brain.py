@@ -31,6 +31,7 @@ from graphmem.memory.gate_log import log_decision
 from graphmem.memory.invitations import accept_invitation
 from graphmem.memory.purging import purge_again
 from graphmem.memory.upkeep import Upkeep
+from graphmem.migrations import upgrade
 from graphmem.operation import Input, Operation
 from graphmem.progress import Progress, silent
 from graphmem.search.index import Index
@@ -69,6 +70,7 @@ class Brain(Operations):
                 Call, self._store, index, directory, gate, adviser, chosen, self._memo, hooks=Sequels()
             )
             self._found()
+            upgrade(self._own_call("upgrade"), Home(chosen).hosts_folder)
             self._resources = stack.pop_all()
 
     def warm_up(self) -> None:

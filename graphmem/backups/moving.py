@@ -1,33 +1,29 @@
 """`backup`, `restore` and `migrate`. They work on the home and its store, and so are no operations of a brain."""
 
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace as with_fields
 from datetime import datetime
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from pydantic import BaseModel, Field
 
 from graphmem.backups import disk
-from graphmem.backups.file import Contents, Reader, Tally, write
+from graphmem.backups.copying import KEPT, load, save, set_aside
+from graphmem.backups.file import Contents, Reader
 from graphmem.backups.withdrawals import Withdrawals
 from graphmem.brain import Brain
-from graphmem.errors import Conflict, GraphmemError, NotFound, Unavailable
+from graphmem.errors import Conflict, GraphmemError, NotFound
 from graphmem.graph.scopes import SYSTEM
 from graphmem.home import Home, OpenStore, Place, holds_memories
 from graphmem.hosts.connection import forget_briefs
-from graphmem.hosts.records import make_private_folder
 from graphmem.progress import Progress, silent
 from graphmem.search.index import NO_MODEL
 from graphmem.settings import Settings
-from graphmem.store.port import Batch, Jotting, Record, Store
+from graphmem.store.port import Jotting, Store
 
 HomeLike = str | Path | Settings | None
-
-_KEPT = "backups"  # in the home, for what was replaced
-_REPORT_EVERY = 500
 
 
 class Copied(BaseModel):
@@ -52,7 +48,7 @@ def backup(file: str | Path, home: HomeLike = None, *, progress: Progress = sile
     with disk.writing(path) as out, chosen.open_store(progress) as source:
         if path.exists() and path.stat().st_size and not holds_memories(source.store):
             raise Conflict(f"{source.where} holds no memories, so {path} is kept. Is this the right home and store?")
-        return _copied(source.where, str(path), _save(source.store, out, progress))
+        return _copied(source.where, str(path), save(source.store, out, progress))
 
 
 def restore(
@@ -72,14 +68,14 @@ def restore(
             held, advice = ("the demo", "Add") if contents.head.demo else ("a real brain", "Leave out")
             raise Conflict(f"{path} holds {held}. {advice} --demo.")
         with chosen.alone():
-            place, aside = chosen.choose(), disk.dated(chosen.folder / _KEPT, "damaged", suffix="")
+            place, aside = chosen.choose(), disk.dated(chosen.folder / KEPT, "damaged", suffix="")
             damaged = chosen.set_aside_if_damaged(place, aside) if replace else None
             with chosen.open(place, progress) as target:
                 _check_room(target, replace, demo=given.demo)
                 withdrawn = Withdrawals.read(target.store)
-                replaced = _set_aside(chosen, target.store, progress) or damaged
+                replaced = set_aside(chosen, target.store, progress) or damaged
                 with _naming(replaced):
-                    _load(target, reader, contents, progress)
+                    load(target, reader, contents, progress)
                 revoked, purged = withdrawn.revoked_in(target.store), withdrawn.purged_in(target.store)
                 target.store.jot(*withdrawn.ended_passes)
             chosen.settle(place)
@@ -109,10 +105,10 @@ def migrate(
                 raise Conflict(f"{target.where} is {source.where} by another name: the brain lives there already.")
             _check_room(target, replace, demo=given.demo)
             with disk.scratch(chosen.folder) as file:
-                contents = _save(source.store, file, progress)
-                replaced = _set_aside(chosen, target.store, progress)
+                contents = save(source.store, file, progress)
+                replaced = set_aside(chosen, target.store, progress)
                 with _naming(replaced):
-                    _load(target, Reader(file, "The temporary copy"), contents, progress)
+                    load(target, Reader(file, "The temporary copy"), contents, progress)
             if source.store.head(settled=True).seq != contents.head.seq:
                 raise Conflict(
                     f"Something wrote to {source.where} meanwhile, so the brain stays there."
@@ -143,16 +139,6 @@ def _place_of(home: Home) -> Place:
     raise NotFound(f"There is no brain in {home.folder}. Name its folder with --home or GRAPHMEM_HOME.")
 
 
-def _save(store: Store, file: IO[bytes], progress: Progress) -> Contents:
-    progress("Reading the brain", 0, None)
-    with store.dump() as (head, records):
-        if head.seq < 0:
-            raise Conflict("A `restore` or `migrate` has begun to overwrite this store.")
-        contents = write(file, head, records)
-    progress("Reading the brain", 1, 1)
-    return contents
-
-
 def _check_room(target: OpenStore, replace: bool, *, demo: bool) -> None:
     if not holds_memories(target.store):
         return
@@ -160,15 +146,6 @@ def _check_room(target: OpenStore, replace: bool, *, demo: bool) -> None:
         raise Conflict(f"{target.where} holds a real brain, which the demo never replaces. Give it another database.")
     if not replace:
         raise Conflict(f"{target.where} holds a brain already. With --replace, that one is backed up and replaced.")
-
-
-def _set_aside(home: Home, store: Store, progress: Progress) -> Path | None:
-    if not holds_memories(store):
-        return None
-    make_private_folder(folder := home.folder / _KEPT)
-    with disk.writing(path := disk.dated(folder, "replaced")) as file:
-        _save(store, file, progress)
-    return path
 
 
 @contextmanager
@@ -180,32 +157,6 @@ def _naming(replaced: Path | None) -> Iterator[None]:
         if not replaced:
             raise
         raise type(error)(f"{error.detail} The brain that was there is kept in {replaced}.", **error.extra) from error
-
-
-def _load(target: OpenStore, reader: Reader, contents: Contents, progress: Progress) -> None:
-    """The head goes in last, once all else has been read back. Until then, no brain opens on this store."""
-    store, total = target.store, contents.tally.records
-    store.load(_watched(reader.records(), "Writing the brain", total, progress))
-    progress("Writing the brain", 1, 1)
-    progress("Reading it back", 0, total + 1)
-    with store.dump() as (_, records):
-        found = Tally.of(_watched(records, "Reading it back", total, progress))
-    progress("Reading it back", 1, 1)
-    if found != contents.tally:
-        raise Unavailable(
-            f"{target.where} does not hold what was written to it ({found.records:,} records for {total:,}),"
-            " so it is not used. If something else writes to it, stop that and try again."
-        )
-    # A store is ready for a model only once it has seen the size of its vectors.
-    head = with_fields(contents.head, model=contents.head.model if found.counts["vectors"] else "")
-    store.write(lambda _: Batch(head=head))
-
-
-def _watched(records: Iterable[Record], task: str, total: int, progress: Progress) -> Iterator[Record]:
-    for done, record in enumerate(records):
-        if done % _REPORT_EVERY == 0:
-            progress(task, done, total + 1)  # the last step is the store's own
-        yield record
 
 
 def _copied(source: str, target: str, contents: Contents, replaced: Path | None = None) -> Copied:

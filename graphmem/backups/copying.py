@@ -1,0 +1,63 @@
+"""Copies a whole store into a backup file, and a backup file into a store."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import IO
+
+from graphmem.backups import disk
+from graphmem.backups.file import Contents, Reader, Tally, write
+from graphmem.errors import Conflict, Unavailable
+from graphmem.home import Home, OpenStore, holds_memories
+from graphmem.hosts.records import make_private_folder
+from graphmem.progress import Progress
+from graphmem.store.port import Batch, Record, Store
+
+KEPT = "backups"  # in the home, for what was replaced
+_REPORT_EVERY = 500
+
+
+def save(store: Store, file: IO[bytes], progress: Progress) -> Contents:
+    progress("Reading the brain", 0, None)
+    with store.dump() as (head, records):
+        if head.seq < 0:
+            raise Conflict("A `restore` or `migrate` has begun to overwrite this store.")
+        contents = write(file, head, records)
+    progress("Reading the brain", 1, 1)
+    return contents
+
+
+def set_aside(home: Home, store: Store, progress: Progress, stem: str = "replaced") -> Path | None:
+    """Back up a store into the home, unless it is empty."""
+    if not holds_memories(store):
+        return None
+    make_private_folder(folder := home.folder / KEPT)
+    with disk.writing(path := disk.dated(folder, stem)) as file:
+        save(store, file, progress)
+    return path
+
+
+def load(target: OpenStore, reader: Reader, contents: Contents, progress: Progress) -> None:
+    """The head goes in last, once all else has been read back. Until then, no brain opens on this store."""
+    store, total = target.store, contents.tally.records
+    store.load(_watched(reader.records(), "Writing the brain", total, progress))
+    progress("Writing the brain", 1, 1)
+    progress("Reading it back", 0, total + 1)
+    with store.dump() as (_, records):
+        found = Tally.of(_watched(records, "Reading it back", total, progress))
+    progress("Reading it back", 1, 1)
+    if found != contents.tally:
+        raise Unavailable(
+            f"{target.where} does not hold what was written to it ({found.records:,} records for {total:,}),"
+            " so it is not used. If something else writes to it, stop that and try again."
+        )
+    # A store is ready for a model only once it has seen the size of its vectors.
+    head = replace(contents.head, model=contents.head.model if found.counts["vectors"] else "")
+    store.write(lambda _: Batch(head=head))
+
+
+def _watched(records: Iterable[Record], task: str, total: int, progress: Progress) -> Iterator[Record]:
+    for done, record in enumerate(records):
+        if done % _REPORT_EVERY == 0:
+            progress(task, done, total + 1)  # the last step is the store's own
+        yield record
