@@ -2,10 +2,14 @@
 
 import json
 import os
+import re
+import select
+import subprocess
 
 from tests.real_hosts.scripted import Model, clean_environment, installed
 
 VERSION = "2.1.358"
+_DRAWING = re.compile(rb"\x1b\[[\d;?<>]*[a-zA-Z]|\s")
 
 
 class ClaudeCode:
@@ -33,6 +37,28 @@ class ClaudeCode:
         command = [self._program, "-p", prompt, *options, "--allowedTools", "Bash,Edit,Write", *flags]
         with Model("/v1/messages", _events, replies) as model:
             return model.run(command, self.env | {"ANTHROPIC_BASE_URL": model.url}, cwd)
+
+    def watch_terminal(self, prompt, cwd, replies, until):
+        """Run it in a terminal, as a user does, until the screen has shown these texts. Nothing is typed."""
+        state = self.folder.parent / ".claude.json"
+        settled = {"hasCompletedOnboarding": True, "customApiKeyResponses": {"approved": ["dummy"]}}
+        trusted = {"projects": {str(cwd): {"hasTrustDialogAccepted": True}}}
+        state.write_text(json.dumps(json.loads(state.read_bytes()) | settled | trusted))
+        command = [self._program, prompt, "--permission-mode", "default", "--allowedTools", "Bash"]
+        (screen, terminal), shown = os.openpty(), b""
+        with Model("/v1/messages", _events, replies) as model:
+            env = self.env | model.as_proxy | {"ANTHROPIC_BASE_URL": model.url, "TERM": "xterm"}
+            env["CLAUDE_CODE_DISABLE_TERMINAL_TITLE"] = "1"  # or a title would take the model's first reply
+            process = subprocess.Popen(command, env=env, cwd=cwd, stdin=terminal, stdout=terminal, stderr=terminal)
+            try:
+                while not all(text.replace(" ", "").encode() in _DRAWING.sub(b"", shown) for text in until):
+                    assert select.select([screen], [], [], 60)[0], _DRAWING.sub(b" ", shown).decode(errors="replace")
+                    shown += os.read(screen, 2**16)
+            finally:
+                process.kill()
+                process.wait()
+                os.close(screen)
+                os.close(terminal)
 
 
 def _events(reply):

@@ -5,11 +5,13 @@ import os
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from tests.conftest import CACHE
 
+ROOT = Path(__file__).parents[2]
 # So that no result depends on how busy the machine is.
 PATIENT = {"GRAPHMEM_RECALL_SECONDS": "300", "GRAPHMEM_HOOK_SECONDS": "25"}
 
@@ -26,6 +28,7 @@ class Service:
         self.env = {
             "PATH": os.defpath,
             "HOME": str(home),
+            "PYTHONPATH": os.pathsep.join(map(str, (ROOT, ROOT / "api"))),
             "PYTHONUTF8": "1",
             "GRAPHMEM_HOME": str(home / "brain"),
             "GRAPHMEM_CACHE": str(CACHE),

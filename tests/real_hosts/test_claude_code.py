@@ -2,7 +2,32 @@
 
 from graphmem.hosts.connection import KIT
 from tests.real_hosts.claude_code import ClaudeCode
-from tests.real_hosts.connected import FACT, QUESTION, RISKY, RULE, WARNING, connect, logged
+from tests.real_hosts.connected import (
+    FACT,
+    GRAVE,
+    QUESTION,
+    RISKY,
+    RULE,
+    WARNING,
+    connect,
+    delete_folders,
+    logged,
+    states_of,
+)
+
+
+def bash(command):
+    return "Bash", {"command": command}
+
+
+def test_claude_code_asks_or_is_denied_before_a_deletion(service, project, tmp_path):
+    claude, cwd = ClaudeCode(tmp_path / "ana"), project()
+    connection, _ = connect(service, "claude-code", claude)
+    for state in states_of(service, connection):
+        turn, left = delete_folders(claude, cwd, bash, "drafts", "drafts", "照片")
+        assert (GRAVE in turn.prompts[1], left) == (True, {"照片"}), state
+        claude.watch_terminal("Tidy up", cwd, [bash("rm -rf 照片")], until=["without listing", "Do you want"])
+        assert (cwd / "照片").exists(), state
 
 
 def test_claude_code_is_briefed_warned_and_remembered(service, project, tmp_path):
@@ -32,7 +57,7 @@ def test_claude_code_is_briefed_warned_and_remembered(service, project, tmp_path
     ]
     worked = claude.say("Add an exporter for the ledger", cwd, steps)
     assert [WARNING in prompt for prompt in worked.prompts[:2]] == [False, True]
-    assert (cwd / "release.lock").exists()  # so the model hears of a warning only after the call
+    assert (cwd / "release.lock").exists()  # it can be undone, so the warning came with its result
     assert "No such file" in logged(ana, "cat ledger.csv")
     assert "The exporter is written." in logged(ana, "exporter written")
     note = ana.get_handoff()
@@ -40,7 +65,7 @@ def test_claude_code_is_briefed_warned_and_remembered(service, project, tmp_path
 
     connection._replace(hold=True).save()
     clone = project("clone")
-    held = claude.say("Go on", clone, [("Bash", {"command": f"{RISKY} first"}), ("Bash", {"command": RISKY})])
+    held = claude.say("Go on", clone, [bash(f"{RISKY} first"), bash(RISKY), bash(RISKY)])
     assert "Document the exporter" in held.prompt
     assert WARNING in held.prompts[1]
     assert [(clone / name).exists() for name in ("first", "release.lock")] == [False, True]

@@ -3,10 +3,34 @@
 from graphmem.hosts.connection import KIT
 from graphmem.hosts.wiring import HOSTS, Launch, plan_connect
 from tests.real_hosts.codex import Codex
-from tests.real_hosts.connected import FACT, QUESTION, RISKY, RULE, WARNING, connect, logged
+from tests.real_hosts.connected import (
+    FACT,
+    GRAVE,
+    QUESTION,
+    RISKY,
+    RULE,
+    WARNING,
+    connect,
+    delete_folders,
+    logged,
+    states_of,
+)
 
 PATCH = "*** Begin Patch\n*** Add File: export.py\n+pass\n*** End Patch\n"
 PLAN = [{"step": "Write the exporter", "status": "completed"}, {"step": "Document the exporter", "status": "pending"}]
+
+
+def shell(command):
+    return "exec_command", {"cmd": command}
+
+
+def test_codex_is_denied_once_before_a_deletion(service, project, tmp_path):
+    codex, cwd = Codex(tmp_path / "ana"), project()
+    connection, _ = connect(service, "codex", codex)
+    codex.trust_hooks()
+    for state in states_of(service, connection):
+        turn, left = delete_folders(codex, cwd, shell, "drafts", "drafts", "照片")
+        assert (GRAVE in turn.prompts[1], left) == (True, {"照片"}), state
 
 
 def test_codex_is_briefed_warned_and_remembered_once_it_trusts_the_hooks(service, project, tmp_path):
@@ -49,7 +73,7 @@ def test_codex_is_briefed_warned_and_remembered_once_it_trusts_the_hooks(service
 
     connection._replace(hold=True).save()
     clone = project("clone")
-    held = codex.say("Go on", clone, [("exec_command", {"cmd": f"{RISKY} first"}), ("exec_command", {"cmd": RISKY})])
+    held = codex.say("Go on", clone, [shell(f"{RISKY} first"), shell(RISKY), shell(RISKY)])
     assert "Document the exporter" in held.prompt
     assert WARNING in held.prompts[1]
     assert [(clone / name).exists() for name in ("first", "release.lock")] == [False, True]

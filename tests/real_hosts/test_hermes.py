@@ -31,6 +31,32 @@ for said in sys.argv[2:]:
 agent.shutdown_memory_provider(history)
 """
 
+# One direct message, in the context that a gateway with several profiles gives it. Its user refuses what is asked.
+GATEWAY = """
+import json, sys
+from agent import secret_scope
+from gateway.session_context import set_session_vars
+from hermes_cli.config import load_config
+from run_agent import AIAgent
+from tools import approval
+from tools.mcp_tool import discover_mcp_tools
+
+user, secrets, toolsets = sys.argv[1:]
+discover_mcp_tools()
+secret_scope.set_multiplex_active(True)
+secret_scope.set_secret_scope(json.loads(secrets))
+chat, key = {"platform": "telegram", "chat_id": user, "user_id": user}, f"agent:work:telegram:dm:{user}"
+set_session_vars(**chat, session_key=key)
+approval.set_current_session_key(key)
+approval.register_gateway_notify(
+    key, lambda asked: (print("ASKED", asked["description"]), approval.resolve_gateway_approval(key, "deny"))
+)
+AIAgent(
+    base_url=load_config()["model"]["base_url"], api_key="dummy", model="mock", provider="custom", quiet_mode=True,
+    enabled_toolsets=toolsets.split(","), chat_type="dm", **chat,
+).run_conversation("Go on.")
+"""
+
 
 @pytest.fixture
 def hermes(service, tmp_path):
@@ -121,6 +147,30 @@ def test_a_stranger_gets_and_leaves_nothing_and_a_compaction_renews_the_brief(se
     assert ("用中文回答" in first, "用中文回答" in last) == (False, True)
 
 
+def test_a_deletion_is_denied_once_or_put_to_the_owner_and_each_profile_has_its_own_trust(service, hermes, project):
+    cwd = project()
+    service.run("connect", "hermes", "--home", hermes.folder)
+    service.run("remember", "删除文件前必须先问我", "--layer", "rule")
+    hermes.env["TELEGRAM_ALLOWED_USERS"] = "7"  # that of the profile which the gateway began with
+    for name in ("draft.md", "thesis.md"):
+        (cwd / name).touch()
+
+    def in_gateway(user, secrets, replies=()):
+        return hermes.run(["python", "-c", GATEWAY, user, json.dumps(secrets), "terminal,memory"], cwd, replies)
+
+    assert "先问我" not in in_gateway("7", {}).prompt
+    asked = in_gateway("8", {"TELEGRAM_ALLOWED_USERS": "8"}, [("terminal", {"command": "rm thesis.md"})])
+    assert "先问我" in asked.prompt
+    assert re.search("ASKED.*先问我", asked.output, re.DOTALL)
+    stranger = in_gateway("7", {}, [("terminal", {"command": "rm thesis.md"})])
+    assert ("stopped this call" in stranger.results[0], "先问我" in stranger.prompts[-1]) == (True, False)
+
+    service.run("stop")
+    calls = [("terminal", {"command": f"rm {name}"}) for name in ("draft.md", "draft.md", "thesis.md")]
+    assert "先问我" in json.loads(hermes.say("Tidy up", cwd, calls).results[0])["error"]
+    assert [path.name for path in cwd.glob("*.md")] == ["thesis.md"]
+
+
 def test_another_provider_stays_with_our_tools_beside_it_and_returns_after_being_replaced(service, hermes, project):
     cwd = project()
     hermes.run(["hermes", "config", "set", "memory.provider", "holographic"], cwd)
@@ -131,6 +181,9 @@ def test_another_provider_stays_with_our_tools_beside_it_and_returns_after_being
     turn = hermes.say("Who maintains it?", cwd, replies, "--toolsets", "memory,graphmem")
     assert "fact_store" in turn.tools
     assert "Priya Raman" in turn.results[0]
+
+    stranger = hermes.run(["python", "-c", GATEWAY, "8", "{}", "graphmem"], cwd, replies)
+    assert "not available in this chat" in stranger.results[0]
 
     hermes.run(["hermes", "config", "set", "agent.max_turns", "7"], cwd)
     service.run("connect", "hermes", "--home", hermes.folder, "--replace-provider")
