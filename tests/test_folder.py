@@ -3,7 +3,7 @@ import os
 import pytest
 
 from graphmem.errors import InvalidInput
-from graphmem.workspace.folder import LARGEST_FILE, Note, Skipped, read_folder
+from graphmem.workspace.folder import LARGEST_FILE, Note, read_folder
 
 GENE = '{"name": "A", "signals": ["a"], "strategy": "b"}'
 BINARY = b"\x89PNG\0\0\0\x01\x02"
@@ -37,7 +37,7 @@ def test_a_note_records_how_it_was_saved(tmp_path):
 def test_one_bad_file_does_not_stop_the_others(tmp_path):
     make(tmp_path, {"a.md": BINARY, "b.md": "x" * (LARGEST_FILE + 1), "c.md": "x"})
     binary, large, good = read_folder(tmp_path)
-    assert binary == Skipped("a.md", "This is binary data, not text.", failed=True)
+    assert (binary.path, binary.failed, binary.cause.startswith("This is binary data")) == ("a.md", True, True)
     assert large.failed
     assert "5 MB" in large.cause
     assert good.text == "x"

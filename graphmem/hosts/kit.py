@@ -1,4 +1,4 @@
-"""The kit: this package as one file that any Python runs. Hosts use it, so that they load nothing heavy."""
+"""The kit: this package and its libraries as one file that any Python runs. Hosts use it to load nothing heavy."""
 
 import hashlib
 import importlib.util
@@ -10,12 +10,14 @@ from importlib.resources import files
 from importlib.resources.abc import Traversable
 from pathlib import Path
 
+from graphmem.hosts import RUNNING_KIT
 from graphmem.hosts.connection import KIT
 from graphmem.hosts.masking import mask_leftovers
 from graphmem.hosts.records import write_private
 
 _OF_TEXT = ("__init__", "command_terms", "commands", "damage", "decoding", "shell")
 _BESIDE = ("__init__.py", "errors.py", "whole_files.py", *(f"text/{name}.py" for name in _OF_TEXT))
+_LIBRARIES = ("charset_normalizer",)  # each runs as pure Python, and needs no other
 _MAIN = b"""import sys
 
 if sys.version_info < (3, 11):
@@ -33,10 +35,11 @@ def build_kit() -> bytes:
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w") as kit:
         for name, source in _sources().items():
-            code = marshal.dumps(compile(source, name, "exec", dont_inherit=True), 2)  # a format with stable bytes
-            head = importlib.util.MAGIC_NUMBER + _UNCHECKED + importlib.util.source_hash(source)
             kit.writestr(zipfile.ZipInfo(name), source, zipfile.ZIP_DEFLATED)
-            kit.writestr(zipfile.ZipInfo(f"{name}c"), head + code)
+            if name.endswith(".py"):
+                code = marshal.dumps(compile(source, name, "exec", dont_inherit=True), 2)  # a format with stable bytes
+                head = importlib.util.MAGIC_NUMBER + _UNCHECKED + importlib.util.source_hash(source)
+                kit.writestr(zipfile.ZipInfo(f"{name}c"), head + code)
         kit.comment = kit_version().encode()
     return archive.getvalue()
 
@@ -63,10 +66,19 @@ def install_kit(hosts_folder: Path) -> None:
 
 
 def _sources() -> dict[str, bytes]:
-    """Read through `files`, so that a kit can copy itself."""
+    """Read the kit's files by name: from the running kit, or else from the installed packages."""
+    if RUNNING_KIT:
+        with zipfile.ZipFile(RUNNING_KIT) as kit:
+            return {name: kit.read(name) for name in kit.namelist() if not name.endswith(".pyc")}
+    from importlib.metadata import distribution
+
     package = files("graphmem")
     found = {f"graphmem/{name}": package.joinpath(name) for name in _BESIDE}
     found |= _under(package / "hosts", "graphmem/hosts") | _under(package / "text" / "secrets", "graphmem/text/secrets")
+    for library in _LIBRARIES:
+        found |= _under(files(library), f"libraries/{library.replace('.', '/')}")
+        licences = (file for file in distribution(library).files or () if file.name.startswith("LICENSE"))
+        found |= {f"libraries/{library}.{file.name}": Path(file.locate()) for file in licences}
     return {"__main__.py": _MAIN} | {name: found[name].read_bytes() for name in sorted(found)}
 
 

@@ -1,17 +1,21 @@
 """Bytes as people save them, to clean text and back."""
 
+import codecs
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+
+from charset_normalizer import from_bytes
 
 from graphmem.errors import InvalidInput
 
 _BOM = "\ufeff"
 _WITH_BOM = "-sig"
-_WIDE = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")  # UTF-32 first: its BOM begins with that of UTF-16
+_ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
+_GARBLED = 1.0  # the measure of mess, from charset-normalizer, at which a guessed encoding is not believed
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f]")
-_NOT_ASCII = re.compile("[^\x00-\x7f]")
 _SAMPLE = 4096
 _CLEANED = re.compile("\\A[\0\ufeff]+|\r\0*\n|[\r\n]|\0+")
 _SPELL, _UNSPELL = str.maketrans("\r\n\0\ufeff", "rnzb"), str.maketrans("rnzb", "\r\n\0\ufeff")
@@ -36,13 +40,19 @@ def clean(text: str) -> str:
 
 
 def decode(data: bytes) -> Decoded:
-    """Read UTF-8, UTF-16, UTF-32, GB18030 or Windows-1252. Of mixed line ends, `newline` is the commonest."""
-    encoding = _by_bom(data) or _by_nuls(data) or _by_content(data)
-    try:
-        text = data.decode(encoding.removesuffix(_WITH_BOM))
-    except UnicodeDecodeError as error:
-        raise InvalidInput(f"The text is damaged {error.encoding} (at byte {error.start}). Save it again.") from None
-    _refuse_binary(text)
+    """Read UTF-8, UTF-16, GB18030 or Windows-1252. Of mixed line ends, `newline` is the commonest."""
+    readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    # The library ranks by how tidy a text looks, and so would put Windows-1252 above UTF-8 that is rich in symbols.
+    certain = [each for each in readings if each.bom or each.encoding == "utf_8"]
+    found = next(iter(certain or [each for each in readings if each.chaos < _GARBLED]), None)
+    if found is None or len(_CONTROL.findall(sample := str(found)[:_SAMPLE])) > 1 + len(sample) // 50:
+        raise InvalidInput(
+            "This is binary data, or damaged text, or not UTF-8, UTF-16 with a BOM, GB18030 or Windows-1252."
+            " If it is text, save it as UTF-8."
+        )
+    order = "-be" if data.startswith(codecs.BOM_UTF16_BE) else "-le"
+    codec = found.encoding.replace("_", "-").replace("-16", f"-16{order}")
+    text, encoding = data.decode(codec), codec + _WITH_BOM * found.bom
     both = text.count("\r\n")
     ends = {"\n": text.count("\n") - both, "\r\n": both, "\r": text.count("\r") - both}
     newline = max(ends, key=ends.__getitem__)
@@ -76,63 +86,3 @@ def _as_saved(text: str, newline: str, quirks: str) -> str:
         done = int(offset) + spelt.endswith(("r", "n"))
     saved = "".join(parts) + text[done:].replace("\n", newline)
     return saved if not quirks or clean(saved) == text else text.replace("\n", newline)
-
-
-def _by_bom(data: bytes) -> str | None:
-    codecs = ("utf-8", *_WIDE, "gb18030")
-    return next((codec + _WITH_BOM for codec in codecs if data.startswith(_BOM.encode(codec))), None)
-
-
-def _by_nuls(data: bytes) -> str | None:
-    """Wide text has a NUL in every space and line end. So may damaged UTF-8, which makes no sense when read wide."""
-    if b"\0" not in data:
-        return None
-    sense = {codec: _share_everyday(_try(data, codec)[:_SAMPLE]) for codec in _WIDE}
-    best = max(sense, key=sense.__getitem__)
-    return best if sense[best] > 0.6 else None
-
-
-def _by_content(data: bytes) -> str:
-    if not data or _try(data, "utf-8"):
-        return "utf-8"
-    _refuse_binary(data.decode("latin-1"))
-    lossy = _beyond_ascii(data.decode("utf-8", "replace"))
-    if lossy.count("\ufffd") < len(lossy) / 5:
-        return "utf-8"  # damaged, and better reported than read as something else
-    # Western text is often valid GB18030 too, but then it turns into characters that nobody uses.
-    chinese, western = _try(data, "gb18030"), _try(data, "cp1252")
-    if chinese and (not western or _share_everyday(_beyond_ascii(chinese)) >= 1 / 3):
-        return "gb18030"
-    if western and len(_NOT_ASCII.findall(western)) <= max(8, len(western) / 3):
-        return "cp1252"
-    raise InvalidInput("The text is not UTF-8, UTF-16, UTF-32, GB18030 or Windows-1252. Save it as UTF-8.")
-
-
-def _refuse_binary(text: str) -> None:
-    sample = text[:_SAMPLE]
-    if len(_CONTROL.findall(sample)) > 1 + len(sample) // 50:
-        raise InvalidInput("This is binary data, not text.")
-
-
-def _try(data: bytes, codec: str) -> str:
-    try:
-        return data.decode(codec)
-    except UnicodeDecodeError:
-        return ""
-
-
-def _beyond_ascii(text: str) -> str:
-    return "".join(_NOT_ASCII.findall(text)[:_SAMPLE])
-
-
-def _share_everyday(text: str) -> float:
-    return sum(map(_is_everyday, text)) / len(text) if text else 0.0
-
-
-def _is_everyday(character: str) -> bool:
-    """Latin text, punctuation, emoji, or one of the 3,755 common characters, which GB 2312 lists first."""
-    if character < "\u0250":
-        return not _CONTROL.match(character)
-    if "\u2010" <= character <= "\u2026" or "\U0001f300" <= character <= "\U0001faff":
-        return True
-    return b"\xa1" <= character.encode("gb2312", "ignore") < b"\xd8"

@@ -21,7 +21,7 @@ def test_colour_codes_are_no_part_of_a_gene_or_a_route(read, text):
     assert read(coloured) == read(text) != []
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-32", "gb18030"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "gb18030"])
 def test_a_transcript_reads_the_same_in_any_encoding(tmp_path, encoding):
     said = ["Is it up?", "部署前先检查连接"]
     rows = (json.dumps({"type": "user", "message": {"content": text}}, ensure_ascii=False) for text in said)

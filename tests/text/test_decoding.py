@@ -9,12 +9,15 @@ from graphmem.text.decoding import clean, decode, encode
 
 CHINESE = "# 部署\n\n发布之前，先检查 redis 连接。\n"
 WESTERN = "# Café\n\nMüller’s résumé — naïve, informação.\n"
-UNICODE = ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be", "gb18030"]
+SAVED = [
+    ("utf-8", ""),
+    ("gb18030", ""),
+    *((codec, "\ufeff") for codec in ("utf-8", "utf-16-le", "utf-16-be", "gb18030")),
+]
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
-@pytest.mark.parametrize("bom", ["", "\ufeff"])
-@pytest.mark.parametrize("codec", UNICODE)
+@pytest.mark.parametrize(("codec", "bom"), SAVED)
 @pytest.mark.parametrize("text", [CHINESE, WESTERN], ids=["zh", "west"])
 def test_reads_and_writes_the_same_bytes(text, codec, bom, newline):
     data = (bom + text.replace("\n", newline)).encode(codec)
@@ -23,9 +26,19 @@ def test_reads_and_writes_the_same_bytes(text, codec, bom, newline):
     assert encode(read.text, read.encoding, read.newline) == data
 
 
-@pytest.mark.parametrize("text", [WESTERN, "Müller", "informação geral", "It’s fine"])
+@pytest.mark.parametrize("text", [WESTERN, "Müller", "informação geral", "Don’t deploy on Fridays.\n", "Ask José.\n"])
 def test_western_text_is_not_taken_for_chinese(text):
     assert decode(text.encode("cp1252")).text == text
+
+
+@pytest.mark.parametrize("text", ["部署", "端口是 8443", "+1，同意楼上\n"])
+def test_a_short_chinese_file_is_read(text):
+    assert decode(text.encode("gb18030")).text == text
+
+
+@pytest.mark.parametrize("text", ["| 50 | 0.637 (−0.003 to +0.004) |", "（`", "→→→ ±§¶", "# coding: cp1252\ncafé"])
+def test_valid_utf8_is_never_read_as_something_else(text):
+    assert decode(text.encode()).text == text
 
 
 def test_a_stray_nul_does_not_make_text_wide_or_binary():
@@ -39,10 +52,12 @@ def test_a_stray_nul_does_not_make_text_wide_or_binary():
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "binary"),
         (random.Random(1).randbytes(5000), "binary"),
         (bytes(64), "binary"),
-        (CHINESE.encode()[:-2], "damaged utf-8"),
-        ("Привет, это наш новый дом".encode("cp1251"), "Save it as UTF-8"),
+        (CHINESE.encode()[:-2], "damaged"),
+        (WESTERN.encode("utf-16-le"), "with a BOM"),
+        (WESTERN.encode("utf-32"), "save it as UTF-8"),
+        ("Привет, это наш новый дом".encode("cp1251"), "save it as UTF-8"),
     ],
-    ids=["png", "noise", "zeros", "cut", "cyrillic"],
+    ids=["png", "noise", "zeros", "cut", "no-bom", "utf-32", "cyrillic"],
 )
 def test_refuses_what_it_would_misread(data, cause):
     with pytest.raises(InvalidInput, match=cause):
