@@ -3,12 +3,13 @@
 import json
 import threading
 from collections.abc import Mapping
+from contextlib import closing
 from typing import Any
+from urllib.parse import urlsplit
 
 from graphmem.errors import GraphmemError, TooLarge, Unavailable
 from graphmem.hosts.connection import Connection
 from graphmem.hosts.records import read_record
-from graphmem.hosts.wire import exchange
 
 _TOO_LARGE = 413
 _KINDS = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
@@ -46,14 +47,26 @@ def request(url: str, path: str, body: object, seconds: float, headers: Mapping[
 
 
 def fetch(url: str, path: str, body: object, seconds: float, headers: Mapping[str, str]) -> tuple[int, bytes]:
-    """In a thread, since a socket's time-out covers neither a name lookup nor a reply that trickles in."""
+    """Make one request, which follows no redirect and uses no proxy, so that the token goes to `url` alone.
+
+    It runs in a thread, since a socket's time-out covers neither a name lookup nor a reply that trickles in.
+    """
+    from http.client import HTTPConnection, HTTPException, HTTPSConnection  # slow, and some hooks ask nothing
+
     outcome: list[tuple[int, bytes] | Exception] = []
     data = None if body is None else json.dumps(body, ensure_ascii=False).encode(errors="replace")
 
     def attempt() -> None:
         try:
-            outcome.append(exchange(url.rstrip("/") + path, data, {**_KINDS, **headers}, seconds))
-        except (OSError, ValueError) as error:
+            address = urlsplit(url.rstrip("/") + path)
+            kind = HTTPSConnection if address.scheme == "https" else HTTPConnection
+            target = f"{address.path}?{address.query}".removesuffix("?")
+            sent = {name: value.encode() for name, value in {**_KINDS, **headers}.items()}
+            with closing(kind(address.netloc, timeout=seconds)) as server:
+                server.request("GET" if data is None else "POST", target, data, sent)
+                reply = server.getresponse()
+                outcome.append((reply.status, reply.read()))
+        except (OSError, ValueError, HTTPException) as error:
             outcome.append(error)
 
     thread = threading.Thread(target=attempt, daemon=True)

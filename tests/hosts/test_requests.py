@@ -1,0 +1,77 @@
+"""The hooks' requests, against replies as servers and proxies shape them."""
+
+import socket
+import subprocess
+import sys
+import threading
+from contextlib import contextmanager, suppress
+
+import pytest
+
+from graphmem import Unavailable
+from graphmem.hosts.kit import build_kit
+from graphmem.hosts.service import fetch
+
+OK = b"HTTP/1.1 200 OK\r\n"
+
+
+@contextmanager
+def answering(reply):
+    heard = []
+
+    def answer():
+        with suppress(OSError), listener.accept()[0] as peer:
+            heard.append(peer.recv(4096))
+            peer.sendall(reply)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=answer, daemon=True).start()
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}/brain", heard
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        OK + b"Content-Length: 5\r\n\r\nhello",
+        OK + b"transfer-encoding: Chunked\r\n\r\n2;x=1\r\nhe\r\n3\r\nllo\r\n0\r\n\r\n",
+        b"HTTP/1.0 200 OK\r\n\r\nhello",
+    ],
+)
+def test_a_reply_is_read_however_its_end_is_marked(reply):
+    with answering(reply) as (url, heard):
+        assert fetch(url, "/v1?project=a", None, 20, {"Agent": "林梅"}) == (200, b"hello")
+    assert heard[0].startswith(b"GET /brain/v1?project=a HTTP/1.1\r\n")
+    assert "Agent: 林梅\r\n".encode() in heard[0]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [b"", b"SSH-2.0\r\n", OK + b"Content-Length: 9\r\n\r\nhel", OK + b"Transfer-Encoding: chunked\r\n\r\n2\r\nhe"],
+)
+def test_half_a_reply_is_none(reply):
+    with answering(reply) as (url, _), pytest.raises(Unavailable, match="is down"):
+        fetch(url, "/", None, 20, {})
+
+
+def test_a_token_follows_no_redirect_and_no_proxy(monkeypatch):
+    with answering(OK + b"\r\n") as (elsewhere, overheard):
+        monkeypatch.setenv("http_proxy", elsewhere)
+        with answering(f"HTTP/1.1 307 Moved\r\nLocation: {elsewhere}\r\n\r\n".encode()) as (url, _):
+            assert fetch(url, "/", None, 20, {"Authorization": "Bearer token"})[0] == 307
+    assert not overheard
+
+
+def test_a_header_cannot_add_another_and_its_value_is_not_repeated():
+    with answering(OK) as (url, heard), pytest.raises(Unavailable) as raised:
+        fetch(url, "/", None, 20, {"Authorization": "Bearer token\r\nOrigin: b"})
+    assert "token" not in raised.value.detail
+    assert not heard
+
+
+def test_a_hook_imports_nothing_slow(tmp_path):
+    (kit := tmp_path / "kit.pyz").write_bytes(build_kit())
+    command = [sys.executable, "-I", "-S", "-X", "importtime", kit, "hook", "none.json"]
+    said = subprocess.run(command, input="{}", capture_output=True, text=True).stderr
+    imported = {line.rpartition("|")[2].strip() for line in said.splitlines()}
+    assert "graphmem.hosts.service" in imported
+    assert not imported & {"dataclasses", "http.client", "ssl", "subprocess", "charset_normalizer"}
