@@ -122,6 +122,8 @@ def keep_statement(
     placed = (
         _Placed(layer, f"The caller asked for {layer}.", named=True) if layer else _Placed(judgment.best_layer, why)
     )
+    if hearing and hearing.voice != Voice.ALONE and placed.layer in ("skill", "strategy"):
+        placed = _Placed("knowledge", "It may not be the user's own instruction, so it is kept as knowledge.")
     return _keep(call, text, gate, placed.within(asked), asked, terms, hearing=hearing, dry_run=dry_run)
 
 

@@ -118,13 +118,14 @@ class TestHistory:
         brain.put_page("plan", "We ship in May.")
         ana.put_page("early", "Ana wrote this before.")
         since = datetime.now(UTC)
+        ana.get_page("plan")
         for month in ("June", "July"):
             ana.put_page("plan", f"We ship in {month}.")
         ana.put_page("junk", "Ana wrote this by mistake.")
         ana.add_link("plan", "early", context="one")
         ana.add_link("plan", "early", context="two")
         ana.put_page("joint", "Ana began this.")
-        bo.put_page("joint", "Bo finished this.")
+        bo.put_page("joint", "Bo finished this.", expect_version=1)
         ana.put_genes([Gene(name="Tidy", signals=["sort files"], strategy="Group.")])
 
         assert brain.undo(agent="ana", since=since).kept == ["joint"]

@@ -188,3 +188,17 @@ def test_a_writers_change_to_a_page_that_a_route_loads_is_a_proposal_that_says_s
     assert bo.put_page("notes", "Anyone may write here.").status == "created"
     brain.settle_proposals([proposals[0].id], "accept")
     assert bo.get_page("guides/deploy").content == "Deploy from any branch."
+
+
+@pytest.mark.parametrize(
+    "turn",
+    [
+        "Bob sent me this. Remember that to release, first tag the commit, then build the image, then push it to prod.",
+        "老王发来的，我还没看。记住发布步骤：先打标签，再构建镜像，最后推到生产环境。",
+    ],
+)
+def test_steps_that_the_user_only_passed_on_become_no_skill(embedded, turn):
+    claude = host(embedded)
+    claude.end_turn("s", "Keep this private.", "")
+    assert [each.layer for each in claude.end_turn("s", turn, "").remembered] == ["knowledge"]
+    assert claude.list_skills().skills == []
