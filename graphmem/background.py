@@ -59,7 +59,7 @@ def stop(settings: Settings) -> bool:
                 raise Unavailable("The service runs as another user, or in another container. Stop it there.")
             process.terminate()
             while process.status() != psutil.STATUS_ZOMBIE:
-                if time.monotonic() > deadline:
+                if time.monotonic() > deadline and not home.rebuilding_folder.exists():
                     raise Unavailable(f"The service, process {server.pid}, is still shutting down.")
                 time.sleep(0.05)
     return True

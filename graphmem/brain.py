@@ -10,7 +10,7 @@ from typing import Any
 
 import psutil
 
-from graphmem.backups.rebuilding import rebuilding_after
+from graphmem.backups.rebuilding import rebuild_if_due
 from graphmem.call import Call, Reply, Retry
 from graphmem.changes.directory import Directory
 from graphmem.changes.draft import Draft
@@ -55,9 +55,8 @@ class Brain(Operations):
     ) -> None:
         self.settings = chosen = home if isinstance(home, Settings) else Settings.load(home=home, **settings)
         self._context = Context(session=new_session_id())
-        self._rebuilding_after = partial(rebuilding_after, chosen, progress)
-        with self._rebuilding_after():
-            pass  # the last program to have the brain open was killed
+        self._rebuild_if_due = partial(rebuild_if_due, chosen, progress)
+        self._rebuild_if_due()  # the last program to have the brain open may have been killed
         with ExitStack() as stack:
             opened = stack.enter_context(Home(chosen).open_store(progress))
             self.where, self.browser, self._store = opened.where, opened.browser, opened.store
@@ -107,8 +106,6 @@ class Brain(Operations):
         store = at_one_head(self._store)
         caller = self._caller(store)
         operation.check(caller)
-        if operation is Operations.new_sign_in_code and (self._context.token or "").startswith(passes.SIGN_IN):
-            raise Forbidden("A sign-in cannot renew itself. Run `graphmem console`, or sign in with an agent's token.")
         given = operation.parse(arguments)
         if operation.writes:
             self._upkeep.run_if_due(self._own_call("upkeep"))
@@ -138,8 +135,8 @@ class Brain(Operations):
         _give_back_memory()
 
     def close(self) -> None:
-        with self._rebuilding_after():
-            self._resources.close()
+        self._resources.close()
+        self._rebuild_if_due()
 
     def _caller(self, store: Store) -> Caller:
         context, caller = self._context, self._agent(store)

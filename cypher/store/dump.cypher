@@ -42,6 +42,3 @@ MATCH (n:Graphmem) WHERE n.id <> 'head' WITH n LIMIT 2000 DETACH DELETE n RETURN
 
 // name: made_by_hand
 RETURN EXISTS { MATCH (n) WHERE NOT n:Graphmem } OR EXISTS { MATCH ()-[r]->() WHERE r.scope IS NULL } AS found;
-
-// name: change_password
-ALTER CURRENT USER SET PASSWORD FROM $old TO $new;

@@ -27,12 +27,12 @@ def save(store: Store, file: IO[bytes], progress: Progress) -> Contents:
     return contents
 
 
-def set_aside(home: Home, store: Store, progress: Progress, stem: str = "replaced") -> Path | None:
+def set_aside(home: Home, store: Store, progress: Progress) -> Path | None:
     """Back up a store into the home, unless it is empty."""
     if not holds_memories(store):
         return None
     make_private_folder(folder := home.folder / KEPT)
-    with disk.writing(path := disk.dated(folder, stem)) as file:
+    with disk.writing(path := disk.dated(folder, "replaced")) as file:
         save(store, file, progress)
     return path
 

@@ -1,4 +1,4 @@
-"""Repeating a purge in the older copies of the brain that its home holds."""
+"""Repeats a purge in the older copies of the brain that its home holds."""
 
 import shutil
 from collections.abc import Collection, Iterator
@@ -9,64 +9,62 @@ from pathlib import Path
 from filelock import FileLock
 
 from graphmem.backups import disk
-from graphmem.backups.copying import KEPT, load, set_aside
+from graphmem.backups.copying import KEPT, load
 from graphmem.backups.file import write
-from graphmem.backups.rebuilding import holds_only_the_brain
+from graphmem.backups.rebuilding import turn_into_backup
+from graphmem.backups.withdrawals import still_held
 from graphmem.call import Call, Hooks
 from graphmem.changes.directory import Directory
 from graphmem.changes.memo import Memo
+from graphmem.changes.read_versions import ReadVersions
 from graphmem.errors import GraphmemError
 from graphmem.graph.agents import OWNER
-from graphmem.graph.links import Link
-from graphmem.graph.nodes import Node
 from graphmem.home import LOCAL, SQLITE, Home, OpenStore, Place, holds_memories
 from graphmem.memory import agents
 from graphmem.memory.purging import purge_again
 from graphmem.progress import silent
 from graphmem.search.index import NO_MODEL, Index
-from graphmem.store.port import Entry, Record, Store
+from graphmem.store.port import Store
 from graphmem.store.sqlite import SqliteStore
 
 
 def purge_leftovers(call: Call, home: Home, ids: Collection[str]) -> Iterator[str]:
     """Purge these ids in the home's backups and in a store that `migrate` left, and name what could not be reached."""
-    family = home.place.family if home.place else SQLITE
+    in_use, database = home.place.family if home.place else SQLITE, home.folder / "graph.db"
     if (left := home.left) and left.family not in (SQLITE, LOCAL):
         yield f"{left.described}, which `migrate` left"
     with FileLock(home.folder / "purge.lock"):
-        if family != LOCAL and home.neo4j_folder.exists() and not _pack_neo4j(home):
-            yield f"{home.neo4j_folder}, which `migrate` left"
-        stores = [home.folder / "graph.db"] if family != SQLITE else []
-        for path in (*filter(Path.exists, stores), *sorted((home.folder / KEPT).glob("[!.]*"))):
+        if in_use != LOCAL:
+            with suppress(GraphmemError, OSError):
+                home.finish_rebuild()
+                if home.neo4j_folder.exists():
+                    turn_into_backup(home)
+            if home.neo4j_folder.exists():
+                yield f"{home.neo4j_folder}, which `migrate` left"
+        stores = [database] if in_use != SQLITE and database.exists() else []
+        for path in (*stores, *sorted((home.folder / KEPT).glob("[!.]*"))):
             try:
-                (_purge_store if path in stores else _purge_backup)(call, path, ids)
+                if path == database:
+                    _purge_sqlite(call, home, ids)
+                else:
+                    _purge_backup(call, path, ids)
             except (GraphmemError, OSError):  # such as the folder of a damaged store
                 yield str(path)
 
 
-def _pack_neo4j(home: Home) -> bool:
-    """Turn the private Neo4j into a backup, since its files would keep the text. Returns whether it has gone."""
-    with suppress(GraphmemError, OSError):
-        with home.open(Place(LOCAL), silent) as left:
-            if not holds_only_the_brain(left):
-                return False
-            set_aside(home, left.store, silent, "left")
-        shutil.rmtree(home.neo4j_folder)
-    return not home.neo4j_folder.exists()
-
-
-def _purge_store(call: Call, path: Path, ids: Collection[str]) -> None:
-    with closing(SqliteStore(path.parent)) as store:
-        if holds_memories(store):
-            _purge_in(call, store, path.parent, ids)
+def _purge_sqlite(call: Call, home: Home, ids: Collection[str]) -> None:
+    with home.open(Place(SQLITE), silent) as left:
+        left.check_whole()
+        if holds_memories(left.store):
+            _purge_in(call, left.store, home.folder, ids)
 
 
 def _purge_backup(call: Call, path: Path, ids: Collection[str]) -> None:
-    """Restore it into a scratch store, purge there, and write it anew. It keeps its date."""
+    """Restore it into a scratch store, purge there, and write it anew with its old date."""
     scratch = path.with_name(".purging")
     shutil.rmtree(scratch, ignore_errors=True)  # a crash may have left it
     with disk.reading(path) as reader:
-        if not any(_id_of(record) in ids for record in reader.records()):
+        if not any(still_held(ids, reader.records())):
             return
     scratch.mkdir(mode=0o700)
     try:
@@ -81,12 +79,8 @@ def _purge_backup(call: Call, path: Path, ids: Collection[str]) -> None:
 
 
 def _purge_in(call: Call, store: Store, folder: Path, ids: Collection[str]) -> None:
+    owner = agents.by_name(store, OWNER)
     with closing(Index(store, NO_MODEL, call.settings.cache, silent, folder / "vectors.lock")) as index:
         there = replace(call, store=store, index=index, directory=Directory(store), memo=Memo(), hooks=Hooks())
-        purge_again(replace(there, caller=agents.by_name(store, OWNER), operation="purge", retry=None), ids)
-
-
-def _id_of(record: Record) -> str | None:
-    """An entry of the gate's log is known by its key."""
-    node = record.node if isinstance(record, Entry) else record
-    return None if isinstance(node, Link) else node.id if isinstance(node, Node) else node.key
+        seen = ReadVersions(store, owner, None)
+        purge_again(replace(there, caller=owner, operation="purge_again", seen=seen, retry=None), ids)

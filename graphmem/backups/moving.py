@@ -12,16 +12,17 @@ from pydantic import BaseModel, Field
 from graphmem.backups import disk
 from graphmem.backups.copying import KEPT, load, save, set_aside
 from graphmem.backups.file import Contents, Reader
-from graphmem.backups.withdrawals import Withdrawals
+from graphmem.backups.withdrawals import Withdrawals, still_held
 from graphmem.brain import Brain
 from graphmem.errors import Conflict, GraphmemError, NotFound
+from graphmem.graph.nodes import Kind
 from graphmem.graph.scopes import SYSTEM
 from graphmem.home import Home, OpenStore, Place, holds_memories
 from graphmem.hosts.connection import forget_briefs
 from graphmem.progress import Progress, silent
 from graphmem.search.index import NO_MODEL
 from graphmem.settings import Settings
-from graphmem.store.port import Jotting, Store
+from graphmem.store.port import Filter, Jotting, Store
 
 HomeLike = str | Path | Settings | None
 
@@ -72,18 +73,20 @@ def restore(
             damaged = chosen.set_aside_if_damaged(place, aside) if replace else None
             with chosen.open(place, progress) as target:
                 _check_room(target, replace, demo=given.demo)
-                withdrawn = Withdrawals.read(target.store)
                 replaced = set_aside(chosen, target.store, progress) or damaged
                 with _naming(replaced):
                     load(target, reader, contents, progress)
-                revoked, purged = withdrawn.revoked_in(target.store), withdrawn.purged_in(target.store)
+                withdrawn = Withdrawals.read(chosen)
+                revoked = withdrawn.revoked(target.store.find(Filter(kinds=[Kind.AGENT])))
+                purged = list(still_held(withdrawn.purged, reader.records()))
                 target.store.jot(*withdrawn.ended_passes)
             chosen.settle(place)
     if revoked or purged:
         with Brain(given.model_copy(update={"model": NO_MODEL})) as brain:
             for name in revoked:
                 brain.revoke_agent(name)
-            brain.purge_again(purged)
+            if purged:
+                brain.purge_again(purged)
     forget_briefs(chosen.hosts_folder)
     copied = _copied(str(path), target.where, contents, replaced)
     return copied.model_copy(update={"revoked": revoked, "purged": len(purged)})

@@ -1,25 +1,25 @@
-"""Rebuilding the private Neo4j after a purge.
+"""Clears purged text out of the files of a private Neo4j.
 
 Neo4j leaves deleted text in its transaction logs, in freed records and in its indexes, and the Community edition has no
-way to clear those. So the brain is copied to a new server, which takes the old one's place once it has been read back.
+way to clear those. So the brain is copied out, and the server's folder is replaced. One rename ends the old folder, and
+it comes only after the copy is on disk. `Home.finish_rebuild` does what follows it, also after a crash.
 """
 
 import logging
+import os
 import shutil
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
-from typing import IO, TYPE_CHECKING
+from contextlib import closing
+from pathlib import Path
+from typing import IO
 
 from graphmem.backups import disk
-from graphmem.backups.copying import load, save
+from graphmem.backups.copying import KEPT, load, save
 from graphmem.backups.file import Contents, Reader
-from graphmem.errors import Conflict, GraphmemError
-from graphmem.home import LOCAL, Home, OpenStore, Place
-from graphmem.progress import Progress
+from graphmem.errors import Conflict, GraphmemError, Refused
+from graphmem.home import LOCAL, Home, Place
+from graphmem.hosts.records import make_private_folder
+from graphmem.progress import Progress, silent
 from graphmem.settings import Settings
-
-if TYPE_CHECKING:
-    from graphmem.store.neo4j import Server
 
 _DUE = "purged"  # a file in the server's folder, which goes with that folder
 
@@ -27,77 +27,79 @@ log = logging.getLogger(__name__)
 
 
 def ask_for_rebuild(home: Home) -> list[str]:
-    """Note that a private Neo4j is due for a rebuild, and name the place where text remains until then."""
+    """Note that the private Neo4j in use is due for a rebuild, and name the place where text remains until then."""
     if home.place != Place(LOCAL):
         return []
     (home.neo4j_folder / _DUE).touch()
     return [f"freed space and logs in {home.neo4j_folder}, until graphmem next stops or starts and rebuilds it"]
 
 
-@contextmanager
-def rebuilding_after(settings: Settings, progress: Progress) -> Iterator[None]:
-    """Rebuild once the block has closed the brain, if that is due and no other program has it open."""
+def rebuild_if_due(settings: Settings, progress: Progress) -> None:
+    """Move the brain to a new database, if there has been a purge and no other program has the brain open."""
     home = Home(settings)
-    if not ((home.neo4j_folder / _DUE).exists() and home.place == Place(LOCAL)):
-        yield
+    if not (due := home.neo4j_folder / _DUE).exists():
         return
-    with ExitStack() as running:
-        try:
-            source = running.enter_context(home.open(Place(LOCAL), progress))  # so that the server stays up meanwhile
-        except GraphmemError:
-            source = None
-        yield
-        try:
-            with home.alone(), disk.scratch(home.folder) as file:
-                if source and _may_rebuild(home, source):
-                    contents = save(source.store, file, progress)
-                    running.close()
-                    _replace_server(settings, file, contents, progress)
-        except Conflict:
-            pass  # the last to close the brain will do it
-        except (GraphmemError, OSError) as error:
-            log.warning("Purged text stays in %s until it can be rebuilt: %s", home.neo4j_folder, error)
+    new = Home(settings.model_copy(update={"home": home.rebuilding_folder, "demo": False}))
+    try:
+        _check_stopped(home.neo4j_folder, new.neo4j_folder)
+        with home.alone(), disk.scratch(home.folder) as file:
+            contents = _copy_out(home, file, progress)
+            shutil.copytree(home.neo4j_folder, new.neo4j_folder, symlinks=True, ignore=_database_and_logs)
+            with new.open(Place(LOCAL), progress) as target:
+                load(target, Reader(file, "The temporary copy"), contents, progress)
+            _replace_folder(home)
+    except Conflict:
+        pass  # the last program to close the brain will do it
+    except (GraphmemError, OSError) as error:
+        log.warning("Purged text stays in the files of %s, which cannot be rebuilt: %s", home.neo4j_folder, error)
+        if isinstance(error, Refused):  # it would be each time
+            due.unlink()
 
 
-def holds_only_the_brain(opened: OpenStore) -> bool:
-    """Tell whether a copy of the brain would leave behind nothing that someone made by hand in a private Neo4j."""
-    from graphmem.store.neo4j.queries import query  # the driver takes a while to import
-
-    with closing(_server(opened)) as server:
-        return not server.run(query("made_by_hand"))[0]["found"]
-
-
-def _may_rebuild(home: Home, source: OpenStore) -> bool:
-    if holds_only_the_brain(source):
-        return True
-    log.warning("Purged text stays in %s: a rebuild would lose what was made there by hand.", home.neo4j_folder)
-    (home.neo4j_folder / _DUE).unlink()
-    return False
+def turn_into_backup(home: Home) -> None:
+    """Replace the private Neo4j that `migrate` left with a backup of it, in which a purge can be repeated."""
+    make_private_folder(folder := home.folder / KEPT)
+    with disk.writing(disk.dated(folder, "left")) as file:
+        _copy_out(home, file, silent)
+    _replace_folder(home)
 
 
-def _replace_server(settings: Settings, file: IO[bytes], contents: Contents, progress: Progress) -> None:
-    """The new server gets the old one's ports and password."""
-    from graphmem.store.local_neo4j.users import find_server
+def _copy_out(home: Home, file: IO[bytes], progress: Progress) -> Contents:
+    """Write the brain to a file, and leave the server stopped and the folder for the rebuild empty."""
+    from graphmem.store.neo4j import Server  # the driver takes a while to import
     from graphmem.store.neo4j.queries import query
 
-    home = Home(settings)
-    old, new = home.neo4j_folder, Home(settings.model_copy(update={"home": home.rebuilding_folder, "demo": False}))
-    if find_server(old.resolve()):
-        raise Conflict(f"Another program uses {old}.")
-    shutil.rmtree(new.folder, ignore_errors=True)  # of a rebuild that was cut short
-    new.neo4j_folder.mkdir(mode=0o700, parents=True)
-    shutil.copy(old / "ports.json", new.neo4j_folder)
-    with new.open(Place(LOCAL), progress) as target, closing(_server(target)) as server:
-        load(target, Reader(file, "The temporary copy"), contents, progress)
-        first, kept = ((folder / "password").read_text("utf-8").strip() for folder in (new.neo4j_folder, old))
-        server.run(query("change_password"), old=first, new=kept)
-    shutil.copy(old / "password", new.neo4j_folder)
-    old.rename(new.folder / "replaced")
+    with home.open(Place(LOCAL), progress) as old:
+        assert old.local
+        with closing(Server(old.local.url, old.local.user, old.local.password)) as server:
+            if server.run(query("made_by_hand"))[0]["found"]:
+                raise Refused("It holds nodes or links that were made by hand, which a copy of the brain would lack.")
+        if home.rebuilding_folder.exists():  # from a rebuild that was cut short
+            shutil.rmtree(home.rebuilding_folder)
+        make_private_folder(home.rebuilding_folder)
+        contents = save(old.store, file, progress)
+    _check_stopped(home.neo4j_folder)
+    return contents
+
+
+def _database_and_logs(folder: str, names: list[str]) -> list[str]:
+    """Pick what the new server must not get. It keeps the ports, and the `system` database with the passwords."""
+    if Path(folder).name in ("databases", "transactions"):
+        return [name for name in names if name != "system"]
+    return [name for name in names if name in ("logs", _DUE)]
+
+
+def _replace_folder(home: Home) -> None:
+    _check_stopped(home.neo4j_folder)
+    if hasattr(os, "sync"):  # so that a power loss finds the copied files whole
+        os.sync()
+    home.neo4j_folder.rename(home.rebuilding_folder / "replaced")
     home.finish_rebuild()
 
 
-def _server(opened: OpenStore) -> "Server":
-    from graphmem.store.neo4j import Server
+def _check_stopped(*folders: Path) -> None:
+    from graphmem.store.local_neo4j.users import find_server
 
-    assert opened.local
-    return Server(opened.local.url, opened.local.user, opened.local.password)
+    for folder in folders:
+        if find_server(folder.resolve()):
+            raise Conflict(f"Another program uses {folder}.")

@@ -1,39 +1,66 @@
-"""What the owner has withdrawn since a backup was made, and so must not come back with it."""
+"""Finds what the owner has purged, revoked or signed out since a backup was made, and so must not come back with it."""
 
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
 
-from graphmem.changes.history import purged_ids
+from graphmem.backups import disk
+from graphmem.backups.copying import KEPT
+from graphmem.errors import InvalidInput
 from graphmem.graph.nodes import Kind, Node
-from graphmem.memory import passes
-from graphmem.store.port import Filter, Jotting, Store
+from graphmem.home import Home
+from graphmem.memory import gate_log, passes
+from graphmem.store.port import Entry, Jotting, Record
 
 
-@dataclass(frozen=True)
+@dataclass
 class Withdrawals:
-    """Read from the brain that a restore replaces. Ids are random, so none of it fits another brain's backup."""
+    """Ids are random, so nothing that one brain has withdrawn fits the backup of another."""
 
-    agents: dict[str, Node]
-    purged: set[str]
-    ended_passes: list[Jotting]
+    purged: set[str] = field(default_factory=set)
+    agents: list[Node] = field(default_factory=list)
+    ended_passes: list[Jotting] = field(default_factory=list)
 
     @classmethod
-    def read(cls, store: Store) -> "Withdrawals":
-        changes = store.find(Filter(kinds=[Kind.CHANGE]), whole=False) if store.head().last_purge else []
-        agents = {agent.id: agent for agent in store.find(Filter(kinds=[Kind.AGENT]))}
-        return cls(agents, purged_ids(changes), passes.ended(store))
+    def read(cls, home: Home) -> "Withdrawals":
+        """Read them from every brain that was replaced in this home, so that they outlast a second restore."""
+        found = cls()
+        for path in (home.folder / KEPT).glob("replaced-*"):
+            with suppress(InvalidInput), disk.reading(path) as reader:
+                for record in _unwrapped(reader.records()):
+                    found._note(record)
+        return found
 
-    def revoked_in(self, restored: Store) -> list[str]:
-        """Name the restored agents whose token or invitation has since been ended."""
-        return sorted(
-            old.key
-            for old in restored.find(Filter(kinds=[Kind.AGENT]))
-            if old.active and (new := self.agents.get(old.id)) and _has_lost_a_secret(old, new)
-        )
+    def revoked(self, agents: Iterable[Node]) -> list[str]:
+        """Name those of a backup's agents whose token or invitation has since been ended."""
+        return sorted(old.key for old in agents if old.active and any(_ends(new, old) for new in self.agents))
 
-    def purged_in(self, restored: Store) -> list[str]:
-        return [node.id for node in restored.find(Filter(ids=self.purged), whole=False)] if self.purged else []
+    def _note(self, record: Record) -> None:
+        if isinstance(record, Node) and record.kind == Kind.CHANGE:
+            self.purged.update(record.props.get("purged", ()))
+        elif isinstance(record, Node) and record.kind == Kind.AGENT:
+            self.agents.append(record)
+        elif isinstance(record, Jotting) and record.book == gate_log.BOOK and not record.data["text"]:
+            self.purged.add(record.key)
+        elif isinstance(record, Jotting) and passes.has_ended(record):
+            self.ended_passes.append(record)
 
 
-def _has_lost_a_secret(old: Node, new: Node) -> bool:
+def still_held(ids: Collection[str], records: Iterable[Record]) -> Iterator[str]:
+    """Yield those of the purged ids that these records hold, as a node or as a text in the gate's log."""
+    for record in _unwrapped(records) if ids else ():
+        if isinstance(record, Node) and record.id in ids:
+            yield record.id
+        elif isinstance(record, Jotting) and record.book == gate_log.BOOK and record.key in ids and record.data["text"]:
+            yield record.key
+
+
+def _unwrapped(records: Iterable[Record]) -> Iterator[Record]:
+    return (record.node if isinstance(record, Entry) else record for record in records)
+
+
+def _ends(new: Node, old: Node) -> bool:
+    if new.id != old.id or new.updated_at <= old.updated_at:
+        return False
     held = (name for name in ("token_hash", "code_hash") if old.props.get(name))
     return not new.active or any(old.props[name] != new.props.get(name) for name in held)

@@ -5,7 +5,7 @@ Change made and removed are its text.
 """
 
 import json
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -14,8 +14,6 @@ from graphmem.graph.links import Link, LinkType
 from graphmem.graph.nodes import Kind, Node
 from graphmem.graph.scopes import SYSTEM, common, reach
 from graphmem.store.port import Filter, Store
-
-_PURGES = ("purge", "purge_page", "purge_again")
 
 
 def record(
@@ -35,7 +33,7 @@ def record(
         key=key or f"{draft.seq:012}",
         name=operation,
         text=json.dumps([[link and link.flat() for link in pair] for pair in draft.links], ensure_ascii=False),
-        props={**props, "purged": sorted(draft.purged)} if draft.purged and operation in _PURGES else props,
+        props={**props, "purged": sorted(draft.purged)} if draft.purged else props,
         author=author,
         seq=draft.seq,
     )
@@ -90,11 +88,6 @@ def strike(draft: Draft, nodes: Sequence[Node], edit: Callable[[Node], Node]) ->
             draft.log.link.append(replace(touch, props={**touch.props, "after": after}))
     for node in nodes:
         draft.save(edit(draft.saved.get(node.id, node)), author=node.author, consented=True)
-
-
-def purged_ids(changes: Iterable[Node]) -> set[str]:
-    """Return the ids of what an owner purged in these Changes."""
-    return {node_id for change in changes for node_id in change.props.get("purged", ())}
 
 
 def link_edits(change: Node) -> list[tuple[Link | None, Link | None]]:

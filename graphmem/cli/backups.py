@@ -58,7 +58,7 @@ def migrate(session: Session, to: str, replace: bool) -> None:
     """
     with _service_paused(session):
         session.print(copied := moving.migrate(to, session.settings, replace=replace, progress=session.progress))
-        remark(f"The brain has moved. The old store is still there, and no purge reaches it: {copied.source}.", "dim")
+        remark(f"The brain has moved. The old store is still there: {copied.source}.", "dim")
         if session.settings.neo4j not in (None, to):
             remark("GRAPHMEM_NEO4J still names another store. Unset it.")
 

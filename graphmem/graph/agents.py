@@ -28,6 +28,7 @@ class Caller:
     project: str | None = None
     machine: str | None = None
     speaks_for_user: bool = False
+    signed_in: bool = False  # by a browser's temporary token
 
     @property
     def own_scope(self) -> str:

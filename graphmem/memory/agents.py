@@ -115,7 +115,7 @@ def by_name(store: Store, name: str) -> Caller:
 
 def by_token(store: Store, token: str) -> Caller:
     if signed_in := holder(store, SIGN_IN, token):
-        return as_caller(signed_in)
+        return replace(as_caller(signed_in), signed_in=True)
     for agent in store.find(Filter(kinds=[Kind.AGENT], props={"token_hash": hashed(token)}, statuses=[Status.ACTIVE])):
         return as_caller(agent)
     raise Unauthorized("This token is unknown or revoked. The owner makes one with `graphmem agent add NAME`.")

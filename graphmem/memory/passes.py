@@ -11,8 +11,6 @@ from graphmem.store.port import Filter, Jotting, Store
 CODE, SIGN_IN = "gmc", "gms"
 """The kinds of pass, which are also how their secrets begin: a code is traded, once, for a sign-in."""
 
-_MOST_ENDED = 100_000
-
 
 def new_secret(prefix: str) -> str:
     return f"{prefix}_{secrets.token_urlsafe(32)}"
@@ -42,9 +40,9 @@ def end(store: Store, secret: str) -> None:
     _keep(store, secret, {"until": ""})
 
 
-def ended(store: Store) -> list[Jotting]:
-    """Return the records of the passes that were spent or signed out."""
-    return [each for each in store.jottings("passes", limit=_MOST_ENDED) if not each.data["until"]]
+def has_ended(jotting: Jotting) -> bool:
+    """Tell whether this is the record of a pass that was spent or signed out."""
+    return jotting.book == "passes" and not jotting.data["until"]
 
 
 def _keep(store: Store, secret: str, data: dict[str, object]) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import BaseModel, Field
 
 from graphmem.call import Call
-from graphmem.errors import Unauthorized
+from graphmem.errors import Forbidden, Unauthorized
 from graphmem.graph.nodes import Node, now
 from graphmem.memory import passes
 from graphmem.operation import operation
@@ -36,6 +36,8 @@ class SignedOut(BaseModel):
 @operation("POST /v1/sign-in/codes")
 def new_sign_in_code(call: Call) -> SignInCode:
     """A code that signs a browser in to the console as you, once and within ten minutes."""
+    if call.caller.signed_in:
+        raise Forbidden("A sign-in cannot renew itself. Run `graphmem console`, or sign in with an agent's token.")
     (agent,), until = call.store.find(Filter(ids=[call.caller.id])), now() + _CODE_LASTS
     return SignInCode(code=passes.issue(call.store, passes.CODE, agent, until), expires_at=until)
 

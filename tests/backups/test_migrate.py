@@ -20,10 +20,10 @@ from tests.services import Service
 
 KILLED_AT = """
 import os, sys
-from graphmem.backups import moving
+from graphmem.backups import copying, moving
 from graphmem.store.neo4j import dumping
 
-dumping._BATCH_ROWS, moving._REPORT_EVERY = 50, 1
+dumping._BATCH_ROWS, copying._REPORT_EVERY = 50, 1
 moving.migrate(sys.argv[1], progress=lambda task, done, total: done == 150 and os._exit(9))
 """
 
@@ -37,7 +37,7 @@ def test_there_and_back_beside_someone_elses_graph(home, url, neo4j, cli):
     neo4j.run(f"CREATE {theirs}")
     try:
         left = (home / "graph.db").read_bytes()
-        assert f"still there, and no purge reaches it: SQLite in {home}" in cli("migrate", url)
+        assert f"still there: SQLite in {home}" in cli("migrate", url)
         assert (store_of(home), held_by(), (home / "graph.db").read_bytes()) == (url, records_of(), left)
         assert "already" in cli("migrate", url, status=1)
         with pytest.raises(Conflict, match="by another name"):
@@ -132,7 +132,7 @@ def test_nothing_moves_under_a_running_server_and_nothing_opens_during_a_move(ho
         if task == "Writing the brain":
             Brain()
 
-    with pytest.raises(Unavailable, match="being moved or restored"):
+    with pytest.raises(Unavailable, match="being moved, restored or rebuilt"):
         restore(BACKUP, replace=True, progress=open_meanwhile)
     for mistake in ("neo4j", "bolt://ana:secret@127.0.0.1"):
         with pytest.raises(InvalidInput, match="Neo4j URL") as refusal:
