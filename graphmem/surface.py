@@ -214,6 +214,8 @@ class Operations(Calls, ABC):
         self, path: str | Path, *, scope: str | None = None, dry_run: bool = False, progress: Progress = silent
     ) -> importing.ImportReport:
         """Import a folder of Markdown, or one file. `scope` is for the files that no `.graphmemscope` covers."""
+        if not dry_run:
+            adoption.take_in_edits(self, path)
         return syncing.import_folder(self, path, scope=scope, dry_run=dry_run, progress=progress)
 
     def import_from(
@@ -250,6 +252,7 @@ class Operations(Calls, ABC):
         progress: Progress = silent,
     ) -> syncing.SyncReport:
         """Take in a folder's edits, moves and deletes. `out` opts it in to the brain's changes, and is remembered."""
+        adoption.take_in_edits(self, folder)
         return syncing.sync(self, folder, out=out, scope=scope, allow_deletes=allow_deletes, progress=progress)
 
     def lint(self, folder: str | Path | None = None, *, ignore: Collection[str] = ()) -> linting.Problems:

@@ -16,6 +16,7 @@ from graphmem.errors import GraphmemError
 from graphmem.gate.secrets import find_secrets, mask_secrets
 from graphmem.graph.nodes import DOCUMENTS, Kind, Node, Status, digest
 from graphmem.graph.scopes import SHARED, is_private, parse_scope
+from graphmem.memory.adopted_guides import is_adopted_guide
 from graphmem.memory.arguments import DryRun, Name
 from graphmem.memory.documents import document_node
 from graphmem.memory.genes import gene_node
@@ -191,6 +192,8 @@ def _read(call: Call, file: File, scope: str, origin: str) -> Iterator[Node]:
     folder, name = posixpath.split(file.path)
     if name == SKILL_FILE:
         yield from skill_nodes(file.text, file.attachments, scope, posixpath.basename(folder))
+        return
+    if is_adopted_guide(call, file.text):  # the brain has it as crystals, genes and pages
         return
     text = marks.unmarked(file.text)
     steering, prose = ([], text) if marks.is_only_a_page(file.text) else split_steering(call, text, scope)

@@ -65,7 +65,7 @@ def test_what_was_withdrawn_outlasts_the_restore_of_a_still_older_backup(home, t
         backup(older := tmp_path / "older.gz")
         brain.put_page("offer", "Ines was offered the Lisbon post.")
         brain.add_agent("left")
-        brain.acting("left").remember(ENGLISH.saying("rent"), layer="knowledge", reasons=[])  # refused, and logged
+        brain.remember("Current time in xylophant is 14:32 UTC", layer="knowledge", reasons=[])  # refused, and logged
         backup(newer := tmp_path / "newer.gz")
         brain.purge(brain.gate_log(refused=True).entries[0].id)
         brain.purge_page("offer")
