@@ -17,7 +17,7 @@ from graphmem.hosts.records import write_private
 
 _OF_TEXT = ("__init__", "command_terms", "commands", "damage", "decoding", "shell")
 _BESIDE = ("__init__.py", "errors.py", "whole_files.py", *(f"text/{name}.py" for name in _OF_TEXT))
-_LIBRARIES = ("charset_normalizer",)  # each runs as pure Python, and needs no other
+_LIBRARIES = ("charset_normalizer", "ruamel.yaml", "tomlkit")  # each runs as pure Python, and needs no other
 _MAIN = b"""import sys
 
 if sys.version_info < (3, 11):
@@ -79,7 +79,8 @@ def _sources() -> dict[str, bytes]:
         found |= _under(files(library), f"libraries/{library.replace('.', '/')}")
         licences = (file for file in distribution(library).files or () if file.name.startswith("LICENSE"))
         found |= {f"libraries/{library}.{file.name}": Path(file.locate()) for file in licences}
-    return {"__main__.py": _MAIN} | {name: found[name].read_bytes() for name in sorted(found)}
+    namespace = {"libraries/ruamel/": b""}  # a package without `__init__.py` needs an entry for its folder
+    return {"__main__.py": _MAIN} | namespace | {name: found[name].read_bytes() for name in sorted(found)}
 
 
 def _under(folder: Traversable, name: str) -> dict[str, Traversable]:

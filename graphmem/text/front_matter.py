@@ -3,11 +3,10 @@
 import re
 from typing import Any
 
-import yaml
+from ruamel import yaml
 
 from graphmem.text.decoding import clean
 
-_Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _DEEPEST = 20
 
 _OPENING = re.compile(r"\s*+(?<![^\n])---[ \t]*+\n")
@@ -78,7 +77,7 @@ def _read_yaml(block: str) -> dict[str, Any]:
     """Empty unless the block is a YAML mapping of sane depth and size."""
     try:
         _check_depth(block)
-        root = yaml.compose(block, _Loader)
+        root = yaml.CBaseLoader(block).get_single_node()
         return _Values(block).mapping(root, 0) if isinstance(root, yaml.MappingNode) else {}
     except yaml.YAMLError:
         return {}
@@ -87,7 +86,7 @@ def _read_yaml(block: str) -> dict[str, Any]:
 def _check_depth(block: str) -> None:
     """Before composing, which recurses in C and would take the process down."""
     depth = 0
-    for event in yaml.parse(block, _Loader):
+    for event in iter(yaml.CBaseLoader(block).get_event, None):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         if depth > _DEEPEST:
             raise yaml.YAMLError("nested too deeply")

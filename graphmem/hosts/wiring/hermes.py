@@ -1,6 +1,5 @@
 """Hermes: a plug-in that loads our memory provider from the kit, and its name in `config.yaml`."""
 
-import json
 import os
 import re
 import sys
@@ -9,7 +8,7 @@ from pathlib import Path
 
 from graphmem.errors import Conflict
 from graphmem.hosts.wiring import files, yaml
-from graphmem.hosts.wiring.entries import SERVER, server_for
+from graphmem.hosts.wiring.entries import SERVER, is_our_server, server_for
 from graphmem.hosts.wiring.host import Edit, Host, Launch
 
 PROVIDER = "graphmem"
@@ -87,7 +86,7 @@ class Hermes(Host):
 
     def loaded(self, home: Path, cwd: Path) -> list[Path]:
         config = files.text(home / "config.yaml")
-        on = [target for target, switch in _SWITCHES.items() if yaml.get(config, "memory", switch).lower() != "false"]
+        on = [target for target, key in _SWITCHES.items() if str(yaml.get(config, "memory", key)).lower() != "false"]
         paths = [home / "SOUL.md", *(home / NOTE_FILES[target] for target in on), *_context_files(cwd)]
         return [path for path in paths if path.is_file()]
 
@@ -122,16 +121,14 @@ def _withdraw(text: str) -> str:
 
 def _staying(text: str, launch: Launch) -> str:
     """Another provider, which we have not been asked to replace."""
-    present = yaml.get(text, "memory", "provider").strip()
+    present = str(yaml.get(text, "memory", "provider")).strip()
     return "" if launch.replace_provider or present in (PROVIDER, *_NO_PROVIDER) else present
 
 
 def _add_server(text: str, launch: Launch) -> str:
-    written = yaml.get(text, "mcp_servers", SERVER)
-    wanted = server_for(written if written and not _OUR_SERVER.search(written) else None, launch)
-    folded = " ".join(written.split())  # Hermes breaks a long path at its spaces
-    forms = ((word, word.replace("'", "''"), json.dumps(word, ensure_ascii=False)) for word in launch.command("mcp"))
-    is_right = all(any(form in folded for form in each) for each in forms)
+    present = yaml.get(text, "mcp_servers", SERVER) or None
+    wanted = server_for(present, launch)
+    is_right = present and present | wanted == present
     return text if is_right else yaml.put(text, "mcp_servers", SERVER, wanted)
 
 
@@ -139,7 +136,7 @@ def _remove_server(text: str) -> str:
     """Servers in a form that we cannot edit are looked at only if ours may be among them."""
     if _GUARD in text:
         text = yaml.with_item(text, "plugins", "enabled", _GUARD, is_listed=False)
-    is_there = _OUR_SERVER.search(text) and _OUR_SERVER.search(yaml.get(text, "mcp_servers", SERVER))
+    is_there = _OUR_SERVER.search(text) and is_our_server(yaml.get(text, "mcp_servers", SERVER))
     return yaml.drop(text, "mcp_servers", SERVER) if is_there else text
 
 

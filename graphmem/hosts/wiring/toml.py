@@ -1,29 +1,16 @@
-"""Edits to one table of a TOML file that leave every other line as it was."""
+"""Edits to one table of a TOML file that leave every other line as it was. No hook imports tomlkit."""
 
-import json
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
 from graphmem.errors import InvalidInput
 
 Name = tuple[str, ...]
 
-
-@dataclass(frozen=True)
-class _Statement:
-    """A table's header, a key with its value, or a line that is blank or a comment."""
-
-    text: str
-    table: Name
-    key: str | None
-
-    @property
-    def is_remark(self) -> bool:
-        return self.text.lstrip()[:1] in ("", "#")
+_DOOMED_HEADER = re.compile(r"(?:^[ \t]*\r?\n)?^.*\0.*\n?", re.M)  # no TOML file holds a NUL
 
 
 def get(text: str, name: Name) -> Any:
@@ -39,25 +26,47 @@ def get(text: str, name: Name) -> Any:
 
 
 def put(text: str, name: Name, values: Mapping[str, str | list[str]]) -> str:
-    """Add the table, or change values that it has."""
-    lines = {key: f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in values.items()}
-    if (table := get(text, name)) is None:
+    """Add the table at the end, or change values that it has."""
+    import tomlkit
+
+    if (present := get(text, name)) is None:
         gap = "" if not text else "\n" if text.endswith("\n") else "\n\n"
-        return _checked(f"{text}{gap}[{'.'.join(name)}]\n{''.join(lines.values())}", name, dict(values))
-    stale = {(name, key): line for key, line in lines.items() if table.get(key) != values[key]}
-    changed = "".join(stale.get((each.table, each.key or ""), each.text) for each in _statements(text))
-    return _checked(changed, name, {**table, **values})
+        return _checked(f"{text}{gap}[{'.'.join(name)}]\n{tomlkit.dumps(values)}", name, dict(values))
+    if not (stale := {key: value for key, value in values.items() if present.get(key) != value}):
+        return text
+    document = _parse(text)
+    for table in [table for path, table in _tables(document) if path == name and not table.is_super_table()]:
+        table.update(stale)
+    return _checked(document.as_string(), name, present | stale)
 
 
 def drop(text: str, name: Name) -> str:
     """Take out the table and those within it. Comments stay, since they may be about what follows."""
-    kept: list[str] = []
-    for statement in _statements(text):
-        if statement.table[: len(name)] != name or statement.is_remark:
-            kept.append(statement.text)
-        elif kept and not kept[-1].strip() and statement.key is None:
-            kept.pop()
-    return _checked("".join(kept), name, None)
+    document = _parse(text)
+    for table in [table for path, table in _tables(document) if path[: len(name)] == name]:
+        # tomlkit would delete a table with the comments below it, so it is emptied and its header is cut by itself.
+        table.trivia.comment = "\0"
+        for key, item in list(table.value.body):
+            if key and (key.is_dotted() or not item.is_table()) and key in table:
+                table.remove(key)
+    return _checked(_DOOMED_HEADER.sub("", document.as_string()), name, None)
+
+
+def _parse(text: str) -> Any:
+    import tomlkit
+
+    try:
+        return tomlkit.parse(text)
+    except tomlkit.exceptions.TOMLKitError as error:
+        raise InvalidInput(f"It cannot be edited as TOML: {error}.") from None
+
+
+def _tables(container: Any, above: Name = ()) -> Iterator[tuple[Name, Any]]:
+    """Yield each table that has a header, or lies above one, with its full name."""
+    for key, item in container.body:
+        if item.is_table() and not key.is_dotted():
+            yield (*above, key.key), item
+            yield from _tables(item.value, (*above, key.key))
 
 
 def _checked(text: str, name: Name, expected: dict[str, Any] | None) -> str:
@@ -65,25 +74,3 @@ def _checked(text: str, name: Name, expected: dict[str, Any] | None) -> str:
         if get(text, name) == expected:
             return text
     raise InvalidInput(f"Its `{name[0]}` is written inline. Give each entry a `[{name[0]}.NAME]` table of its own.")
-
-
-def _statements(text: str) -> Iterator[_Statement]:
-    """A statement ends at the first line with which it parses, so a string that looks like a header is no header."""
-    table: Name = ()
-    lines = ""
-    for line in re.findall(r".*\n|.+", text):
-        lines += line
-        try:
-            parsed = tomllib.loads(lines)
-        except tomllib.TOMLDecodeError:
-            continue
-        if lines.lstrip().startswith("["):
-            table, parsed = tuple(_path(parsed)), {}
-        yield _Statement(lines, table, next(iter(parsed), None))
-        lines = ""
-
-
-def _path(header: Any) -> Iterator[str]:
-    while isinstance(header, dict) and header:
-        [(key, header)] = header.items()
-        yield key

@@ -1,15 +1,16 @@
-"""The hooks' requests, against replies as servers and proxies shape them."""
+"""The kit: its requests, against replies as servers and proxies shape them, and what it carries and imports."""
 
 import socket
 import subprocess
 import sys
 import threading
+import zipfile
 from contextlib import contextmanager, suppress
 
 import pytest
 
 from graphmem import Unavailable
-from graphmem.hosts.kit import build_kit
+from graphmem.hosts.kit import build_kit, kit_version
 from graphmem.hosts.service import fetch
 
 OK = b"HTTP/1.1 200 OK\r\n"
@@ -74,4 +75,26 @@ def test_a_hook_imports_nothing_slow(tmp_path):
     said = subprocess.run(command, input="{}", capture_output=True, text=True).stderr
     imported = {line.rpartition("|")[2].strip() for line in said.splitlines()}
     assert "graphmem.hosts.service" in imported
-    assert not imported & {"dataclasses", "http.client", "ssl", "subprocess", "charset_normalizer"}
+    assert not imported & {"dataclasses", "http.client", "ssl", "subprocess", "charset_normalizer", "tomlkit", "ruamel"}
+
+
+@pytest.mark.parametrize(("host", "name"), [("hermes", "config.yaml"), ("codex", "config.toml")])
+def test_the_kit_edits_settings_with_nothing_installed_and_copies_itself(tmp_path, host, name):
+    (kit := tmp_path / "kit.pyz").write_bytes(build_kit())
+    (config := tmp_path / name).write_bytes(original := "# 我的设置\r\n".encode("gb18030"))
+    script = f"""
+import sys
+sys.path.insert(0, sys.argv[1])
+from pathlib import Path
+from graphmem.hosts.kit import kit_version
+from graphmem.hosts.wiring import HOSTS, Launch, plan_connect, plan_disconnect
+home, host = Path(sys.argv[1]).parent, HOSTS["{host}"]
+plan_connect(host, home, Launch("python", home / "kit.pyz", home / "c.json")).apply(home / "backups")
+assert b"graphmem" in (home / "{name}").read_bytes()
+plan_disconnect(host, home).apply(home / "backups")
+print(kit_version())
+"""
+    said = subprocess.run([sys.executable, "-I", "-S", "-c", script, kit], capture_output=True, text=True)
+    assert (said.stderr, said.stdout.strip(), config.read_bytes()) == ("", kit_version(), original)
+    licences = [each for each in zipfile.Path(kit, "libraries/").iterdir() if "LICENSE" in each.name]
+    assert len(licences) == 3
