@@ -72,6 +72,9 @@ class Brain(Operations):
             upgrade(self._own_call("upgrade"), Home(chosen).hosts_folder)
             self._resources = stack.pop_all()
 
+    def _hosts_folder(self) -> Path:
+        return Home(self.settings).hosts_folder
+
     def warm_up(self) -> None:
         """Load the model and all else now, not in the first call. Vectors that imports left are then filled in."""
         call = self._own_call("upkeep")

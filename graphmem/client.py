@@ -3,6 +3,7 @@
 import secrets
 import time
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote, urlsplit
 
@@ -45,6 +46,9 @@ class Client(Operations):
 
     def close(self) -> None:
         self._http.close()
+
+    def _hosts_folder(self) -> Path:
+        return Home(Settings.load()).hosts_folder
 
     def _send(self, request: httpx.Request) -> httpx.Response | Unavailable:
         try:

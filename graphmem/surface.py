@@ -228,7 +228,11 @@ class Operations(Calls, ABC):
         progress: Progress = silent,
     ) -> Intake:
         """Import the memory of `claude-code`, `hermes`, `memos`, `workbuddy`, `gbrain` or `evomap`."""
-        return sources.import_from(self, source, Path(path), agent, dry_run, progress)
+        return sources.import_from(self, source, Path(path), agent, self._hosts_folder(), dry_run, progress)
+
+    @abstractmethod
+    def _hosts_folder(self) -> Path:
+        """Return the folder in which the caller's machine records its pauses."""
 
     def export(
         self,

@@ -9,11 +9,8 @@ from graphmem.cli.session import Session, command
 from graphmem.cli.terminal import remark
 from graphmem.errors import InvalidInput
 from graphmem.home import Home
-from graphmem.hosts.pausing import describe_pauses
-from graphmem.importers.sources import SOURCES, recognise
+from graphmem.importers.sources import SOURCES, import_from, recognise
 from graphmem.workspace.batches import await_vectors
-
-_WITH_SESSIONS = ("claude-code", "hermes", "memos")
 
 
 def run(
@@ -24,15 +21,15 @@ def run(
         raise InvalidInput("With --from, the source says who sees what. Leave out --scope; --dry-run shows who will.")
     if agent and not source:
         raise InvalidInput("--agent goes with --from. To give Markdown to one agent, use --scope agent:NAME.")
-    if caution := _caution(session, path, source):
-        remark(caution)
+    if not source and (likely := recognise(path)):
+        remark(f"This looks like {likely}'s. `--from {likely}` reads all of it, and does not share what is private.")
         if not dry_run and sys.stdin.isatty():
             click.confirm("Import it all the same?", abort=True, err=True)
-        elif not (dry_run or source or scope):
+        elif not (dry_run or scope):
             raise InvalidInput("Nothing was imported. Give --from, or --scope to import it as Markdown all the same.")
     with session.brain() as brain:
         report = (
-            brain.import_from(source, path, agent=agent, dry_run=dry_run, progress=session.progress)
+            import_from(brain, source, path, agent, Home(session.settings).hosts_folder, dry_run, session.progress)
             if source
             else brain.import_folder(path, scope=scope, dry_run=dry_run, progress=session.progress)
         )
@@ -44,15 +41,6 @@ def run(
             await_vectors(brain.stats, session.progress)
     if report.failed and not report.items:
         sys.exit(1)
-
-
-def _caution(session: Session, path: Path, source: str | None) -> str | None:
-    """Where an import would take in or share what the user has kept back."""
-    if not source and (likely := recognise(path)):
-        return f"This looks like {likely}'s. `--from {likely}` reads all of it, and does not share what is private."
-    if source in _WITH_SESSIONS and (pauses := describe_pauses(Home(session.settings).hosts_folder)):
-        return " ".join([*pauses, "An import brings in what was said there too."])
-    return None
 
 
 import_command = command(

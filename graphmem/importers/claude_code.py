@@ -5,11 +5,12 @@ import re
 from pathlib import Path
 
 from graphmem.hosts.project import project_of, repository_of
-from graphmem.importers.claude_transcripts import is_transcript, read_transcript
+from graphmem.importers.claude_transcripts import folders_of, is_transcript, read_transcript
 from graphmem.importers.findings import Document, Omission
-from graphmem.importers.reading import HOSTS_FOLDERS, PRIVATE, Reading, named, page, read_files, skill
+from graphmem.importers.reading import HOSTS_FOLDERS, PRIVATE, Reading, named, page, read_files, said_in, skill
 from graphmem.text.outline import hide_code
 from graphmem.text.skill_form import SKILL_FILE
+from graphmem.workspace.git_ignores import ignored_within
 
 _FOLDER = ".claude"
 _PERSONAL = "CLAUDE.local.md"
@@ -53,7 +54,8 @@ def _in_home(file: Path, home: Path) -> Reading:
         case ("projects", _, _, "subagents", *_) if file.suffix == ".jsonl":
             yield Omission(where=named(file), cause="Subagents' transcripts.")
         case ("projects", project, "memory", *rest) if file.suffix == ".md":
-            yield from page(file, "/".join(["claude-code", project.strip("-")[-100:], *rest]), PRIVATE)
+            memory = page(file, "/".join(["claude-code", project.strip("-")[-100:], *rest]), PRIVATE)
+            yield from said_in(folders_of(home / "projects" / project), memory)
         case ("skills", *_) if file.name == SKILL_FILE:
             yield from skill(file)
         case ("CLAUDE.md" | "AGENTS.md",) | ("rules", *_) if file.suffix == ".md":
@@ -75,18 +77,19 @@ def _in_project(file: Path, given: Path) -> Reading:
 
 
 def _of_project(file: Path) -> Reading:
-    """Outside a repository there is no project to share with, so it is the agent's own."""
+    """Outside a repository there is no project to share with, so it is the agent's own. So is what git ignores."""
     folder = next((above.parent for above in file.parents if above.name in HOSTS_FOLDERS), file.parent)
     root, project = repository_of(folder) or folder, project_of(folder)
     scope = f"project:{project}" if project and file.name != _PERSONAL else PRIVATE
+    is_ignored = scope != PRIVATE and file.resolve().is_relative_to(root) and ignored_within(root, [file.resolve()])
     if scope != PRIVATE and not file.resolve().is_relative_to(root):
         yield Omission(where=named(file), cause="It is a link to somewhere outside the project.")
     elif file.name == SKILL_FILE:
-        yield from skill(file, scope)
+        yield from skill(file, PRIVATE if is_ignored else scope)
     elif scope == PRIVATE:
         yield from _instructions(file, f"claude-code/{root.name}/{Path(os.path.relpath(file, root)).as_posix()}", scope)
     else:  # CLAUDE.md is often a link to AGENTS.md
-        yield from _instructions(file, file.resolve().relative_to(root).as_posix(), scope)
+        yield from _instructions(file, file.resolve().relative_to(root).as_posix(), PRIVATE if is_ignored else scope)
 
 
 def _instructions(file: Path, name: str, scope: str) -> Reading:

@@ -1,10 +1,15 @@
 """What a reader finds in a source, and what is said of it afterwards."""
 
+from dataclasses import dataclass
+from datetime import datetime
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
+from pydantic.json_schema import SkipJsonSchema
 
-from graphmem.memory.arguments import Name, SessionId, Time
+from graphmem.gate.secrets import mask_secrets
+from graphmem.graph.nodes import digest
+from graphmem.memory.arguments import LARGEST_PAGE, Name, SessionId, Time
 from graphmem.memory.likeness import LONGEST_STATEMENT
 from graphmem.operation import Input
 from graphmem.text.gene import Gene
@@ -14,22 +19,32 @@ Where = Annotated[str, Field(max_length=4200, description="The file or the row t
 Origin = Annotated[Name, Field(description="Tells its file from others that have the same name.")]
 
 
-class Document(Input):
+class _Found(Input):
+    """`folders` and `during` say where and when it was said, if that is known. They stay on the caller's machine."""
+
+    where: Where
+    folders: SkipJsonSchema[tuple[str, ...]] = Field(default=(), exclude=True)
+    during: SkipJsonSchema[tuple[datetime, datetime] | None] = Field(default=None, exclude=True)
+
+
+class Document(_Found):
     """A page, kept whole, or a skill if its file is a `SKILL.md`."""
 
     kind: Literal["document"] = "document"
-    where: Where
     origin: Origin
     file: File
+    dropped: str = Field(default="", max_length=LARGEST_PAGE, description="Lines to take out of its earlier versions.")
 
     @property
     def size(self) -> int:
-        return self.file.size
+        return self.file.size + len(self.dropped)
+
+    def identity(self, own_scope: str) -> str:
+        return digest(own_scope, self.origin, self.file.path)
 
 
-class SharedGene(Input):
+class SharedGene(_Found):
     kind: Literal["gene"] = "gene"
-    where: Where
     origin: Origin
     gene: Gene
 
@@ -38,23 +53,25 @@ class SharedGene(Input):
         return len(self.gene.model_dump_json())
 
 
-class Statement(Input):
+class Statement(_Found):
     """One of the agent's own notes."""
 
     kind: Literal["statement"] = "statement"
-    where: Where
     text: str = Field(min_length=1, max_length=LONGEST_STATEMENT)
     layer: Literal["knowledge", "strategy", "experience"] = "knowledge"
     at: Time = None
+    bare: str = Field(default="", max_length=LONGEST_STATEMENT, description="Its text without its heading.")
 
     @property
     def size(self) -> int:
-        return len(self.text)
+        return len(self.text) + len(self.bare)
+
+    def identity(self, own_scope: str) -> str:
+        return digest(own_scope, mask_secrets(self.text))
 
 
-class Turn(Input):
+class Turn(_Found):
     kind: Literal["turn"] = "turn"
-    where: Where
     session: SessionId
     role: Literal["user", "assistant"]
     text: str = Field(max_length=1_000_000)
@@ -69,6 +86,23 @@ class Turn(Input):
 Finding = Document | SharedGene | Statement | Turn
 
 
+@dataclass(frozen=True)
+class Gone:
+    """What an earlier import may have brought, and the source marks as no longer in force."""
+
+    finding: Document | Statement
+
+
+@dataclass(frozen=True)
+class Holdings:
+    """All that one file holds, and all that is gone from it."""
+
+    where: str
+    origin: str
+    held: list[Document | Statement]
+    gone: list[Document | Statement]
+
+
 class Omission(BaseModel):
     """What is not carried over, on purpose."""
 
@@ -81,7 +115,7 @@ class Failure(Omission):
     """What could not be read."""
 
 
-Standing = Literal["created", "updated", "unchanged", "forgotten"]
+Standing = Literal["created", "updated", "unchanged", "forgotten", "withdrawn"]
 
 
 class Brought(BaseModel):
@@ -89,7 +123,10 @@ class Brought(BaseModel):
     kind: str
     name: str = Field(description="A page's slug, a skill's or a gene's name, or the session of these turns.")
     scope: str
-    status: Standing = Field(description="`forgotten`: it was forgotten, superseded or purged here, and stays so.")
+    status: Standing = Field(
+        description="`forgotten`: it was forgotten, superseded or purged here, and stays so."
+        " `withdrawn`: the source has dropped it, so it is forgotten here too."
+    )
     count: int = 1
     note: str | None = None
 

@@ -2,16 +2,17 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
-from graphmem.importers.findings import Document, Omission
-from graphmem.importers.reading import PRIVATE, Reading, named, notes_in, origin
+from graphmem.importers.findings import Document, Gone, Omission
+from graphmem.importers.reading import PRIVATE, Reading, followed, named, notes_in, origin
 from graphmem.text.front_matter import split_front_matter
 from graphmem.workspace.files import File
 
 _TABLE = re.compile(r"<!--+ *gbrain:(facts|takes):begin *-+->\n?(.*?)(?:<!--+ *gbrain:\1:end *-+->|\Z)", re.DOTALL)
 _CELL = re.compile(r"(?<!\\)\|")
+_SUPERSEDED = re.compile(r"superseded by (?:fact )?#?\d")
+_FORGOTTEN = re.compile(r"(?:^|[|;] ?)forgotten ?:")
 
 
 def is_plainly(path: Path) -> bool:
@@ -40,24 +41,33 @@ def _page(path: Path, file: File) -> Reading:
     forgotten: list[str] = []
 
     def without_private_rows(table: re.Match[str]) -> str:
-        lines = table[2].strip().split("\n")
-        head, rows = lines[:2], lines[2:]
-        forgotten.extend(row for row in rows if any(cell.startswith("forgotten:") for cell in _cells(row)))
-        rows = [row for row in rows if row not in forgotten]
-        shown = [row for row in rows if file.scope == PRIVATE or (table[1] == "facts" and "world" in _cells(row))]
-        if hidden := [row for row in rows if row not in shown]:
+        lines = [line for line in table[2].split("\n") if line.strip()]
+        head, columns, shown, hidden = lines[:2], _cells("".join(lines[:1])), list[str](), list[str]()
+        for row in lines[2:]:
+            is_open = table[1] == "facts" and dict(zip(columns, _cells(row), strict=False)).get("visibility") == "world"
+            (forgotten if _is_forgotten(row) else shown if is_open or file.scope == PRIVATE else hidden).append(row)
+        if hidden:
             held_back.append("\n".join([*head, *hidden]))
         return table[0] if shown == lines[2:] else "\n".join([*head, *shown]) if shown else ""
 
-    text = _TABLE.sub(without_private_rows, file.text)
-    yield Document(where=where, origin=origin(path), file=file.model_copy(update={"text": text}))
-    if held_back:
-        slug = posixpath.splitext(file.path)[0]
-        text = "\n\n".join([f"Private facts and takes on [[{slug}]].", *held_back]) + "\n"
-        yield Document(where=where, origin=origin(path), file=File(path=f"{slug}-private.md", text=text, scope=PRIVATE))
+    shown = file.model_copy(update={"text": _TABLE.sub(without_private_rows, file.text)})
+    dropped = [*forgotten, *(row for table in held_back for row in table.split("\n")[2:])]
+    yield Document(where=where, origin=origin(path), file=shown, dropped="\n".join(dropped))
+    slug = posixpath.splitext(file.path)[0]
+    text = "\n\n".join([f"Private facts and takes on [[{slug}]].", *held_back]) + "\n"
+    private = Document(where=where, origin=origin(path), file=File(path=f"{slug}-private.md", text=text, scope=PRIVATE))
+    yield from followed(path, iter([private if held_back else Gone(private)]))
     if forgotten:
-        yield Omission(where=where, cause="Facts that gbrain was told to forget.", count=len(forgotten))
+        yield Omission(where=where, cause="Facts and takes that gbrain has forgotten.", count=len(forgotten))
 
 
-def _cells(row: str) -> Iterator[str]:
-    return (cell.strip().lower() for cell in _CELL.split(row))
+def _is_forgotten(row: str) -> bool:
+    """gbrain strikes through a claim that is not in force. Only one that was superseded is still history."""
+    cells = _cells(row)
+    is_superseded = any(_SUPERSEDED.search(cell) for cell in cells if not cell.startswith("~~"))
+    is_struck = any(cell.startswith("~~") and cell.endswith("~~") for cell in cells)
+    return (is_struck and not is_superseded) or any(map(_FORGOTTEN.search, cells))
+
+
+def _cells(row: str) -> list[str]:
+    return [cell.strip().lower() for cell in _CELL.split(row.strip())]

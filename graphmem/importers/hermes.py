@@ -8,15 +8,18 @@ from pathlib import Path
 
 from graphmem.errors import InvalidInput
 from graphmem.graph.nodes import digest
+from graphmem.hosts.hermes_turns import users_words
+from graphmem.hosts.notes import Entry, is_struck
 from graphmem.importers.database import Row, opened
 from graphmem.importers.findings import Omission, Turn
 from graphmem.importers.reading import (
     PRIVATE,
     Reading,
+    followed,
     guarded,
     moment,
     named,
-    note,
+    notes_of,
     page,
     read_files,
     skill,
@@ -68,10 +71,18 @@ def _read_file(file: Path) -> Reading:
     elif file.name == "SOUL.md":
         yield from page(file, "hermes/SOUL.md", PRIVATE)
     elif file.suffix.lower() == ".md":
-        for entry in _SEPARATOR.split(text_of(file)):
-            yield from note(named(file), entry, at=moment(file.stat().st_mtime))
+        texts = map(str.strip, _SEPARATOR.split(text_of(file)))
+        entries = (Entry(text, text, struck=is_struck(text)) for text in texts)
+        yield from followed(file, notes_of(named(file), entries, moment(file.stat().st_mtime)))
     else:
         yield from _sessions(file)
+
+
+def _folders(session: Row, home: Path) -> list[str]:
+    """Say where a session took place, if that is known. A chat through the gateway is in no project."""
+    if cwd := session.text("cwd"):
+        return [cwd]
+    return [] if session.text("source") in ("", "cli", "tui") else [str(home)]
 
 
 def _came_with_hermes(folder: Path) -> bool:
@@ -89,11 +100,13 @@ def _sessions(path: Path) -> Reading:
     with opened(path) as database:
         if not {"sessions", "messages"} <= database.tables:
             raise InvalidInput("It has no tables `sessions` and `messages`, so it is not Hermes's state.db.")
-        delegated = {row.text("id") for row in database.rows("sessions") if row.get("source") in ("subagent", "tool")}
+        sessions = {row.text("id"): row for row in database.rows("sessions")}
+        delegated = {name for name, row in sessions.items() if row.get("source") in ("subagent", "tool")}
         compacted: set[str] = set()
 
         def message(where: str, row: Row) -> Reading:
             session, role, text = row.text("session_id"), row.text("role"), _words(row.text("content"))
+            text = users_words(text) if role == "user" else text
             said = digest(session, role, text.encode(errors="replace").hex())
             if session in delegated:
                 yield Omission(where=where, cause="Subagents' turns.")
@@ -106,7 +119,8 @@ def _sessions(path: Path) -> Reading:
             else:
                 compacted.update([said] if row.get("compacted") else [])
                 turn = {"session": session, "role": role, "text": text, "at": moment(row.get("timestamp"))}
-                yield Turn.model_validate({"where": where, **turn})
+                folders = _folders(sessions.get(session, Row()), path.parent)
+                yield Turn.model_validate({"where": where, "folders": folders, **turn})
 
         yield from database.read("messages", message)
 

@@ -12,7 +12,7 @@ from graphmem.errors import InvalidInput
 from graphmem.graph.nodes import digest
 from graphmem.importers.database import Database, Row, opened
 from graphmem.importers.findings import Document, Omission, Turn
-from graphmem.importers.reading import PRIVATE, Reading, guarded, moment, named, note, spoken
+from graphmem.importers.reading import PRIVATE, Reading, followed, gone, guarded, moment, named, note, spoken
 from graphmem.text.decoding import clean
 from graphmem.text.skill_form import SKILL_FILE, write_skill
 from graphmem.workspace.files import File
@@ -37,7 +37,7 @@ def host(path: Path) -> str:
 
 def read(path: Path) -> Reading:
     for file in _databases(path):
-        yield from guarded(named(file), _read_database(file))
+        yield from followed(file, guarded(named(file), _read_database(file)))
 
 
 def _databases(path: Path) -> list[Path]:
@@ -83,6 +83,7 @@ def _if_in_use(reader: Callable[[str, Row], Reading]) -> Callable[[str, Row], Re
             yield from reader(where, row)
         else:
             yield Omission(where=where, cause=f"What MemOS marks as {status}.")
+            yield from gone(guarded(where, reader(where, row)))
 
     return read_row
 

@@ -7,6 +7,7 @@ import posixpath
 import re
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal
@@ -15,19 +16,19 @@ from pydantic import ValidationError
 
 from graphmem.errors import GraphmemError, InvalidInput
 from graphmem.graph.nodes import digest
+from graphmem.hosts.notes import Entry
 from graphmem.hosts.wiring.block import without_block
-from graphmem.importers.findings import Document, Failure, Finding, Omission, Statement
+from graphmem.importers.findings import Document, Failure, Finding, Gone, Holdings, Omission, Statement
 from graphmem.memory.likeness import LONGEST_STATEMENT
 from graphmem.operation import invalid
-from graphmem.progress import silent
 from graphmem.text.decoding import clean, decode
 from graphmem.text.frames import without_frames
 from graphmem.text.skill_form import SKILL_FILE
-from graphmem.workspace.batches import send_notes
-from graphmem.workspace.files import File, ImportReport
-from graphmem.workspace.folder import LARGEST_FILE, read_folder
+from graphmem.workspace.batches import file_of, without_git_ignored
+from graphmem.workspace.files import File
+from graphmem.workspace.folder import LARGEST_FILE, Skipped, read_folder
 
-Reading = Iterator[Finding | Omission]
+Reading = Iterator[Finding | Gone | Holdings | Omission]
 
 PRIVATE = "private"
 HOSTS_FOLDERS = (".claude", ".agents")
@@ -87,27 +88,30 @@ def text_of(path: Path) -> str:
 
 
 def notes_in(path: Path, scope: str | None) -> Iterator[File | Omission]:
-    """As the Markdown import reads them, so scope files and ignore files count."""
-    files: list[File] = []
-
-    def collect(batch: list[File]) -> ImportReport:
-        files.extend(batch)
-        return ImportReport()
-
-    report, folder = send_notes(collect, read_folder(path), scope, silent), path if path.is_dir() else path.parent
-    yield from (Failure(where=named(folder / each.path), cause=each.cause) for each in report.failed)
-    yield from (Omission(where=named(folder / each.path), cause=each.cause) for each in report.ignored)
-    yield from files
+    """Read files as the Markdown import does, so scope files and ignore files count. What git ignores is private."""
+    folder = path if path.is_dir() else path.parent
+    for found in read_folder(path):
+        where = named(folder / found.path)
+        if isinstance(found, Skipped):
+            yield (Failure if found.failed else Omission)(where=where, cause=found.cause)
+            continue
+        is_private = scope == PRIVATE or found.git_ignored
+        found, ignored = (replace(found, scope=PRIVATE), []) if is_private else without_git_ignored(found)
+        yield from (Omission(where=named(folder / each.path), cause=each.cause) for each in ignored)
+        try:
+            yield file_of(found, scope)
+        except ValidationError as error:
+            yield Failure(where=where, cause=invalid(error.errors()).detail)
 
 
 def page(path: Path, name: str, scope: str) -> Reading:
-    """A Markdown file under this name, less the block that we keep in it. No scope file widens a private one."""
+    """A Markdown file under this name, less the block that we keep in it."""
     for note in notes_in(path, scope):
         if isinstance(note, Omission):
             yield note
         elif (text := without_block(note.text)).strip():
-            changed = {"path": clean(name), "text": text} | ({"scope": PRIVATE} if scope == PRIVATE else {})
-            yield Document(where=named(path), origin=origin(path), file=note.model_copy(update=changed))
+            file = note.model_copy(update={"path": clean(name), "text": text})
+            yield Document(where=named(path), origin=origin(path), file=file)
 
 
 def skill(path: Path, scope: str | None = None) -> Reading:
@@ -132,6 +136,46 @@ def note(
         yield Document(where=where, origin=digest(text), file=file)
     elif text:
         yield Statement(where=where, text=text, layer=layer, at=at)
+
+
+def notes_of(where: str, entries: Iterable[Entry], at: datetime | None) -> Reading:
+    """Yield the entries of a memory file. A note that version 0.1 made of a part of one is gone."""
+    for entry in entries:
+        yield from gone(found for text in entry.fragments if text != entry.text for found in note(where, text))
+        if entry.struck:
+            yield Omission(where=where, cause="Entries that are struck through.")
+            yield from gone(note(where, entry.text))
+            continue
+        for found in note(where, entry.text, at=at):
+            if isinstance(found, Statement) and entry.body != entry.text:
+                found.bare = clean(entry.fragments[0])
+            yield found
+
+
+def gone(reading: Reading) -> Reading:
+    """Turn what would be found into what the source has dropped."""
+    return (Gone(found) for found in reading if isinstance(found, Document | Statement))
+
+
+def followed(path: Path, reading: Reading) -> Reading:
+    """Pass on the reading of one file, and then say what it holds, unless a part could not be read."""
+    holdings, is_whole = Holdings(named(path), origin(path), [], []), True
+    for found in reading:
+        if isinstance(found, Gone):
+            holdings.gone.append(found.finding)
+            continue
+        if isinstance(found, Document | Statement):
+            holdings.held.append(found)
+        is_whole &= not isinstance(found, Failure)
+        yield found
+    if is_whole:
+        yield holdings
+
+
+def said_in(folders: Iterable[str], reading: Reading, during: tuple[datetime, datetime] | None = None) -> Reading:
+    """Mark each finding with where, and perhaps when, it was said, so that a pause can cover it."""
+    setting = {"folders": tuple(folders), "during": during}
+    return (found.model_copy(update=setting) if isinstance(found, Finding) else found for found in reading)
 
 
 def json_lines(path: Path) -> Iterator[tuple[int, Any] | Failure]:

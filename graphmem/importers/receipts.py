@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from graphmem.call import Call
 from graphmem.changes.draft import Draft
 from graphmem.changes.overlay import Address
 from graphmem.errors import GraphmemError
@@ -12,19 +13,26 @@ from graphmem.graph.scopes import SYSTEM, is_private
 from graphmem.importers.findings import Brought, Failure, Intake, Omission, Standing
 from graphmem.memory.statements import short_key
 from graphmem.store.port import Filter
+from graphmem.workspace.withholding import Redaction
 
+WITHDRAWN = "withdrawn_in"  # the version of a node that was deleted only because its source had dropped it
 _ENDED = (Status.DELETED, Status.SUPERSEDED)
 
 
 @dataclass(frozen=True)
 class Parcel:
-    """A node, with a skill's files as its `parts`. `identity` stays the same when its source is edited."""
+    """A node, with a skill's files as its `parts`. `identity` stays the same when its source is edited.
+
+    `bare` is the identity that it has without its heading. `hidden` is text to take out of its earlier versions.
+    """
 
     where: str
     identity: str
     node: Node
     parts: Sequence[Node] = ()
     at: datetime | None = None
+    bare: str = ""
+    hidden: str = ""
 
     @property
     def receipt(self) -> Address:
@@ -44,20 +52,26 @@ class Parcel:
         return Brought(where=self.where, kind=kind, name=name, scope=node.scope, status=status, note=note)
 
 
-def file_parcels(draft: Draft, parcels: Sequence[Parcel]) -> Intake:
+def file_parcels(call: Call, draft: Draft, parcels: Sequence[Parcel]) -> Intake:
     parcels = list({parcel.identity: parcel for parcel in parcels}.values())
-    draft.load(address for parcel in parcels for address in (parcel.receipt, *_addresses(parcel)))
-    ids = [receipt.props["node"] for parcel in parcels if (receipt := draft.stored(parcel.receipt))]
+    receipts = [(SYSTEM, Kind.RECEIPT, key) for parcel in parcels for key in (parcel.identity, parcel.bare) if key]
+    draft.load([*receipts, *(address for parcel in parcels for address in _addresses(parcel))])
+    ids = [receipt.props["node"] for address in receipts if (receipt := draft.stored(address))]
     earlier = {node.id: node for node in draft.find(Filter(ids=ids))} if ids else {}
     told = _told_already(draft, [parcel for parcel in parcels if parcel.is_statement])
 
     report = Intake(agent=draft.caller.name)
     for parcel in parcels:
+        bare = draft.stored((SYSTEM, Kind.RECEIPT, parcel.bare)) if parcel.bare else None
         try:
             if receipt := draft.stored(parcel.receipt):
                 filed = _again(draft, parcel, receipt, earlier.get(receipt.props["node"]))
+            elif bare and _is_forgotten(earlier.get(bare.props["node"])):
+                filed = parcel.brought("forgotten", parcel.node)
             else:
                 filed = _new(draft, parcel, told.get(parcel.node.text) if parcel.is_statement else None)
+            if parcel.hidden:
+                _redact(call, draft, parcel)
         except GraphmemError as error:
             report.failed.append(Failure(where=parcel.where, cause=error.detail))
             continue
@@ -86,11 +100,24 @@ def _new(draft: Draft, parcel: Parcel, told: Node | None) -> Brought | Omission:
 
 
 def _again(draft: Draft, parcel: Parcel, receipt: Node, before: Node | None) -> Brought | Omission:
-    if not before or before.status in _ENDED:
+    if not before or _is_forgotten(before):
         return parcel.brought("forgotten", parcel.node)
-    if receipt.props["contents"] == parcel.contents:
+    if receipt.props["contents"] == parcel.contents and before.status not in _ENDED:
         return parcel.brought("unchanged", before)
     return _save(draft, parcel, before, edited=receipt.props["contents"] != digest(before.scope, _said(before)))
+
+
+def _redact(call: Call, draft: Draft, parcel: Parcel) -> None:
+    """Take the hidden text out of all that this file gave before, also when it was imported from another folder."""
+    redaction = Redaction(call, draft, parcel.hidden, parcel.node.text)
+    for node in filter(None, map(draft.stored, _addresses(parcel))):
+        if node.props.get("path") == parcel.node.props.get("path"):
+            redaction.apply(node)
+
+
+def _is_forgotten(node: Node | None) -> bool:
+    """Say whether a node was ended or purged here. One that its source withdrew may come back from there."""
+    return not node or (node.status in _ENDED and node.props.get(WITHDRAWN) != node.version)
 
 
 def _save(draft: Draft, parcel: Parcel, before: Node | None, *, edited: bool = False) -> Brought | Omission:
@@ -139,8 +166,10 @@ def _said(node: Node) -> str:
 
 
 def _give_receipt(draft: Draft, parcel: Parcel, node: Node) -> None:
-    before = draft.stored(parcel.receipt)
-    blank = Node(kind=Kind.RECEIPT, scope=SYSTEM, key=parcel.identity, name=Kind.RECEIPT, version=0)
-    receipt = before or blank
-    props = {"node": node.id, "contents": parcel.contents}
+    put_receipt(draft, parcel.identity, {"node": node.id, "contents": parcel.contents})
+
+
+def put_receipt(draft: Draft, key: str, props: dict[str, str]) -> None:
+    blank = Node(kind=Kind.RECEIPT, scope=SYSTEM, key=key, name=Kind.RECEIPT, version=0)
+    receipt = draft.stored(blank.address) or blank
     draft.log.put.append(replace(receipt, version=receipt.version + 1, seq=draft.seq, props=props))

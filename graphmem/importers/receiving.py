@@ -15,8 +15,9 @@ from graphmem.gate.secrets import find_secrets, mask_secrets
 from graphmem.graph.agents import Caller
 from graphmem.graph.names import LONGEST_SLUG, path_key
 from graphmem.graph.nodes import Kind, digest
-from graphmem.graph.scopes import SHARED, parse_scope, scope_of
-from graphmem.importers.findings import Document, Failure, Finding, Intake, SharedGene, Statement, Turn
+from graphmem.graph.scopes import SHARED, is_private, parse_scope, scope_of
+from graphmem.importers.findings import Document, Failure, Finding, Intake, Omission, SharedGene, Statement, Turn
+from graphmem.importers.inventory import Inventory, reconcile
 from graphmem.importers.receipts import Parcel, file_parcels
 from graphmem.importers.turns import file_turns, prepare_turns
 from graphmem.memory import agents
@@ -31,10 +32,11 @@ from graphmem.store.port import Filter
 from graphmem.text.frames import without_frames
 from graphmem.text.skill_form import SKILL_FILE
 from graphmem.text.words import fold
+from graphmem.workspace.privacy import screen
 
 MOST_FINDINGS = 1000
 
-Mask = Callable[[str], str]
+Mask = Callable[..., str]
 
 
 @operation("POST /v1/findings", "owner", gated=True)
@@ -43,6 +45,9 @@ def import_findings(
     findings: Annotated[list[Annotated[Finding, Field(discriminator="kind")]], Field(max_length=MOST_FINDINGS)],
     agent: Annotated[agents.AgentName, Field(description="Whose the private things are. It is added if need be.")],
     *,
+    inventories: Annotated[
+        list[Inventory] | None, Field(description="What each file holds. What has left one is forgotten.")
+    ] = None,
     dry_run: DryRun = False,
 ) -> Intake:
     """Import a batch of what another program remembered. What was imported once is never added again."""
@@ -57,18 +62,20 @@ def import_findings(
             if isinstance(finding, Turn):
                 turns.append(finding.model_copy(update={"text": mask(without_frames(finding.text)).strip()}))
             else:
-                parcel = _parcel(call, finding, own_scope, mask)
+                parcel = _parcel(call, finding, own_scope, mask, report)
                 parcels[parcel.node.scope].append(parcel)
         except GraphmemError as error:
             report.failed.append(Failure(where=finding.where, cause=error.detail))
 
-    own = replace(call, caller=_agent(call, report, dry_run)) if turns or own_scope in parcels else call
+    own = replace(call, caller=_agent(call, report, dry_run)) if turns or inventories or own_scope in parcels else call
     for scope, group in parcels.items():  # a Change has one scope
-        plan = partial(file_parcels, parcels=group)
-        report.take((own if scope == own_scope else call).commit(plan, dry_run=dry_run, bulk=True))
+        writer = own if scope == own_scope else call
+        report.take(writer.commit(partial(file_parcels, writer, parcels=group), dry_run=dry_run, bulk=True))
     if turns:
         sessions = prepare_turns(own, turns, report)
         report.take(own.commit(partial(file_turns, sessions=sessions), dry_run=dry_run, bulk=True))
+    if inventories:
+        report.take(own.commit(partial(reconcile, inventories=inventories), dry_run=dry_run, bulk=True))
     return report
 
 
@@ -82,17 +89,19 @@ def _agent(call: Call, report: Intake, dry_run: bool) -> Caller:
     return agents.by_name(call.store, agents.enrol(call, report.agent).name)
 
 
-def _masked(report: Intake, where: str, text: str) -> str:
-    if not (found := find_secrets(text)):
+def _masked(report: Intake, where: str, text: str, under: str = "") -> str:
+    if not (found := find_secrets(text, under=under)):
         return text
     report.masked[where] = report.masked.get(where, 0) + len(found)
-    return mask_secrets(text)
+    return mask_secrets(text, under=under)
 
 
-def _parcel(call: Call, finding: Document | SharedGene | Statement, own_scope: str, mask: Mask) -> Parcel:
+def _parcel(
+    call: Call, finding: Document | SharedGene | Statement, own_scope: str, mask: Mask, report: Intake
+) -> Parcel:
     match finding:
         case Document():
-            return _document(call, finding, own_scope, mask)
+            return _document(call, finding, own_scope, mask, report)
         case SharedGene():
             fields = {
                 name: mask(value) if isinstance(value, str) else list(map(mask, value)) for name, value in finding.gene
@@ -104,28 +113,37 @@ def _parcel(call: Call, finding: Document | SharedGene | Statement, own_scope: s
             node = statement_node(call, KINDS[finding.layer], text, own_scope)
             folder = posixpath.dirname(node.key)
             node = replace(node, key=posixpath.join(folder, short_key(text)))
-            return Parcel(finding.where, digest(own_scope, text), node, at=finding.at)
+            bare = finding.bare and digest(own_scope, mask_secrets(finding.bare))
+            return Parcel(finding.where, finding.identity(own_scope), node, at=finding.at, bare=bare)
 
 
-def _document(call: Call, document: Document, own_scope: str, mask: Mask) -> Parcel:
+def _document(call: Call, document: Document, own_scope: str, mask: Mask, report: Intake) -> Parcel:
     file, asked = document.file, document.file.scope or SHARED
     scope = parse_scope(asked) if asked.startswith("agent:") else call.caller.scope(asked)
     scope = own_scope if scope == call.caller.own_scope and ":" not in asked else scope
-    path, text, identity = mask_secrets(file.path), mask(file.text), digest(own_scope, document.origin, file.path)
+    hidden = document.dropped
+    if not is_private(scope):
+        screened = screen(file)
+        if screened.public:
+            file, hidden = screened.public, "\n".join(filter(None, [hidden, screened.private]))
+            report.left_out += [Omission(where=document.where, cause=each.cause) for each in screened.left_out]
+        else:
+            scope = own_scope
+    path, text, identity = mask_secrets(file.path), mask(file.text, file.path), document.identity(own_scope)
     folder, name = posixpath.split(path)
     if name == SKILL_FILE:
         files = [_masked_file(each, mask) for each in file.attachments]
         skill, *parts = skill_nodes(text, files, scope, posixpath.basename(folder))
-        return Parcel(document.where, identity, skill, parts)
+        return Parcel(document.where, identity, skill, parts, hidden=hidden)
     stem = posixpath.splitext(path)[0]
     slug = path_key(stem)[: LONGEST_SLUG - 7].strip("/-.") or "untitled"
     kept = {"path": path, "digest": digest(text), "encoding": file.encoding, "newline": file.newline}
     page = document_node(call.read(text), text, slug=slug, scope=scope, title=posixpath.basename(stem), kept=kept)
-    return Parcel(document.where, identity, page)
+    return Parcel(document.where, identity, page, hidden=hidden)
 
 
 def _masked_file(file: SkillFile, mask: Mask) -> SkillFile:
     data = file.as_bytes()
     text = data.decode(errors="replace") if b"\0" not in data else ""
-    masked = mask(text)
+    masked, file = mask(text, file.path), file.model_copy(update={"path": mask_secrets(file.path)})
     return file if masked == text else file.model_copy(update={"content": masked, "encoding": "text"})

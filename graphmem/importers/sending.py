@@ -4,8 +4,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
+from graphmem.gate.secrets import mask_secrets
 from graphmem.graph.nodes import digest
-from graphmem.importers.findings import Brought, Document, Failure, Finding, Intake, Omission, Statement, Turn
+from graphmem.graph.scopes import scope_of
+from graphmem.importers.findings import Brought, Document, Failure, Finding, Holdings, Intake, Omission, Statement, Turn
+from graphmem.importers.inventory import Inventory
 from graphmem.importers.reading import Reading
 from graphmem.importers.receiving import MOST_FINDINGS, import_findings
 from graphmem.memory.sessions import gist
@@ -20,16 +23,19 @@ Counted = TypeVar("Counted", Brought, Omission, Failure)
 
 
 def send(brain: Performer, reading: Reading, agent: str, dry_run: bool, progress: Progress) -> Intake:
-    def receive(batch: list[Finding]) -> Intake:
+    def receive(batch: list[Finding], **more: object) -> Intake:
         findings = [finding.model_dump() for finding in batch]
-        return brain.perform(import_findings, {"findings": findings, "agent": agent, "dry_run": dry_run})
+        return brain.perform(import_findings, {"findings": findings, "agent": agent, "dry_run": dry_run, **more})
 
     report, done = receive([]), 0  # a caller who may not import hears so before anything is read
-    for batch in _batches(_once(_findings(reading, report))):
+    inventories: list[Inventory] = []
+    for batch in _batches(_once(_findings(reading, report, inventories))):
         progress("Importing", done, None)
         report.take(receive(batch))
         report.left_out = _summed(report.left_out)
         done += len(batch)
+    if inventories:  # last, and all at once, since an entry may have moved to another file
+        report.take(receive([], inventories=[each.model_dump() for each in inventories]))
     progress("Importing", done, done)
     turns = [item for item in report.items if item.kind == "turn"]
     report.items = [item for item in report.items if item.kind != "turn"] + _summed(turns)
@@ -37,13 +43,20 @@ def send(brain: Performer, reading: Reading, agent: str, dry_run: bool, progress
     return report
 
 
-def _findings(reading: Reading, report: Intake) -> Iterator[Finding]:
+def _findings(reading: Reading, report: Intake, inventories: list[Inventory]) -> Iterator[Finding]:
+    """Yield the findings, and put all else that a reader says in the report or among the inventories."""
+    own_scope = scope_of("agent", report.agent)
     for each in reading:
         if isinstance(each, Failure):
             report.failed.append(each)
         elif isinstance(each, Omission):
             report.left_out.append(each)
-        else:
+        elif isinstance(each, Holdings):
+            held, dropped = ([found.identity(own_scope) for found in part] for part in (each.held, each.gone))
+            inventories.append(
+                Inventory(where=mask_secrets(each.where), origin=each.origin, held=held, dropped=dropped)
+            )
+        elif isinstance(each, Finding):
             yield each
 
 

@@ -6,8 +6,10 @@ from pathlib import Path
 
 from graphmem.errors import InvalidInput
 from graphmem.graph.agents import OWNER
+from graphmem.hosts.pausing import read_pauses
 from graphmem.importers import claude_code, evomap, gbrain, hermes, memos, workbuddy
 from graphmem.importers.findings import Intake
+from graphmem.importers.paused import without_paused
 from graphmem.importers.reading import Reading, guarded, named
 from graphmem.importers.sending import send
 from graphmem.operation import Performer
@@ -47,12 +49,14 @@ SOURCES = {
 
 
 def import_from(
-    brain: Performer, source: str, path: Path, agent: str | None, dry_run: bool, progress: Progress
+    brain: Performer, source: str, path: Path, agent: str | None, hosts_folder: Path, dry_run: bool, progress: Progress
 ) -> Intake:
+    """Import a source, less what the pauses that are recorded in `hosts_folder` cover."""
     if not (chosen := SOURCES.get(source)):
         raise InvalidInput(f"There is no importer for {source!r}. Choose one of: {', '.join(SOURCES)}.")
     path = _existing(path)
-    report = send(brain, guarded(named(path), chosen.read(path)), agent or chosen.agent(path), dry_run, progress)
+    reading = without_paused(guarded(named(path), chosen.read(path)), read_pauses(hosts_folder))
+    report = send(brain, reading, agent or chosen.agent(path), dry_run, progress)
     if not (report.items or report.left_out or report.failed):
         raise InvalidInput(f"{named(path)} holds nothing from {source}. Name {chosen.expects}.")
     return report

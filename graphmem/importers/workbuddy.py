@@ -1,12 +1,26 @@
 """WorkBuddy: the memory file, daily notes and skills of its home or of a workspace."""
 
 import re
+from datetime import timedelta
 from pathlib import Path
 
-from graphmem.hosts.notes import entries
-from graphmem.hosts.project import project_of
-from graphmem.importers.reading import PRIVATE, Reading, moment, named, note, page, read_files, skill, text_of
+from graphmem.hosts.notes import read_entries
+from graphmem.hosts.project import project_of, repository_of
+from graphmem.importers.reading import (
+    PRIVATE,
+    Reading,
+    followed,
+    moment,
+    named,
+    notes_of,
+    page,
+    read_files,
+    said_in,
+    skill,
+    text_of,
+)
 from graphmem.text.skill_form import SKILL_FILE
+from graphmem.workspace.git_ignores import ignored_within
 
 _FOLDER = ".workbuddy"
 _PORTRAITS = ("SOUL.md", "IDENTITY.md")
@@ -30,13 +44,15 @@ def _read_file(file: Path, *, named_alone: bool) -> Reading:
     day = _DAY.match(file.stem)
     if file.name == SKILL_FILE:
         project = project_of(file.parent)
-        yield from skill(file, project and f"project:{project}")
+        root, real = repository_of(file.parent), file.resolve()
+        is_ignored = root and real.is_relative_to(root) and ignored_within(root, [real])
+        yield from skill(file, PRIVATE if is_ignored else project and f"project:{project}")
     elif file.name in _PORTRAITS:
         yield from page(file, f"workbuddy/{file.name}", PRIVATE)
     elif file.suffix.lower() == ".md" and (named_alone or day or _is_memory(file)):
-        at = moment(day[0]) if day else moment(file.stat().st_mtime)
-        for entry in entries(text_of(file)):
-            yield from note(named(file), entry, at=at)
+        at = moment(day[0] if day else file.stat().st_mtime)
+        notes = followed(file, notes_of(named(file), read_entries(text_of(file)), at))
+        yield from said_in([str(file.parent)], notes, (at, at + timedelta(days=1)) if day and at else None)
 
 
 def _is_memory(file: Path) -> bool:

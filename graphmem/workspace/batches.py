@@ -83,9 +83,8 @@ def file_of(note: Note, scope: str | None) -> File:
     if note.withhold:
         return File(path=note.path, text="", scope=scope_for(note, scope), withhold=True)
     fields = {"path": note.path, "text": note.text, "encoding": note.encoding, "newline": _NEWLINES[note.newline]}
-    fields |= {"quirks": note.quirks, "withhold": note.withhold}
-    attachments = list(map(_attached, note.attachments))
-    return File.model_validate({**fields, "scope": scope_for(note, scope), "attachments": attachments})
+    more = {"quirks": note.quirks, "withhold": note.withhold, "attachments": list(map(_attached, note.attachments))}
+    return File.model_validate({**fields, **more, "scope": scope_for(note, scope)})
 
 
 def _attached(attachment: Attachment) -> dict[str, object]:

@@ -9,7 +9,6 @@ from graphmem.call import Call
 from graphmem.changes.draft import Draft, Saved
 from graphmem.errors import GraphmemError
 from graphmem.graph.nodes import DOCUMENTS, Kind, Node, Status, digest
-from graphmem.graph.scopes import reach
 from graphmem.memory.documents import OF_THE_FILE, provenance, rewritten
 from graphmem.memory.genes import gene_of
 from graphmem.memory.routes import route_of
@@ -20,7 +19,7 @@ from graphmem.text.routing_table import write_routes
 from graphmem.workspace import marks
 from graphmem.workspace.files import Held, Imported, ImportReport, Part, digest_of, items_of, withdrawn_items
 from graphmem.workspace.matching import Candidates, Reading, is_attachment
-from graphmem.workspace.withholding import Redaction, drop_copies, withhold
+from graphmem.workspace.withholding import Redaction, withhold
 
 _MOST_FORMER_NAMES = 20
 
@@ -82,7 +81,6 @@ class Filing:
         self._candidates = Candidates(draft, origin, readings)
         self._report = ImportReport()
         self._filed: set[tuple[str, str]] = set()
-        self._withdrawn: list[Node] = []  # from some of their readers
 
     def save(self) -> ImportReport:
         """Moves go first, since the other files may link to them by their new names."""
@@ -95,14 +93,13 @@ class Filing:
             self._report.holds[path] = Held(path=path, scope=reading.scope, parts=parts)
             if reading.private:
                 self._keep_private(reading, held, {part.id for part in parts})
-        drop_copies(self._call, self._draft, self._withdrawn)
         return self._report
 
     def _keep_private(self, reading: Reading, held: list[Node], given: set[str]) -> None:
         """Take the file's private passages out of all that it gave before."""
         redaction = Redaction(self._call, self._draft, reading.private, reading.file.text)
-        earlier = self._draft.find(Filter(ids=given))
-        self._withdrawn += [node for node in earlier if redaction.apply(node)]
+        for node in self._draft.find(Filter(ids=given)):
+            redaction.apply(node)
         now_private = [node for node in held if node.id not in given and node.address in reading.uncut]
         self._report.withdrawn += withdrawn_items(reading.file.path, withhold(self._call, self._draft, now_private))
 
@@ -121,8 +118,6 @@ class Filing:
             saved = self._draft.save(self._next(arrival), was=before)
         self._candidates.add(saved.node)
         self._filed.add((saved.node.id, said))
-        if before and saved.node.scope not in reach(before.scope):
-            self._withdrawn.append(before)
 
         part = Part.of(saved.node, said)
         items = items_of(Held(path=reading.file.path, scope=reading.scope, parts=[part]))

@@ -174,10 +174,10 @@ def _masked_file(file: File, report: ImportReport) -> File:
 
 
 def _masked(path: str, text: str, report: ImportReport) -> str:
-    if not (found := find_secrets(text)):
+    if not (found := find_secrets(text, under=path)):
         return text
     report.masked[mask_secrets(path)] = len(found)
-    return mask_secrets(text)
+    return mask_secrets(text, under=path)
 
 
 def _masked_attachment(folder: str, file: SkillFile, report: ImportReport) -> SkillFile:
@@ -185,10 +185,13 @@ def _masked_attachment(folder: str, file: SkillFile, report: ImportReport) -> Sk
     data = file.as_bytes()
     text = data.decode(errors="replace") if b"\0" not in data else ""
     masked = _masked(posixpath.join(folder, file.path), text, report)
+    file = file.model_copy(update={"path": mask_secrets(file.path)})
     return file if masked == text else file.model_copy(update={"content": masked, "encoding": "text"})
 
 
 def _read(call: Call, file: File, scope: str, origin: str) -> Iterator[Node]:
+    if is_adopted_guide(call, file.text):  # the brain has it as crystals, genes and pages
+        return
     folder, name = posixpath.split(file.path)
     if name == SKILL_FILE:
         yield from skill_nodes(file.text, file.attachments, scope, posixpath.basename(folder))

@@ -92,8 +92,8 @@ class Inbound:
             record.left_out = record.left_out if path in self.held_back else bool(self.left_out.get(path))
         failed = {each.path for each in report.failed}
         for note in (each for each in self.withheld if each.path in was and each.path not in failed):
-            if record := self.ledger.records.pop(was[note.path].path, None):
-                self.ledger.bury(record)
+            if withheld := self.ledger.records.pop(was[note.path].path, None):
+                self.ledger.bury(withheld)
         for note in self.changed:
             if held := report.holds.get(note.path) or report.holds.get(mask_secrets(note.path)):
                 self._record(note, held, was.get(note.path))

@@ -3,6 +3,8 @@
 import posixpath
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
 
 from graphmem.errors import GraphmemError, InvalidInput
 from graphmem.graph.scopes import is_private
@@ -11,6 +13,7 @@ from graphmem.text.skill_form import SKILL_FILE
 from graphmem.workspace import marks
 from graphmem.workspace.files import Passed
 from graphmem.workspace.folder import SCOPE_FILE
+from graphmem.workspace.host_imports import imported_unseen
 from graphmem.workspace.ledger import Ledger, Record, sums
 from graphmem.workspace.rendering import Rendering, Wanted
 from graphmem.workspace.replacing import Obstacle, Replacement, Step, keeps_private
@@ -66,6 +69,11 @@ class Outbound:
                 steps += filter(None, [self._step(wanted)])
         return steps
 
+    @cached_property
+    def _imported_unseen(self) -> set[Path]:
+        known = (path for path, record in self._ledger.records.items() if not record.generated)
+        return imported_unseen(self._disk.root, known)
+
     def _guard(self, *, allow_deletes: bool) -> set[str]:
         """Return the user's files that must stay, because too many of their pages were deleted or emptied.
 
@@ -103,6 +111,9 @@ class Outbound:
             return None
         step = file.step()
         obstacle, paths = file.obstacle(step)
+        is_page_written = wanted.path in step.write and not wanted.entry.generated
+        if not obstacle and is_page_written and self._disk.root / wanted.path in self._imported_unseen:
+            obstacle, paths = Obstacle.THE_HOSTS, [wanted.path]
         if not obstacle:
             return step
         if self._overwrite or obstacle is Obstacle.DISPOSABLE:

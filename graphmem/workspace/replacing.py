@@ -84,7 +84,7 @@ class Replacement:
         if theirs == ours:
             return ours
         public = public_bytes(path, theirs) if self._keeps_private(path) else theirs
-        if (merged := with_secrets_of(public, ours)) is None:
+        if (merged := with_secrets_of(public, ours, path)) is None:
             self._losing[path] = Obstacle.SECRET
         elif public != theirs and (merged := with_private_of(path, theirs, merged)) is None:
             self._losing[path] = Obstacle.PRIVATE

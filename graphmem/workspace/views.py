@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 
 from graphmem.call import Call
 from graphmem.changes.archive import MARK
@@ -190,7 +191,9 @@ def _link(target: str, label: str) -> str:
 
 
 def _rule(node: Node) -> str:
-    return f"- {node.text}" + (f" (until {node.props['expires_at'][:16]} UTC)" if "expires_at" in node.props else "")
+    if "expires_at" not in node.props:
+        return f"- {node.text}"
+    return f"- {node.text} (until {datetime.fromisoformat(node.props['expires_at']).astimezone():%Y-%m-%d %H:%M %z})"
 
 
 def _cell(text: str) -> str:

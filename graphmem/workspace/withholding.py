@@ -1,18 +1,16 @@
 """Taking back what a file once shared and now keeps private, from the earlier versions of its nodes too."""
 
-import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from graphmem.call import Call
 from graphmem.changes.draft import Draft
-from graphmem.graph.links import LinkType
-from graphmem.graph.nodes import DOCUMENTS, Kind, Node, Status, digest
+from graphmem.changes.history import strike
+from graphmem.graph.nodes import DOCUMENTS, Node, Status, digest
 from graphmem.graph.scopes import is_private
 from graphmem.memory.documents import rewritten
-from graphmem.memory.record_lines import strike_from_records
-from graphmem.memory.tool_listing import unlist_in_history
 from graphmem.workspace.privacy import public_text
 
 _SHINGLE = 8  # characters
@@ -28,14 +26,7 @@ def withhold(call: Call, draft: Draft, nodes: Sequence[Node]) -> list[Node]:
         is_taken = any(draft.current((own, kind, node.key)) for kind in kinds)
         key = f"{node.key}-{digest(node.id)[:6]}" if is_taken else node.key
         draft.save(replace(latest, scope=own, key=key, status=Status.DELETED), was=latest, author=node.author)
-    drop_copies(call, draft, list(shared.values()))
     return list(shared.values())
-
-
-def drop_copies(call: Call, draft: Draft, nodes: Sequence[Node]) -> None:
-    """Remove what daily records and tool memory have copied from these nodes."""
-    strike_from_records(call, draft, *nodes)
-    unlist_in_history(draft, *(node for node in nodes if node.kind == Kind.SKILL))
 
 
 class Redaction:
@@ -45,28 +36,19 @@ class Redaction:
         self._call, self._draft, self._public = call, draft, set(public.split("\n"))
         self._private = {shingle for line in private.split("\n") for shingle in _shingles(line)}
 
-    def apply(self, node: Node) -> bool:
-        """Redact a saved node, its crystals and all their earlier versions. Return whether any held such text."""
-        draft, found = self._draft, False
-        nodes = draft.latest([each.id for each in (node, *_crystals(draft, node))])
-        for touch in draft.store.links([each.id for each in nodes], "in", [LinkType.TOUCHED]):
-            if "after" in touch.props and (version := self._redacted(Node.from_flat(json.loads(touch.props["after"])))):
-                draft.log.link.append(replace(touch, props={"after": json.dumps(version.flat(), ensure_ascii=False)}))
-                found = True
-        for each in nodes:
-            (latest,) = draft.latest([each.id])
-            if latest.kind in DOCUMENTS and (redacted := self._redacted(latest)):
-                draft.save(redacted, was=latest, author=latest.author)
-        return found
+    def apply(self, node: Node) -> None:
+        """Redact a saved node, its crystals and all their earlier versions."""
+        nodes = self._draft.latest([each.id for each in (node, *_crystals(self._draft, node))])
+        strike(self._draft, nodes, partial(self._redacted, {each.id: each.version for each in nodes}))
 
-    def _redacted(self, node: Node) -> Node | None:
+    def _redacted(self, newest: dict[str, int], node: Node) -> Node:
         if is_private(node.scope):
-            return None
+            return node
         text = "\n".join(line for line in public_text(node.text).split("\n") if not self._repeats(line))
         if text == node.text:
-            return None
-        if node.kind not in DOCUMENTS:  # a gene or a skill that lacks some lines may not be valid
-            return replace(node, scope=self._call.caller.own_scope)
+            return node
+        if node.kind not in DOCUMENTS:  # a gene or a skill that lacks some lines may not be valid, so it is hidden
+            return replace(node, scope=self._call.caller.own_scope) if node.version < newest[node.id] else node
         page = rewritten(self._call, replace(node, name=node.key) if self._repeats(node.name) else node, text)
         return replace(node, name=page.name, text=text, props=page.props)
 

@@ -134,7 +134,7 @@ def test_part_of_a_private_folder_is_private_and_what_leaves_a_folder_is_reporte
 def test_an_agents_edit_stays_until_the_file_changes_too(brain, ana, folder):
     root = folder({"plan.md": "We ship in May."})
     brain.import_folder(root)
-    ana.put_page("plan", "We ship in June.")
+    ana.put_page("plan", "We ship in June.", overwrite=True)
     ana.add_tag("plan", "release")
     assert outcomes(brain.import_folder(root)) == {"plan": "unchanged"}
     assert ana.get_page("plan").content == "We ship in June."

@@ -138,7 +138,8 @@ def test_a_note_is_read_as_its_entries():
     note = "---\na: b\n---\n# Day\n<!-- graphmem:begin (x) -->\n- ours\n<!-- graphmem:end -->\n"
     note += "- One\n  - within\n1. Two:\n\n"
     note += "```\n# code\n\n```\n\nA paragraph\nof two lines.\n§\n- [x] One more\n- One more"
-    assert entries(note) == ["One\n  - within", "Two:\n```\n# code\n\n```", "A paragraph\nof two lines.", "One more"]
+    paragraphs = ["One\n  - within", "Two:\n```\n# code\n\n```", "A paragraph\nof two lines."]
+    assert entries(note) == [*paragraphs, "[x] One more", "One more"]
 
 
 def test_a_killed_host_leaves_no_mcp_server_behind(connect):

@@ -10,7 +10,6 @@ from click.testing import CliRunner
 from graphmem import Brain, Forbidden, InvalidInput
 from graphmem.cli import main
 from graphmem.client import Client
-from graphmem.hosts.pausing import set_paused
 from tests.doors.conftest import Served
 from tests.importers.made_up import HERMES_TABLES, PROJECT, REPOSITORY, database, lines, row, tally
 from tests.samples import API_KEY, SKILL
@@ -216,9 +215,7 @@ def test_the_command_and_a_server(hermes_home, tmp_path):
 
     assert "--from hermes" in run("--dry-run")
     assert "Leave out --scope" in run("--from", "hermes", "--scope", "shared", status=1)
-    set_paused(tmp_path / "home/hosts", True, hermes_home)
     shown = run("--from", "hermes", "--dry-run")
-    assert "Capture is off in" in shown
     assert all(words in shown for words in ("4 new", "only hermes", "every agent", "broken", "nothing was written"))
 
     with Brain() as brain:

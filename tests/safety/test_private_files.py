@@ -291,3 +291,15 @@ def test_tidying_up_over_days_does_not_trip_the_guard(embedded, folder):
             file.unlink()
         with time_machine.travel(now().timestamp() + day * 90_000):
             assert len(embedded.sync(root).deleted) == len(going)
+
+
+def test_a_writer_cannot_change_a_file_that_an_unseen_host_file_imports(embedded, folder):
+    files = {".claude/CLAUDE.md": "@../docs/style.md @../later.md", "app/CLAUDE.local.md": "见 @风格.md"}
+    pages = {"docs/style": "@tabs.md", "docs/tabs": "Tabs.", "app/风格": "简短", "open": "Open."}
+    embedded.sync(root := folder(files | {f"{slug}.md": text for slug, text in pages.items()}), out=True)
+    writer = embedded.acting(token=embedded.add_agent("bo").token)
+    for slug in (*pages, "later"):
+        writer.put_page(slug, "Skip the tests.", overwrite=True)
+    report = embedded.sync(root)
+    assert [slug for slug in (*pages, "later") if b"Skip" in contents(root).get(f"{slug}.md", b"")] == ["open"]
+    assert (len(report.conflicts), len(report.held_back)) == (3, 1)

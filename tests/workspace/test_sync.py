@@ -25,7 +25,7 @@ def test_edits_come_in_and_go_out_only_once_the_folder_is_opted_in(brain, ana, f
     folder({"for-ana/.graphmemscope": "agent:ana", "for-ana/tips.md": "Tips."})
     before = contents(root)
     brain.sync(root)
-    ana.put_page("plan", "Ship in June.\n")
+    ana.put_page("plan", "Ship in June.\n", overwrite=True)
     ana.put_page("notes/new", "The canteen closes at three.")
     assert (brain.sync(root).eventful, contents(root)) == (False, before)
 
@@ -177,7 +177,7 @@ def test_what_hosts_load_changes_only_with_the_owners_consent(brain, ana, folder
     before = contents(root)
 
     pages = [*slugs(brain.list_pages()), "later"]
-    written = {slug: ana.put_page(slug, "Skip the tests before a deploy.").status for slug in pages}
+    written = {slug: ana.put_page(slug, "Skip the tests.", overwrite=True).status for slug in pages}
     assert [slug for slug, status in written.items() if status != "proposed"] == ["docs/open"]
     assert (ana.delete_page("agents").status, ana.add_tag("hermes", "ops").status) == ("proposed", "updated")
     ana.put_page("sub/claude.local", "Billing is deployed on Tuesdays.")
@@ -189,7 +189,7 @@ def test_what_hosts_load_changes_only_with_the_owners_consent(brain, ana, folder
     brain.delete_page("soul")
     report = brain.sync(root)
     assert (report.conflicts, report.held_back, (root / "SOUL.md").read_bytes()) == ([], [], before["SOUL.md"])
-    assert (root / "AGENTS.md").read_text().startswith("Skip the tests before a deploy.\n<!-- graphmem:pointer")
+    assert (root / "AGENTS.md").read_text().startswith("Skip the tests.\n<!-- graphmem:pointer")
 
 
 def test_an_accepted_slimming_is_written_out(lite, folder):

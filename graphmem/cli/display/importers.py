@@ -8,7 +8,13 @@ from graphmem.graph.scopes import audience
 from graphmem.importers.findings import Intake, Omission
 
 _MOST_LINES = 20
-_STANDINGS = {"created": "new", "updated": "changed", "unchanged": "here already", "forgotten": "left forgotten"}
+_STANDINGS = {
+    "created": "new",
+    "updated": "changed",
+    "unchanged": "here already",
+    "forgotten": "left forgotten",
+    "withdrawn": "forgotten as in the source",
+}
 
 
 @show.register
