@@ -21,21 +21,25 @@ def why_it_steers(view: Overlay, page: Node) -> str | None:
         return "a crystal was distilled from"
     if _shares_a_file_with_steering(view, page):
         return "shares a file with genes or routes"
-    if route := _route_loading(view, page):
-        return f"the route {route.name} loads" if route.scope in reach(page.scope) else "a project's route loads"
+    if loader := _loader(view, page):
+        is_near = loader.scope in reach(page.scope)
+        return f"the {loader.kind} {loader.name} loads" if is_near else f"a project's {loader.kind} loads"
     return "hosts load as instructions" if _is_loaded(view, page) else None
 
 
-def _route_loading(view: Overlay, page: Node) -> Node | None:
-    """It goes by name, so that a new page cannot take the place of one that is loaded, or that is missing."""
+def _loader(view: Overlay, page: Node) -> Node | None:
+    """Find a gene or a route that loads a page.
+
+    It goes by name, so that a new page cannot take the place of one that is loaded, or that is missing.
+    """
     names = Names(view.names)
     names.update(page.id, page)
     wanting = names.wanting(Listing.of(page).names)
-    routes = view.latest({each.id for each in wanting if each.kind == Kind.ROUTE and not is_private(each.scope)})
-    for route in sorted(routes, key=lambda route: route.address):
-        targets = (names.named_by(route, "loads", name) for name in route.props["loads"])
+    ids = {each.id for each in wanting if each.kind in (Kind.GENE, Kind.ROUTE) and not is_private(each.scope)}
+    for loader in sorted(view.latest(ids), key=lambda loader: loader.address):
+        targets = (names.named_by(loader, "loads", name) for name in loader.props.get("loads", ()))
         if any(target and target.id == page.id for target in targets):
-            return route
+            return loader
     return None
 
 

@@ -93,7 +93,7 @@ _GROUPS = {
         },
     ),
     "link": (
-        "Links between pages.",
+        "Links between pages, and from genes and routes.",
         {
             "add": "add_link",
             "remove": "remove_link",

@@ -36,10 +36,11 @@ def lint_brain(call: Call) -> Problems:
     pages = call.store.find(Filter(kinds=DOCUMENTS, scopes=call.caller.scopes, statuses=[Status.ACTIVE]), whole=False)
     routes = steering.visible(call, Kind.ROUTE)
     checks = _conflicts(call), _genes(call), _routes(call, routes), _stale(call), _budget(call), _links(call, pages)
+    orphans = _orphans(call, pages, [*routes, *steering.visible(call, Kind.GENE)])
     return Problems(
         findings=[
             problem
-            for check in (stored_secrets(call), *checks, _orphans(call, pages, routes), adoptions_without_guides(call))
+            for check in (stored_secrets(call), *checks, orphans, adoptions_without_guides(call))
             for problem in check
         ]
     )
@@ -114,9 +115,9 @@ def _links(call: Call, pages: Sequence[Node]) -> Iterator[Problem]:
         yield Problem(code="broken_link", subject=f"[[{name}]]", message=f"In {_few(users)}. {cure}")
 
 
-def _orphans(call: Call, pages: Sequence[Node], routes: Sequence[Node]) -> Iterator[Problem]:
+def _orphans(call: Call, pages: Sequence[Node], loaders: Sequence[Node]) -> Iterator[Problem]:
     """A page that no link joins to another, and a crystal that nothing leads to."""
-    links = call.store.links([node.id for node in (*pages, *routes)], "out", [*BETWEEN_PAGES, LinkType.LOADS])
+    links = call.store.links([node.id for node in (*pages, *loaders)], "out", [*BETWEEN_PAGES, LinkType.LOADS])
     seen = {page.id for page in pages}
     links = [link for link in links if link.scope in call.caller.scopes and link.target in seen]
     reached, leading = {link.target for link in links}, {link.source for link in links}

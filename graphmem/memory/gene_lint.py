@@ -9,7 +9,6 @@ from pydantic import BaseModel
 from graphmem.changes.directory import POINTERS, Names
 from graphmem.graph.names import node_key
 from graphmem.graph.nodes import Node
-from graphmem.graph.scopes import reach
 from graphmem.text.mentions import rarity, spoken
 from graphmem.text.tokens import count_tokens
 from graphmem.text.words import query_terms
@@ -73,10 +72,11 @@ def _shadowed(gene: Node, pool: Sequence[Node], signals: dict[str, set[str]]) ->
 
 
 def _missing(gene: Node, names: Names) -> Iterator[Finding]:
-    for prop, (_, (kinds, *_)) in POINTERS.items():
+    for prop, (_, choices) in POINTERS.items():
         for name in gene.props.get(prop, ()) if prop != "promoted_from" else ():  # compaction slims that page away
-            if not names.resolve(name, kinds, reach(gene.scope)):
-                message = f"There is no {kinds[0]} {name!r} yet. Add it, or take it out of {prop.upper()}."
+            if not names.named_by(gene, prop, name):
+                kinds = " or ".join(each[0] for each in choices)
+                message = f"There is no {kinds} {name!r} yet. Add it, or take it out of {prop.upper()}."
                 yield Finding(gene=gene.name, code="missing", message=message)
 
 

@@ -93,11 +93,13 @@ def lint_genes(call: Call) -> Findings:
 
 def gene_node(gene: Gene, scope: str) -> Node:
     props = {name: getattr(gene, name) for name in _LISTS}
+    props |= {"loads": gene.loads} if gene.loads else {}  # so that a gene from before this field compares as unchanged
     return Node(kind=Kind.GENE, scope=scope, key=node_key(gene.name), name=gene.name, text=gene.strategy, props=props)
 
 
 def gene_of(node: Node) -> Gene:
-    return Gene(name=node.name, strategy=node.text, **{name: node.props[name] for name in _LISTS})
+    lists = {name: node.props.get(name, []) for name in (*_LISTS, "loads")}
+    return Gene(name=node.name, strategy=node.text, **lists)
 
 
 def _as_markdown(nodes: list[Node]) -> str:

@@ -1,4 +1,4 @@
-"""Links between pages: those that their texts make, and those that agents add."""
+"""Adding, removing and following links: those between pages, and those that steer routing."""
 
 from collections.abc import Mapping
 from typing import Annotated
@@ -10,10 +10,12 @@ from graphmem.changes.draft import Draft, Outcome
 from graphmem.errors import InvalidInput, NotFound
 from graphmem.graph.links import NAMED, Direction, Link, LinkType, named_type
 from graphmem.graph.nodes import DOCUMENTS, Kind, Node, Status
-from graphmem.graph.scopes import SHARED, narrowest
+from graphmem.graph.scopes import SHARED, narrowest, reach
+from graphmem.memory import routing_links
 from graphmem.memory.arguments import Limit, Offset, Scope, Slug
-from graphmem.memory.documents import named_page, summary_of
+from graphmem.memory.documents import summary_of
 from graphmem.memory.pages import PageList
+from graphmem.memory.routing_links import ends, name_of, one_meaning
 from graphmem.operation import operation
 from graphmem.store.port import Filter, Step
 
@@ -22,12 +24,21 @@ _MOST_LINKS = 1000
 _MOST_TRAVERSED = 500
 
 From = Annotated[Slug, Field(alias="from")]
-TypeName = Annotated[str | None, Field(max_length=64, description="Such as `works_at`. It never steers routing.")]
+TypeName = Annotated[
+    str | None,
+    Field(
+        max_length=64,
+        description="Between pages, any name, such as `works_at`; it never steers routing. From a gene: `requires`,"
+        " `conflicts_with`, `dispatches` or `loads`. From a route: `loads`.",
+    ),
+]
 
 
 class PageLink(BaseModel):
-    from_slug: str
+    from_slug: str = Field(description="A page's slug, or the name of a gene, a route or a skill.")
     to_slug: str
+    from_kind: str
+    to_kind: str
     link_type: str = Field(description="`links_to` or `mentions` if a text made it; else what its author named.")
     context: str
     link_source: str = Field(description="`text`, or what its author gave: `manual` by default.")
@@ -74,17 +85,29 @@ def add_link(
     to: Slug,
     link_type: TypeName = None,
     *,
-    context: Annotated[str, Field(max_length=2000, description="Why they are linked.")] = "",
+    context: Annotated[str, Field(max_length=2000, description="Why two pages are linked.")] = "",
     link_source: Annotated[str, Field(max_length=100)] = "manual",
     scope: Scope = None,
 ) -> LinkAdded:
-    """Link two pages. The link outlives edits, and is as private as the more private of the two."""
+    """Link two pages, or a gene or a route to what it requires, conflicts with, dispatches or loads.
+
+    A link between pages outlives edits, and is as private as the more private of the two. Any other is an edit of the
+    gene or the route, so outside its private scope an agent's is a proposal. If a name is ambiguous, write `gene:NAME`.
+    """
     name, asked = named_type(link_type or "related_to"), call.caller.scope(scope or SHARED)
+    routing = _routing_types(name)
 
     def plan(draft: Draft) -> LinkAdded:
-        source, target = named_page(call, from_), named_page(call, to)
+        source, target = ends(call, from_, to, routing)
         if source.id == target.id:
-            raise InvalidInput("Both names mean the same page. Link it to another.")
+            raise InvalidInput(f"Both names mean the same {source.kind}. Link it to another.")
+        if source.kind not in DOCUMENTS:
+            if asked not in reach(source.scope):
+                raise InvalidInput(
+                    f"This link is part of {source.name}, which is in {source.scope}. Leave out `scope`."
+                )
+            status = routing_links.add(draft, source, routing[0], target)
+            return LinkAdded(**dict(_shown_between(source, routing[0], target)), status=status)
         within = narrowest(source.scope, target.scope, asked)
         props = {"context": context, "link_source": link_source}
         link = Link(source.id, name, target.id, within, call.caller.name, props=props)
@@ -96,11 +119,16 @@ def add_link(
 
 @operation("DELETE /v1/links", "writer")
 def remove_link(call: Call, from_: From, to: Slug, link_type: TypeName = None) -> LinksRemoved:
-    """Remove the links that `add_link` made from one page to another: of one type, or all."""
+    """Remove the links of one type, or all: those that `add_link` made between pages, or a gene's or a route's."""
+    routing = _routing_types(link_type)
 
     def plan(draft: Draft) -> LinksRemoved:
-        source, target = named_page(call, from_), named_page(call, to, deleted=True)
-        links = call.store.links([source.id], "out", _types(link_type))
+        source, target = ends(call, from_, to, routing, deleted=True)
+        if source.kind not in DOCUMENTS:
+            types = [each for each in routing if routing_links.can_join(source, each, target)]
+            status, removed = routing_links.remove(draft, source, types, target)
+            return LinksRemoved(status=status, links=[_shown_between(source, each, target) for each in removed])
+        links = call.store.links([source.id], "out", _types(source, link_type))
         links = [link for link in links if link.target == target.id and link.scope in call.caller.scopes]
         if not links:
             raise NotFound("There is no such link. `get_links` shows those that a page has.")
@@ -114,15 +142,15 @@ def remove_link(call: Call, from_: From, to: Slug, link_type: TypeName = None) -
 
 
 @operation("GET /v1/links/{slug}")
-def get_links(call: Call, slug: Slug) -> Links:
-    """The links from a page, the strongest 1,000."""
-    return _around(call, slug, "out")
+def get_links(call: Call, slug: Slug, link_type: TypeName = None) -> Links:
+    """The links from a page, a gene or a route, the strongest 1,000."""
+    return _around(call, slug, link_type, "out")
 
 
 @operation("GET /v1/backlinks/{slug}")
-def get_backlinks(call: Call, slug: Slug) -> Links:
-    """The links to a page, the strongest 1,000."""
-    return _around(call, slug, "in")
+def get_backlinks(call: Call, slug: Slug, link_type: TypeName = None) -> Links:
+    """The links to a page, a gene, a route or a skill, the strongest 1,000. For what loads a page, ask for `loads`."""
+    return _around(call, slug, link_type, "in")
 
 
 @operation("GET /v1/graph/{slug}")
@@ -134,13 +162,14 @@ def traverse_graph(
     link_type: TypeName = None,
     direction: Direction = "out",
 ) -> Traversal:
-    """The pages within some links of a page, nearest first, and the links that lead to them."""
-    start = named_page(call, slug)
+    """What lies within some links of a page, a gene, a route or a skill, nearest first, and the links to it."""
+    start = one_meaning(call, slug)
+    step = Step(_types(start, link_type), direction, _MOST_TRAVERSED)
     nodes, depths, frontier = {start.id: start}, {start.id: 0}, [start.id]
     links: dict[tuple[str, ...], tuple[Link, int]] = {}
     truncated = False
     for level in range(1, depth + 1):
-        walked = call.store.walk(frontier, [Step(_types(link_type), direction, _MOST_TRAVERSED)], call.caller.scopes)
+        walked = call.store.walk(frontier, [step], call.caller.scopes)
         new = sorted((node for node in walked.nodes.values() if node.id not in nodes), key=lambda node: node.key)
         room = _MOST_TRAVERSED - len(nodes)
         nodes |= {node.id: node for node in new[:room]}
@@ -152,7 +181,9 @@ def traverse_graph(
         if truncated or not frontier:
             break
     pages = {
-        node.id: TraversedPage(slug=node.key, title=node.name, type=node.props["type"], depth=depths[node.id], links=[])
+        node.id: TraversedPage(
+            slug=name_of(node), title=node.name, type=node.props.get("type", node.kind), depth=depths[node.id], links=[]
+        )
         for node in nodes.values()
     }
     for link, _ in links.values():
@@ -163,10 +194,10 @@ def traverse_graph(
 
 @operation("GET /v1/orphans")
 def find_orphans(call: Call, *, limit: Limit = 100, offset: Offset = 0) -> PageList:
-    """The pages that no page links to or mentions, and that no route loads."""
+    """The pages that no page links to or mentions, and that no gene or route loads."""
     scopes = call.caller.scopes
     visible = call.store.find(
-        Filter(kinds=[*DOCUMENTS, Kind.ROUTE], scopes=scopes, statuses=[Status.ACTIVE]), whole=False
+        Filter(kinds=[*DOCUMENTS, Kind.GENE, Kind.ROUTE], scopes=scopes, statuses=[Status.ACTIVE]), whole=False
     )
     links = call.store.links([node.id for node in visible], "out", [*BETWEEN_PAGES, LinkType.LOADS])
     reached = {link.target for link in links if link.scope in scopes}
@@ -175,16 +206,21 @@ def find_orphans(call: Call, *, limit: Limit = 100, offset: Offset = 0) -> PageL
     return PageList(pages=list(map(summary_of, orphans[offset : offset + limit])), total=len(orphans))
 
 
-def _types(link_type: str | None) -> list[str]:
+def _routing_types(link_type: str | None) -> list[LinkType]:
+    return [each for each in routing_links.FIELDS if not link_type or each == named_type(link_type).upper()]
+
+
+def _types(start: Node, link_type: str | None) -> list[str]:
+    """List the types to follow. From a page, those that steer are followed only when asked for."""
     if not link_type:
-        return list(BETWEEN_PAGES)
+        return list(BETWEEN_PAGES if start.kind in DOCUMENTS else routing_links.FIELDS)
     name = named_type(link_type)
-    return [name, *(each for each in BETWEEN_PAGES if each == name.upper())]
+    return [name, *(each for each in (*BETWEEN_PAGES, *routing_links.FIELDS) if each == name.upper())]
 
 
-def _around(call: Call, slug: str, direction: Direction) -> Links:
-    step = Step(BETWEEN_PAGES, direction, _MOST_LINKS)
-    walked = call.store.walk([named_page(call, slug).id], [step], call.caller.scopes)
+def _around(call: Call, name: str, link_type: str | None, direction: Direction) -> Links:
+    start = one_meaning(call, name)
+    walked = call.store.walk([start.id], [Step(_types(start, link_type), direction, _MOST_LINKS)], call.caller.scopes)
     return Links(links=[_shown(link, walked.nodes) for link in _in_order(walked.links, walked.nodes)])
 
 
@@ -192,10 +228,17 @@ def _in_order(links: list[Link], nodes: Mapping[str, Node]) -> list[Link]:
     return sorted(links, key=lambda link: (-link.weight, nodes[link.source].key, nodes[link.target].key, link.type))
 
 
+def _shown_between(source: Node, link_type: LinkType, target: Node) -> PageLink:
+    link = Link(source.id, link_type, target.id, source.scope, source.author)
+    return _shown(link, {source.id: source, target.id: target})
+
+
 def _shown(link: Link, nodes: Mapping[str, Node]) -> PageLink:
     return PageLink(
-        from_slug=nodes[link.source].key,
-        to_slug=nodes[link.target].key,
+        from_slug=name_of(nodes[link.source]),
+        to_slug=name_of(nodes[link.target]),
+        from_kind=nodes[link.source].kind,
+        to_kind=nodes[link.target].kind,
         link_type=link.type.lower(),
         context=link.props.get("context", ""),
         link_source=link.props.get("link_source", "text"),

@@ -18,6 +18,7 @@ _FIELD_NAMES = {
     "requires": "requires require 依赖 前置",
     "conflicts_with": "conflictswith conflicts 冲突 互斥",
     "routes": "routes route 路由",
+    "loads": "loads 加载文档",  # not "load" or "加载", with which a step of a strategy may begin
 }
 _FIELDS = {spelling: field for field, spellings in _FIELD_NAMES.items() for spelling in spellings.split()}
 
@@ -48,3 +49,4 @@ class Gene(BaseModel):
     requires: Names = Field(default=[], description="Names of the genes that come along with this one.")
     conflicts_with: Names = Field(default=[], description="Names of the genes that cannot apply together with it.")
     routes: Names = Field(default=[], description="Names of the routes whose documents it loads.")
+    loads: Names = Field(default=[], description="Names of the crystals, skills and pages that it loads itself.")

@@ -1,7 +1,7 @@
 """Genes as Markdown, many to a file: `## Gene: Name`, then `**SIGNALS**`, `**STRATEGY**` and `**CONSTRAINTS**`."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from pydantic import ValidationError
@@ -22,6 +22,7 @@ from graphmem.text.front_matter import split_front_matter
 from graphmem.text.gene import AVOID, Gene, field_named
 from graphmem.text.gene_json import holds_genes, is_json, read_json_genes, without_json_genes
 from graphmem.text.outline import BULLET, HIDDEN, RULE, hide, hide_code, open_fence
+from graphmem.text.routing_table import read_loads, write_load
 
 __all__ = ["Gene", "is_gene_file", "read_genes", "without_genes", "write_genes"]
 
@@ -105,6 +106,8 @@ def _write(gene: Gene) -> Iterator[str]:
     for label, names in (("REQUIRES", gene.requires), ("CONFLICTS_WITH", gene.conflicts_with), ("ROUTES", gene.routes)):
         if names:
             yield f"**{label}**: {write_phrases(names)}"
+    if gene.loads:
+        yield f"**LOADS**: {', '.join(map(write_load, gene.loads))}"
 
 
 def _stands_as_strategy(strategy: str) -> bool:
@@ -201,14 +204,14 @@ def _gene(draft: _Draft) -> Gene:
     strategies: list[str] = []
     for part in draft.fields:
         if part.name in (None, "name"):
-            known = "SIGNALS, STRATEGY, CONSTRAINTS, REQUIRES, CONFLICTS_WITH or ROUTES"
+            known = "SIGNALS, STRATEGY, CONSTRAINTS, REQUIRES, CONFLICTS_WITH, ROUTES or LOADS"
             raise problem(part.line, f"{part.label!r} is not a field. Use {known}, or move it under its own heading")
         if part.name == "strategy":
             if strategies:
                 raise problem(part.line, "a second STRATEGY. Join the two, or put a '## Gene: Name' heading above it")
             strategies.append(_strategy(part.text))
         elif part.name:
-            read = _constraints if part.name == "constraints" else read_phrases
+            read = _READERS.get(part.name, read_phrases)
             lists.setdefault(part.name, []).extend(item for line in _items(part.text) for item in read(line))
     if not lists.get("signals") or not any(strategies):
         missing = "STRATEGY" if lists.get("signals") else "SIGNALS"
@@ -243,3 +246,10 @@ def _constraints(line: str) -> Iterator[str]:
     parts = _WARNING.split(line) if _WARNING.search(line) else re.split("[;；]", line)
     parts = [part.strip() for part in parts if not is_nothing(part)]
     yield from (part.rstrip(".。;；,，、 ") if len(parts) > 1 else part for part in parts)
+
+
+def _loads(line: str) -> Iterable[str]:
+    return () if is_nothing(line) else read_loads(line)
+
+
+_READERS: dict[str, Callable[[str], Iterable[str]]] = {"constraints": _constraints, "loads": _loads}

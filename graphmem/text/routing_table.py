@@ -99,14 +99,14 @@ def _write(route: Route) -> list[str]:
     return [
         write_value(route.name, lambda name: read_name(name) == name),
         write_phrases(route.signals),
-        ", ".join(map(_write_load, route.loads)),
+        ", ".join(map(write_load, route.loads)),
         route.note and write_value(route.note, lambda note: _note(note) == note),
     ]
 
 
-def _write_load(name: str) -> str:
+def write_load(name: str) -> str:
     is_plain = quote(name) == f'"{name}"' and not re.search(r"[\[\]`]", name)
-    return f"[[{name}]]" if is_plain and list(_loads(f"[[{name}]]")) == [name] else quote(name)
+    return f"[[{name}]]" if is_plain and list(read_loads(f"[[{name}]]")) == [name] else quote(name)
 
 
 def _tables(text: str) -> Iterator[_Table]:
@@ -163,7 +163,7 @@ def _route(table: _Table, cells: list[str]) -> Route:
         elif column == "signals":
             signals += read_phrases(_BREAK.sub("\n", cell))
         elif column == "loads":
-            loads += _loads(cell)
+            loads += read_loads(cell)
         elif note := _note(cell):  # a column of the user's own is kept in the note
             notes.append(f"{header}: {note}" if header and column != "note" else note)
     return Route(name=name, signals=signals, loads=loads, note="; ".join(notes))
@@ -178,8 +178,8 @@ def _note(cell: str) -> str:
     return "" if is_nothing(cell) else unquote(cell) or _BREAK.sub(" ", cell)
 
 
-def _loads(cell: str) -> Iterator[str]:
-    """A URL or an attachment is kept as written, so that it can be reported as missing."""
+def read_loads(cell: str) -> Iterator[str]:
+    """Read the names of documents. A URL or an attachment is kept as written, so it can be reported as missing."""
     for item in split_items(_BREAK.sub("\n", cell)):
         if exact := unquote(item):
             yield exact

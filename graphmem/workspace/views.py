@@ -72,7 +72,7 @@ class _Views:
         self._call, self._scope, self._nodes = call, scope, nodes
         self._genes, self._routes = self._of(Kind.GENE), self._of(Kind.ROUTE)
         self._names = call.names()
-        self._links = {name: to for route in self._routes for name, to in links_of(self._names, route).items()}
+        self._links = self._links_in(self._routes)
 
     def all(self, other_scopes: Sequence[str]) -> Iterator[Entry]:
         listed = {"resident": self._resident(), "warnings": self._warnings(), "archive": self._archive()}
@@ -107,9 +107,11 @@ class _Views:
         )
 
     def _definitions(self, name: str, text: str, nodes: list[Node]) -> Entry:
-        links = self._links if nodes is self._routes else {}
         said = {"role": "definitions", "text": f"{marks.DEFINITIONS}\n{text}", "parts": list(map(Part.of, nodes))}
-        return self._view(name, "").model_copy(update={**said, "links": links})
+        return self._view(name, "").model_copy(update={**said, "links": self._links_in(nodes)})
+
+    def _links_in(self, nodes: list[Node]) -> dict[str, str]:
+        return {name: to for node in nodes for name, to in links_of(self._names, node).items()}
 
     def _to(self, view: str) -> str:
         return _link(digest(self._scope, view), _CHECKLIST[view][0])

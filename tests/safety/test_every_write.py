@@ -11,7 +11,7 @@ from graphmem.surface import OPERATIONS
 from tests.samples import SKILL
 
 GENE = {"name": "Tidy", "signals": ["tidy the desk"], "strategy": "Sort first.", "constraints": ["AVOID: haste"]}
-GENE |= {"requires": [], "conflicts_with": [], "routes": []}
+GENE |= {"requires": [], "conflicts_with": [], "routes": [], "loads": []}
 FILE = {"path": "notes/desk.md", "text": "The desk is by the window.", "scope": "shared"}
 ATTACHED = [{"path": "run.sh", "content": "echo hello"}]
 CASE = {"task": "tidy my desk", "expected": ["Tidy"]}

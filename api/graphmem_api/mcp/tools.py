@@ -50,7 +50,12 @@ _DEFAULT = {
         {"slug": "Such as `people/ana`.", "content": "", "expect_version": "The version you read.", "scope": _SCOPE},
     ),
     "add_link": _Brief(
-        "Link two pages that exist.", {"from": "A slug.", "to": "A slug.", "link_type": "Such as `works_at`."}
+        "Link two pages, genes or routes.",
+        {
+            "from": "A slug or name.",
+            "to": "",
+            "link_type": "As `works_at`; from a gene: requires, conflicts_with, dispatches, loads.",
+        },
     ),
     "session_search": _Brief(
         "Search your own earlier conversations for what was said.",
