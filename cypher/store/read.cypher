@@ -5,8 +5,16 @@ n {.*, text: left(n.text, $clip), terms: null, embedding: null, shelf: null, awa
    created_at: toString(n.created_at), updated_at: toString(n.updated_at),
    valid_from: toString(n.valid_from), valid_to: toString(n.valid_to)};
 
+// name: link_scope
+// An edge that was drawn by hand may have no properties. It then has its source's scope, and a weight of 1.
+coalesce(r.scope, startNode(r).scope);
+
+// name: link_weight
+coalesce(toFloatOrNull(r.weight), 1.0);
+
 // name: link
-r {.*, source: startNode(r).id, type: type(r), target: endNode(r).id, created_at: toString(r.created_at)};
+r {.*, source: startNode(r).id, type: type(r), target: endNode(r).id, scope: {{link_scope}}, weight: {{link_weight}},
+   created_at: CASE WHEN r.created_at IS :: ZONED DATETIME NOT NULL THEN toString(r.created_at) ELSE '1970-01-01T00:00Z' END};
 
 // name: find
 MATCH (n:Graphmem) WHERE {{where}}

@@ -13,7 +13,7 @@ RETURN
   COLLECT {
     UNWIND followed AS r
     WITH DISTINCT endNode(r) AS target, type(r) AS type
-    RETURN [target.id, type, COUNT { (target)<-[other]-() WHERE type(other) = type AND other.scope IN $scopes }]
+    RETURN [target.id, type, COUNT { (target)<-[r]-() WHERE type(r) = type AND {{link_scope}} IN $scopes }]
   } AS crowds;
 
 // name: step
@@ -24,8 +24,8 @@ CALL (reached, steps) {
     MATCH (near)-[r]-(far:Graphmem)
     WHERE (type(r) IN step.types OR '*' IN step.types AND r.named)
       AND (step.direction = 'both' OR (step.direction = 'out') = (startNode(r) = near))
-      AND r.scope IN $scopes AND far.scope IN $scopes AND far.status = 'active'
-    WITH r, far ORDER BY r.weight DESC, far.key, type(r)
+      AND {{link_scope}} IN $scopes AND far.scope IN $scopes AND far.status = 'active'
+    WITH r, far ORDER BY {{link_weight}} DESC, far.key, type(r)
     WITH collect([r, far])[..step.fan_out] AS heaviest
     UNWIND heaviest AS pair
     RETURN pair[0] AS r, pair[1] AS far

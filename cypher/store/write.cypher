@@ -9,7 +9,7 @@ RETURN DISTINCT kind;
 // name: unlink
 UNWIND $rows AS row
 MATCH (a:Graphmem {id: row.source}), (b:Graphmem {id: row.target})
-MATCH (a)-[r]->(b) WHERE type(r) = row.type AND r.scope = row.scope
+MATCH (a)-[r]->(b) WHERE type(r) = row.type AND {{link_scope}} = row.scope
 DELETE r;
 
 // name: set_fields

@@ -39,6 +39,14 @@ def _shared_part(prop: str, text: str, scope: str) -> Node:
     return Node(kind=kind, scope=scope, key=key(text), name=text)
 
 
+def as_linked(node: Node, prop: str, parts: Iterable[Node]) -> list[str]:
+    """List the signals or constraints that a node has edges to, in its own order and words. Unlisted ones come last."""
+    names, key = {part.key: part.name for part in parts}, _SHARED_PARTS[prop][2]
+    listed = {text: key(text) for text in node.props.get(prop, ())}
+    unlisted = sorted(names.keys() - listed.values())
+    return [*(text for text in listed if listed[text] in names), *(names[each] for each in unlisted)]
+
+
 def derive(draft: Draft) -> Batch:
     """The parts and derived links to add and to drop, for the draft's nodes and for those that name them."""
     changed = [node for node in draft.saved.values() if node.kind in LISTED]

@@ -38,6 +38,11 @@ class Memo:
         marks = head.marks_of(kinds)
         return work_out() if marks is None else self._kept(self._by_marks, key, marks, work_out)
 
+    def forget(self, key: Hashable) -> None:
+        """Drop what `of` keeps under this key. An edit made directly in the database leaves no mark."""
+        with self._lock:
+            self._by_marks.pop(key, None)
+
     def _kept(
         self, kept: LRUCache[Hashable, tuple[Hashable, Any]], key: Hashable, state: Hashable, work_out: Callable[[], T]
     ) -> T:

@@ -1,4 +1,4 @@
-"""Which of those that fit a task come."""
+"""Choose which of the genes that fit a task are given, by their scores and the edges among them."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -6,30 +6,29 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from graphmem.graph.links import Link, LinkType, Subgraph
+from graphmem.graph.links import LinkType, Subgraph
 from graphmem.recall.signals import Scores
 from graphmem.recall.tables import Table
 
 MOST_GENES = 3
 _RUNNER_UP = 0.8  # of the best score: a wrong strategy is worse than none
-_DEEPEST = 3
-_ONWARD: dict[str, float] = {LinkType.REQUIRES: 0.95, LinkType.DISPATCHES: 0.95, LinkType.LOADS: 1.0}
+_DEEPEST = 3  # steps of REQUIRES, which is as far as the store's walk goes
 
 
 def contending(scores: Scores, threshold: float) -> NDArray[np.bool_]:
-    """Beside a clear winner, another must be close behind or have been asked for in so many words."""
+    """Mark the genes that pass the threshold and are close behind the best, or were asked for word for word."""
     strength = scores.strength
     close = strength >= _RUNNER_UP * strength.max(axis=1, keepdims=True, initial=0)
     return np.asarray((strength > 0) & (strength >= threshold) & (close | scores.asked_for))
 
 
 def best_first(strength: Table, contends: NDArray[np.bool_]) -> list[int]:
-    """The places of one task's contenders."""
+    """Return the places of one task's contenders, the strongest first."""
     return sorted(np.flatnonzero(contends).tolist(), key=lambda place: -strength[place])
 
 
 class Ties:
-    """Which genes require which, and which conflict."""
+    """Tells which genes of a walk require which, and which conflict."""
 
     def __init__(self, graph: Subgraph) -> None:
         self.rivals = {
@@ -41,7 +40,7 @@ class Ties:
 
 
 class Pool:
-    """The genes that go together: each with those it requires, and none with one it conflicts with."""
+    """Gathers genes that go together: each with those it requires, and none with one it conflicts with."""
 
     def __init__(self, ties: Ties) -> None:
         self._ties = ties
@@ -49,16 +48,12 @@ class Pool:
         self.dropped: dict[str, str] = {}  # each with the one that it lost to
 
     def choose(self, fitting: Iterable[str], limit: int) -> list[str]:
+        """Admit up to `limit` of these in order, and return those that were admitted."""
         chosen: list[str] = []
         for gene in fitting:
             if len(chosen) < limit and self._admit(gene, _DEEPEST):
                 chosen.append(gene)
         return chosen
-
-    def passes(self, link: Link) -> float:
-        if link.type == LinkType.REQUIRES and link.target not in self.members:
-            return 0
-        return _ONWARD.get(link.type, 0) * link.weight
 
     def _admit(self, gene: str, depth: int) -> bool:
         if self.members.get(gene, -1) >= depth:

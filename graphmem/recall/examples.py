@@ -1,4 +1,4 @@
-"""Example signals: tasks that a gene should have come for. They move what the gene means towards how people ask."""
+"""Score tasks against examples: tasks that a gene should have come for, which move it towards how people ask."""
 
 import base64
 from collections import defaultdict
@@ -23,7 +23,7 @@ class Example:
 
     @classmethod
     def of(cls, node: Node, embedder: Embedder | None) -> "Example":
-        """Its vector is kept with it, since a start should not wait for hundreds to be embedded."""
+        """Read an example with its stored vector, so that a start does not wait for hundreds to be embedded."""
         key = node.props["case_key"]
         if not embedder or node.props.get("model") != embedder.id:
             return cls(node, Task.read(node.text, embedder, key))
@@ -37,31 +37,31 @@ class Example:
 
 
 def embedded(vector: Vector, model: str) -> dict[str, object]:
-    """The props in which an example keeps its vector."""
+    """Return the props in which an example keeps its vector."""
     return {"model": model, "packed": base64.b64encode(vector.astype("<f2").tobytes()).decode()}
 
 
 class Meaning(NamedTuple):
-    """What each gene's examples add to its written texts."""
+    """Says what each gene's examples add to its written texts."""
 
     number: Table
     along: Table  # the task's dot product with their sum
-    length: Table  # of the heading, with them added
+    length: Table  # of the centroid, with them added
     nearest: Table
     foreign: Table
 
 
 class Examples:
-    """Those of some genes. A case is no evidence for the signal made from it, so it meets only the others."""
+    """Compares tasks with the examples of some genes. A tuning case is never compared with the example made from it."""
 
-    def __init__(self, by_gene: Sequence[Sequence[Example]], vectors: Table, headings: Table) -> None:
+    def __init__(self, by_gene: Sequence[Sequence[Example]], vectors: Table, centroids: Table) -> None:
         self._tasks = [example.task for own in by_gene for example in own]
         self._runs, self._vectors = Runs(map(len, by_gene)), vectors
         self._scripts = np.array([task.script for task in self._tasks], np.float32)
         self._columns = defaultdict(list)
         for column, task in enumerate(self._tasks):
             self._columns[task.key].append(column)
-        sums = headings + self._runs.reduce(np.add, vectors.T).T
+        sums = centroids + self._runs.reduce(np.add, vectors.T).T
         self._squares = (sums**2).sum(axis=1)
         self._parts = ((2 * sums[self._runs.owners] - vectors) * vectors).sum(axis=1)  # each one's, of that square
 
@@ -78,7 +78,7 @@ class Examples:
         )
 
     def by_words(self, tasks: Sequence[Task]) -> Table:
-        """From 0 to 1: the words in common with all of them, or with the nearest."""
+        """Score from 0 to 1 the words that a task shares with all of a gene's examples, or with the nearest."""
         others, reduce = self._others(tasks), self._runs.reduce
         overlaps = self._words.match([task.words for task in tasks]) * others
         together = reduce(np.add, overlaps) / np.sqrt(np.maximum(reduce(np.add, others), 1))
@@ -89,7 +89,7 @@ class Examples:
         return Postings([task.words for task in self._tasks])
 
     def _others(self, tasks: Sequence[Task]) -> Table:
-        """1 where an example was not made from the task."""
+        """Put 1 where an example was not made from the task."""
         others = np.ones((len(tasks), len(self._tasks)), np.float32)
         for row, task in enumerate(tasks):
             if task.key in self._columns:

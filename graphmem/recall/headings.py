@@ -1,4 +1,4 @@
-"""Where each gene points: along what its texts mean together, and away from the genes that they could be taken for."""
+"""Compute each gene's centroid: the mean of its texts, turned away from the genes that they could be taken for."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,10 +11,10 @@ _PULL, _MOST_PULL = 0.14, 1.5  # of one text, and of all of one gene's
 _AT_ONCE = 2048
 
 
-def headings(wholes: Vectors, signals: Vectors, runs: Runs, scale: float) -> Vectors:
-    """Each is as long as the sum of the gene's texts, so that an example can be added to it as one text more.
+def centroids(wholes: Vectors, signals: Vectors, runs: Runs, scale: float) -> Vectors:
+    """Move the genes' means by one step of a softmax classifier. More steps gain nothing.
 
-    One step of a softmax classifier, from the means. More steps gain nothing.
+    Each centroid is as long as the sum of the gene's texts, so that an example can be added to it as one more text.
     """
     own, lengths = _own_texts(wholes, runs.reduce(np.add, signals.T).T)
     texts, owners = np.vstack([own, signals]), np.concatenate([np.arange(len(wholes)), runs.owners])
@@ -27,7 +27,7 @@ def headings(wholes: Vectors, signals: Vectors, runs: Runs, scale: float) -> Vec
 
 
 def _own_texts(wholes: Vectors, sums: Vectors) -> tuple[Vectors, Vectors]:
-    """A gene's name and strategy have no stored vector. Theirs is the unit one that turns the signals' sum its way."""
+    """Recover the vector of a gene's name and strategy, which is not stored, from its own and its signals' vectors."""
     along = (wholes * sums).sum(axis=1, keepdims=True)
     aside = (sums**2).sum(axis=1, keepdims=True) - along**2
     lengths = along + np.sqrt(np.maximum(1 - aside, 0))

@@ -1,87 +1,107 @@
-"""All that routing can choose from where some scopes are in play. It is read once, and kept until any of it changes."""
+"""Keep in memory the texts that a task is scored against."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from graphmem.call import Call
-from graphmem.changes.directory import LISTED
+from graphmem.changes.derivation import as_linked
 from graphmem.changes.memo import Memo
-from graphmem.graph.links import LinkType, Subgraph
+from graphmem.graph.links import Link, LinkType, Subgraph
 from graphmem.graph.nodes import Kind, Status
 from graphmem.graph.scopes import SHARED
 from graphmem.memory.ledger import LEARNED
 from graphmem.memory.steering import in_force
-from graphmem.recall.choosing import Ties
-from graphmem.recall.roster import Lead, Roster
+from graphmem.recall.roster import GeneIndex, SignalEdge, SignalIndex
 from graphmem.recall.signals import Scorer
 from graphmem.recall.tunings import add_up
 from graphmem.search.embedding import Embedder
-from graphmem.store.port import Filter, Step, Store
+from graphmem.store.port import Entry, Filter
 
-_TRIGGERED = (Kind.GENE, Kind.ROUTE, Kind.SKILL)
-_WRITTEN = (Kind.SIGNAL, *_TRIGGERED)
-_LINKS = (LinkType.TRIGGERS, LinkType.REQUIRES, LinkType.CONFLICTS_WITH, LinkType.DISPATCHES)
+TRIGGERED = (Kind.GENE, Kind.ROUTE, Kind.SKILL)
+_WRITTEN = (Kind.SIGNAL, *TRIGGERED)
+_Edge = tuple[str, str, float]  # a signal, what it triggers, and the weight
 
 
 @dataclass(frozen=True)
-class Repertoire:
-    """`graph` has the links among genes and routes. Those from signals are in the rosters."""
+class RoutingIndex:
+    """Holds the words and vectors of all signals, genes, routes and skills in some scopes, until any of them changes.
+
+    A gene is scored by all its signals together, so the index depends on the TRIGGERS edges. `is_current` checks them.
+    """
 
     scopes: tuple[str, ...]
-    graph: Subgraph
-    ties: Ties
-    rosters: Mapping[Kind, Roster]
+    signals: SignalIndex
+    by_kind: Mapping[Kind, GeneIndex]
+    _edges: Mapping[str, set[_Edge]]  # by the id at either end
     _memo: Memo = field(default_factory=Memo, init=False, compare=False)  # what is made from this one goes with it
 
     @classmethod
-    def of(cls, call: Call, scopes: Sequence[str]) -> "Repertoire":
+    def of(cls, call: Call, scopes: Sequence[str], *, anew: bool = False) -> "RoutingIndex":
+        """Return the index that is kept for these scopes. With `anew`, read it from the store again."""
         embedder, head, view = call.index.embedder, call.store.head(), tuple(scopes)
         embedder = embedder if call.index.vectors_fit(head) else None
-        key = "repertoire", view, bool(embedder)
-        return call.memo.of(head, _WRITTEN, key, lambda: cls._read(call.store, view, embedder))
+        key = "routing index", view, bool(embedder)
+        if anew:
+            call.memo.forget(key)
+        return call.memo.of(head, _WRITTEN, key, lambda: cls._read(call, view, embedder))
 
     @classmethod
-    def _read(cls, store: Store, scopes: tuple[str, ...], embedder: Embedder | None) -> "Repertoire":
-        found = store.entries(Filter(kinds=_WRITTEN, scopes=scopes, statuses=[Status.ACTIVE]))
-        entries, nodes = {each.node.id: each for each in found}, {each.node.id: each.node for each in found}
-        triggered = [node for node in nodes.values() if node.kind != Kind.SIGNAL]
-        stored = store.links([node.id for node in triggered], "in", _LINKS) if triggered else []
-        visible = (link for link in stored if link.scope in scopes and link.source in nodes)
-        leads, links = defaultdict(list), []
-        for link in sorted(visible, key=lambda link: (nodes[link.source].key, nodes[link.target].key)):
-            if link.type == LinkType.TRIGGERS:
-                leads[link.target].append(Lead(entries[link.source], link))
-            else:
-                links.append(link)
-        chosen = [entries[node.id] for node in in_force(triggered)]
-        by_kind = {kind: [each for each in chosen if each.node.kind == kind] for kind in _TRIGGERED}
-        rosters = {kind: Roster(kind, own, leads, embedder) for kind, own in by_kind.items()}
-        graph = Subgraph(nodes, links, {})
-        return cls(scopes, graph, Ties(graph), rosters)
+    def _read(cls, call: Call, scopes: tuple[str, ...], embedder: Embedder | None) -> "RoutingIndex":
+        found = call.store.entries(Filter(kinds=_WRITTEN, scopes=scopes, statuses=[Status.ACTIVE]))
+        signals = {each.node.id: each for each in found if each.node.kind == Kind.SIGNAL}
+        triggered = {each.node.id: each for each in found if each.node.kind != Kind.SIGNAL}
+        chosen = in_force(each.node for each in triggered.values())
+        stored = call.store.links([node.id for node in chosen], "in", [LinkType.TRIGGERS]) if chosen else []
+        links = _heaviest(link for link in stored if link.scope in scopes and link.source in signals)
+
+        edges = defaultdict(list)
+        by_end: dict[str, set[_Edge]] = {each: set() for each in (*signals, *(node.id for node in chosen))}
+        for link in sorted(links, key=lambda link: signals[link.source].node.key):
+            edges[link.target].append(SignalEdge(signals[link.source], link))
+            for end in (link.source, link.target):
+                by_end[end].add((link.source, link.target, link.weight))
+        entries = [_as_linked(call, triggered[node.id], edges[node.id]) for node in chosen if node.id in edges]
+        by_kind = {
+            kind: GeneIndex(kind, [each for each in entries if each.node.kind == kind], edges, embedder)
+            for kind in TRIGGERED
+        }
+        return cls(scopes, SignalIndex(list(signals.values()), embedder), by_kind, by_end)
 
     def scorers(self, call: Call) -> list[Scorer]:
-        """For the kinds that there are any of, with the edits in force."""
+        """Return a scorer for each kind that has any nodes, with what tuning has taught it."""
 
         def taught() -> list[Scorer]:
             learned = call.store.find(Filter(kinds=LEARNED, scopes=self.scopes, statuses=[Status.ACTIVE]))
-            return [Scorer(roster, add_up(learned, roster)) for roster in self.rosters.values() if roster.nodes]
+            return [Scorer(index, add_up(learned, index)) for index in self.by_kind.values() if index.nodes]
 
         return self._memo.of(call.store.head(), LEARNED, "scorers", taught)
 
-    def documents(self, call: Call) -> Subgraph:
-        """What the routes load. It is kept apart, since every page that is written may change it."""
+    def is_current(self, walked: Subgraph, starts: Collection[str]) -> bool:
+        """Say whether a walk met the same TRIGGERS edges at its starts as the index was built from."""
+        triggers = (link for link in walked.links if link.type == LinkType.TRIGGERS and link.scope in self.scopes)
+        known = (link for link in triggers if link.source in self.signals.ids and link.target in self._edges)
+        expected = {edge for each in starts for edge in self._edges[each]}
+        return {(link.source, link.target, link.weight) for link in _heaviest(known)} == expected
 
-        def walk() -> Subgraph:
-            routes = [node.id for node in self.graph.nodes.values() if node.kind == Kind.ROUTE]
-            return call.store.walk(routes, [Step([LinkType.LOADS])], self.scopes)
 
-        return self._memo.of(call.store.head(), LISTED, "loads", walk)
+def _heaviest(links: Iterable[Link]) -> list[Link]:
+    """Keep one link for each pair of nodes, since the same edge can be drawn twice by hand."""
+    return list({(link.source, link.target): link for link in sorted(links, key=lambda link: link.weight)}.values())
+
+
+def _as_linked(call: Call, entry: Entry, edges: Sequence[SignalEdge]) -> Entry:
+    """Work out a gene's words and vector again, if its edges come from other signals than those that it lists."""
+    signals = as_linked(entry.node, "signals", [edge.signal.node for edge in edges])
+    if signals == entry.node.props.get("signals"):
+        return entry
+    node = replace(entry.node, props={**entry.node.props, "signals": signals})
+    return call.index.entries([node], embed=entry.vector is not None)[0]
 
 
 def steering_scopes(call: Call, scopes: Sequence[str]) -> list[str]:
-    """Without those that hold nothing to route by, so that most agents share one repertoire."""
-    kinds = (*_TRIGGERED, *LEARNED)
+    """Leave out the scopes that hold nothing to route by, so that most agents share one index."""
+    kinds = (*TRIGGERED, *LEARNED)
 
     def holding() -> set[str]:
         return {node.scope for node in call.store.find(Filter(kinds=kinds, statuses=[Status.ACTIVE]), whole=False)}

@@ -1,4 +1,4 @@
-"""The genes in force as they were written, laid out so that a task meets them all at once. Or routes, or skills."""
+"""Lay out genes, routes or skills and their signals as tables, so that a task is compared with all of them at once."""
 
 import math
 import re
@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from graphmem.graph.links import Link
 from graphmem.graph.nodes import Kind, Node, digest
-from graphmem.recall.headings import headings
+from graphmem.recall.headings import centroids
 from graphmem.recall.tables import Postings, Runs, Table
 from graphmem.recall.task import Task, of_unit_length, script_of
 from graphmem.search.embedding import Embedder
@@ -20,13 +21,14 @@ from graphmem.text.mentions import rarity, spoken
 from graphmem.text.words import query_terms, terms
 
 _QUOTED = 0.8
+_LIT, _MOST_LIT = 0.5, 8  # the least closeness at which a signal lights by itself, and how many may
 _K1, _B = 0.7, 0.5  # of BM25: in so short a text, a word's second use says little
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 
 
 @dataclass(frozen=True)
-class Lead:
-    """A signal, and its link to one gene."""
+class SignalEdge:
+    """Joins a signal to one gene that it triggers."""
 
     signal: Entry
     link: Link
@@ -35,122 +37,150 @@ class Lead:
     def key(self) -> str:
         return signal_key(self.signal.node)
 
-    @cached_property
-    def words(self) -> dict[str, float]:
-        """Each as a share of them all."""
-        asked = query_terms(self.signal.node.name)
-        return {term: 1 / len(asked) for term in asked}
-
-    @cached_property
-    def _quotation(self) -> tuple[str, float]:
-        name = self.signal.node.name
-        return spoken(name), _QUOTED * (0.7 + 0.3 * rarity(name))
-
-    def quoted_in(self, task: Task) -> float:
-        """What it is worth alone, if the task holds it word for word."""
-        said, worth = self._quotation
-        return worth if said in task.spoken else 0
-
     def held_by(self, task: Task) -> float:
-        return sum(share for term, share in self.words.items() if term in task.asking)
+        """Return the share of the signal's words that the task holds."""
+        return sum(share for term, share in _word_shares(self.signal).items() if term in task.asking)
+
+
+class SignalIndex:
+    """Compares tasks with signals, one by one. Each table has a column for each signal."""
+
+    def __init__(self, signals: Sequence[Entry], embedder: Embedder | None) -> None:
+        self._entries, self._embedder = signals, embedder
+        self.ids = {signal.node.id for signal in signals}
+        self.vectors = stack([signal.vector for signal in signals], embedder)
+        self.embedded = np.asarray(self.vectors.any(axis=1))
+        self._quotations: dict[int, tuple[str, float]] = {}
+        self._by_longest_term = defaultdict(list)
+        for column, signal in enumerate(signals):
+            self._by_longest_term[max(signal.terms, key=len, default="")].append(column)
+
+    def lit_by(self, task: Task) -> list[str]:
+        """Return the ids of the signals that the task quotes, and of the few nearest to it."""
+        near = self.nearness([task], self.embedded)[0]
+        nearest = [column for column in np.argsort(-near)[:_MOST_LIT].tolist() if near[column] >= _LIT]
+        return [self._entries[column].node.id for column in {*nearest, *np.flatnonzero(self.quoted([task])).tolist()}]
+
+    def nearness(self, tasks: Sequence[Task], by_meaning: NDArray[np.bool_]) -> Table:
+        """Measure how near each task is to each signal: by meaning in the given columns, and by words in the rest."""
+        vectors = stack([task.vector for task in tasks], self._embedder)
+        near = np.maximum(closeness(vectors @ self.vectors.T, self._embedder), 0)
+        if by_meaning.all():
+            return near
+        return np.where(by_meaning, near, self._words.match([dict.fromkeys(task.asking, 1) for task in tasks]))
+
+    def quoted(self, tasks: Sequence[Task]) -> Table:
+        """Give what each signal is worth alone where a task holds it word for word, and 0 elsewhere."""
+        table = np.zeros((len(tasks), len(self._entries)), np.float32)
+        for row, task in zip(table, tasks, strict=True):
+            for column in (each for term in task.terms for each in self._by_longest_term.get(term, ())):
+                said, worth = self._quotation(column)
+                row[column] = worth if said in task.spoken else 0
+        return table
+
+    def _quotation(self, column: int) -> tuple[str, float]:
+        if column not in self._quotations:
+            name = self._entries[column].node.name
+            self._quotations[column] = spoken(name), _QUOTED * (0.7 + 0.3 * rarity(name))
+        return self._quotations[column]
+
+    @cached_property
+    def _words(self) -> Postings:
+        return Postings(list(map(_word_shares, self._entries)))
 
 
 @dataclass(frozen=True)
 class Reading:
-    """How tasks meet a roster, before any tuning. The columns of `lit` and `quoted` are leads; of the rest, genes."""
+    """Says how tasks compare with an index, before tuning. Columns are edges in `lit` and `quoted`, and else genes."""
 
     tasks: Sequence[Task]
     vectors: Table
-    along: Table  # the dot product with its heading
+    along: Table  # the dot product with its centroid
     words: Table
     foreign: Table  # how far the task is in a language that none of its signals is
     lit: Table
     quoted: Table
 
 
-class Roster:
-    """`leads` are by the id of their gene. One whose vectors are not all there yet goes by words alone."""
+class GeneIndex:
+    """Compares tasks with the genes in force, or the routes, or the skills.
+
+    `edges` are by the id of their gene. A gene whose vectors are not all there yet is compared by words alone.
+    """
 
     def __init__(
-        self, kind: Kind, entries: Sequence[Entry], leads: Mapping[str, Sequence[Lead]], embedder: Embedder | None
+        self, kind: Kind, entries: Sequence[Entry], edges: Mapping[str, Sequence[SignalEdge]], embedder: Embedder | None
     ) -> None:
         self.kind, self.embedder, self.nodes = kind, embedder, [entry.node for entry in entries]
         self.places = {node.id: place for place, node in enumerate(self.nodes)}
-        self.leads = [lead for node in self.nodes for lead in leads.get(node.id, ())]
-        self.runs = Runs(len(leads.get(node.id, ())) for node in self.nodes)
+        self.edges = [edge for node in self.nodes for edge in edges.get(node.id, ())]
+        self.runs = Runs(len(edges.get(node.id, ())) for node in self.nodes)
 
-        sharers = Counter(lead.link.source for lead in self.leads)
-        self.shares = np.array([sharers[lead.link.source] ** -0.25 for lead in self.leads], np.float32)
+        sharers = Counter(edge.link.source for edge in self.edges)
+        self.shares = np.array([sharers[edge.link.source] ** -0.25 for edge in self.edges], np.float32)
         self._words = Postings(_bm25([[*entry.terms, *_name_terms(entry.node.name)] for entry in entries]))
-        self._by_longest_term = defaultdict(list)
-        for column, lead in enumerate(self.leads):
-            self._by_longest_term[max(lead.signal.terms, key=len, default="")].append(column)
-        scripts = np.array([[script_of(lead.signal.terms) for lead in self.leads]], np.float32)
+        scripts = np.array([[script_of(edge.signal.terms) for edge in self.edges]], np.float32)
         self._scripts = self.runs.reduce(np.minimum, scripts), self.runs.reduce(np.maximum, scripts, 1)
 
-        self._zero = embedder.closeness(0) if embedder else 0
-        self._scale = embedder.closeness(1) - self._zero if embedder else 1
-        wholes = self.stack([entry.vector for entry in entries])
-        self._signals = self.stack([lead.signal.vector for lead in self.leads])
+        wholes = stack([entry.vector for entry in entries], embedder)
+        self._signals = SignalIndex([edge.signal for edge in self.edges], embedder)
         self.embedded = np.asarray(wholes.any(axis=1))
-        self.embedded[self.runs.owners[~self._signals.any(axis=1)]] = False
-        self.headings = headings(wholes, self._signals, self.runs, self._scale) if self.embedded.any() else wholes
+        self.embedded[self.runs.owners[~self._signals.embedded]] = False
+        self.centroids = wholes
+        if embedder and self.embedded.any():
+            scale = embedder.closeness(1) - embedder.closeness(0)
+            self.centroids = centroids(wholes, self._signals.vectors, self.runs, scale)
 
     def read(self, tasks: Sequence[Task]) -> Reading:
-        vectors, scripts = self.stack([task.vector for task in tasks]), np.array([[task.script] for task in tasks])
-        lit = np.maximum(self.closeness(vectors @ self._signals.T), 0)
-        if not self.embedded.all():
-            held = self._signal_words.match([dict.fromkeys(task.asking, 1) for task in tasks])
-            lit = np.where(self.embedded[self.runs.owners], lit, held)
+        vectors = stack([task.vector for task in tasks], self.embedder)
+        scripts = np.array([[task.script] for task in tasks])
         least, most = self._scripts
         return Reading(
             tasks,
             vectors,
-            along=vectors @ self.headings.T,
+            along=vectors @ self.centroids.T,
             words=self._words.match([self._weighed(task) for task in tasks]),
             foreign=np.maximum(np.maximum(least - scripts, scripts - most), 0, dtype=np.float32),
-            lit=lit,
-            quoted=self._quoted(tasks),
+            lit=self._signals.nearness(tasks, self.embedded[self.runs.owners]),
+            quoted=self._signals.quoted(tasks),
         )
 
-    def closeness(self, cosines: Table) -> Table:
-        return np.asarray(cosines * self._scale + self._zero, np.float32)
-
-    def stack(self, vectors: Sequence[Vector | None]) -> Table:
-        """With zeros for those that are missing."""
-        table = np.zeros((len(vectors), self.embedder.dimensions if self.embedder else 0), np.float32)
-        for row, vector in zip(table, vectors, strict=True):
-            if vector is not None and len(vector) == len(row):
-                row[:] = vector
-        return table
-
-    @cached_property
-    def _signal_words(self) -> Postings:
-        return Postings([lead.words for lead in self.leads])
-
     def _weighed(self, task: Task) -> dict[str, float]:
-        """Of unit length, rather than a share: a long task may hold a clear request."""
+        """Weigh a task's terms by rarity. They have unit length, not a sum of 1: a long task may hold a clear request."""
 
         def rareness(holders: int) -> float:
             return math.log(1 + (len(self.nodes) - holders + 0.5) / (max(holders, 1) + 0.5))
 
         return of_unit_length({term: says * rareness(self._words.holders(term)) for term, says in task.asking.items()})
 
-    def _quoted(self, tasks: Sequence[Task]) -> Table:
-        table = np.zeros((len(tasks), len(self.leads)), np.float32)
-        for row, task in zip(table, tasks, strict=True):
-            for column in (each for term in task.terms for each in self._by_longest_term.get(term, ())):
-                row[column] = self.leads[column].quoted_in(task)
-        return table
+
+def closeness(cosines: Table, embedder: Embedder | None) -> Table:
+    """Put cosines on the scale that all models share."""
+    zero, one = (embedder.closeness(0), embedder.closeness(1)) if embedder else (0, 1)
+    return np.asarray(cosines * (one - zero) + zero, np.float32)
+
+
+def stack(vectors: Sequence[Vector | None], embedder: Embedder | None) -> Table:
+    """Make a table of vectors, with zeros for those that are missing."""
+    table = np.zeros((len(vectors), embedder.dimensions if embedder else 0), np.float32)
+    for row, vector in zip(table, vectors, strict=True):
+        if vector is not None and len(vector) == len(row):
+            row[:] = vector
+    return table
+
+
+def _word_shares(signal: Entry) -> dict[str, float]:
+    asked = query_terms(signal.node.name)
+    return {term: 1 / len(asked) for term in asked}
 
 
 def signal_key(signal: Node) -> str:
-    """How an edit names a signal, without its words."""
+    """Return the key by which a tuning edit names a signal without holding its words."""
     return digest(signal.key)
 
 
 def _name_terms(name: str) -> list[str]:
-    """The words inside a name such as `FreeDiskSpace`."""
+    """Split out the words inside a name such as `FreeDiskSpace`."""
     return terms(apart) if (apart := _HUMP.sub(" ", name)) != name else []
 
 

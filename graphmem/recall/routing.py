@@ -1,22 +1,23 @@
-"""From a task to the genes that apply, their warnings, and the documents to load."""
+"""Route a task: score it against the signals, walk the edges from those that lit, and give what is reached."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Annotated, NamedTuple
 
 from pydantic import BaseModel, Field
 
 from graphmem.call import Call
-from graphmem.graph.links import LinkType
+from graphmem.changes.derivation import as_linked
+from graphmem.graph.links import LinkType, Subgraph
 from graphmem.graph.nodes import DOCUMENTS, Kind, Node
 from graphmem.memory.arguments import Question
 from graphmem.operation import operation
-from graphmem.recall.choosing import MOST_GENES, Pool, best_first, contending
-from graphmem.recall.repertoire import Repertoire, steering_scopes
+from graphmem.recall.choosing import MOST_GENES, Pool, Ties, best_first, contending
+from graphmem.recall.repertoire import TRIGGERED, RoutingIndex, steering_scopes
 from graphmem.recall.signals import THRESHOLD, Scorer, score
 from graphmem.recall.task import Task
 from graphmem.recall.tunings import UNTUNED
-from graphmem.search.spreading import Trail, spread
+from graphmem.recall.walking import strongest_paths, walk
 
 
 class PathStep(BaseModel):
@@ -65,6 +66,19 @@ class RoutedSkill(BaseModel):
     path: list[PathStep]
 
 
+class Fit(BaseModel):
+    id: str = Field(description="Of a gene, route or skill.")
+    name: str
+    signal: str | None = Field(description="The id of the signal or example that did most for it.")
+    score: float
+
+
+class WalkStart(BaseModel):
+    fits: list[Fit] = Field(description="What the task itself fits: of each kind, the best first.")
+    limit: int
+    scopes: list[str]
+
+
 class Routing(BaseModel):
     genes: list[RoutedGene]
     constraints: list[str] = Field(description="What to avoid, each once, the strongest gene's first.")
@@ -72,6 +86,7 @@ class Routing(BaseModel):
     skills: list[RoutedSkill]
     dropped: dict[str, str] = Field(description="Each gene that lost to one it conflicts with, and the winner.")
     notice: str | None = Field(description="Why meaning was not used, if it was not.")
+    walk: WalkStart | None = Field(default=None, description="With `explain`, what the walk started from.")
 
 
 @operation("POST /v1/route")
@@ -81,52 +96,72 @@ def route(
     limit: Annotated[int, Field(ge=1, le=50, description="The most genes, besides those they require.")] = MOST_GENES,
     *,
     threshold: Annotated[float, Field(ge=0, le=1, description="The least score that counts as a fit.")] = THRESHOLD,
+    explain: Annotated[bool, Field(description="Also give what the walk started from.")] = False,
 ) -> Routing:
     """The strategies, warnings, documents and skills for a task, each with its path. If nothing fits, nothing."""
-    return _route(call, task, call.caller.scopes, limit, threshold)
+    routing = _route(call, task, call.caller.scopes, limit, threshold)
+    return routing if explain else routing.model_copy(update={"walk": None})
 
 
 def genes_for(call: Call, task: str, scopes: Sequence[str]) -> list[str]:
-    """The names that `route` gives where these scopes are in play."""
+    """Return the names that `route` gives where these scopes are in play."""
     return [gene.name for gene in _route(call, task, scopes, MOST_GENES, THRESHOLD).genes]
 
 
-class _Winner(NamedTuple):
-    """One that the task itself brought. `opening` is its path, up to and with itself."""
+class _Contender(NamedTuple):
+    """Holds a gene, route or skill that the task itself fits. `opening` is its path, up to and with itself."""
 
-    id: str
+    node: Node
     strength: float
+    signal: str | None
     opening: list[PathStep]
     exact: bool
 
 
 def _route(call: Call, text: str, scopes: Sequence[str], limit: int, threshold: float) -> Routing:
-    repertoire, task = Repertoire.of(call, steering_scopes(call, scopes)), Task.read(text, call.index.embedder)
-    pool = Pool(repertoire.ties)
-    winners = {
-        winner.id: winner
-        for scorer in repertoire.scorers(call)
-        for winner in _winners(scorer, task, pool, limit, threshold)
-    }
+    contenders, graph = _score_and_walk(call, Task.read(text, call.index.embedder), scopes, threshold)
+    ranked = {kind: [key for key, each in contenders.items() if each.node.kind == kind] for kind in TRIGGERED}
+    pool = Pool(Ties(graph))
+    chosen = [*pool.choose(ranked[Kind.GENE], limit), *ranked[Kind.ROUTE][:limit], *ranked[Kind.SKILL][:limit]]
+
     genes, documents, skills = [], [], []
-    for node, trail, onward in _reached(call, repertoire, winners, pool):
-        start = winners[trail.start]
-        found = {**node.flat(), "score": round(trail.strength, 3), "path": [*start.opening, *onward]}
+    starts = {each: contenders[each].strength for each in chosen}
+    for node, strength, start_id, links in strongest_paths(graph, starts, pool.members):
+        start, onward = contenders[start_id], [_step(graph.nodes[link.target], link.type) for link in links]
+        found = {**node.flat(), "score": round(strength, 3), "path": [*start.opening, *onward]}
         if node.kind == Kind.GENE:
-            genes.append(RoutedGene.model_validate({**found, "strategy": node.text}))
+            constraints = as_linked(node, "constraints", graph.targets(node.id, LinkType.AVOIDS))
+            genes.append(RoutedGene.model_validate({**found, "strategy": node.text, "constraints": constraints}))
         elif node.kind in DOCUMENTS:
             documents.append(RoutedDocument.model_validate({**found, "slug": node.key, "title": node.name}))
         elif node.kind == Kind.SKILL:
             skills.append(RoutedSkill.model_validate({**found, "exact": start.exact and not onward}))
-    nodes = repertoire.graph.nodes
+    fits = [
+        Fit(id=key, name=each.node.name, signal=each.signal, score=each.strength) for key, each in contenders.items()
+    ]
     return Routing(
         genes=genes,
         constraints=list(dict.fromkeys(warning for gene in genes for warning in gene.constraints)),
         documents=documents,
         skills=skills,
-        dropped={nodes[loser].name: nodes[winner].name for loser, winner in pool.dropped.items()},
+        dropped={graph.nodes[loser].name: graph.nodes[winner].name for loser, winner in pool.dropped.items()},
         notice=call.index.notice,
+        walk=WalkStart(fits=fits, limit=limit, scopes=list(scopes)),
     )
+
+
+def _score_and_walk(
+    call: Call, task: Task, scopes: Sequence[str], threshold: float
+) -> tuple[dict[str, _Contender], Subgraph]:
+    """Find the contenders and walk from their signals. If the walk meets other edges than were scored, start again."""
+    for anew in (False, True):
+        index = RoutingIndex.of(call, steering_scopes(call, scopes), anew=anew)
+        found = (each for scorer in index.scorers(call) for each in _contenders(scorer, task, threshold))
+        contenders, lit = {each.node.id: each for each in found}, index.signals.lit_by(task)
+        graph = walk(call, lit, contenders, scopes)
+        if index.is_current(graph, [*lit, *contenders]):
+            break
+    return {key: each for key, each in contenders.items() if key in graph.nodes}, graph
 
 
 def path_text(path: list[PathStep]) -> str:
@@ -134,40 +169,24 @@ def path_text(path: list[PathStep]) -> str:
     return f'{first.kind} "{first.name}" (by {first.via})' + "".join(f" → {step.kind} {step.name}" for step in rest)
 
 
-def _winners(scorer: Scorer, task: Task, pool: Pool, limit: int, threshold: float) -> Iterator[_Winner]:
-    roster = scorer.roster
-    reading = roster.read([task])
+def _contenders(scorer: Scorer, task: Task, threshold: float) -> Iterator[_Contender]:
+    """Yield those of one kind that fit the task, the best first."""
+    index = scorer.index
+    reading = index.read([task])
     fits = scorer.fit(reading)
-    scores = score(fits, roster.kind)
-    ranked = [roster.nodes[place].id for place in best_first(scores.strength[0], contending(scores, threshold)[0])]
-    chosen = pool.choose(ranked, limit) if roster.kind == Kind.GENE else ranked[:limit]
-    for place in (roster.places[each] for each in chosen):
-        node, at, exact = roster.nodes[place], (0, place), False
+    scores = score(fits, index.kind)
+    for place in best_first(scores.strength[0], contending(scores, threshold)[0]):
+        node, at, signal, by, exact = index.nodes[place], (0, place), None, "meaning", False
         needs_examples = fits.lift[at] > 0 and scores.written[at] < THRESHOLD and not scores.asked_for[at]
         if needs_examples and (example := scorer.tunings.get(node.id, UNTUNED).nearest(task)):
-            opening = [_step(example.node, "meaning"), _step(node, LinkType.TRIGGERS)]
-        elif (column := scorer.strongest_lead(reading, place)) is not None:
-            lead = roster.leads[column]
-            by = "words" if lead.held_by(task) > 0.5 or not roster.embedded[place] else "meaning"
-            opening = [_step(lead.signal.node, by), _step(node, LinkType.TRIGGERS)]
-            exact = bool(reading.quoted[0, column]) and lead.link.weight == 1
-        else:
-            opening = [_step(node, "meaning")]
-        yield _Winner(node.id, float(scores.strength[at]), opening, exact)
-
-
-def _reached(
-    call: Call, repertoire: Repertoire, winners: Mapping[str, _Winner], pool: Pool
-) -> Iterator[tuple[Node, Trail, list[PathStep]]]:
-    """The winners and what they lead to, the strongest first, each with the steps from its winner."""
-    starts = {each.id: Trail(each.strength, each.id) for each in winners.values()}
-    trails = spread(starts, repertoire.graph, pool.passes) if starts else {}
-    nodes = {each: repertoire.graph.nodes[each] for each in trails}
-    if any(node.kind == Kind.ROUTE for node in nodes.values()):
-        loads = repertoire.documents(call)
-        trails, nodes = spread(trails, loads, pool.passes), loads.nodes | nodes
-    for each, trail in sorted(trails.items(), key=lambda item: (-item[1].strength, nodes[item[0]].key)):
-        yield nodes[each], trail, [_step(nodes[link.target], link.type) for link in trail.links]
+            signal = example.node
+        elif (column := scorer.strongest_edge(reading, place)) is not None:
+            edge = index.edges[column]
+            signal = edge.signal.node
+            by = "words" if edge.held_by(task) > 0.5 or not index.embedded[place] else "meaning"
+            exact = bool(reading.quoted[0, column]) and edge.link.weight == 1
+        opening = [_step(signal, by), _step(node, LinkType.TRIGGERS)] if signal else [_step(node, by)]
+        yield _Contender(node, float(scores.strength[at]), signal.id if signal else None, opening, exact)
 
 
 def _step(node: Node, via: str) -> PathStep:

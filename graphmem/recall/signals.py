@@ -1,4 +1,4 @@
-"""How well tasks fit each gene, route or skill, for routing and for its tuning. A clear fit scores near 1."""
+"""Score how well tasks fit each gene, route or skill, for routing and for its tuning. A clear fit scores near 1."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from graphmem.graph.nodes import Kind
 from graphmem.recall.examples import Examples
-from graphmem.recall.roster import Reading, Roster
+from graphmem.recall.roster import GeneIndex, Reading, closeness, stack
 from graphmem.recall.tables import Runs, Table
 from graphmem.recall.tunings import UNTUNED, Tuning
 
@@ -27,7 +27,7 @@ _LEADERS, _ALSO_RANS, _CROWDING = 4, 8, 0.47
 
 
 class Fits(NamedTuple):
-    """Each gene by itself."""
+    """Says how well each gene fits, taken by itself."""
 
     near: Table  # by meaning and words: as it was written or with its examples, whichever is nearer
     meant: Table  # with its examples, and less what it demands of any task
@@ -38,7 +38,7 @@ class Fits(NamedTuple):
 
 
 class Scores(NamedTuple):
-    """Each gene among the others."""
+    """Says how well each gene fits, compared with the others."""
 
     strength: Table
     written: Table  # by meaning and words, without its examples
@@ -46,28 +46,28 @@ class Scores(NamedTuple):
 
 
 class Scorer:
-    """A roster with what it was taught, or `only` one of its genes."""
+    """Scores the genes of an index, or `only` one of them, with what tuning has taught them."""
 
-    def __init__(self, roster: Roster, tunings: Mapping[str, Tuning], only: int | None = None) -> None:
-        self.roster, self.tunings = roster, tunings
+    def __init__(self, index: GeneIndex, tunings: Mapping[str, Tuning], only: int | None = None) -> None:
+        self.index, self.tunings = index, tunings
         self._genes = slice(None) if only is None else slice(only, only + 1)
-        self._leads = slice(None) if only is None else roster.runs.of(only)
-        self._runs, self._embedded = Runs(roster.runs.sizes[self._genes]), roster.embedded[self._genes]
-        taught = [tunings.get(node.id, UNTUNED) for node in roster.nodes[self._genes]]
+        self._edges = slice(None) if only is None else index.runs.of(only)
+        self._runs, self._embedded = Runs(index.runs.sizes[self._genes]), index.embedded[self._genes]
+        taught = [tunings.get(node.id, UNTUNED) for node in index.nodes[self._genes]]
         self._raised = np.array([tuning.raised for tuning in taught], np.float32)
 
-        leads = zip(roster.leads[self._leads], (taught[owner].weights for owner in self._runs.owners), strict=True)
-        weights = [lead.link.weight * (moved.get(lead.key, 1) if moved else 1) for lead, moved in leads]
+        edges = zip(index.edges[self._edges], (taught[owner].weights for owner in self._runs.owners), strict=True)
+        weights = [edge.link.weight * (moved.get(edge.key, 1) if moved else 1) for edge, moved in edges]
         self._weights = np.array(weights, np.float32)
-        self._worth = self._weights * roster.shares[self._leads]
+        self._worth = self._weights * index.shares[self._edges]
 
-        headings, by_gene = roster.headings[self._genes], [tuning.examples for tuning in taught]
-        self._length, self._count = np.linalg.norm(headings, axis=1), (self._runs.sizes + 1).astype(np.float32)
-        vectors = roster.stack([example.task.vector for own in by_gene for example in own])
-        self._examples = Examples(by_gene, vectors, headings) if any(by_gene) else None
+        centroids, by_gene = index.centroids[self._genes], [tuning.examples for tuning in taught]
+        self._length, self._count = np.linalg.norm(centroids, axis=1), (self._runs.sizes + 1).astype(np.float32)
+        vectors = stack([example.task.vector for own in by_gene for example in own], index.embedder)
+        self._examples = Examples(by_gene, vectors, centroids) if any(by_gene) else None
 
     def fit(self, reading: Reading) -> Fits:
-        lit, quoted = reading.lit[:, self._leads], reading.quoted[:, self._leads]
+        lit, quoted = reading.lit[:, self._edges], reading.quoted[:, self._edges]
         best, words = self._most(lit * self._worth), np.minimum(reading.words[:, self._genes], _MOST_WORDS)
         near, meant, lift = self._by_meaning(reading, best, words)
         if not self._embedded.all():
@@ -76,15 +76,15 @@ class Scorer:
         raised = np.zeros_like(near) + self._raised
         return Fits(near, meant, lift, self._most(quoted * self._worth), self._most(quoted * self._weights), raised)
 
-    def strongest_lead(self, reading: Reading, place: int) -> int | None:
-        """The column of the signal that did most for this gene, for the first task."""
-        own = self.roster.runs.of(place)
+    def strongest_edge(self, reading: Reading, place: int) -> int | None:
+        """Return the column of the signal that did most for this gene in the first task."""
+        own = self.index.runs.of(place)
         quoted, lit = ((table[0, own] * self._worth[own]).tolist() for table in (reading.quoted, reading.lit))
         strongest = max(zip(quoted, lit, range(own.start, own.stop), strict=True), default=(0, 0, 0))
         return strongest[2] if any(strongest[:2]) else None
 
-    def _most(self, by_lead: Table) -> Table:
-        return self._runs.reduce(np.maximum, by_lead)
+    def _most(self, by_edge: Table) -> Table:
+        return self._runs.reduce(np.maximum, by_edge)
 
     def _by_meaning(self, reading: Reading, best: Table, words: Table) -> tuple[Table, Table, Table]:
         along, foreign = reading.along[:, self._genes], reading.foreign[:, self._genes]
@@ -94,7 +94,8 @@ class Scorer:
         if not self._examples:
             return near, written, np.zeros_like(near)
         more = self._examples.by_meaning(reading.tasks, reading.vectors)
-        best, foreign = np.maximum(best, self.roster.closeness(more.nearest)), np.minimum(foreign, more.foreign)
+        best = np.maximum(best, closeness(more.nearest, self.index.embedder))
+        foreign = np.minimum(foreign, more.foreign)
         nearer, count = (
             self._meaning(along + more.along, more.length, best, foreign) + worded,
             self._count + more.number,
@@ -105,7 +106,7 @@ class Scorer:
         return np.maximum(near, nearer), written + lift, lift
 
     def _meaning(self, along: Table, length: Table, best: Table, foreign: Table) -> Table:
-        together = self.roster.closeness(along / length.clip(min=1e-6))
+        together = closeness(along / length.clip(min=1e-6), self.index.embedder)
         return np.asarray((_TOGETHER * together + _BEST_SIGNAL * best) * (1 + _FOREIGN * foreign))
 
     def _by_words(self, reading: Reading, best: Table, words: Table) -> tuple[Table, Table, Table]:
@@ -122,11 +123,11 @@ def score(fits: Fits, kind: Kind) -> Scores:
 
 
 def _demand(length: Table, count: Table) -> Table:
-    """The more texts a gene has, and the more they agree, the nearer to their mean a task of its own comes."""
+    """Return what is taken off each gene's fit. A gene with many like texts expects its tasks nearer to their mean."""
     return np.asarray(_LEAST_DEMAND + _TIGHT * (length / count - 1) + _MANY * np.log(count / 2))
 
 
 def _crowd(meant: Table) -> Table:
-    """Among many genes on like subjects, one will fit any task somewhat. It has to stand out from the also-rans."""
+    """Return the mean fit of the genes just behind the leaders. Among many like genes, one fits any task somewhat."""
     also_rans = np.sort(meant, axis=1)[:, -_LEADERS - _ALSO_RANS : -_LEADERS]
     return np.asarray(np.maximum(also_rans.sum(axis=1, keepdims=True) / _ALSO_RANS, 0))

@@ -1,4 +1,4 @@
-"""Routing compares tasks with every gene at once. A table has a row for each task."""
+"""Provide the tables in which routing compares tasks with every gene at once. A table has a row for each task."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,7 +10,7 @@ Table = NDArray[np.float32]
 
 
 class Runs:
-    """Columns that belong, run after run, to owners: signals or examples to their genes."""
+    """Groups neighbouring columns by their owner, as signals or examples belong to genes."""
 
     def __init__(self, sizes: Iterable[int]) -> None:
         self.sizes = np.fromiter(sizes, int)
@@ -22,7 +22,7 @@ class Runs:
         return slice(self._starts[owner], self._starts[owner] + self.sizes[owner])
 
     def reduce(self, how: np.ufunc, table: Table, empty: float = 0) -> Table:
-        """A column for each owner."""
+        """Reduce the columns of each owner to one."""
         reduced = np.full((len(table), len(self.sizes)), empty, np.float32)
         if len(self._filled):
             reduced[:, self._filled] = how.reduceat(table, self._starts[self._filled], axis=1)
@@ -30,7 +30,7 @@ class Runs:
 
 
 class Postings:
-    """Texts as weighted terms."""
+    """Indexes texts by their weighted terms."""
 
     def __init__(self, texts: Sequence[Mapping[str, float]]) -> None:
         self._count = len(texts)
@@ -43,7 +43,7 @@ class Postings:
         return len(self._holders.get(term, ()))
 
     def match(self, tasks: Sequence[Mapping[str, float]]) -> Table:
-        """The dot product of each task with each text."""
+        """Return the dot product of each task with each text."""
         table = np.zeros((len(tasks), self._count), np.float32)
         for row, task in zip(table, tasks, strict=True):
             sums: defaultdict[int, float] = defaultdict(float)

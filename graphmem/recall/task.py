@@ -1,4 +1,4 @@
-"""A task, as routing compares it."""
+"""Read a task into the words and the vector that routing compares."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -16,7 +16,7 @@ _AT_EACH_END = 64
 
 @dataclass(frozen=True)
 class Task:
-    """`key` is that of its case, if it is one."""
+    """Holds a task's text and vector. If the task is a tuning case, `key` is the key of that case."""
 
     text: str
     vector: Vector | None
@@ -32,12 +32,12 @@ class Task:
 
     @cached_property
     def asking(self) -> dict[str, float]:
-        """How much each term says. A long message says what it wants at its start or its end."""
+        """Weigh the terms at the start and the end of the text, where a long message says what it wants."""
         return {term: telling(term) for term in (*self.terms[:_AT_EACH_END], *self.terms[-_AT_EACH_END:])}
 
     @cached_property
     def words(self) -> dict[str, float]:
-        """To compare it with another task, when there is no model."""
+        """Weigh the terms for comparing two tasks when there is no model."""
         return of_unit_length({term: weight**2 for term, weight in self.asking.items()})
 
     @cached_property
@@ -50,7 +50,7 @@ class Task:
 
 
 def script_of(terms: Sequence[str]) -> float:
-    """From 0 for English to 1 for Chinese."""
+    """Return the share of the terms that are not ASCII: 0 for English, 1 for Chinese."""
     return sum(not term.isascii() for term in terms) / max(len(terms), 1)
 
 

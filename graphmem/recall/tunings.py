@@ -1,4 +1,4 @@
-"""What tuning has taught each gene: the edits in force, added up. A gene's own node holds none of it."""
+"""Add up the tuning edits that are in force for each gene. A gene's own node holds none of them."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -8,14 +8,14 @@ from functools import cached_property
 from graphmem.graph.nodes import Kind, Node
 from graphmem.memory.ledger import is_of_namesake
 from graphmem.recall.examples import Example
-from graphmem.recall.roster import Roster
+from graphmem.recall.roster import GeneIndex
 from graphmem.recall.task import Task
 from graphmem.search.embedding import Embedder
 
 
 @dataclass(frozen=True)
 class Tuning:
-    """`weights` are of signals and examples by key, and 0 drops one. `raised` is added to the threshold."""
+    """Holds what one gene was taught. A weight of 0 drops a signal or example. `raised` is added to the threshold."""
 
     added: Sequence[Example] = ()
     weights: Mapping[str, float] = field(default_factory=dict)
@@ -34,8 +34,8 @@ class Tuning:
 UNTUNED = Tuning()
 
 
-def add_up(nodes: Iterable[Node], genes: Roster) -> dict[str, Tuning]:
-    """From edits and their examples, by the gene's id. Their order does not matter, so any one can be taken back."""
+def add_up(nodes: Iterable[Node], genes: GeneIndex) -> dict[str, Tuning]:
+    """Add up edits and examples by the gene's id. Their order does not matter, so any one can be taken back."""
     by_gene = defaultdict(list)
     for node in sorted(nodes, key=lambda node: node.key):
         gene = node.props["gene"]

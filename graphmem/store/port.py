@@ -201,6 +201,14 @@ class Store(Protocol):
         The nodes in `also` come too, if they are in scope, but no step starts from them.
         """
 
+    def walk_routes(self, lit: Collection[str], fitting: Collection[str], scopes: Sequence[str]) -> Subgraph:
+        """Follow routing's links in one query, among the active nodes of these scopes.
+
+        It takes the TRIGGERS links that leave the `lit` signals or reach the `fitting` nodes. From the fitting nodes
+        that are triggered it follows REQUIRES three deep and then DISPATCHES, and takes the other routing links that
+        leave any node on the way. A link has only its address and weight. Of a TRIGGERS link, only a fitting end comes.
+        """
+
     def reset_vectors(self, model: str, dimensions: int) -> None:
         """Unless `model` made them, drop all vectors and let every indexed node await a new one."""
 

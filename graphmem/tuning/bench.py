@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 from graphmem.call import Call
 from graphmem.graph.nodes import Kind, Node
 from graphmem.memory.ledger import is_of_namesake
-from graphmem.recall.choosing import MOST_GENES, Pool, best_first, contending
-from graphmem.recall.repertoire import Repertoire
+from graphmem.recall.choosing import MOST_GENES, Pool, Ties, best_first, contending
+from graphmem.recall.repertoire import RoutingIndex
 from graphmem.recall.signals import THRESHOLD, Fits, Scorer, Scores, score
 from graphmem.recall.task import Task
 from graphmem.recall.tunings import Tuning, add_up
+from graphmem.recall.walking import walk
 from graphmem.text.case_form import is_met
 from graphmem.tuning.cases import weight_of
 
@@ -67,8 +68,9 @@ class View:
 
     sheet: Sheet
 
-    def __init__(self, repertoire: Repertoire) -> None:
-        self.scopes, self.genes, self._ties = repertoire.scopes, repertoire.rosters[Kind.GENE], repertoire.ties
+    def __init__(self, call: Call, scopes: Sequence[str]) -> None:
+        self.scopes, self.genes = scopes, RoutingIndex.of(call, scopes).by_kind[Kind.GENE]
+        self._ties = Ties(walk(call, (), self.genes.places, scopes))
         self.trials: list[Trial] = []
 
     def gene(self, gene: str) -> Node | None:
@@ -139,8 +141,7 @@ class Bench:
 
     def __init__(self, call: Call, cases: Iterable[Node], learned: Iterable[Node]) -> None:
         self._names, self._embedder = call.names(), call.index.embedder
-        repertoire = partial(Repertoire.of, call)
-        self._view = cache(lambda scopes: View(repertoire(scopes)))
+        self._view = cache(partial(View, call))
         self.trials = list(filter(None, map(self._trial, cases)))
         self._views = {trial.view for trial in self.trials}
         self.learn(learned)

@@ -3,7 +3,7 @@
 import pytest
 
 from graphmem import Brain
-from graphmem.recall.repertoire import Repertoire
+from graphmem.recall.repertoire import RoutingIndex
 
 GENE = "## Gene: {}\n**SIGNALS**: the disk is full\n**STRATEGY**: Find the largest folders first.\n"
 
@@ -17,7 +17,7 @@ def brain(apart, tmp_path):
 def test_a_write_between_the_steps_of_a_route_leaves_nothing_stale(brain):
     brain.put_genes(GENE.format("FreeDiskSpace"))
     call = brain._own_call("route")
-    before = Repertoire.of(call, ["shared"])
+    before = RoutingIndex.of(call, ["shared"])
     brain.forget(brain.route("the disk is full").genes[0].id)
     before.scorers(call)
     assert brain.route("the disk is full").genes == []

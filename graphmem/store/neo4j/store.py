@@ -144,6 +144,19 @@ class Neo4jStore:
             {(target, link_type): count for target, link_type, count in crowds},
         )
 
+    def walk_routes(self, lit: Collection[str], fitting: Collection[str], scopes: Sequence[str]) -> Subgraph:
+        ((nodes, links),) = self._run(
+            query("walk_routes"), lit=list(lit), fitting=list(fitting), scopes=list(scopes), clip=PREVIEW
+        )
+        return Subgraph(
+            {node.id: node for node in map(Node.from_flat, nodes)},
+            [
+                Link(source, link_type, target, scope, weight=weight)
+                for source, link_type, target, scope, weight in links
+            ],
+            {},
+        )
+
     def reset_vectors(self, model: str, dimensions: int) -> None:
         # An index cannot change in a transaction that writes. So the model is named last: if this is cut short, no
         # vector is trusted, and the next start does it again.

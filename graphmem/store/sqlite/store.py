@@ -128,6 +128,10 @@ class SqliteStore:
         with self._graph.snapshot() as db:
             return walk.walk(db, seeds, steps, scopes, also)
 
+    def walk_routes(self, lit: Collection[str], fitting: Collection[str], scopes: Sequence[str]) -> Subgraph:
+        with self._graph.snapshot() as db:
+            return walk.walk_routes(db, lit, fitting, scopes)
+
     def reset_vectors(self, model: str, dimensions: int) -> None:
         with self._graph.transaction() as db:
             head = rows.read_head(db)

@@ -1,13 +1,15 @@
-"""The walk, one query a step."""
+"""Walk the links: by any steps with one query for each, and for routing with one recursive query."""
 
 from collections.abc import Collection, Sequence
+from importlib.resources import files
 from sqlite3 import Connection
 
-from graphmem.graph.links import NAMED, Link, Subgraph
+from graphmem.graph.links import NAMED, Link, LinkType, Subgraph
 from graphmem.store.port import Step
 from graphmem.store.sqlite.database import as_list
 from graphmem.store.sqlite.rows import NODE_PREVIEW, to_link, to_node
 
+_ROUTING = (files(__package__) / "routing.sql").read_text("utf-8")
 _IN_PLAY = "IN (SELECT value FROM json_each(:scopes))"
 _ENDS = {"out": [("source", "target")], "in": [("target", "source")]}
 _ENDS["both"] = _ENDS["out"] + _ENDS["in"]
@@ -44,6 +46,16 @@ def walk(
         list(links.values()),
         {(target, link_type): count for target, link_type, count in crowds},
     )
+
+
+def walk_routes(db: Connection, lit: Collection[str], fitting: Collection[str], scopes: Sequence[str]) -> Subgraph:
+    found = db.execute(_ROUTING, {"lit": as_list(lit), "fitting": as_list(fitting), "scopes": as_list(scopes)})
+    links = [Link(**row) for row in found]
+    ids = {link.target for link in links if link.type != LinkType.TRIGGERS or link.target in fitting}
+    nodes = db.execute(
+        f"SELECT {NODE_PREVIEW} FROM nodes n WHERE id IN (SELECT value FROM json_each(?))", [as_list(ids)]
+    )
+    return Subgraph({node.id: node for node in map(to_node, nodes)}, links, {})
 
 
 def _step_query(step: Step) -> str:
