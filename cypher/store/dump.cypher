@@ -4,18 +4,25 @@
 elementId(n) + ' ' + n.id + ' ' + n.version;
 
 // name: link_tag
-elementId(r) + ' ' + r.created_at.epochSeconds + '.' + r.created_at.nanosecond;
+elementId(r) + ' ' + coalesce(r.created_at.epochSeconds + '.' + r.created_at.nanosecond, a.id + type(r) + b.id);
+
+// name: is_kept
+// A link that someone drew by hand has no scope. It is part of the brain if routing follows it, and then only once.
+(r.scope IS NOT NULL OR a.kind IS NOT NULL AND b.kind IS NOT NULL AND a.scope IS NOT NULL AND b.id IS NOT NULL
+  AND r:TRIGGERS|REQUIRES|CONFLICTS_WITH|AVOIDS|DISPATCHES|LOADS AND NOT EXISTS {
+    (a)-[twin]->(b)
+    WHERE type(twin) = type(r) AND (twin.scope = a.scope OR twin.scope IS NULL AND elementId(twin) < elementId(r))
+  });
 
 // name: dump_tags
-// A link that someone drew by hand has no scope, and is no part of the brain.
 MATCH (n:Graphmem) WHERE n.id > $after
 WITH n ORDER BY n.id LIMIT $limit
 WITH collect(n) AS page
 RETURN page[-1].id AS last,
   COLLECT { UNWIND page AS n WITH n WHERE n.kind IS NOT NULL RETURN {{node_tag}} } AS nodes,
   COLLECT {
-    UNWIND page AS n
-    MATCH (n)-[r]->(:Graphmem) WHERE r.scope IS NOT NULL
+    UNWIND page AS a
+    MATCH (a)-[r]->(b:Graphmem) WHERE {{is_kept}}
     RETURN {{link_tag}}
   } AS links;
 
@@ -26,7 +33,7 @@ RETURN {{node_tag}} AS tag, {{node}} AS node, n.terms AS terms, n.embedding AS v
 
 // name: dump_links
 UNWIND $elements AS element
-MATCH (a)-[r]->(b) WHERE elementId(r) = element AND a:Graphmem AND b:Graphmem AND r.scope IS NOT NULL
+MATCH (a)-[r]->(b) WHERE elementId(r) = element AND a:Graphmem AND b:Graphmem AND {{is_kept}}
 RETURN {{link_tag}} AS tag, {{link}} AS link;
 
 // name: dump_jottings

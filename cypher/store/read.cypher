@@ -14,7 +14,7 @@ coalesce(toFloatOrNull(r.weight), 1.0);
 
 // name: link
 r {.*, source: startNode(r).id, type: type(r), target: endNode(r).id, scope: {{link_scope}}, weight: {{link_weight}},
-   created_at: CASE WHEN r.created_at IS :: ZONED DATETIME NOT NULL THEN toString(r.created_at) ELSE '1970-01-01T00:00Z' END};
+   created_at: toString(r.created_at)};
 
 // name: find
 MATCH (n:Graphmem) WHERE {{where}}

@@ -33,6 +33,8 @@ def command_for(
         arguments |= {key: _read(arguments[key]) for key in _FROM_FILE if key in arguments}
         if "messages" in arguments:
             arguments["messages"] = _json_lines(arguments["messages"])
+        if cypher and "explain" in operation.input.model_fields:
+            arguments["explain"] = True
         if question:
             session.confirm(question(arguments))
         with session.brain() as brain:
@@ -52,7 +54,7 @@ def command_for(
     params = [_argument(key) if fields[key].is_required() else _option(key, schemas[key]) for key in fields]
     if as_cypher:
         params.append(
-            click.Option(["--cypher"], is_flag=True, help="Print the Cypher that draws this in Neo4j Browser.")
+            click.Option(["--cypher"], is_flag=True, help="Print the Cypher that gives this in Neo4j Browser.")
         )
     return command(name, run, params, help=operation.description)
 

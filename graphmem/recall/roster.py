@@ -146,7 +146,7 @@ class GeneIndex:
         )
 
     def _weighed(self, task: Task) -> dict[str, float]:
-        """Weigh a task's terms by rarity. They have unit length, not a sum of 1: a long task may hold a clear request."""
+        """Weigh a task's terms by rarity. They have unit length, since a long task may hold a clear request."""
 
         def rareness(holders: int) -> float:
             return math.log(1 + (len(self.nodes) - holders + 0.5) / (max(holders, 1) + 0.5))

@@ -49,13 +49,12 @@ def walk(call: Call, lit: Collection[str], fitting: Collection[str], scopes: Seq
 
 def strongest_paths(graph: Subgraph, starts: Mapping[str, float], genes: Collection[str]) -> list[Reached]:
     """Return the starts and what they lead to, the strongest first. REQUIRES leads only to these `genes`."""
-    if not starts:
-        return []
     import networkx  # it takes a while to import, and most commands never route
 
     # A path's score is a product, so the strongest path is the shortest by logarithms.
     paths: networkx.DiGraph[str] = networkx.DiGraph()
-    best = max(starts.values())
+    paths.add_node(_TASK)
+    best = max(starts.values(), default=1)
     paths.add_weighted_edges_from((_TASK, start, math.log(best / strength)) for start, strength in starts.items())
     for link in graph.links:
         if link.type in CARRIED and (link.type != LinkType.REQUIRES or link.target in genes):

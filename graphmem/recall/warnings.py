@@ -1,18 +1,21 @@
-"""The warnings that concern a tool call, and the list of all warnings that hooks keep on disk."""
+"""Find the warnings that concern a tool call, and list all warnings for hooks to keep on disk."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import BaseModel, Field
 
 from graphmem.call import Call
+from graphmem.changes.derivation import as_linked
 from graphmem.errors import Unauthorized
+from graphmem.graph.links import Link, LinkType
 from graphmem.graph.nodes import EXPERIENCE, Kind, Node, Status, digest
-from graphmem.graph.scopes import narrowness
+from graphmem.graph.scopes import narrowness, reach
 from graphmem.hosts.connection import connections
 from graphmem.hosts.records import write_record
 from graphmem.hosts.tool_log import only_reads
@@ -24,9 +27,10 @@ from graphmem.recall import habits
 from graphmem.recall.briefing import standing
 from graphmem.recall.items import Item, fit, new_packet_id, render
 from graphmem.recall.repairs import repair_for
+from graphmem.recall.repertoire import steering_scopes
 from graphmem.recall.routing import path_text, route
 from graphmem.recall.sent import note_sent
-from graphmem.store.port import Filter
+from graphmem.store.port import Filter, Step
 from graphmem.text.commands import CommandLine, is_general
 from graphmem.text.failures import cause_in
 from graphmem.text.mentions import rarity
@@ -42,6 +46,8 @@ _CAUTIONS = re.compile(
     re.IGNORECASE,
 )
 WARNING_KINDS = (Kind.GENE, Kind.RULE, *EXPERIENCE)
+_PARTS: dict[str, str] = {Kind.SIGNAL: "signals", Kind.CONSTRAINT: "constraints"}
+_ACROSS = Step([LinkType.TRIGGERS, LinkType.AVOIDS], "both", fan_out=100_000)  # between genes and these parts
 
 Text = Annotated[str, Field(max_length=10_000)]
 
@@ -77,8 +83,11 @@ def list_warnings(
     call: Call, *, version: Annotated[str, Field(max_length=100, description="That of the list that you have.")] = ""
 ) -> WarningList:
     """Every warning that you may meet, in any project. Hooks keep this list for when the service is away."""
-    which = ("warnings", call.caller.id, call.caller.grants)
-    listed = call.memo.of(call.store.head(), WARNING_KINDS, which, lambda: _all_warnings(call))
+    head, caller = call.store.head(), (call.caller.id, call.caller.grants)
+    holders = call.memo.of(head, (Kind.GENE, Kind.RULE), ("warning holders", caller), lambda: _holders(call))
+    links = _links_to_parts(call, [node.id for node in holders if node.kind == Kind.GENE])
+    which = "warnings", caller, hash(frozenset(link.address for link in links))
+    listed = call.memo.of(head, WARNING_KINDS, which, lambda: _all_warnings(call, holders, links))
     return WarningList(version=version, sources=None) if version == listed.version else listed
 
 
@@ -130,20 +139,53 @@ def _after_failure(call: Call, action: str, error: str, session_id: str | None) 
 
 def _concerning(call: Call, action: str, purpose: str) -> Iterator[Item]:
     in_force = standing(call, Kind.GENE, Kind.RULE)
-    genes = {node.id: node for node in in_force if node.kind == Kind.GENE and node.props["constraints"]}
-    own = [node for node in _own_warnings(call) if holds_here(call, node)]
     line = CommandLine(action, purpose)
-    holders = (*genes.values(), *own, *(node for node in in_force if node.kind == Kind.RULE))
+    genes = _genes_lit_by(call, line, [node for node in in_force if node.kind == Kind.GENE])
+    own = [node for node in _own_warnings(call) if holds_here(call, node)]
+    holders = (*genes, *own, *(node for node in in_force if node.kind == Kind.RULE))
     named = [(holder, text) for holder in holders for text in _warnings_of(holder) if line.is_named_by(text)]
     for holder, text in [(holder, text) for holder, text in named if not is_general(text)] or named:
         yield _item(holder, text, "it names this call")
-    for gene in genes.values():
+    for gene in genes:
         for signal in filter(_is_telling, filter(line.holds, gene.props["signals"])):
             yield from (_item(gene, text, f'signal "{signal}"') for text in gene.props["constraints"])
-    may_harm = genes and purpose.strip() and not only_reads(action)
+    by_id = {node.id: node for node in in_force if node.kind == Kind.GENE}
+    may_harm = by_id and purpose.strip() and not only_reads(action)
     routed = route.run(call, purpose, 1, threshold=_CLEAR_FIT).genes if may_harm else []
-    for gene_found in (each for each in routed if each.id in genes):
-        yield from (_item(genes[gene_found.id], text, path_text(gene_found.path)) for text in gene_found.constraints)
+    for found in (each for each in routed if each.id in by_id):
+        yield from (_item(by_id[found.id], text, path_text(found.path)) for text in found.constraints)
+
+
+def _genes_lit_by(call: Call, line: CommandLine, genes: Sequence[Node]) -> list[Node]:
+    """Walk from the signals that a call holds, and the warnings that name it, to their genes and those genes' parts."""
+    if not genes:
+        return []
+    scopes = tuple(steering_scopes(call, call.caller.scopes))
+    which = Filter(kinds=list(_PARTS), scopes=scopes, statuses=[Status.ACTIVE])
+    parts = call.memo.of(call.store.head(), _PARTS, ("parts", scopes), lambda: call.store.find(which))
+    lights = {"signals": cache(line.holds), "constraints": cache(line.is_named_by)}
+    lit = [part.id for part in parts if lights[_PARTS[part.kind]](part.name)]
+    # A gene's own words count too: genes share a part that differs only in case, and `-D` is not `-d`.
+    lit += [gene.id for gene in genes if any(any(map(test, gene.props[prop])) for prop, test in lights.items())]
+    if not lit:
+        return []
+    graph = call.store.walk(lit, [_ACROSS, _ACROSS], call.caller.scopes)
+    return _with_linked_parts([gene for gene in genes if gene.id in graph.nodes], graph.links, graph.nodes.values())
+
+
+def _with_linked_parts(genes: Iterable[Node], links: Iterable[Link], nodes: Iterable[Node]) -> list[Node]:
+    """Give each gene the signals and constraints that its edges lead to, in place of those that it lists."""
+    by_id, linked = {node.id: node for node in nodes}, defaultdict(list)
+    for link in links:
+        is_signal = link.type == LinkType.TRIGGERS
+        gene, part = (link.target, link.source) if is_signal else (link.source, link.target)
+        if part in by_id and by_id[part].kind == (Kind.SIGNAL if is_signal else Kind.CONSTRAINT):
+            linked[gene, by_id[part].kind].append(by_id[part])
+
+    def parts_of(gene: Node) -> dict[str, list[str]]:
+        return {prop: as_linked(gene, prop, linked[gene.id, kind]) for kind, prop in _PARTS.items()}
+
+    return [replace(gene, props={**gene.props, **parts_of(gene)}) for gene in genes]
 
 
 def _own_warnings(call: Call) -> list[Node]:
@@ -152,19 +194,37 @@ def _own_warnings(call: Call) -> list[Node]:
     return [node for node in latest if node.props.get("constraints")]
 
 
-def _all_warnings(call: Call) -> WarningList:
+def _holders(call: Call) -> list[Node]:
     found = call.store.find(Filter(kinds=[Kind.GENE, Kind.RULE], statuses=[Status.ACTIVE, Status.PROPOSED]))
+    return [node for node in found if call.caller.may_use(node.scope) and (node.active or node.kind == Kind.RULE)]
+
+
+def _links_to_parts(call: Call, genes: Sequence[str]) -> list[Link]:
+    """Read the AVOIDS edges of these genes, and the TRIGGERS edges of those that have any."""
+    avoids = call.store.links(genes, "out", [LinkType.AVOIDS]) if genes else []
+    return avoids + call.store.links({link.source for link in avoids}, "in", [LinkType.TRIGGERS]) if avoids else []
+
+
+def _all_warnings(call: Call, holders: Sequence[Node], links: Sequence[Link]) -> WarningList:
+    ends = Filter(ids={end for link in links for end in (link.source, link.target)}, statuses=[Status.ACTIVE])
+    nodes = {node.id: node for node in call.store.find(ends, whole=False) if call.caller.may_use(node.scope)}
+    links = [link for link in links if link.source in nodes and link.target in nodes and _is_in_reach(link, nodes)]
     genes: dict[str, list[Node]] = defaultdict(list)
     rules_by_scope: dict[str, list[Node]] = defaultdict(list)
-    for node in (node for node in found if call.caller.may_use(node.scope)):
-        if node.kind == Kind.RULE:
-            rules_by_scope[node.scope].append(node)
-        elif node.active:
-            genes[node.key].append(node)
+    for gene in _with_linked_parts((node for node in holders if node.kind == Kind.GENE), links, nodes.values()):
+        genes[gene.key].append(gene)
+    for rule in (node for node in holders if node.kind == Kind.RULE):
+        rules_by_scope[rule.scope].append(rule)
     applying = [rule for each in rules_by_scope.values() for rule in rules.applying(call.caller.name, each)]
     sources = [_warner(gene, namesakes) for namesakes in genes.values() for gene in namesakes]
     sources = [each for each in (*sources, *map(_warner, (*applying, *_own_warnings(call)))) if each.warnings]
     return WarningList(version=digest(*(each.model_dump_json() for each in sources)), sources=sources)
+
+
+def _is_in_reach(link: Link, nodes: Mapping[str, Node]) -> bool:
+    """Say whether all who see a gene also see this edge and its part, since the list gives one scope for each gene."""
+    gene = nodes[link.target if link.type == LinkType.TRIGGERS else link.source]
+    return {link.scope, nodes[link.source].scope, nodes[link.target].scope} <= set(reach(gene.scope))
 
 
 def _warner(node: Node, namesakes: Sequence[Node] = ()) -> Warner:

@@ -80,12 +80,13 @@ def test_every_question_has_its_answer_in_the_demo(open_brain, neo4j, cli):
     for question in questions().values():
         neo4j._query(f"CYPHER 5 EXPLAIN {question.cypher}", {})
 
-    task = "the disk is full"
-    routed = brain.route(task)
-    drawn = chains(neo4j.run(cli("route", task, "--cypher", "--demo")))
-    paths = {tuple(step.name for step in each.path) for each in (*routed.genes, *routed.documents)}
-    assert drawn == paths | {(gene.name, text) for gene in routed.genes for text in gene.constraints}
-    assert max(map(len, paths)) == 4
+    for task in ("the disk is full", "deploy to production", "issue a refund for order 8812"):
+        routed = brain.route(task)
+        rows = neo4j.run(cli("route", task, "--cypher", "--demo"))
+        answer = [(each.id, each.score) for each in (*routed.genes, *routed.documents, *routed.skills)]
+        assert sorted((row["found"]["id"], row["score"]) for row in rows) == sorted(answer) != []
+        warned = {(gene.name, text) for gene in routed.genes for text in gene.constraints}
+        assert chains(row["warnings"] for row in rows) == warned
 
     found = brain.query("why was a customer charged twice").results
     rows = neo4j.run(cli("query", "why was a customer charged twice", "--cypher", "--demo"))

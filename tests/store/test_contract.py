@@ -206,6 +206,37 @@ class TestWalk:
         assert sorted(keys(walked.nodes.values())) == ["light", "lighter", "start"]
         assert walked.crowds == {(light.id, "LOADS"): 2, (lighter.id, "LOADS"): 1}
 
+    def test_routing_is_walked_from_the_signals_to_what_fits_and_onward(self, store):
+        lit, unlit, other, rival, warning, route, page = named = [node(key) for key in "abcdefg"]
+        genes = [node(f"gene{n}") for n in range(6)]
+        hidden, retired = node("hidden", scope="agent:bo"), node("retired", status="deleted")
+        followed = [
+            link(lit, "TRIGGERS", other, weight=0.5),
+            link(unlit, "TRIGGERS", genes[0]),
+            *(link(genes[n], "REQUIRES", genes[n + 1]) for n in range(4)),
+            link(genes[1], "REQUIRES", genes[0]),
+            link(genes[0], "CONFLICTS_WITH", rival),
+            link(genes[3], "AVOIDS", warning),
+            link(genes[3], "DISPATCHES", route),
+            link(route, "LOADS", page),
+        ]
+        passed_over = [
+            link(unlit, "TRIGGERS", other),
+            link(other, "AVOIDS", warning),
+            link(rival, "AVOIDS", warning),
+            link(genes[4], "REQUIRES", genes[5]),
+            link(genes[0], "MENTIONS", page),
+            link(genes[0], "LOADS", page, scope="agent:bo"),
+            link(genes[0], "REQUIRES", hidden),
+            link(hidden, "TRIGGERS", genes[0]),
+            link(genes[0], "REQUIRES", retired),
+        ]
+        write(store, put=[*named, *genes, hidden, retired], link=followed + passed_over)
+        walked = store.walk_routes([lit.id, hidden.id], [genes[0].id, rival.id, hidden.id], ["shared"])
+        assert sorted(walked.links, key=followed.index) == followed
+        assert walked.nodes == {each.id: each for each in (*genes[:5], rival, warning, route, page)}
+        assert store.walk_routes([], [], ["shared"]).links == []
+
     def test_other_nodes_come_along_and_are_not_walked_from(self, store):
         a, b, c, hidden = *map(node, "abc"), node("hidden", scope="agent:bo")
         write(store, put=[a, b, c, hidden], link=[link(b, "LOADS", c)])

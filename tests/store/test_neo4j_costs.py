@@ -70,16 +70,16 @@ def agent(relay, neo4j_login):
         yield agent
 
 
-def test_a_recall_takes_four_round_trips_with_its_bookkeeping(agent, relay):
+def test_a_recall_takes_five_round_trips_with_its_bookkeeping(agent, relay):
     packet, trips = relay.during(agent.recall, TASK)
-    assert (packet.items[0].title, trips) == (GENE.name, 4)
+    assert (packet.items[0].title, trips) == (GENE.name, 5)
     packet, trips = relay.during(agent.recall, "How large is the disk of the build server?", session_id="s")
-    assert (packet.plan, packet.left_out, trips) == ("task", {}, 4)
+    assert (packet.plan, packet.left_out, trips) == ("task", {}, 5)
     assert relay.during(agent.query, "Where does Billing keep its folders?")[1] == 3
-    assert relay.during(agent.route, "remove those old build folders")[1] == 1
+    assert relay.during(agent.route, "remove those old build folders")[1] == 2
 
     agent.append_messages("s", [{"role": "user", "content": "The disk is nearly full again."}])
-    assert relay.during(agent.recall, TASK, session_id="s")[1] <= 6  # the session's last turns are read again
+    assert relay.during(agent.recall, TASK, session_id="s")[1] <= 7  # the session's last turns are read again
 
 
 def test_no_hot_query_scans_a_label(agent, neo4j_login, monkeypatch):
@@ -98,6 +98,8 @@ def test_no_hot_query_scans_a_label(agent, neo4j_login, monkeypatch):
             call(TASK)
         agent.recall(TASK, session_id="s")
         agent.get_page("billing")
+        agent.warn("rm -rf build")
+        agent.list_warnings()
 
     def operators(plan):
         return [plan["operatorType"], *(name for child in plan.get("children", ()) for name in operators(child))]

@@ -12,8 +12,6 @@ from graphmem.graph.links import Link
 from graphmem.graph.nodes import Node, digest, stamp
 from graphmem.store.port import Entry, Head, Jotting, Search, shelf
 
-_OF_A_LINK = ("source", "type", "target", "scope", "author", "weight", "derived")
-
 
 def to_head(fields: dict[str, Any]) -> Head:
     own = {name: value for name, value in fields.items() if name in Head.__dataclass_fields__}
@@ -29,11 +27,13 @@ def from_node(node: Node) -> dict[str, Any]:
 
 
 def to_link(fields: dict[str, Any]) -> Link:
-    """Read a link. One that was drawn by hand may have no more than the query's defaults, its scope and weight."""
-    fields.pop("named", None)
-    created_at = datetime.fromisoformat(fields.pop("created_at"))
-    own = {name: fields.pop(name) for name in _OF_A_LINK if name in fields}
-    return Link(**own, created_at=created_at, props=fields)
+    """Read a link. Of one that was drawn by hand, only the address and the weight count."""
+    own = {name: fields.pop(name) for name in ("source", "type", "target", "scope", "weight")}
+    if not all(name in fields for name in ("named", "author", "derived")) or not fields["created_at"]:
+        return Link(**own)
+    del fields["named"]
+    own |= {name: fields.pop(name) for name in ("author", "derived")}
+    return Link(**own, created_at=datetime.fromisoformat(fields.pop("created_at")), props=fields)
 
 
 def link_address(link: Link) -> dict[str, Any]:

@@ -148,14 +148,8 @@ class Neo4jStore:
         ((nodes, links),) = self._run(
             query("walk_routes"), lit=list(lit), fitting=list(fitting), scopes=list(scopes), clip=PREVIEW
         )
-        return Subgraph(
-            {node.id: node for node in map(Node.from_flat, nodes)},
-            [
-                Link(source, link_type, target, scope, weight=weight)
-                for source, link_type, target, scope, weight in links
-            ],
-            {},
-        )
+        followed = [Link(source, kind, target, scope, weight=weight) for source, kind, target, scope, weight in links]
+        return Subgraph({node.id: node for node in map(Node.from_flat, nodes)}, followed, {})
 
     def reset_vectors(self, model: str, dimensions: int) -> None:
         # An index cannot change in a transaction that writes. So the model is named last: if this is cut short, no
