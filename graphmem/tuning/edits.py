@@ -153,9 +153,9 @@ def _reweighings(cluster: Cluster) -> Iterator[Edit]:
     for trial in cluster.failures:
         view, at = trial.view, trial.at(gene.id)
         own = view.genes.runs.of(at[1])
-        for lead, quoted in zip(view.genes.leads[own], view.reading.quoted[trial.row, own], strict=True):
-            if quoted and tuning.weights.get(lead.key, 1):
-                culprits[lead.key, True].append(trial)
+        for edge, quoted in zip(view.genes.edges[own], view.reading.quoted[trial.row, own], strict=True):
+            if quoted and tuning.weights.get(edge.key, 1):
+                culprits[edge.key, True].append(trial)
         if view.sheet.fits.lift[at] > 0 and (example := tuning.nearest(trial.task)):
             culprits[example.node.key, False].append(trial)
     for (signal, written), trials in culprits.items():
