@@ -1,6 +1,6 @@
 """The brain, in this process: the one place where the parts are wired together."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
@@ -29,7 +29,6 @@ from graphmem.learning.idleness import end_idle_tasks
 from graphmem.memory import agents, passes
 from graphmem.memory.gate_log import log_decision
 from graphmem.memory.invitations import accept_invitation
-from graphmem.memory.purging import purge_again
 from graphmem.memory.upkeep import Upkeep
 from graphmem.migrations import upgrade
 from graphmem.operation import Input, Operation
@@ -126,10 +125,6 @@ class Brain(Operations):
     def accept_invitation(self, code: str) -> agents.NewAgent:
         """For the service: whoever brings a code has no token yet."""
         return accept_invitation(self._own_call("accept_invitation"), code)
-
-    def purge_again(self, ids: Collection[str]) -> None:
-        """For `restore`: repeat purges that were made after the backup."""
-        purge_again(self._own_call("purge_again"), ids)
 
     def do_chores(self) -> None:
         """For the service, which has the time: what falls due with nobody asking."""

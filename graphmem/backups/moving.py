@@ -19,6 +19,7 @@ from graphmem.graph.nodes import Kind
 from graphmem.graph.scopes import SYSTEM
 from graphmem.home import Home, OpenStore, Place, holds_memories
 from graphmem.hosts.connection import forget_briefs
+from graphmem.memory.purging import purge_again
 from graphmem.progress import Progress, silent
 from graphmem.search.index import NO_MODEL
 from graphmem.settings import Settings
@@ -86,7 +87,7 @@ def restore(
             for name in revoked:
                 brain.revoke_agent(name)
             if purged:
-                brain.purge_again(purged)
+                purge_again(brain._own_call("purge_again"), purged)
     forget_briefs(chosen.hosts_folder)
     copied = _copied(str(path), target.where, contents, replaced)
     return copied.model_copy(update={"revoked": revoked, "purged": len(purged)})

@@ -16,8 +16,8 @@ BACKUP = FORMAT_1 / "backup.jsonl.gz"
 TOKEN = "the token of ana"
 
 
-def copy_store(home):
-    shutil.copytree(FORMAT_1, home, ignore=shutil.ignore_patterns(BACKUP.name))
+def copy_store(home, fixture=FORMAT_1):
+    shutil.copytree(fixture, home, ignore=shutil.ignore_patterns(BACKUP.name))
     (home / "store.json").write_text('{"store": "sqlite"}')
     return home
 

@@ -16,10 +16,10 @@ from graphmem.graph.nodes import Node
 from graphmem.store.neo4j import dumping
 from graphmem.store.neo4j.copy import Copy
 from graphmem.store.port import FORMAT, Batch, Filter, Search
-from tests.backups.formats import BACKUP, TOKEN, copy_store, held_by, lines_of, records_of, signed
+from tests.backups.formats import BACKUP, FORMAT_1, TOKEN, copy_store, held_by, lines_of, records_of, signed
 
 
-def check_it_is_the_brain_of_format_1(brain):
+def check_it_is_the_fixtures_brain(brain):
     ana, store = brain.acting(token=TOKEN), brain._store
     assert len(store.count(Filter())) == 31
     assert store.count(Filter(awaiting_vector=True)) == {}
@@ -36,10 +36,20 @@ def check_it_is_the_brain_of_format_1(brain):
     assert brain.put_page("on-call", "Bo is on call for [[billing]].", expect_version=2).version == 3
 
 
-def test_a_store_of_format_1_opens_whole(home):
-    assert held_by() == records_of()
+@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+def test_a_store_of_each_format_opens_whole(number, tmp_path):
+    copy_store(tmp_path / "home", fixture := FORMAT_1.with_name(f"format-{number}"))
+    assert held_by() == records_of(fixture / BACKUP.name)
     with Brain() as brain:
-        check_it_is_the_brain_of_format_1(brain)
+        assert brain._store.head().format == FORMAT
+        check_it_is_the_fixtures_brain(brain)
+
+
+def test_a_backup_of_this_format_is_restored_whole(settings):
+    restore(file := FORMAT_1.with_name(f"format-{FORMAT}") / BACKUP.name)
+    assert held_by() == records_of(file)
+    with Brain() as brain:
+        check_it_is_the_fixtures_brain(brain)
 
 
 def test_a_backup_of_format_1_is_restored_whole_and_can_be_made_again(settings, cli, tmp_path):
@@ -47,7 +57,7 @@ def test_a_backup_of_format_1_is_restored_whole_and_can_be_made_again(settings, 
     assert [restored[name] for name in ("changes", "nodes", "links", "vectors", "jottings")] == [36, 127, 172, 39, 13]
     with Brain() as brain:
         assert "127 nodes, 172 links, 39 vectors" in cli("backup", tmp_path)
-        check_it_is_the_brain_of_format_1(brain)
+        check_it_is_the_fixtures_brain(brain)
         with pytest.raises(Conflict, match="Another program has the brain"):
             restore(BACKUP, replace=True)
     (again,) = tmp_path.glob("graphmem-*.jsonl.gz")
