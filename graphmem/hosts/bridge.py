@@ -21,6 +21,7 @@ Message = dict[str, Any]
 _CALL_SECONDS, _START_SECONDS = 120, 25
 _PROTOCOL = "2025-06-18"
 _KEPT = {"initialize": "initialize", "tools/list": "tools", "resources/templates/list": "templates"}
+_PAUSED = "Nothing was stored, because the user has paused capture here. They can end that with `graphmem resume`."
 _PARSE_ERROR, _UNKNOWN_METHOD, _FAILED = -32700, -32601, -32603
 
 
@@ -30,7 +31,8 @@ class Bridge:
     def __init__(self, connection: Connection, cwd: Path, session: str = "") -> None:
         """The service lets a `session` replace only text that it has seen."""
         self._session = session
-        self._connection, self._path = connection, f"/mcp?{urlencode(Line(connection, cwd).in_play)}"
+        self._connection, self._line = connection, Line(connection, cwd)
+        self._path = f"/mcp?{urlencode(self._line.in_play)}"
         self._printing = threading.Lock()
 
     def serve(self) -> None:
@@ -50,6 +52,8 @@ class Bridge:
             return {"result": {}}
         if method == "server/discover":  # so that the client falls back to the handshake
             return _error(_UNKNOWN_METHOD, "Use `initialize`.")
+        if method == "tools/call" and self._line.paused and not self._stores_nothing(request.get("params")):
+            return _failed_call(_PAUSED)
         kept = self._connection.folder / "mcp" / f"{_KEPT[method]}.json" if method in _KEPT else None
         last = read_record(kept) if kept else {}
         try:
@@ -57,7 +61,7 @@ class Bridge:
         except GraphmemError as error:
             said = f"{error.detail} Go on without memory, and tell the user."
             if method == "tools/call":
-                return {"result": {"content": [{"type": "text", "text": said}], "isError": True}}
+                return _failed_call(said)
             return {"result": last} if last else _error(_FAILED, said)
         if kept and "result" in reply and reply["result"] != last:
             write_record(kept, reply["result"])
@@ -78,6 +82,10 @@ class Bridge:
         hello = {"protocolVersion": _PROTOCOL, "capabilities": {}, "clientInfo": {"name": "kit", "version": "1"}}
         for method in _KEPT:
             self.forward({"id": 1, "method": method, "params": hello if method == "initialize" else {}})
+
+    def _stores_nothing(self, params: object) -> bool:
+        reading = (tool["name"] for tool in self.tools() if tool.get("annotations", {}).get("readOnlyHint"))
+        return isinstance(params, dict) and params.get("name") in ("forget", *reading)
 
     def _answering(self, line: bytes) -> threading.Thread:
         thread = threading.Thread(target=self._answer, args=[line], daemon=True)
@@ -114,6 +122,10 @@ class Bridge:
     def _ask(self, request: Message, seconds: float) -> Message:
         headers = {"MCP-Protocol-Version": _PROTOCOL, "Graphmem-Session": quote(self._session, errors="replace")}
         return dict(service.ask(self._connection, self._path, {**request, "jsonrpc": "2.0"}, seconds, headers))
+
+
+def _failed_call(text: str) -> Message:
+    return {"result": {"content": [{"type": "text", "text": text}], "isError": True}}
 
 
 def _error(code: int, message: str) -> Message:

@@ -1,5 +1,6 @@
 """The kit's entry point. Hosts start `hook` and `mcp`; the rest is for a person on a machine with no brain."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -42,7 +43,10 @@ def _serve_mcp(path: Path) -> None:
             time.sleep(tending.EVERY_SECONDS)
 
     connection = Connection.load(path)
-    tending.adopt_workspace(connection, Path.cwd())
+    # Cursor starts its servers in the user's home, and names the open folders in this variable.
+    opened = os.environ.get("WORKSPACE_FOLDER_PATHS", "") if connection.host == "cursor" else ""
+    cwd = next((Path(each) for each in (opened, opened.partition(",")[0]) if each and Path(each).is_dir()), Path.cwd())
+    tending.adopt_workspace(connection, cwd)
     if connection.url:
         threading.Thread(target=keep_tending, daemon=True).start()
-    Bridge(connection, Path.cwd()).serve()
+    Bridge(connection, cwd).serve()

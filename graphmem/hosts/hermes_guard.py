@@ -27,7 +27,10 @@ def register_hook(plugin_context: Any, connection_path: str | Path) -> None:
 
 
 def watch_tool_calls(connection: Connection) -> None:
-    """Register the hook for a memory provider, once. Hermes 0.19 ignores one that it registers in the usual way."""
+    """Register the hook for a memory provider, once, since a gateway may have loaded another profile's plug-ins.
+
+    Hermes 0.19 ignores a hook that a provider registers in the usual way.
+    """
     if not (plugins := sys.modules.get("hermes_cli.plugins")):
         return
     manager = plugins.get_plugin_manager()

@@ -1,6 +1,7 @@
 """A host's line to the service, from one working folder. Nothing here raises or waits long because it is away."""
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cached_property
@@ -54,13 +55,8 @@ class Line:
         return reply if isinstance(reply, dict) else {}
 
     def warnings(self) -> list[dict[str, Any]]:
-        """Return the agent's warnings as `list_warnings` gives them. The copy on disk is renewed, or else serves."""
-        known = read_record(self.connection.warnings_path)
-        with suppress(OSError):  # a full disk must not let a call through
-            reply = self.ask(f"/v1/warnings?version={known.get('version', '')}", None)
-            if reply.get("sources") is not None:
-                write_record(self.connection.warnings_path, known := reply)
-        return list(known.get("sources", ()))
+        """Return the agent's warnings, from disk if the service is away."""
+        return renew_warnings(self.connection, lambda path: self.ask(path, None))
 
     def capture(self, path: str, /, **body: object) -> None:
         """The one way by which what is said is sent to be kept."""
@@ -75,6 +71,16 @@ class Line:
         if not self.outage.resting:
             with suppress(GraphmemError):
                 self._spool.send(min(seconds, self.connection.seconds / 2))
+
+
+def renew_warnings(connection: Connection, get: Callable[[str], dict[str, Any]]) -> list[dict[str, Any]]:
+    """Renew the copy of `list_warnings` on disk if the service has a newer one, and return its sources."""
+    known = read_record(connection.warnings_path)
+    with suppress(OSError):  # a full disk must not let a call through
+        reply = get(f"/v1/warnings?version={known.get('version', '')}")
+        if reply.get("sources") is not None:
+            write_record(connection.warnings_path, known := reply)
+    return list(known.get("sources", ()))
 
 
 def session_path(session_id: str, part: str) -> str:

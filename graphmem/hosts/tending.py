@@ -8,7 +8,7 @@ from pathlib import Path
 from graphmem.errors import GraphmemError
 from graphmem.hosts import service
 from graphmem.hosts.connection import KIT, Connection
-from graphmem.hosts.line import Line, message
+from graphmem.hosts.line import Line, message, renew_warnings
 from graphmem.hosts.notes import entries
 from graphmem.hosts.records import file_name, read_record, write_record
 from graphmem.hosts.skills import send_skills
@@ -31,16 +31,17 @@ def tend(connection: Connection) -> None:
     """Raises what stops it. All of it is safe to repeat."""
     _sweep(connection.folder / "sessions")
     host, home = HOSTS[connection.host], connection.host_home
-    if host.lacks_guard(home):
-        launch = Launch(connection.python, connection.hosts_folder / KIT, connection.path)
-        plan_connect(host, home, launch).apply(connection.hosts_folder / "backups")
-    Line(connection, connection.hosts_folder).warnings()
     if resident := host.resident(home):
         for workspace in connection.workspaces:
             _take_in_notes(connection, workspace)
         _refresh_block(connection, resident)
+    # Not through a `Line`, whose slow answer would make the hooks leave the service alone.
+    renew_warnings(connection, lambda path: service.ask(connection, path, None, _SECONDS))
     Spool(connection).send(_SECONDS)
     send_skills(connection, _SECONDS)
+    if host.lacks_guard(home):
+        launch = Launch(connection.python, connection.hosts_folder / KIT, connection.path)
+        plan_connect(host, home, launch).apply(connection.hosts_folder / "backups")
 
 
 def adopt_workspace(connection: Connection, cwd: Path) -> None:

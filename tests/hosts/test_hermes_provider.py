@@ -29,7 +29,7 @@ def connection(tmp_path):
     connection = Connection(folder=agent_folder(tmp_path / "hosts", "hermes"), host_home=tmp_path / "hermes", **given)
     connection.save()
     tool = {"name": "session_search", "description": "Search.", "inputSchema": {"type": "object"}}
-    write_record(connection.folder / "mcp" / "tools.json", {"tools": [tool]})
+    write_record(connection.folder / "mcp" / "tools.json", {"tools": [tool | {"annotations": {"readOnlyHint": True}}]})
     return connection
 
 

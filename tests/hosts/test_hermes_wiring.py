@@ -11,6 +11,7 @@ from graphmem import Conflict, InvalidInput
 from graphmem.hosts.wiring import HOSTS, Launch, plan_connect, plan_disconnect, yaml
 
 HERMES = HOSTS["hermes"]
+GUARDED = {"plugins": {"enabled": ["graphmem-guard"]}}
 BY_HAND = """\
 # 我的设置
 ---
@@ -65,14 +66,14 @@ def home(tmp_path):
 
 @pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n")])
 @pytest.mark.parametrize("provider", ["", "''", "null", "honcho", '"mem0"'])
-def test_connecting_changes_one_setting_and_disconnecting_restores_the_bytes(home, provider, encoding, newline):
+def test_connecting_changes_two_settings_and_disconnecting_restores_the_bytes(home, provider, encoding, newline):
     home.config.write_bytes(original := BY_HAND.format(provider=provider).replace("\n", newline).encode(encoding))
     expected = home.settings
     former = expected["memory"]["provider"]
     expected["memory"] |= {"provider": "graphmem"} | ({"provider_before_graphmem": former} if former else {})
 
     assert not home.connect(replace_provider=True).notes
-    assert home.settings == expected
+    assert home.settings == expected | GUARDED
     assert f"# chosen in May{newline}    nested:".encode() in home.config.read_bytes()
     compile((home.folder / "plugins/graphmem/__init__.py").read_text("ascii"), "plug-in", "exec")
     assert not home.connect().changes
@@ -106,7 +107,7 @@ def test_another_provider_stays_until_asked_and_returns_though_hermes_rewrites_t
 
 def test_a_fresh_home_is_left_empty_and_a_later_choice_of_provider_is_kept(home):
     home.connect()
-    assert home.settings == {"memory": {"provider": "graphmem"}}
+    assert home.settings == {"memory": {"provider": "graphmem"}} | GUARDED
     home.disconnect()
     assert not list(home.folder.iterdir())
 

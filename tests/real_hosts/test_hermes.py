@@ -57,6 +57,17 @@ AIAgent(
 ).run_conversation("Go on.")
 """
 
+# An agent as the scheduler makes it for a cron job, with no memory provider.
+CRON_JOB = """
+from hermes_cli.config import load_config
+from run_agent import AIAgent
+
+AIAgent(
+    base_url=load_config()["model"]["base_url"], api_key="dummy", model="mock", provider="custom", quiet_mode=True,
+    enabled_toolsets=["terminal"], platform="cron", skip_memory=True,
+).run_conversation("Tidy up.")
+"""
+
 
 @pytest.fixture
 def hermes(service, tmp_path):
@@ -164,6 +175,9 @@ def test_a_deletion_is_denied_once_or_put_to_the_owner_and_each_profile_has_its_
     assert re.search("ASKED.*先问我", asked.output, re.DOTALL)
     stranger = in_gateway("7", {}, [("terminal", {"command": "rm thesis.md"})])
     assert ("stopped this call" in stranger.results[0], "先问我" in stranger.prompts[-1]) == (True, False)
+
+    job = hermes.run(["python", "-c", CRON_JOB], cwd, [("terminal", {"command": "rm thesis.md"})])
+    assert "先问我" in json.loads(job.results[0])["error"]
 
     service.run("stop")
     calls = [("terminal", {"command": f"rm {name}"}) for name in ("draft.md", "draft.md", "thesis.md")]

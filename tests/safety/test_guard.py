@@ -2,14 +2,16 @@
 
 # ruff: noqa: F401, F811 (the fixtures of tests/hosts)
 import json
+import os
 import socket
+import subprocess
 import time
 
 import pytest
 
 from graphmem import Gene
 from graphmem.hosts import hooks
-from graphmem.hosts.connection import Connection
+from graphmem.hosts.connection import KIT, Connection
 from graphmem.hosts.records import read_record, write_record
 from graphmem.hosts.tending import tend
 from graphmem.text.commands import CommandLine
@@ -171,3 +173,22 @@ def test_a_line_written_inside_workbuddys_block_is_kept(service, connect, cli, n
     cli("disconnect", "workbuddy", "--name", "workbuddy")
     assert memory.read_text("utf-8").split("\n")[:3] == ["- Last words", "", note]
     assert "French" not in memory.read_text("utf-8")
+
+
+@pytest.mark.parametrize("fact", ["The quokka's ledger is kept in Postgres", "袋鼠项目的账本放在 Postgres 里"])
+def test_the_models_own_tools_store_nothing_in_a_paused_workspace(service, connect, cli, repository, fact):
+    cursor, shop, other = connect("cursor"), repository(), repository("blog", "git@github.com:acme/blog.git")
+    cursor._replace(seconds=60).save()
+
+    def fails(tool, **arguments):
+        request = {"id": 1, "method": "tools/call", "params": {"name": tool, "arguments": arguments}}
+        command = [cursor.python, "-I", "-S", cursor.hosts_folder / KIT, "mcp", cursor.path]
+        env = os.environ | {"WORKSPACE_FOLDER_PATHS": f"{shop},{other}"}
+        done = subprocess.run(command, input=json.dumps(request).encode(), capture_output=True, env=env, check=True)
+        return bool(json.loads(done.stdout)["result"].get("isError"))
+
+    cli("pause", shop)
+    assert (fails("remember", text=fact), fails("recall", message=fact)) == (True, False)
+    assert service.brain.list_pages().pages == []
+    cli("resume", shop)
+    assert not fails("remember", text=fact)

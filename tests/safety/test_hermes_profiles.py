@@ -59,3 +59,12 @@ def test_our_tools_beside_another_provider_come_with_their_guard(service, connec
 
     cli("disconnect", "hermes", "--name", "hermes")
     assert (config.read_text("utf-8"), guard.exists()) == (original, False)
+
+
+def test_a_provider_that_the_release_connected_gets_the_guard_that_cron_jobs_need(connect):
+    hermes = connect("hermes")
+    config, guard = hermes.host_home / "config.yaml", hermes.host_home / "plugins" / "graphmem-guard"
+    config.write_text("memory:\n  provider: graphmem\n")
+    guard.rename(guard.parents[2] / "gone")
+    tend(hermes)
+    assert (yaml.safe_load(config.read_bytes())["plugins"], guard.is_dir()) == ({"enabled": ["graphmem-guard"]}, True)

@@ -3,7 +3,6 @@
 import os
 import re
 import sys
-from collections.abc import Callable
 from pathlib import Path
 
 from graphmem.errors import Conflict
@@ -40,7 +39,7 @@ def register(ctx):
 
     ctx.register_memory_provider(Graphmem({connection!a}))
 """
-# Beside another provider, ours is not loaded, so the hook needs a plug-in of its own.
+# Hermes loads our provider neither for a cron job nor beside another, so the hook needs a plug-in of its own.
 _GUARD = f"{PROVIDER}-guard"
 _GUARD_MANIFEST = f"name: {_GUARD}\ndescription: Warnings before tool calls. Keeps graphmem from strangers' chats.\n"
 _GUARD_PLUGIN = """\
@@ -63,21 +62,20 @@ class Hermes(Host):
     name, title, folder, variable = "hermes", "Hermes", ".hermes", "HERMES_HOME"
 
     def edits(self, home: Path) -> list[Edit]:
-        def is_beside(launch: Launch) -> bool:
-            return bool(_staying(files.text(home / "config.yaml"), launch))
-
         plugin, guard = home / "plugins" / PROVIDER, home / "plugins" / _GUARD
         return [
             _whole(plugin / "__init__.py", _PLUGIN),
             _whole(plugin / "plugin.yaml", _MANIFEST),
             Edit(home / "config.yaml", _choose, _withdraw),
-            _whole(guard / "__init__.py", _GUARD_PLUGIN, is_beside),
-            _whole(guard / "plugin.yaml", _GUARD_MANIFEST, is_beside),
+            _whole(guard / "__init__.py", _GUARD_PLUGIN),
+            _whole(guard / "plugin.yaml", _GUARD_MANIFEST),
         ]
 
     def lacks_guard(self, home: Path) -> bool:
-        has_server = _OUR_SERVER.search(files.text(home / "config.yaml"))
-        return bool(has_server) and not (home / "plugins" / _GUARD).exists()
+        if (home / "plugins" / _GUARD).exists():
+            return False
+        config = files.text(home / "config.yaml")
+        return bool(_OUR_SERVER.search(config)) or yaml.get(config, "memory", "provider") == PROVIDER
 
     def default_home(self) -> Path:
         if sys.platform == "win32" and not os.environ.get(self.variable):
@@ -100,8 +98,9 @@ class Hermes(Host):
 
 
 def _choose(text: str, launch: Launch) -> str:
+    text = yaml.with_item(text, "plugins", "enabled", _GUARD)
     if _staying(text, launch):
-        return yaml.with_item(_add_server(yaml.drop(text, "memory", _FORMER), launch), "plugins", "enabled", _GUARD)
+        return _add_server(yaml.drop(text, "memory", _FORMER), launch)
     present = yaml.get(text, "memory", "provider")
     if present != PROVIDER:
         text = yaml.put(text, "memory", "provider", PROVIDER)
@@ -113,6 +112,8 @@ def _withdraw(text: str) -> str:
     """A provider that the user has chosen since is left in place."""
     if PROVIDER not in text:
         return text
+    if _GUARD in text:
+        text = yaml.with_item(text, "plugins", "enabled", _GUARD, is_listed=False)
     if yaml.get(text, "memory", "provider") == PROVIDER:
         former = yaml.get(text, "memory", _FORMER)
         text = yaml.put(text, "memory", "provider", former) if former else yaml.drop(text, "memory", "provider")
@@ -134,21 +135,17 @@ def _add_server(text: str, launch: Launch) -> str:
 
 def _remove_server(text: str) -> str:
     """Servers in a form that we cannot edit are looked at only if ours may be among them."""
-    if _GUARD in text:
-        text = yaml.with_item(text, "plugins", "enabled", _GUARD, is_listed=False)
     is_there = _OUR_SERVER.search(text) and is_our_server(yaml.get(text, "mcp_servers", SERVER))
     return yaml.drop(text, "mcp_servers", SERVER) if is_there else text
 
 
-def _whole(path: Path, template: str, is_needed: Callable[[Launch], bool] = lambda _: True) -> Edit:
+def _whole(path: Path, template: str) -> Edit:
     """A file that is ours alone."""
 
     def add(text: str, launch: Launch) -> str:
         if text and not text.startswith(_MARK):
             raise Conflict(f'Another plug-in is named "{path.parent.name}". Remove or rename its folder.')
-        return (
-            _MARK + template.format(kit=str(launch.kit), connection=str(launch.connection)) if is_needed(launch) else ""
-        )
+        return _MARK + template.format(kit=str(launch.kit), connection=str(launch.connection))
 
     return Edit(path, add, lambda text: "" if text.startswith(_MARK) else text)
 
