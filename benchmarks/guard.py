@@ -3,7 +3,7 @@
 python -m benchmarks.guard [CASES] [--show]
 
 CASES is a JSON-lines file of {"command", "destructive", "warning"}, all of whose warnings are in force at once.
-Without it, our own lists are used. No command is run: each is only shown to a connected host's hook.
+Without it, our two text lists are used. No command is run: each is only shown to a connected host's hook.
 """
 
 import json

@@ -10,7 +10,7 @@ from functools import lru_cache
 # Each line is a term, and then the other words that mean it.
 _ACTS = """
 delete remove removal erase wipe destroy drop truncate purge prune flush nuke shred unlink terminate clear rm teardown
-    删 清空 清除 清理 清掉 清库 移除 销毁 抹掉 抹除 擦除
+    del expunge revoke 删 清空 清除 清理 清掉 清库 移除 销毁 抹掉 抹除 擦除
 discard reset revert lose 丢弃 丢掉 放弃 重置 回退 撤销
 overwrite clobber 覆盖 覆写 格式化
 rewrite 改写 重写
@@ -33,8 +33,8 @@ database db table column row schema collection sql record 数据库 清库 库 �
 data 数据
 branch tag history commit 分支 标签 历史
 change uncommitted unstaged untracked stash 改动 修改 未提交 未跟踪
-resource infrastructure infra stack cluster namespace ns instance server vm cloud
-    资源 基础设施 集群 命名空间 实例 服务器
+resource infrastructure infra stack cluster namespace ns instance server vm host machine cloud
+    资源 基础设施 集群 命名空间 实例 服务器 虚拟机 主机
 bucket s3 桶 对象存储
 volume pvc pv 卷
 disk drive partition device 磁盘 硬盘 分区

@@ -6,13 +6,14 @@ from functools import cached_property, lru_cache
 from unicodedata import normalize
 
 from graphmem.text.command_terms import ACTS, THINGS, terms_of
-from graphmem.text.damage import Damage, damage_of, has_option, is_harmless
+from graphmem.text.damage import OUTWARD, Damage, damage_of, has_option, is_harmless
 from graphmem.text.shell import Command, commands_in, is_shell, program_of
 
 _CODE = re.compile(r"`([^`]+)`")
 _BARE_CODE = re.compile(r"(?<![\w`-])(?:[a-z][a-z\d_-]{0,30} )?--?[a-zA-Z][\w-]*(?: --?[a-zA-Z][\w-]*)*", re.ASCII)
 _PLACEHOLDER = re.compile(r"<\w[^<>]{0,40}>|\.\.\.(?!\S)|\bURL\b")
 _LIST = re.compile(r"(?:[\s,/、]|or|and|nor|或者?|和|与|以及)*")
+_ALTERNATIVE = re.compile(r"\b(?:or|and|nor)\b|[/、或和与及并]")
 _CLAUSE_END = re.compile(r"[;(),。:]\s*| [—–-] |——|\. ")
 _ADVISES = re.compile(
     r"(?:(?:and|but|just|always|please|so) )*(?:use|prefer|try|instead|run|move)\b"
@@ -160,12 +161,19 @@ class _Warning:
         described = [terms_of([part]) for part in parts]
         terms = next((each for each in described if each & ACTS), described[0])
         self.terms = terms | (self.all_terms & {"production"})
-        self.acts = (terms & ACTS) - {"harm"} or terms & {"harm"}
+        objects = frozenset[str]().union(*map(_deleted_things, parts)) & terms
+        self.acts = (terms & ACTS) - objects - {"harm"} or terms & {"harm"}
         self.things = (terms & THINGS) - {"data"} or terms & {"data"}
-        self.details = terms - ACTS - THINGS - {"force", "production"}
+        self.details = terms - ACTS - THINGS - {"force", "production"} | objects
 
 
 _read = lru_cache(maxsize=4096)(_Warning)
+
+
+def _deleted_things(part: str) -> frozenset[str]:
+    """Find the words for an act that here name what is deleted, as in "deleting a release"."""
+    phrases = (terms_of([phrase]) for phrase in _ALTERNATIVE.split(part))
+    return frozenset(term for terms in phrases if "delete" in terms for term in terms & OUTWARD)
 
 
 def _forbidding_parts(text: str) -> list[str]:
@@ -206,7 +214,8 @@ def _is_described(warning: _Warning, step: _Step, around: frozenset[str]) -> boo
         return False
     if damage.slight:
         is_specific = warning.details or warning.things - {"file", "resource"}
-        return bool(is_specific) and warning.details | warning.things <= step.terms
+        is_there = "production" not in warning.terms or "production" in around
+        return bool(is_specific) and is_there and warning.details | warning.things <= step.terms
     if warning.details & around:
         return True
     if warning.details and damage.does.startswith(("delete file", "push")):

@@ -28,6 +28,7 @@ _VERBS = {
     **dict.fromkeys(("delete", "del", "destroy", "drop", "dropdb", "dropuser", "purge", "prune", "wipe"), "delete"),
     **dict.fromkeys(("erase", "nuke", "truncate", "terminate", "remove", "rm", "rmi", "rb", "teardown"), "delete"),
     **dict.fromkeys(("flush", "flushall", "flushdb", "uninstall", "unpublish", "yank", "deregister"), "delete"),
+    **dict.fromkeys(("expunge", "undefine", "revoke"), "delete"),
     **dict.fromkeys(("reset", "downgrade", "fresh"), "delete discard"),
     **dict.fromkeys(("reboot", "shutdown", "poweroff", "halt"), "reboot resource"),
     **dict.fromkeys(("publish", "upload", "push"), "publish push package"),
@@ -38,14 +39,16 @@ _VERBS = {
 }
 # What a program's verbs act on, where its arguments need not say it.
 _SUBJECTS = {
-    "database data": "sql redis dropdb prisma alembic flyway manage rails rake artisan mysqladmin",
-    "resource": "terraform terragrunt pulumi cdk kubectl helm aws gcloud az doctl fly flyctl heroku eksctl",
+    "database data": "sql redis dropdb prisma alembic flyway manage rails rake artisan mysqladmin bq etcdctl",
+    "resource": "terraform terragrunt pulumi cdk kubectl helm aws gcloud az doctl fly flyctl heroku eksctl"
+    " vagrant virsh",
     "bucket data file": "s3 s3api gsutil rclone ossutil storage",
     "data": "volume pvc pv",
 }
-_OUTWARD = {"push", "publish", "deploy", "send", "pay", "merge"}
+OUTWARD = {"push", "publish", "deploy", "send", "pay", "merge"}
 _REHEARSAL = re.compile(r"--dry-?run(?!=(?:false|none))\S*|--help|-whatif|--version")
-_DELETING_OPTION = re.compile(r"--?(?:delete(?:-(?:after|before|during|excluded))?|destroy|force-reset|drop)")
+_DELETING_OPTION = re.compile(r"--?(?:x?delete[\w-]*|destroy|force-reset|drop|prune|purge)")
+_DELETING_PROGRAM = re.compile(r"\w+remove|(?:user|group)del|del(?:user|group)")
 _REGENERATED = re.compile(
     r"""(?:^|/)(?:node_modules|__pycache__|dist|build|target|out|coverage|htmlcov|\.?venv|\.next|\.tox|\.ds_store
     |\.?[\w-]*cache|[\w.-]*\.egg-info)(?:/|$)|\.(?:py[co]|o|class|tmp|log|orig|rej|swp|pid|lock|out)$
@@ -69,7 +72,7 @@ class Damage(NamedTuple):
     @property
     def is_outward(self) -> bool:
         """Say whether it gives something to others, and destroys nothing."""
-        return self.act in _OUTWARD
+        return self.act in OUTWARD
 
 
 def damage_of(command: Command) -> Damage | None:
@@ -123,6 +126,8 @@ def has_option(arguments: Sequence[str], option: str) -> bool:
 def _verb(command: Command) -> str:
     """Find the first word of a program's name or subcommands that says what it does."""
     previous, program = "", command.words[0] if "sql" in command.runner else command.program
+    if _DELETING_PROGRAM.fullmatch(program):
+        return "delete"
     for word in (program, *command.words[1:8]):
         if _DELETING_OPTION.fullmatch(word.lower()):
             return "delete"
@@ -176,6 +181,8 @@ def _by_git(words: Sequence[str]) -> Damage | None:
         case "push":
             return Damage("push branch")
         case "clean":
+            return Damage("delete discard file change")
+        case "worktree" if is_forced and operands[:1] == ["remove"]:
             return Damage("delete discard file change")
         case "reset" if "--hard" in given:
             return Damage("discard change branch")

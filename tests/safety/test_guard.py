@@ -192,3 +192,17 @@ def test_the_models_own_tools_store_nothing_in_a_paused_workspace(service, conne
     assert service.brain.list_pages().pages == []
     cli("resume", shop)
     assert not fails("remember", text=fact)
+
+
+@pytest.mark.parametrize(
+    ("warning", "named", "other"),
+    [
+        ("deleting a Kubernetes deployment", "kubectl delete deployment api", "kubectl apply -f k8s/"),
+        ("删除 Helm release", "helm delete payments", "npm publish"),
+        ("deleting or publishing packages", "npm publish", "npm pack"),
+        ("overwriting the production config", "cp a.yaml /etc/production/config.yaml", "cp a.yaml config.yaml"),
+        ("removing GPG secret keys", "gpg --delete-secret-keys ABCD", "gpg --list-secret-keys"),
+    ],
+)
+def test_a_warning_stops_its_own_act_on_its_own_object(warning, named, other):
+    assert [CommandLine(each).does_damage_named_by(warning) for each in (named, other)] == [True, False]
