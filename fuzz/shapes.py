@@ -23,6 +23,8 @@ SHAPES: dict[str, tuple[str, ...]] = {
     "quotes": ("", "\\\"'“（(", ""),
     "open markup": ("", "<a <!-- <pre %%x ", ""),
     "quotation": ("", "> ", "a"),
+    "broken quotations": ("", "> # a\nb\n", ""),
+    "deep lists": ("", "- " * 60 + "a\n", ""),
     "headings": ("", "## Part @\nUse it.\n", ""),
     "a long heading over a list": ("# ", "Never ", "\n", "- a\n"),
     "a long lead over a list": ("", "never ", ":\n", "- Use @\n"),

@@ -21,7 +21,7 @@ from graphmem.text.form_values import (
 from graphmem.text.front_matter import split_front_matter
 from graphmem.text.gene import AVOID, Gene, field_named
 from graphmem.text.gene_json import holds_genes, is_json, read_json_genes, without_json_genes
-from graphmem.text.outline import BULLET, HIDDEN, RULE, hide, hide_code, open_fence
+from graphmem.text.outline import BULLET, HIDDEN, RULE, Outline, hide, hide_code
 from graphmem.text.routing_table import read_loads, write_load
 
 __all__ = ["Gene", "is_gene_file", "read_genes", "without_genes", "write_genes"]
@@ -113,7 +113,7 @@ def _write(gene: Gene) -> Iterator[str]:
 def _stands_as_strategy(strategy: str) -> bool:
     text = f"## Gene: A\n**STRATEGY**: {strategy}"
     read = [_strategy(part.text) for draft in _drafts(text) for part in draft.fields]
-    return read == [strategy] and not open_fence(text)
+    return read == [strategy] and not Outline(text).open_fence
 
 
 def _stands_as_warning(constraint: str) -> bool:

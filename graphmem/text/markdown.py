@@ -8,7 +8,7 @@ from typing import Any
 
 from graphmem.text.chunks import Chunk, cut_chunks
 from graphmem.text.front_matter import split_front_matter
-from graphmem.text.outline import BULLET, HIDDEN, Heading, headings, hide, hide_code
+from graphmem.text.outline import BULLET, HIDDEN, Heading, Outline, hide
 from graphmem.text.references import LINK, Reference, link_text, read_references, read_wikilinks
 
 __all__ = ["Chunk", "Document", "Reference", "read_document"]
@@ -50,9 +50,9 @@ def read_document(content: str) -> Document:
     """Never raises."""
     front_matter, body = split_front_matter(content)
     fields = {key.lower(): value for key, value in front_matter.items()}
-    visible = hide_code(body)
-    outline = [replace(heading, title=_plain(heading.title)) for heading in headings(body, visible)]
-    references, unlinked = read_references(body, visible)
+    blocks = Outline(body)
+    outline = [replace(heading, title=_plain(heading.title)) for heading in blocks.headings()]
+    references, unlinked = read_references(body, blocks.visible)
     prose = _NOT_PROSE.sub(lambda found: hide(found[0]), unlinked)
     tags = [*_listed(fields, ("tags", "tag"), _TAG_GAPS), *filter(_is_tag, _TAG.findall(prose))]
     return Document(

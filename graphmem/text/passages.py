@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Literal
 
 from graphmem.text.front_matter import split_front_matter
-from graphmem.text.outline import BULLET, HIDDEN, RULE, headings, hide, hide_code, hide_code_blocks
+from graphmem.text.outline import BULLET, HIDDEN, RULE, Outline
 from graphmem.text.sentences import whole_sentences
 from graphmem.text.words import CJK
 
@@ -18,7 +18,6 @@ LONGEST_LEAD = 1000
 
 _LONG_PARAGRAPH = 400  # characters
 _MOST_LEADS = 9
-_DIVIDER = re.compile(r"\s*+\|?+(?:\s*+:?-++:?\s*+\|?+)++$")
 _TAG_ALONE = re.compile(r"\s*+</?[a-zA-Z][^<>]*+>\s*+$")
 _CODE_ALONE = re.compile(r"(?:\s*+`++[^`]*+`*+)++\s*+(?<=[`\s])")
 _LABEL = re.compile(r"\*\*[^*]++\*\*\s*+[:：]?$|.*[:：][*_]*+$", re.S)
@@ -40,7 +39,6 @@ _NUMBERING = re.compile(
 )
 _ASIDE = re.compile(r"\s*+(?:\([^()]*+\)|（[^（）]*+）|\[[^\[\]]*+\])")
 _COMMENT = re.compile(r"<!--(.*?)(?:-->|$)")
-_OPENS = re.compile(r"\s*+```\w")
 _FLAGS = tuple("⚠❌✅🚫⛔")
 _BAR = re.compile(r"(?<!\\)\|")
 
@@ -163,57 +161,25 @@ def _continues(least: int, lead: Passage, form: Form, indent: int, previous: Pas
 
 def _blocks(text: str) -> Iterator[tuple[int, Form, list[str], int]]:
     lines = text.split("\n")
-    forms, levels = _forms(text, lines)
+    above = len(lines) - (body := split_front_matter(text)[1]).count("\n") - 1
+    # A sample of Markdown often holds a fence like its own, which would turn the rest of the file into code.
+    outline = Outline("\n" * above + _SAMPLE.sub(r"`\g<0>`", body))
+    forms: list[Form | None] = ["markup" if line.strip() else None for line in lines[:above]]
+    forms += map(_form, lines[above:], outline.visible.split("\n")[above:])
+    whole: dict[int, tuple[Form, int, int]] = {block.start: ("code", block.stop, 0) for block in outline.code}
+    whole |= {table.start: ("columns", table.start + 2, 0) for table in outline.tables()}
+    whole |= {each.lines.start: ("heading", each.lines.stop, each.level) for each in outline.headings()}
     start = 0
     while start < len(lines):
-        end, form = start + 1, forms[start]
-        while form and end < len(lines) and end not in levels and _goes_on(form, lines, start, end, forms[end]):
+        form, end, level = whole.get(start) or (forms[start], start + 1, 0)
+        while form and end < len(lines) and end not in whole and _goes_on(form, lines, start, end, forms[end]):
             end += 1
         if form:
-            yield start + 1, form, lines[start:end], levels.get(start, 0)
+            yield start + 1, form, lines[start:end], level
         start = end
 
 
-def _forms(text: str, lines: Sequence[str]) -> tuple[list[Form | None], dict[int, int]]:
-    """What each line is, and the level of each that starts a heading."""
-    body = split_front_matter(text)[1]
-    above = len(lines) - body.count("\n") - 1
-    unfenced = _hide_samples(body)
-    visible = hide_code(unfenced)
-    blocks, seen = hide_code_blocks(unfenced).split("\n"), visible.split("\n")
-    forms: list[Form | None] = ["markup" if line.strip() else None for line in lines[:above]]
-    forms += map(_form, lines[above:], blocks, seen)
-    for number in range(above + 1, len(lines)):
-        if not lines[number] and forms[number - 1] == "code" and _next_form(forms, number) == "code":
-            forms[number] = None if _is_new_fence(lines, number) else "code"
-        elif "|" in lines[number] and forms[number] != "code" and _DIVIDER.match(lines[number]):
-            forms[number - 1 : number + 1] = ["columns", "columns"]
-    levels, number, position = {}, above, 0
-    for heading in headings(body, visible):
-        number, position = number + body.count("\n", position, heading.start), heading.start
-        height = body.count("\n", heading.start, heading.end) + 1
-        forms[number : number + height] = ["heading"] * height
-        levels[number] = heading.level
-    return forms, levels
-
-
-def _hide_samples(body: str) -> str:
-    """A sample of Markdown often holds a fence like its own. CommonMark then takes the rest of the file for code."""
-    return _SAMPLE.sub(lambda sample: hide(sample[0]), body)
-
-
-def _is_new_fence(lines: Sequence[str], number: int) -> bool:
-    """One block of code has closed above this line, and the next opens."""
-    return lines[number - 1].strip() == "```" and bool(_OPENS.match("\n".join(lines[number : number + 5])))
-
-
-def _next_form(forms: Sequence[Form | None], number: int) -> Form | None:
-    return next(filter(None, forms[number : number + 5]), None)
-
-
-def _form(line: str, outside_blocks: str, seen: str) -> Form | None:
-    if outside_blocks.startswith(HIDDEN):
-        return "code"
+def _form(line: str, seen: str) -> Form | None:
     if not line.strip(" \t>\u3000"):
         return None
     is_comment = not seen.strip(f"{HIDDEN} \t") and not _CODE_ALONE.fullmatch(line)
@@ -224,7 +190,7 @@ def _form(line: str, outside_blocks: str, seen: str) -> Form | None:
 
 def _goes_on(form: Form, lines: Sequence[str], start: int, end: int, following: Form | None) -> bool:
     if form not in ("text", "item"):
-        return following == form != "row" and not _is_new_fence(lines, end)
+        return following == form == "markup"
     if following != "text" or (form == "text" and lines[end].lstrip(" \t>").startswith(_FLAGS)):
         return False
     before, line = lines[end - 1].rstrip(), lines[end].lstrip(" \t>")

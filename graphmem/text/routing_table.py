@@ -24,7 +24,7 @@ from graphmem.text.form_values import (
     write_phrases,
     write_value,
 )
-from graphmem.text.outline import hide_code
+from graphmem.text.outline import Outline
 from graphmem.text.references import LINK, WIKILINK, link_target, page_name
 
 # Whole headers only: "CPU load" and "加载时间" head ordinary tables.
@@ -38,7 +38,6 @@ _COLUMNS = {
     "note": re.compile(r"notes?|comments?|description|备注|说明"),
 }
 _BAR = re.compile(r"(?<!\\)\|")
-_UNDERLINE = re.compile(r"[\s|:]*+-[\s|:-]*+")
 _BREAK = re.compile(r"<br\s*+/?>", re.I)
 _AMOUNT = re.compile(r"[~<>]?[\d.,]++ ?(?:%|[a-z/]{1,5})?|high|medium|low|heavy|light|[高中低]", re.I)
 _MARKED = re.compile(rf"`(?P<path>[^`]++)`|{LINK.pattern}")
@@ -110,20 +109,13 @@ def write_load(name: str) -> str:
 
 
 def _tables(text: str) -> Iterator[_Table]:
-    lines, visible = text.split("\n"), hide_code(text).split("\n")
-    start = 0
-    while start + 1 < len(lines):
-        end = start + 1
-        if "|" in visible[start] and "|" in visible[end] and _UNDERLINE.fullmatch(visible[end]):
-            while end < len(lines) and "|" in visible[end]:
-                end += 1
-            header = _cells(lines[start])
-            rows = {number: _row(lines[number], len(header)) for number in range(start + 2, end)}
-            filled = {number: cells for number, cells in rows.items() if any(cells)}
-            table = _Table(header, [_column(cell) for cell in header], filled, range(start, end))
-            if _is_routing(table):
-                yield table
-        start = end
+    outline = Outline(text)
+    for lines in outline.tables():
+        header = _cells(outline.lines[lines[0]])
+        rows = {number: _row(outline.lines[number], len(header)) for number in lines[2:]}
+        filled = {number: cells for number, cells in rows.items() if any(cells)}
+        if _is_routing(table := _Table(header, [_column(cell) for cell in header], filled, lines)):
+            yield table
 
 
 def _column(header: str) -> str | None:

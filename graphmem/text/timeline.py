@@ -8,7 +8,7 @@ from textwrap import dedent
 from graphmem.errors import InvalidInput
 from graphmem.text.decoding import clean
 from graphmem.text.front_matter import split_front_matter
-from graphmem.text.outline import RULE, hide_code_blocks, open_fence
+from graphmem.text.outline import RULE, Outline
 
 _MARKER = re.compile(
     r"^ {0,3}(?:<!--[ \t]*+timeline[ \t]*+-->|-{3,}+[ \t]*+timeline[ \t]*+-{3,}+)[ \t]*+$", re.I | re.M
@@ -88,20 +88,20 @@ def add_entry(content: str, entry: Entry) -> str:
     following = next(later, None)
     lines = timeline.split("\n")
     at = following.start if following else known[-1].end
-    if open_fence("\n".join(lines[:at])):
+    if Outline("\n".join(lines[:at])).open_fence:
         return f"{_finished(page)}{_write(entry)}\n"
     lines[at:at] = (line and (following or known[-1]).indent + line for line in _write(entry).split("\n"))
     return page[:cut] + "\n".join(lines)
 
 
 def _separator(body: str) -> re.Match[str] | None:
-    visible = hide_code_blocks(body)
+    visible = Outline(body).without_code_blocks
     return _MARKER.search(visible) or _HEADING.search(visible)
 
 
 def _finished(page: str) -> str:
     """Ready for another block, which an open fence would swallow."""
-    fence = open_fence(split_front_matter(page)[1])
+    fence = Outline(split_front_matter(page)[1]).open_fence
     return f"{page.rstrip()}\n{fence}".rstrip() + "\n\n" if page.strip() else ""
 
 
@@ -119,7 +119,7 @@ def _write(entry: Entry) -> str:
     """As plainly as will read back the same. What would not is written as character references, such as `&#10;`."""
     for gap in "|—":  # only after a bar is the text before a dash a source
         block = _block(gap, *astuple(entry))
-        if read_timeline(block) == [entry] and not open_fence(block) and not _separator(block):
+        if read_timeline(block) == [entry] and not Outline(block).open_fence and not _separator(block):
             return block
     return _block("|", entry.date, *(_AMBIGUOUS.sub(_as_entity, field) for field in astuple(entry)[1:]))
 
@@ -139,7 +139,7 @@ def _from_entity(found: re.Match[str]) -> str:
 
 
 def _read(timeline: str) -> list[_Placed]:
-    lines, visible = timeline.split("\n"), hide_code_blocks(timeline).split("\n")
+    lines, visible = timeline.split("\n"), Outline(timeline).without_code_blocks.split("\n")
     found: list[_Placed] = []
     start = 0
     while start < len(lines):

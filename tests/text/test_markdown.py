@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from graphmem.text.chunks import estimate_tokens
 from graphmem.text.markdown import Chunk, Reference, read_document
+from graphmem.text.outline import Outline
 
 
 def targets(content):
@@ -82,6 +83,27 @@ def test_tags_and_aliases():
 )
 def test_title(content, title):
     assert read_document(content).title == title
+
+
+@pytest.mark.parametrize(
+    "above",
+    [
+        "1. Run:\n   ```\nnpm ci\n   ```",
+        "".join("  " * depth + "- a\n" for depth in range(120)),
+        "<details>",
+        "<!-- never closed",
+        "> ```\n> quoted",
+        "Two lines\nover a rule\n---",
+        "<!--\n# Hidden\n-->\n> # Quoted\n\n    # Code",
+    ],
+    ids=lambda above: above[:12],
+)
+def test_loose_markdown_neither_hides_a_heading_nor_makes_one(above):
+    assert [heading.title for heading in Outline(f"{above}\n##\u3000Private\n").headings()] == ["Private"]
+
+
+def test_a_table_needs_no_exact_line_under_its_head():
+    assert list(Outline("Text\n| a | b | c |\n|--|\n| 1 | 2 |\nText").tables()) == [range(1, 4)]
 
 
 def test_prose_is_what_is_left():
