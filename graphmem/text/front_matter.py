@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from ruamel import yaml
+from ruamel.yaml.error import YAMLError
 
 from graphmem.text.decoding import clean
 
@@ -79,7 +80,7 @@ def _read_yaml(block: str) -> dict[str, Any]:
         _check_depth(block)
         root = yaml.CBaseLoader(block).get_single_node()
         return _Values(block).mapping(root, 0) if isinstance(root, yaml.MappingNode) else {}
-    except yaml.YAMLError:
+    except YAMLError:
         return {}
 
 
@@ -89,7 +90,7 @@ def _check_depth(block: str) -> None:
     for event in iter(yaml.CBaseLoader(block).get_event, None):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         if depth > _DEEPEST:
-            raise yaml.YAMLError("nested too deeply")
+            raise YAMLError("nested too deeply")
 
 
 class _Values:
@@ -103,7 +104,7 @@ class _Values:
         values: dict[str, Any] = {}
         for key, child in node.value:
             if not isinstance(key, yaml.ScalarNode):
-                raise yaml.YAMLError("a key is not text")  # such as the template `{{date}}`
+                raise YAMLError("a key is not text")  # such as the template `{{date}}`
             self._spend(len(key.value), depth)
             values[clean(key.value)] = self._value(child, depth + 1)
         inherited = values.pop("<<") if isinstance(values.get("<<"), dict) else {}
@@ -131,7 +132,7 @@ class _Values:
     def _spend(self, size: int, depth: int) -> None:
         self._budget -= size
         if self._budget < 0 or depth > _DEEPEST:
-            raise yaml.YAMLError("aliases expand too far")
+            raise YAMLError("aliases expand too far")
 
 
 def is_private_note(text: str) -> bool:

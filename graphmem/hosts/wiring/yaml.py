@@ -3,18 +3,15 @@
 ruamel.yaml finds the key, and only its lines are replaced, since a dump would lay out the user's whole file anew.
 """
 
-from __future__ import annotations
-
 import json
 import re
 import warnings
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from graphmem.errors import InvalidInput
 
-if TYPE_CHECKING:
-    from ruamel.yaml.nodes import Node
+Node = Any  # of ruamel.yaml, which is imported late
 
 _NULLS = ("", "~", "null", "Null", "NULL")
 _NOT_WORDS = ("true", "false", "null", "yes", "no", "on", "off")
@@ -77,11 +74,12 @@ def with_item(text: str, section: str, key: str, item: str, *, is_listed: bool =
 
 @lru_cache(maxsize=2)
 def _parse(text: str) -> Node | None:
-    from ruamel.yaml import YAML, YAMLError  # no hook pays for this import
+    from ruamel.yaml import YAML  # no hook pays for this import
+    from ruamel.yaml.error import YAMLError
 
     try:
         with warnings.catch_warnings(action="ignore"):  # they would quote the file, which may hold secrets
-            root: Node | None = YAML(typ="base", pure=True).compose(text)
+            root = YAML(typ="base", pure=True).compose(text)
     except (YAMLError, AssertionError, RecursionError, ValueError) as error:
         mark = getattr(error, "context_mark", None) or getattr(error, "problem_mark", None)
         raise _unsafe(f"It is not one valid YAML document{f' (see line {mark.line + 1})' if mark else ''}") from None
@@ -137,7 +135,7 @@ def _plain(node: Node, key: str) -> Any:
     return "" if node.value in _NULLS and not node.style else node.value
 
 
-def _is_block(node: Any) -> bool:
+def _is_block(node: Node) -> bool:
     return bool(node.id != "scalar" and not node.flow_style)
 
 
