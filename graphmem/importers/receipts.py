@@ -39,6 +39,12 @@ class Parcel:
         return SYSTEM, Kind.RECEIPT, self.identity
 
     @property
+    def wordings(self) -> list[Address]:
+        """Return the receipts of the same entry with no heading, and under the last heading that it had."""
+        keys = [self.bare, digest("headed", self.bare or self.identity)] if self.is_statement else []
+        return [(SYSTEM, Kind.RECEIPT, key) for key in keys if key]
+
+    @property
     def contents(self) -> str:
         return digest(self.node.scope, _said(self.node))
 
@@ -54,7 +60,7 @@ class Parcel:
 
 def file_parcels(call: Call, draft: Draft, parcels: Sequence[Parcel]) -> Intake:
     parcels = list({parcel.identity: parcel for parcel in parcels}.values())
-    receipts = [(SYSTEM, Kind.RECEIPT, key) for parcel in parcels for key in (parcel.identity, parcel.bare) if key]
+    receipts = [address for parcel in parcels for address in (parcel.receipt, *parcel.wordings)]
     draft.load([*receipts, *(address for parcel in parcels for address in _addresses(parcel))])
     ids = [receipt.props["node"] for address in receipts if (receipt := draft.stored(address))]
     earlier = {node.id: node for node in draft.find(Filter(ids=ids))} if ids else {}
@@ -62,11 +68,11 @@ def file_parcels(call: Call, draft: Draft, parcels: Sequence[Parcel]) -> Intake:
 
     report = Intake(agent=draft.caller.name)
     for parcel in parcels:
-        bare = draft.stored((SYSTEM, Kind.RECEIPT, parcel.bare)) if parcel.bare else None
+        kin = [earlier.get(each.props["node"]) for each in map(draft.stored, parcel.wordings) if each]
         try:
             if receipt := draft.stored(parcel.receipt):
                 filed = _again(draft, parcel, receipt, earlier.get(receipt.props["node"]))
-            elif bare and _is_forgotten(earlier.get(bare.props["node"])):
+            elif any(map(_is_forgotten, kin)):
                 filed = parcel.brought("forgotten", parcel.node)
             else:
                 filed = _new(draft, parcel, told.get(parcel.node.text) if parcel.is_statement else None)
@@ -167,6 +173,8 @@ def _said(node: Node) -> str:
 
 def _give_receipt(draft: Draft, parcel: Parcel, node: Node) -> None:
     put_receipt(draft, parcel.identity, {"node": node.id, "contents": parcel.contents})
+    if parcel.bare and (key := digest("headed", parcel.bare)) not in (each.key for each in draft.log.put):
+        put_receipt(draft, key, {"node": node.id})
 
 
 def put_receipt(draft: Draft, key: str, props: dict[str, str]) -> None:

@@ -163,6 +163,14 @@ def test_notes_that_were_imported_without_their_heading_are_mended(embedded, fol
     assert notes(embedded, "workbuddy") == {"Never: Restart the ledger"}
 
 
+def test_a_forgotten_note_stays_so_when_its_heading_or_checkbox_changes(embedded, folder):
+    both = "## Staging\n- Port 80\n## 生产\n- Port 80\n"
+    report = embedded.import_from("workbuddy", folder({"MEMORY.md": f"{both}## 待办\n- [ ] 去鹭江复诊"}))
+    embedded.purge_page(report.items[2].name, scope="agent:workbuddy")
+    embedded.import_from("workbuddy", folder({"MEMORY.md": f"{both}## 完成\n- [x] 去鹭江复诊"}))
+    assert notes(embedded, "workbuddy") == {"Staging: Port 80", "生产: Port 80"}
+
+
 def test_an_entry_that_leaves_its_file_is_forgotten_until_it_returns(brain, folder):
     def take_in(memory, user, **options):
         files = {"memories/MEMORY.md": "\n§\n".join(memory), "memories/USER.md": "\n§\n".join(user)}
