@@ -17,10 +17,10 @@ MIGRATE = {"tool_name": "Bash", "tool_input": {"command": "alembic upgrade head"
 class Host:
     """Claude Code's side: it runs the hook on each event, and its model calls tools over MCP, with no session id."""
 
-    def __init__(self, service, name, cwd):
+    def __init__(self, service, name, cwd, host="claude-code"):
         folder, token = agent_folder(service.home.hosts_folder, name), service.brain.add_agent(name).token
         where = {"folder": folder, "host_home": cwd / name, "python": sys.executable, "machine": "desk"}
-        self.connection = Connection(host="claude-code", token=token, url=service.url, seconds=120, **where)
+        self.connection = Connection(host=host, token=token, url=service.url, seconds=120, **where)
         self.connection.save()
         self.cwd, self.brain = cwd, service.brain.acting(token=token)
 
@@ -132,7 +132,8 @@ def test_a_failure_is_answered_with_its_repair_and_calls_that_work_are_logged_to
 
 
 def test_hermes_gets_the_repair_with_its_next_prefetch(service, tmp_path):
-    provider, missing = Provider(Host(service, "hermes", tmp_path).connection.path), "bash: jq: command not found"
+    provider = Provider(Host(service, "hermes", tmp_path, host="hermes").connection.path)
+    missing = "bash: jq: command not found"
 
     def turn(session, *calls):
         provider.initialize(session)
