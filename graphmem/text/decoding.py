@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from charset_normalizer import from_bytes
+from charset_normalizer import CharsetMatch, from_bytes
 
 from graphmem.errors import InvalidInput
 
@@ -16,6 +16,7 @@ _ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
 _GARBLED = 1.0  # the measure of mess, from charset-normalizer, at which a guessed encoding is not believed
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_JUDGED = 65_536  # bytes; the usual five samples miss the one Chinese line of an English page
 _SAMPLE = 4096
 _CLEANED = re.compile("\\A[\0\ufeff]+|\r\0*\n|[\r\n]|\0+")
 _SPELL, _UNSPELL = str.maketrans("\r\n\0\ufeff", "rnzb"), str.maketrans("rnzb", "\r\n\0\ufeff")
@@ -41,10 +42,12 @@ def clean(text: str) -> str:
 
 def decode(data: bytes) -> Decoded:
     """Read UTF-8, UTF-16, GB18030 or Windows-1252. Of mixed line ends, `newline` is the commonest."""
-    readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
-    # The library ranks by how tidy a text looks, and so would put Windows-1252 above UTF-8 that is rich in symbols.
+    readings = from_bytes(
+        data, steps=1, chunk_size=_JUDGED, threshold=math.inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    )
     certain = [each for each in readings if each.bom or each.encoding == "utf_8"]
-    found = next(iter(certain or [each for each in readings if each.chaos < _GARBLED]), None)
+    likely = (each for each in readings if each.chaos < _GARBLED)
+    found = certain[0] if certain else min(likely, key=_doubt, default=None)
     if found is None or len(_CONTROL.findall(sample := str(found)[:_SAMPLE])) > 1 + len(sample) // 50:
         raise InvalidInput(
             "This is binary data, or damaged text, or not UTF-8, UTF-16 with a BOM, GB18030 or Windows-1252."
@@ -68,6 +71,12 @@ def encode(text: str, encoding: str, newline: str, quirks: str = "") -> bytes:
         return text.encode(encoding.removesuffix(_WITH_BOM))
     except UnicodeEncodeError:
         return text.encode()
+
+
+def _doubt(reading: CharsetMatch) -> tuple[float, bool, float]:
+    """Rank a reading by the library's measures, since its own order reads `It’s` as `It抯`."""
+    has_stray_chinese = "CJK Unified Ideographs" in reading.alphabets and reading.multi_byte_usage < 0.3
+    return reading.chaos, has_stray_chinese, -reading.multi_byte_usage
 
 
 def _quirks(raw: str, newline: str) -> Iterator[str]:

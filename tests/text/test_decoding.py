@@ -26,7 +26,9 @@ def test_reads_and_writes_the_same_bytes(text, codec, bom, newline):
     assert encode(read.text, read.encoding, read.newline) == data
 
 
-@pytest.mark.parametrize("text", [WESTERN, "Müller", "informação geral", "Don’t deploy on Fridays.\n", "Ask José.\n"])
+@pytest.mark.parametrize(
+    "text", [WESTERN, "Müller", "informação geral", "Don’t deploy on Fridays.\n", "It’s fine", "It is 20°C\n", "José"]
+)
 def test_western_text_is_not_taken_for_chinese(text):
     assert decode(text.encode("cp1252")).text == text
 
@@ -39,6 +41,11 @@ def test_a_short_chinese_file_is_read(text):
 @pytest.mark.parametrize("text", ["| 50 | 0.637 (−0.003 to +0.004) |", "（`", "→→→ ±§¶", "# coding: cp1252\ncafé"])
 def test_valid_utf8_is_never_read_as_something_else(text):
     assert decode(text.encode()).text == text
+
+
+def test_one_chinese_line_in_a_long_english_file_is_read():
+    text = "We deploy on Fridays.\n" * 40 + "发布之前，先检查连接。\n" + "We review on Mondays.\n" * 400
+    assert decode(text.encode("gb18030")).text == text
 
 
 def test_a_stray_nul_does_not_make_text_wide_or_binary():
