@@ -43,11 +43,15 @@ def rebuild_if_due(settings: Settings, progress: Progress) -> None:
     try:
         _check_stopped(home.neo4j_folder, new.neo4j_folder)
         with home.alone(), disk.scratch(home.folder) as file:
-            contents = _copy_out(home, file, progress)
-            shutil.copytree(home.neo4j_folder, new.neo4j_folder, symlinks=True, ignore=_database_and_logs)
-            with new.open(Place(LOCAL), progress) as target:
-                load(target, Reader(file, "The temporary copy"), contents, progress)
-            _replace_folder(home)
+            try:
+                contents = _copy_out(home, file, progress)
+                shutil.copytree(home.neo4j_folder, new.neo4j_folder, symlinks=True, ignore=_database_and_logs)
+                with new.open(Place(LOCAL), progress) as target:
+                    load(target, Reader(file, "The temporary copy"), contents, progress)
+                _replace_folder(home)
+            finally:
+                if due.exists():  # the old folder is still in its place, and the disk may be full
+                    shutil.rmtree(new.folder, ignore_errors=True)
     except Conflict:
         pass  # the last program to close the brain will do it
     except (GraphmemError, OSError) as error:

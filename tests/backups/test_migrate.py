@@ -43,7 +43,7 @@ def test_there_and_back_beside_someone_elses_graph(home, url, neo4j, cli):
         with pytest.raises(Conflict, match="by another name"):
             migrate(f"{url}/", replace=True)
         with Brain() as brain:
-            brain.acting(token=TOKEN).put_page("diary", "The launch moved to April.", scope="private")
+            brain.acting(token=TOKEN).put_page("diary", "The launch moved to April.", scope="private", expect_version=1)
         moved_on = held_by()
 
         neo4j.run("MATCH (a:Graphmem:Gene), (b:Graphmem:Tag) CREATE (a)-[:DRAWN_BY_HAND]->(b)")

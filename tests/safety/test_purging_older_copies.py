@@ -8,6 +8,7 @@ import pytest
 from graphmem import Brain, backup, migrate, restore
 from graphmem.home import Home
 from graphmem.settings import Settings
+from graphmem.store.neo4j.queries import query
 from tests.backups.formats import BACKUP, held_by, lines_of
 from tests.conftest import MAVEN_REPOSITORY
 from tests.safety.test_forgetting import CHINESE, ENGLISH, agent, both_languages, plant
@@ -88,6 +89,19 @@ def test_a_store_that_migrate_left_is_purged_or_named(home, neo4j, neo4j_login):
     migrate("sqlite", replace=True, **login)
     with Brain() as brain:
         assert any(neo4j_login["url"] in each for each in brain.purge_page("rota").out_of_reach)
+
+
+@pytest.mark.parametrize(
+    "making", ["CREATE (:Mine)", "MATCH (n:Graphmem:Page) CREATE (n)-[:MINE]->(n)"], ids=["node", "link"]
+)
+def test_what_was_made_by_hand_is_noticed_before_a_rebuild(neo4j, neo4j_login, making):
+    login = {"neo4j" if key == "url" else f"neo4j_{key}": value for key, value in neo4j_login.items()}
+    with Brain(**login) as brain:
+        brain.put_page("rota", "Karl covers the weekend. #ops")
+    neo4j.run(making)
+    found = neo4j.run(query("made_by_hand"))[0]["found"]
+    neo4j.run("MATCH (n:Mine) DELETE n")
+    assert found
 
 
 def test_a_rebuild_that_was_cut_short_between_its_renames_is_finished(home, folder):
