@@ -100,13 +100,12 @@ def write_page(
         "private" if is_private_note(content) or (in_confidence(call) and not at_slug(call, slug)) else None
     )
     key, asked = parse_slug(slug), call.caller.scope(scope) if scope else None
-    gate = screen(content, under=slug, reasons=reasons) or call.gate.on_page(call.read(content).body, reasons)
+    secret = screen(content, under=slug, reasons=reasons)
+    gate = secret or call.gate.on_page(call.read(content).body, reasons)
     if not gate.passed:
         if not dry_run:
-            meant = at_slug(call, key, asked)
-            log_decision(
-                call, gate, "refused", meant.scope if meant else asked or SHARED, "" if screen(slug) else key, content
-            )
+            meant, quoted = at_slug(call, key, asked), () if secret else (key, content)
+            log_decision(call, gate, "refused", meant.scope if meant else asked or SHARED, *quoted)
         raise Refused(gate.reason, gate=gate.model_dump())
 
     def plan(draft: Draft) -> PageWritten:

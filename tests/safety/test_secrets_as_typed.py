@@ -7,13 +7,14 @@ import subprocess
 import pytest
 
 from graphmem import Refused
-from graphmem.gate.secrets import MASK
+from graphmem.gate.secrets import MASK, mask_secrets
 from graphmem.hosts.connection import KIT, connections
 from graphmem.hosts.kit import install_kit
 from graphmem.hosts.spool import Spool
 from graphmem.workspace.masks import with_secrets_of
 from tests.samples import files_holding, stored_anywhere
 
+NOISE = "m4Tq8ZxV1bRc" + "7KdN2wLf9HsY"
 HOOK = "https://hooks." + "slack.com/services/T01QK7R2M/B07XW3N5D/"
 TYPED = {  # each text, and the secret that goes into it
     "FYI our Grafana login is admin / {}": "Zx81!pq77",
@@ -30,12 +31,53 @@ TYPED = {  # each text, and the secret that goes into it
     "预发布环境 db2 上的数据库密码是 {}": "yufabu",
     "| 系统 | 账号 | 密码 |\n|---|---|---|\n| 报销 | lisi | {} |": "baoxiao77",
     "三楼的门禁密码改成 {} 了": "73910482",
-    "公司信用卡 {}，别外传": "5425233430109903",
+    "公司信用卡 {}，订机票用": "5425233430109903",
 }
 TALK = [
     "The password is bcrypt-hashed, and the login service on auth01 checks it",
     "The password for the staging database on db2 is kept in the vault under ops/staging",
     "后台登录用 SSO，密码每 90 天更换一次，端口是 8443",
+]
+TERSE = {  # by kind, with a weak label or none
+    "a token whose prefix names it": ("The relay is up again, and checks calls against {}.", "rlysec_" + NOISE),
+    "a token after a system's name": ("mailer prod {}", "mk." + NOISE),
+    "a bot's token": ("alerts go through 5520019384:{}", "AA" + NOISE + "x7Lq2Vb9R"),
+    "a password after a system's name": ("jenkins {}", "r7Kp2xWq9"),
+    "the same in Chinese": ("堡垒 {} 先用着", "yunwei@2031"),
+    "a pair after a system's name": ("sonar builder/{}", "heron7723"),
+    "a pair with one-letter labels": ("U=lena, P={}", "marzipan"),
+    "a pair in short Chinese": ("禅道 账号 lisi 密 {}", "c41be07a"),
+    "a pair under one label": ("禅道账密 lisi/{}", "Zt_4mmq81"),
+    "a thing that has one password": ("guest wifi is {}", "tealkettle48"),
+    "a seed for one-time codes": ("mfa for the registrar {}", "MZ3W6YTB" + "OI2XG5DF"),
+    "a code in groups": ("recovery code for the billing account: {}", "4TQ9-XM27-B8KD"),
+    "a disk's recovery key": ("laptop 7: {}", "-".join(["204611", "573903"] * 4)),
+    "a meeting's key": ("the host key is {}", "804417"),
+    "a short code": ("资料在网盘，提取码 {}", "k3vd"),
+    "a map service's key": ("weather key {} for the kiosk", "5be07a41c9d3" + "28f6b1a04e7d93c58f20"),
+    "words under a secret's name": ('session_secret = "{}"', "only-the-brave-otter"),
+    "words strung together": ("nas pw {} since friday", "maple-river-42"),
+    "a mistyped card": ("put it on the visa, {}", "4539 1488 0343 6468"),
+    "Chinese inside a password": ("新密码是 {} 记一下", "Dong雪2031#"),
+    "a remark before the value": ("printer password (the file is out of date): {}", "marzipan"),
+}
+LOOKALIKES = [
+    f"refund pi_{NOISE} failed",
+    f"the sheet is {NOISE}",
+    f"ses_{NOISE}",
+    "r7Kp2xWq9",
+    "cache key 5be07a41c9d328f6b1a04e7d93c58f20 is stale",
+    "reverted 5be07a41c9d328f6b1a04e7d93c58f20aa31c7e4",
+    "ssh to postgres16 first",
+    "checkout feature/login2031",
+    "we report recall@100",
+    "each login takes ~300ms",
+    "primary key 804417 is a duplicate",
+    "parcel 4539 1488 0343 6468 is late",
+    "existingSecret: postgres-auth",
+    "u=lena p=0.0412",
+    "密码：见工单4471",
+    "the password (see the wiki) is rotated monthly",
 ]
 
 
@@ -60,6 +102,16 @@ def test_a_typed_secret_is_refused_or_masked_in_each_way_in(embedded, host, fold
         host.end_turn("s", text, f"Noted: \n{text}")
         assert embedded.import_folder(folder({"access.md": text}, f"notes-{number}")).masked == {"access.md": 1}
     assert held_in(embedded.settings.home, *TYPED.values()) == []
+
+
+@pytest.mark.parametrize(("frame", "secret"), TERSE.values(), ids=TERSE)
+def test_a_secret_needs_few_words_around_it(frame, secret):
+    assert mask_secrets(frame.format(secret)) == frame.format(MASK)
+
+
+@pytest.mark.parametrize("text", LOOKALIKES)
+def test_what_only_looks_like_a_secret_is_kept(text):
+    assert mask_secrets(text) == text
 
 
 @pytest.mark.parametrize("text", TALK)

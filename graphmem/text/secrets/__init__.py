@@ -6,7 +6,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from graphmem.text.secrets.labels import words_of_access
+from graphmem.text.secrets.labels import Label, words_of_access
 from graphmem.text.secrets.nearby import nearby
 from graphmem.text.secrets.shapes import by_shape, token_like
 from graphmem.text.secrets.stated import stated
@@ -38,8 +38,10 @@ def find(text: str, keys: Detector, under: str = "") -> list[Secret]:
 
     `keys` finds the vendors' keys that have no rule here. `under` is the text's slug or path.
     """
-    # As a heading, `passwords/grafana-admin` is "grafana admin passwords".
-    head = " ".join(reversed(under.removesuffix(".md").split("/"))).translate(_SPACED) + "\n" if under else ""
+    # A heading ends in its label: `passwords/grafana-db` is read as "grafana db passwords".
+    names = under.removesuffix(".md").removesuffix(".txt").translate(_SPACED).split("/")
+    names.sort(key=lambda name: any(w.label != Label.LOGIN for w in words_of_access(name, name.translate(_LOWER))))
+    head = " ".join(names) + "\n" if under else ""
     secrets = []
     line, counted = 1, 0
     for start, end, kind in _joined(_spans(head + text, keys)):

@@ -1,9 +1,10 @@
 """Words of access, such as "password" or "登录", and what each needs of a value to make it a secret.
 
 Two things are weighed: how the value looks, and how closely the text ties it to the word. "The password is swordfish"
-needs its grammar, since the value is only a word. `xK9mQ2vL` need only be near "log in", and `Zx81!pq77` needs nothing.
+needs its grammar, since the value is only a word. `xK9mQ2vL` need only be near "log in", and `Qv47!mt20` needs nothing.
 """
 
+import re
 from collections.abc import Iterator
 from enum import Enum, IntEnum, auto
 from typing import NamedTuple
@@ -47,19 +48,19 @@ class Word(NamedTuple):
     label: Label
 
 
-_OF_KEYS = "api access private auth app master license licence product signing encryption account recovery"
+_OF_KEYS = "api access private auth app master license licence product signing encryption account recovery secret"
 _WORDS = {  # `_` stands for a space, a hyphen, an underscore or nothing
     Label.PASSWORD: """pass_word passwd pasword passwrd passwort kennwort mot_de_passe pass_phrase pass_code
-        pwd pw p/w psw pswd psk masterauth mnemonic seed_phrase recovery_phrase
-        密码 密碼 口令 暗号 助记词 授权码 パスワード""",
+        pwd pw p/w psw pswd pword passw passowrd psk masterauth mnemonic seed_phrase recovery_phrase community_string
+        密码 密碼 mima 口令 暗号 助记词 授权码 提取码 访问码 团体字 团体名 パスワード""",
     Label.MAYBE_PASSWORD: "pass cred credential secret 凭据 凭证",
-    Label.KEY: f"{'_key '.join(_OF_KEYS.split())}_key token sk cookie 密钥 秘钥 密鑰 令牌",
-    Label.MAYBE_KEY: "key auth",
+    Label.KEY: f"{'_key '.join(_OF_KEYS.split())}_key token sk cookie totp 2fa mfa 密钥 秘钥 密鑰 私钥 令牌",
+    Label.MAYBE_KEY: "key auth tok pat ak seed",
     Label.PIN: """pin cvv cvc otp puk code combo combination keypad lockbox padlock door gate alarm safe garage
-        验证码 驗證碼 安全码 恢复码 备用码 提取码 访问码 解锁 开门 门禁 門禁 门锁 保险柜 保险箱""",
+        验证码 驗證碼 安全码 恢复码 备用码 激活码 注册码 动态码 锁屏 解锁 开门 门禁 門禁 门锁 保险柜 保险箱""",
     Label.LOGIN: """log_in log_on logged logging_in log_into sign_in signed_in sign_into wi_fi wlan vpn ssh rdp
-        ftp sftp sudo root admin administrator unlock user_name authenticate
-        登录 登陆 登錄 登入 账号 帐号 账户 帐户 帳號 用户名 后台 无线 管理员 堡垒机 跳板机""",
+        ftp sftp sudo root admin administrator unlock user_name authenticate u/p
+        账密 帐密 登录 登陆 登錄 登入 账号 帐号 账户 帐户 帳號 用户名 后台 无线 管理员 堡垒机 跳板机""",
 }
 _LABELS = {
     word.replace("_", gap): label for label, words in _WORDS.items() for word in words.split() for gap in (*" -_", "")
@@ -68,11 +69,19 @@ _ENDS_OTHER_WORDS = ("pwd", "token", "secret")  # as the longer ones may: `dbpwd
 _LOCKS = ("door", "gate", "alarm", "safe", "garage")
 _LOCKED = lazy(
     rf"\b(?:{'|'.join(_LOCKS)}|lock|padlock|lockbox|locker|building|entry|entrance|access|unlock|security|verification"
-    r"|2fa|mfa|recovery|backup|time|voicemail|sms|login|wifi)s?\b"
+    r"|2fa|mfa|recovery|backup|time|voicemail|sms|login|wifi|host|activation|screen|sim)s?\b"
 )
+_HAVE_ONE_PASSWORD = ("wifi", "wi-fi", "wlan", "vpn", "sudo", "root", "unlock", "无线")
+_GIVES_IT = lazy(r"(?:['’]s| is|:|是)?(?: now| still)? ?(?!guest|office)[a-z]{5,}+[1-9]\d++(?![\w@/-]|\.\w)")
+_OF_DATA = lazy(
+    r"(?:cache|idempotency|primary|foreign|partition|sort|row|object|dedup\w*|redis|s3|public|gpg|pgp"
+    r"|缓存|幂等|热)[ _的-]?\Z"
+)
+_SET_TO_TEXT = lazy(r"""=|["']? ?[:=] ?["']""")
 _OPENS = lazy(r"(?: is|:| (?:opens|unlocks|disarms) with)? \d{4,8}(?:[#*]|[.,;]?\s*\Z|[.,;] )")
 _ACCOUNT = lazy(r"\b(?:user|login|log in|account|admin|root|wi-?fi|ssid|e-?mail|db|database|vpn|ssh)|[账帐]号|用户")
 _NAMES_A_VALUE = lazy(r"""["'*]{0,2} ?(?:[:=|,\t\r\n]|is |\Z)""")
+_STRUNG_WORDS = lazy(r"[A-Za-z]{3,}+(?:[-_][A-Za-z]{3,}+)++[-_]?[1-9]\d*")  # maple-river-42
 
 ATTRIBUTE = lazy(
     r"(?<![a-z])(?:polic(?:y|ies)|hash\w*|length|len|file|path|manager|field|rules?|algorithm|format|ids?|names?|url"
@@ -113,6 +122,8 @@ def is_secret(value: str, label: Label, tie: Tie) -> bool:
     if (label == Label.PASSWORD and tie == Tie.LITERAL) or (label == Label.PIN and tie and DIGITS.fullmatch(value)):
         return True
     look = look_of(value)
+    if look == Look.WORD and _STRUNG_WORDS.fullmatch(value) and (tie == Tie.LITERAL or label == Label.PASSWORD):
+        return bool(tie) and label != Label.MAYBE_KEY
     if look == Look.OTHER or " " in value:
         return False
     match label:
@@ -124,6 +135,8 @@ def is_secret(value: str, label: Label, tie: Tie) -> bool:
             return looks_generated(value) or look >= Look.ODD or (look == Look.MIXED and tie == Tie.LITERAL)
         case Label.KEY:
             return looks_random(value) and (tie == Tie.IMPLIED or not is_hex(value))
+        case Label.MAYBE_KEY if len(value) >= 32 and value.isalnum():
+            return looks_generated(value)
         case Label.MAYBE_KEY:
             return looks_generated(value) if tie == Tie.LITERAL else looks_random(value) and look >= Look.ODD
     return look >= Look.ODD and len(value) <= 40
@@ -145,13 +158,17 @@ def _is_edge(text: str, at: int) -> bool:
 def _label_in_place(lowered: str, start: int, end: int, name: str) -> Label | None:
     """Return the label that a word is here: "code" is one only beside a lock, and "pass" only after an account."""
     before, after = lowered[max(0, start - 40) : start], lowered[end : end + 40]
-    if name in ("code", "combo", "combination"):
-        beside = (
-            after if after.startswith((" for ", " to ", " on ")) else " ".join(before.replace("|", " ").split()[-1:])
-        )
+    if name in ("code", "combo", "combination") or (name == "key" and re.match(r"(?: is|:)? \d{6,10}\b(?!-)", after)):
+        beside = " ".join(before.replace("|", " ").split()[-1:]) + after * after.startswith((" for ", " to ", " on "))
         return Label.PIN if _LOCKED.search(beside.replace("_", " ")) else None
     if name in _LOCKS:
         return Label.PIN if _OPENS.match(after) and (after[1].isalpha() or after[0] == ":" or "#" in after) else None
+    if name == "key" and _OF_DATA.search(before):
+        return None
+    if name in _HAVE_ONE_PASSWORD and _GIVES_IT.match(after):
+        return Label.MAYBE_PASSWORD
+    if (name == "secret_key" or (name == "secret" and before.endswith("_"))) and _SET_TO_TEXT.match(after):
+        return Label.PASSWORD  # people make these up, so that any text may be one
     if name == "pass":
         is_part = before.endswith("_") or before[-1:].isalpha()
         return Label.PASSWORD if (is_part or _ACCOUNT.search(before)) and _NAMES_A_VALUE.match(after) else _LABELS[name]

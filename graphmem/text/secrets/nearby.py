@@ -5,9 +5,22 @@ from collections.abc import Iterator, Sequence
 
 from graphmem.text.secrets.labels import ATTRIBUTE, Label, Tie, Word, is_secret
 from graphmem.text.secrets.patterns import lazy
-from graphmem.text.secrets.values import CLAUSE_END, FUNCTION_WORDS, REST, Look, Span, is_stand_in, look_of, trimmed
+from graphmem.text.secrets.shapes import LONG_RUN
+from graphmem.text.secrets.values import (
+    CLAUSE_END,
+    FUNCTION_WORDS,
+    REST,
+    Look,
+    Span,
+    has_both_cases_often,
+    is_stand_in,
+    look_of,
+    looks_random,
+    trimmed,
+)
 
 _REACH = 240
+_FEW_WORDS = 60  # characters
 _OF_LOGINS = (Label.PASSWORD, Label.MAYBE_PASSWORD, Label.LOGIN)
 _USUAL_USERS = frozenset({"admin", "administrator", "root", "sa", "guest", "postgres", "ubuntu", "pi", "sysadmin"})
 _ROLES = _USUAL_USERS | {"user", "owner", "editor", "viewer", "member", "reader", "writer"}
@@ -18,6 +31,17 @@ _WITH_A_SYMBOL = lazy(
     rf"(?<!{_PART})(?<!\\)(?:(?=[\w.-]{{0,40}}+[!@#$%^&*])|(?<=\w / )){_PART}{{8,40}}+(?![\w(\[{{=\\/])"
 )
 _IN_AN_ADDRESS = lazy(r"://|/[\w.-]{1,99}/|\]\(|\[\[")
+_NAMED_BY_ITS_PREFIX = lazy(
+    r"(?<![\w/.-])(?:[a-z]{0,8}(?:sec|secret|key|tok|token|pat|_sk)|(?!pk)[a-z]{2,8}_live|sk|hv[sb])[_.-]"
+    r"([A-Za-z\d]{20}[\w-]*+)(?!\.\w)"
+)
+_OF_A_RECORD = lazy(  # services give their records random ids, which look like keys
+    r"\b(?:req|msg|ses|cus|pi|ch|sub|evt|in|pm|price|prod|acct|txn|org|usr|call|toolu|chatcmpl|resp|asst|dpl|prj|pk)[_-]"
+    r"|(?<![a-z])(?:\w{0,9}id|doc|sheet|video|youtube|folder|order|customer|trace|request|job|run|build|thread|user|nonce"
+    r"|public|pubkey|coupon|promo|slug|tag|base64)(?![a-z])|订单|文档|视频|用户|公钥"
+)
+_WORD_AND_NUMBER = lazy(r"[A-Za-z]{4,}[1-9]\d{3,}|[A-Za-z]{3,}123")
+_AS_IN_A_PASSWORD = lazy(r"[!$%&*]|#(?!\d+$)|@(?!\d00?$)")
 _PAIR = lazy(
     r"""(?<![\w/.@\\$-])(?<!\w:)(?P<user>[A-Za-z][\w.@\\-]{0,60}+|1\d{10})["'`]?
         (?P<between>\ ?[/:|]\ ?|["']?,\ ?(?=["'])|\ p:\ ?|[,，、]\ ?|\ (?:with|and)\ |\ ?[和加]\ ?|[ \t]{1,8})
@@ -27,7 +51,7 @@ _PAIR = lazy(
 _NAMES_A_USER = lazy(r"(?:\bas|\buser(?:name)?|\bu:|[账帐賬帳][号户號]|用户名?)[ :是用`'\"]*\Z")
 _ANNOUNCES_A_PAIR = lazy(
     r"(?:(?:log[io]n|cred|pass|pw|account|auth|wi-?fi)[^\n.]{0,50}(?:\bis|\bare|[:=(])|\b(?:with|as|use|creds|login)"
-    r"|[用是为:]|密码|[账帐]号)[ `'\"(]*\Z"
+    r"|[用是为:]|密码|[账帐][号密]|u/p)[ `'\"(]*\Z"
 )
 
 
@@ -42,11 +66,36 @@ def nearby(text: str, lowered: str, words: Sequence[Word]) -> Iterator[Span]:
             for pair in _PAIR.finditer(text, start, end):
                 if _is_login(pair, value := trimmed(pair["value"]), lowered):
                     yield Span(pair.start("value"), pair.start("value") + len(value), "a password")
+    for key in _NAMED_BY_ITS_PREFIX.finditer(text) if LONG_RUN.search(text) else ():
+        if looks_random(key[1]) and not is_stand_in(key[0]) and not _is_something_else(lowered, key.start(), key[0]):
+            yield Span(*key.span(), "a key or token")
+    if len(text) <= _REACH and not (_OF_A_RECORD.search(lowered) or ATTRIBUTE.search(lowered)):
+        yield from _in_few_words(text, lowered)
     if any(sign in text for sign in (*"!@#$%^&*", " / ")) and any(digit in text for digit in "0123456789"):
         for value, at in _values(_WITH_A_SYMBOL, text, 0, len(text)):
             needed = Look.ODD if text.endswith(" / ", 0, at) else Look.UNMISTAKABLE
             if not value.isalpha() and look_of(value) >= needed and not _is_something_else(lowered, at, value):
                 yield Span(at, at + len(value), "a password")
+
+
+def _in_few_words(text: str, lowered: str) -> Iterator[Span]:
+    """Yield the value of a message that is little else, such as a system's name and its password."""
+    for value, at in _values(_RUN, text, 0, len(text)):
+        before, after = text[:at], text[at + len(value) :]
+        # With no word at all, it is an argument such as a session's id.
+        is_in_words = before.endswith((" ", "\n")) or not before[-1:].isascii() or (not before and " " in after)
+        if not is_in_words or len(before + after) > _FEW_WORDS or after.startswith(tuple("/([=:")):
+            continue
+        look, parts = look_of(value), re.split("[_.-]", value)
+        is_odd = look >= Look.ODD and (value not in (value.lower(), value.upper()) or _AS_IN_A_PASSWORD.search(value))
+        if is_odd or (look and any(looks_random(part) and has_both_cases_often(part) for part in parts)):
+            yield Span(at, at + len(value), "a password" if len(value) < 20 else "a key or token")
+    for pair in _PAIR.finditer(text):
+        value, at = trimmed(pair["value"]), pair.start("value")
+        is_chosen = _WORD_AND_NUMBER.fullmatch(value) or (look_of(value) >= Look.ODD and not value.isalnum())
+        is_pair = pair.start() and pair["between"].strip() == "/" and pair["user"].isalpha() and pair["user"].islower()
+        if is_pair and is_chosen and CLAUSE_END.match(lowered, at + len(value)):
+            yield Span(at, at + len(value), "a password")
 
 
 def _passages(lowered: str, words: Sequence[Word]) -> Iterator[tuple[int, int, set[Label]]]:

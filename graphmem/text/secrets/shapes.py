@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from graphmem.text.secrets.patterns import lazy
-from graphmem.text.secrets.values import Span, is_blanked, is_hex, looks_generated, looks_random
+from graphmem.text.secrets.values import Span, has_both_cases_often, is_blanked, is_hex, looks_generated, looks_random
 
 LONG_RUN = lazy(r"[A-Za-z0-9_+/=.~-]{16,}")
 
@@ -23,6 +23,9 @@ _SHAPES = {
     "an Aliyun access key": r"LTAI[A-Za-z0-9]{12,26}(?![A-Za-z0-9])",
     "a Tencent Cloud key": r"AKID[A-Za-z0-9]{32}(?![A-Za-z0-9])",
     "a signed token (JWT)": r"eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{16,}",
+    "a Telegram bot token": r"AA(?<=\d{8}:AA)[\w-]{30,36}(?![\w-])",
+    "a product key": r"(?<!-)(?=[A-Z-]{0,28}\d)(?:[A-Z\d]{5}-){4}[A-Z\d]{5}(?![\w-])",
+    "a recovery key": r"(?:\d{6}-){7}\d{6}(?![\w-])",
     "an API key": r"sk-(?P<unbranded>[\w-]{20,})",  # DeepSeek, DashScope, Moonshot and most OpenAI-compatible services
 }
 _KINDS = list(_SHAPES)
@@ -46,6 +49,7 @@ _ISSUED = lazy(r"4\d{15}|(?:5[1-5]|2[2-7]|35|6[05])\d{14}|3[47]\d{13}|3[068]\d{1
 _NUMBERS_SOMETHING_ELSE = lazy(
     r"(?:\b(?:id|order|invoice|tracking|serial|imei|ref\w*|trace)\b|_id|[单编水列]号)[^\n,，]{0,12}\Z"
 )
+_OF_PAYMENT = lazy(r"\b(?:card|cc|visa|amex|mastercard|credit|debit|exp|expiry|cv[vc])\b|卡|银联")
 _FOR_TESTS = lazy("test|sandbox|dummy|测试|沙箱")
 _PART = lazy(r"[A-Za-z0-9]+")
 _ASSIGNED = lazy(r"""([a-z][\w.-]{0,40})["' ]{0,3}(?:=>?|:=?)["'` ]{0,5}\Z""", re.IGNORECASE)
@@ -70,22 +74,18 @@ def token_like(text: str) -> Iterator[Span]:
         name, is_setting, value = run[0].rstrip("=.").rpartition("=")
         start = run.start() + len(name + is_setting)
         parts = _PART.findall(value)
-        made_up = [part for part in parts if looks_random(part) or (len(part) >= 20 and _has_both_cases_often(part))]
+        made_up = [part for part in parts if looks_random(part) or (len(part) >= 20 and has_both_cases_often(part))]
         if value.startswith("//") or is_blanked(value):
             continue
         if is_hex(value):
             named = _ASSIGNED.search(text, max(0, start - 50), start)
             is_key = bool(named and not _IDENTIFIES.search(named[1])) and looks_generated(value)
         elif "/" in value or "." in value:
-            is_key = not all(map(is_hex, made_up)) or (looks_random(value) and _has_both_cases_often(value))
+            is_key = not all(map(is_hex, made_up)) or (looks_random(value) and has_both_cases_often(value))
         else:
             is_key = len(value) >= 20 and (bool(made_up) or looks_random(value))
         if is_key:
             yield Span(start, start + len(value), "a key or token")
-
-
-def _has_both_cases_often(value: str) -> bool:
-    return min(sum(map(str.isupper, value)), sum(map(str.islower, value))) * 4 >= len(value)
 
 
 def _vendor_keys(run: re.Match[str]) -> Iterator[Span]:
@@ -105,12 +105,10 @@ def _cards(lowered: str) -> Iterator[Span]:
         for end in (number.end() + 4, number.end()) if longer else (number.end(),):
             digits = re.sub("[ -]", "", lowered[number.start() : end])
             before = lowered[max(0, number.start() - 60) : number.start()]
-            is_sample = len(set(digits)) <= 4 and _FOR_TESTS.search(before + lowered[end : end + 40])
-            if (
-                _ISSUED.fullmatch(digits)
-                and _luhn(digits)
-                and not (is_sample or _NUMBERS_SOMETHING_ELSE.search(before))
-            ):
+            around = f"{before} {lowered[end : end + 40]}"
+            is_sample = len(set(digits)) <= 4 and _FOR_TESTS.search(around)
+            is_card = _ISSUED.fullmatch(digits) and (_luhn(digits) or _OF_PAYMENT.search(around))  # people mistype
+            if is_card and not (is_sample or _NUMBERS_SOMETHING_ELSE.search(before)):
                 yield Span(number.start(), end, "a card number")
 
 

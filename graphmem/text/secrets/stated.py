@@ -20,6 +20,7 @@ _LINK = lazy(
     """,
     re.VERBOSE,
 )
+_REMARK = lazy(r" [(\[][^()\[\]\n]{1,80}+[)\]]|（[^（）\n]{1,40}+）")
 _CHANGED = lazy(r"\b(?:(?:re)?set|chang|updat|rotat|switch|default)")
 _NEW_CLAUSE = lazy(
     r"[,;!?，；。\n]|\.\s|\b(?:and|but|or|if|when|where|because|so|since|unless|whose|which|while|is|was|are|not)\b"
@@ -40,6 +41,10 @@ _VALUE = lazy(
         (?: (?P<quote>["'`“‘「]) (?P<quoted>[^"'`”’」\n]{{1,500}}+) ["'`”’」]
           | ["'`]? (?P<bare>[!#-&(-_a-~]{{1,{_LONGEST}}}+) )""",
     re.VERBOSE,
+)
+_WITH_CHINESE = lazy(  # it begins with a letter or ends in a symbol, as "见工单4471" does not
+    r"[ \t]{0,9}((?=[A-Za-z]|\S{1,20}[!@#$%&*])[!-~]{0,20}+[一-鿿]{1,4}"
+    r"[A-Za-z!@#$%&*]{0,20}+\d{3}[!-~]{0,20}+)(?![一-鿿])"
 )
 _PHRASE = lazy(r"""[\s"`]{0,9}([a-z]{2,12}(?: [a-z]{2,12}){3,23})""")
 _ANOTHER = lazy(r"[\s,，、]{1,4}([A-Za-z\d-]{4,40}+)")
@@ -91,9 +96,11 @@ def _places(word: Word, text: str, lowered: str, limit: int) -> Iterator[tuple[i
     elif text[word.end : word.end + 1].isspace():
         yield word.end, Tie.IMPLIED
     for link in _LINK.finditer(lowered, word.end, limit):
-        between = lowered[word.end : link.start()]
-        if ATTRIBUTE.search(between) or between.count("\n") > 1 or lowered.startswith("//", link.end()):
+        between = _REMARK.sub("", lowered[word.end : link.start()])
+        if between.count("\n") > 1 or lowered.startswith("//", link.end()):
             return
+        if ATTRIBUTE.search(between):
+            continue
         if link["change"] and not _CHANGED.search(lowered, max(0, word.start - 40), link.start()):
             continue
         is_subject = bool(_QUALIFIER.fullmatch(between)) and not link["hint"]
@@ -109,7 +116,10 @@ def _places(word: Word, text: str, lowered: str, limit: int) -> Iterator[tuple[i
 
 
 def _phrase_at(at: int, word: Word, tie: Tie, text: str) -> Span | None:
-    """Return a passphrase: several words with no grammar between them."""
+    """Return a passphrase of several words with no grammar between them, or a password with Chinese in it."""
+    is_apart = text[at - 1] in ":=是为成" or text[at : at + 1] == " "
+    if tie >= Tie.STATED and word.label == Label.PASSWORD and is_apart and (mixed := _WITH_CHINESE.match(text, at)):
+        return None if _LINK.search(mixed[1]) else Span(*mixed.span(1), word.label.kind)
     is_expected = tie >= Tie.STATED and word.name.endswith(("phrase", "mnemonic", "助记词"))
     if is_expected and (phrase := _PHRASE.match(text, at)) and FUNCTION_WORDS.isdisjoint(phrase[1].split()):
         return Span(*phrase.span(1), word.label.kind)

@@ -77,6 +77,15 @@ _GRAMMARS = [
         lazy(r"""(?i:auth)\w{0,9} ?=? ?\(["'][^"'\n]{1,60}["'], ?["'](?P<value>[^"'\n]{4,200})["']"""),
         _PASSWORD,
     ),
+    (  # `u: ana p: ...`, where one letter is a label only because a user comes before it
+        ("p:", "p=", "密"),
+        lazy(
+            r"(?i:\b(?:u|un|usr|user|username|l|login) ?[:=]|用户名?|[账帐][号户]?)[: ]{0,3}"
+            r"(?:[A-Za-z]|1\d{10})[\w.@-]{0,60}+"
+            r"[\s,，;；/|]{1,9}(?:[pP] ?[:=]|密:?) ?(?!\d+\.|\d{1,5}\b)(?P<value>[!#-&(-_a-~]{4,200}+)"
+        ),
+        _PASSWORD,
+    ),
     (("wifi:",), lazy(r"WIFI:(?:[A-Z]:[^;\n]{0,99};){0,3}P:(?P<value>[^;\n]{4,99});"), _PASSWORD),
 ]
 _AFTER_PROGRAM = {name: lazy(option + _ARGUMENT) for names, option in _OPTIONS.items() for name in names}

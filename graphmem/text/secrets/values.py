@@ -22,7 +22,7 @@ class Look(IntEnum):
     WORD = 1  # swordfish, 123456, ABC-1234
     MIXED = 2  # hunter2, but also server01
     ODD = 3  # xK9mQ2vL, p@ssw0rd
-    UNMISTAKABLE = 4  # Zx81!pq77
+    UNMISTAKABLE = 4  # Qv47!mt20
 
 
 FUNCTION_WORDS = frozenset(
@@ -70,7 +70,7 @@ _REFERENCE = lazy(
 _OTHER_THING = lazy(
     r"""(?: sha|md|aes|base|utf|argon|pbkdf|oauth|rsa|ecdsa|ed|[hre]s|tls|ssl|wpa|https?|ipv|iso|rfc|cve|fido|pkcs|x
           | fips|nist|soc|hmac|scram|chacha|blake|ntlm|u?int|float )[-_v]?(?:sha-?)?\d[\d.]*+[a-z]{0,2}\d?(?:[-_+/]\w+)*
-      | \d[\d.,]*+ (?:-\d+)? \+? (?: -[a-z-]+ | [kmgt]i?b|ms|px|st|nd|rd|th|[ap]m|%|[dhkmsx]
+      | ~?\d[\d.,]*+ (?:-\d+)? \+? (?: -[a-z-]+ | [kmgt]i?b|ms|px|st|nd|rd|th|[ap]m|%|[dhkmsx]
           | (?:bit|char|day|hour|min|digit)s? )
       | \d+-\d{1,3} | \d{4}[-/]\d\d?(?:[-/]\d\d?(?:t[\d:.+z-]*)?)? | \d\d?/\d\d?/\d+ | \d\d?:\d\d(?::\d\d)?  # when
       | (?:[\w/@-]*[-@v=^~])? \d+(?:\.[\dx]+)+ (?:[-+:/][\w.]+)*                    # a version or an address
@@ -162,6 +162,10 @@ def looks_generated(value: str) -> bool:
 def looks_random(value: str) -> bool:
     """Return whether letters, cases and digits alternate as often as they do by chance. Stricter than the above."""
     return len(value) >= 16 and _changes(value) * 7 >= len(value)
+
+
+def has_both_cases_often(value: str) -> bool:
+    return min(sum(map(str.isupper, value)), sum(map(str.islower, value))) * 4 >= len(value)
 
 
 def _is_jumbled(value: str) -> bool:
