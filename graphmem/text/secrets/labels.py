@@ -50,20 +50,26 @@ class Word(NamedTuple):
 
 _OF_KEYS = "api access private auth app master license licence product signing encryption account recovery secret"
 _WORDS = {  # `_` stands for a space, a hyphen, an underscore or nothing
-    Label.PASSWORD: """pass_word passwd pasword passwrd passwort kennwort mot_de_passe pass_phrase pass_code
-        pwd pw p/w psw pswd pword passw passowrd psk masterauth mnemonic seed_phrase recovery_phrase community_string
+    Label.PASSWORD: """pass_word passwd passwort kennwort mot_de_passe pass_phrase pass_code
+        pwd pw p/w psw pswd pword passw psk masterauth mnemonic seed_phrase recovery_phrase
+        seed_words wallet_words security_answer community_string
         密码 密碼 mima 口令 暗号 助记词 授权码 提取码 访问码 团体字 团体名 パスワード""",
-    Label.MAYBE_PASSWORD: "pass cred credential secret 凭据 凭证",
-    Label.KEY: f"{'_key '.join(_OF_KEYS.split())}_key token sk cookie totp 2fa mfa 密钥 秘钥 密鑰 私钥 令牌",
+    Label.MAYBE_PASSWORD: "pass locked_with cred credential secret 凭据 凭证",
+    Label.KEY: f"{'_key '.join(_OF_KEYS.split())}_key token sk privkey cookie totp 2fa mfa 密钥 秘钥 密鑰 私钥 令牌",
     Label.MAYBE_KEY: "key auth tok pat ak seed",
     Label.PIN: """pin cvv cvc otp puk code combo combination keypad lockbox padlock door gate alarm safe garage
-        验证码 驗證碼 安全码 恢复码 备用码 激活码 注册码 动态码 锁屏 解锁 开门 门禁 門禁 门锁 保险柜 保险箱""",
+        验证码 驗證碼 安全码 恢复码 备用码 激活码 注册码 动态码 锁屏 解锁 大门 开门 门禁 門禁 门锁 保险柜 保险箱""",
     Label.LOGIN: """log_in log_on logged logging_in log_into sign_in signed_in sign_into wi_fi wlan vpn ssh rdp
         ftp sftp sudo root admin administrator unlock user_name authenticate u/p
         账密 帐密 登录 登陆 登錄 登入 账号 帐号 账户 帐户 帳號 用户名 后台 无线 管理员 堡垒机 跳板机""",
 }
 _LABELS = {
     word.replace("_", gap): label for label, words in _WORDS.items() for word in words.split() for gap in (*" -_", "")
+}
+_LABELS |= {  # mistyped, with a letter left out or two swapped
+    "password"[:at] + "password"[at + 1] + swapped + "password"[at + 2 :]: Label.PASSWORD
+    for at in range(1, 7)
+    for swapped in ("", "password"[at])
 }
 _ENDS_OTHER_WORDS = ("pwd", "token", "secret")  # as the longer ones may: `dbpwd`, `PGPASSWORD`
 _LOCKS = ("door", "gate", "alarm", "safe", "garage")
@@ -72,7 +78,9 @@ _LOCKED = lazy(
     r"|2fa|mfa|recovery|backup|time|voicemail|sms|login|wifi|host|activation|screen|sim)s?\b"
 )
 _HAVE_ONE_PASSWORD = ("wifi", "wi-fi", "wlan", "vpn", "sudo", "root", "unlock", "无线")
-_GIVES_IT = lazy(r"(?:['’]s| is|:|是)?(?: now| still)? ?(?!guest|office)[a-z]{5,}+[1-9]\d++(?![\w@/-]|\.\w)")
+_GIVES_IT = lazy(
+    r"(?:['’]s| is|:|是)?(?: now| still)? ?(?!guest|office)[a-z]{5,}+[1-9]\d++(?![\w@/-]|[. ](?!btw|now)\w)"
+)
 _OF_DATA = lazy(
     r"(?:cache|idempotency|primary|foreign|partition|sort|row|object|dedup\w*|redis|s3|public|gpg|pgp"
     r"|缓存|幂等|热)[ _的-]?\Z"
@@ -135,7 +143,7 @@ def is_secret(value: str, label: Label, tie: Tie) -> bool:
             return looks_generated(value) or look >= Look.ODD or (look == Look.MIXED and tie == Tie.LITERAL)
         case Label.KEY:
             return looks_random(value) and (tie == Tie.IMPLIED or not is_hex(value))
-        case Label.MAYBE_KEY if len(value) >= 32 and value.isalnum():
+        case Label.MAYBE_KEY if len(value) >= 32 and len(value) != 40 and value.isalnum():  # 40 is a commit
             return looks_generated(value)
         case Label.MAYBE_KEY:
             return looks_generated(value) if tie == Tie.LITERAL else looks_random(value) and look >= Look.ODD

@@ -38,10 +38,17 @@ _NAMED_BY_ITS_PREFIX = lazy(
 _OF_A_RECORD = lazy(  # services give their records random ids, which look like keys
     r"\b(?:req|msg|ses|cus|pi|ch|sub|evt|in|pm|price|prod|acct|txn|org|usr|call|toolu|chatcmpl|resp|asst|dpl|prj|pk)[_-]"
     r"|(?<![a-z])(?:\w{0,9}id|doc|sheet|video|youtube|folder|order|customer|trace|request|job|run|build|thread|user|nonce"
-    r"|public|pubkey|coupon|promo|slug|tag|base64)(?![a-z])|订单|文档|视频|用户|公钥"
+    r"|public|pubkey|coupon|promo|slug|e?tag|base64|checkout|(?:push|merg)\w*)(?![a-z])|订单|文档|视频|用户|公钥"
 )
-_WORD_AND_NUMBER = lazy(r"[A-Za-z]{4,}[1-9]\d{3,}|[A-Za-z]{3,}123")
-_AS_IN_A_PASSWORD = lazy(r"[!$%&*]|#(?!\d+$)|@(?!\d00?$)")
+_AFTER_A_WORD = lazy(
+    r"(?:(?<=[\s\x80-\U0010ffff])|(?<=[a-z]/)(?=[A-Za-z]{3,12}+(?!20)\d{3}))[\w!@#$%^&*?+~.-]{6,}+=?=?(?![\w/(\[=:])"
+)
+_CHOSEN = lazy(  # as people make one up: kestrel2031, popcorn4me, maple-river-42
+    r"[A-Za-z]{3,}+(?:[1-9]\d{2,}|(?:[-_][A-Za-z]{3,}+)++[-_]?[1-9]\d*)|[A-Za-z]{7,}+[1-9]\d?[a-z]*"
+)
+_AS_IN_A_PASSWORD = lazy(r"[!$%&*]|#(?!\d+$)|@(?!\d00?$)|^(?=.*[a-z])(?=.*[A-Z]).*\d[A-Za-z]+\d")
+_AFTER_A_USER = lazy(r"(?:@[\w-]+\.[\w.]+(?: and| with|,| ?/)? ?|\A\S+ (?:\S+: )?[a-z_]{2,20}(?: / |/))\Z")
+_OF_A_PLACE = lazy(r"(?:\b(?:for|on|at|in|of|to|from|via|by|under|as|ask|with|like)|[在给找问见号])(?: the)? ?\Z")
 _PAIR = lazy(
     r"""(?<![\w/.@\\$-])(?<!\w:)(?P<user>[A-Za-z][\w.@\\-]{0,60}+|1\d{10})["'`]?
         (?P<between>\ ?[/:|]\ ?|["']?,\ ?(?=["'])|\ p:\ ?|[,，、]\ ?|\ (?:with|and)\ |\ ?[和加]\ ?|[ \t]{1,8})
@@ -70,7 +77,7 @@ def nearby(text: str, lowered: str, words: Sequence[Word]) -> Iterator[Span]:
         if looks_random(key[1]) and not is_stand_in(key[0]) and not _is_something_else(lowered, key.start(), key[0]):
             yield Span(*key.span(), "a key or token")
     if len(text) <= _REACH and not (_OF_A_RECORD.search(lowered) or ATTRIBUTE.search(lowered)):
-        yield from _in_few_words(text, lowered)
+        yield from _in_few_words(text, lowered, words)
     if any(sign in text for sign in (*"!@#$%^&*", " / ")) and any(digit in text for digit in "0123456789"):
         for value, at in _values(_WITH_A_SYMBOL, text, 0, len(text)):
             needed = Look.ODD if text.endswith(" / ", 0, at) else Look.UNMISTAKABLE
@@ -78,24 +85,19 @@ def nearby(text: str, lowered: str, words: Sequence[Word]) -> Iterator[Span]:
                 yield Span(at, at + len(value), "a password")
 
 
-def _in_few_words(text: str, lowered: str) -> Iterator[Span]:
+def _in_few_words(text: str, lowered: str, words: Sequence[Word]) -> Iterator[Span]:
     """Yield the value of a message that is little else, such as a system's name and its password."""
-    for value, at in _values(_RUN, text, 0, len(text)):
-        before, after = text[:at], text[at + len(value) :]
-        # With no word at all, it is an argument such as a session's id.
-        is_in_words = before.endswith((" ", "\n")) or not before[-1:].isascii() or (not before and " " in after)
-        if not is_in_words or len(before + after) > _FEW_WORDS or after.startswith(tuple("/([=:")):
+    told = next((word.end for word in words if word.label == Label.PASSWORD), len(text))
+    for run in _AFTER_A_WORD.finditer(text):  # with no word at all, it is an argument such as a session's id
+        value, at = trimmed(run[0]), run.start()
+        if len(text) - len(value) > _FEW_WORDS or value.startswith("AAAA") or not (look := look_of(value.rstrip("="))):
             continue
-        look, parts = look_of(value), re.split("[_.-]", value)
-        is_odd = look >= Look.ODD and (value not in (value.lower(), value.upper()) or _AS_IN_A_PASSWORD.search(value))
-        if is_odd or (look and any(looks_random(part) and has_both_cases_often(part) for part in parts)):
-            yield Span(at, at + len(value), "a password" if len(value) < 20 else "a key or token")
-    for pair in _PAIR.finditer(text):
-        value, at = trimmed(pair["value"]), pair.start("value")
-        is_chosen = _WORD_AND_NUMBER.fullmatch(value) or (look_of(value) >= Look.ODD and not value.isalnum())
-        is_pair = pair.start() and pair["between"].strip() == "/" and pair["user"].isalpha() and pair["user"].islower()
-        if is_pair and is_chosen and CLAUSE_END.match(lowered, at + len(value)):
-            yield Span(at, at + len(value), "a password")
+        is_token = any(looks_random(part) and has_both_cases_often(part) for part in re.split("[_.=-]", value))
+        is_odd = look >= Look.ODD and _AS_IN_A_PASSWORD.search(value)
+        is_expected = (at >= told and not _OF_A_PLACE.search(lowered, 0, at)) or _AFTER_A_USER.search(text, 0, at)
+        is_chosen = _CHOSEN.fullmatch(value) and CLAUSE_END.match(lowered, at + len(value))
+        if is_token or is_odd or (is_expected and is_chosen):
+            yield Span(at, at + len(value), "a key or token" if is_token else "a password")
 
 
 def _passages(lowered: str, words: Sequence[Word]) -> Iterator[tuple[int, int, set[Label]]]:

@@ -49,7 +49,7 @@ _ISSUED = lazy(r"4\d{15}|(?:5[1-5]|2[2-7]|35|6[05])\d{14}|3[47]\d{13}|3[068]\d{1
 _NUMBERS_SOMETHING_ELSE = lazy(
     r"(?:\b(?:id|order|invoice|tracking|serial|imei|ref\w*|trace)\b|_id|[单编水列]号)[^\n,，]{0,12}\Z"
 )
-_OF_PAYMENT = lazy(r"\b(?:card|cc|visa|amex|mastercard|credit|debit|exp|expiry|cv[vc])\b|卡|银联")
+_OF_PAYMENT = lazy(r"\b(?:card|cc|visa|amex|mastercard|credit|debit|exp|expiry|cv[vc])\b|(?<![网显])卡|银联")
 _FOR_TESTS = lazy("test|sandbox|dummy|测试|沙箱")
 _PART = lazy(r"[A-Za-z0-9]+")
 _ASSIGNED = lazy(r"""([a-z][\w.-]{0,40})["' ]{0,3}(?:=>?|:=?)["'` ]{0,5}\Z""", re.IGNORECASE)

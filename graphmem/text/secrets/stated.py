@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from graphmem.text.secrets.labels import ATTRIBUTE, DIGITS, Label, Tie, Word, is_secret
 from graphmem.text.secrets.patterns import lazy
-from graphmem.text.secrets.values import CLAUSE_END, FUNCTION_WORDS, REST, Look, Span, look_of, trimmed
+from graphmem.text.secrets.values import CLAUSE_END, FUNCTION_WORDS, REST, Look, Span, describes, look_of, trimmed
 
 _REACH = 240
 _LONGEST = 80  # a value is judged by its beginning, so that a line of labels is not read again for each of them
@@ -46,7 +46,7 @@ _WITH_CHINESE = lazy(  # it begins with a letter or ends in a symbol, as "见工
     r"[ \t]{0,9}((?=[A-Za-z]|\S{1,20}[!@#$%&*])[!-~]{0,20}+[一-鿿]{1,4}"
     r"[A-Za-z!@#$%&*]{0,20}+\d{3}[!-~]{0,20}+)(?![一-鿿])"
 )
-_PHRASE = lazy(r"""[\s"`]{0,9}([a-z]{2,12}(?: [a-z]{2,12}){3,23})""")
+_PHRASE = lazy(r"""[\s"`]{0,9}([a-z]{2,12}(?:[ -][a-z]{2,12}){2,23}[ -](?:[a-z]{2,12}|\d{1,4})\b)""")
 _ANOTHER = lazy(r"[\s,，、]{1,4}([A-Za-z\d-]{4,40}+)")
 _IN_A_NAME = lazy(r"[-_](?:is[-_])?([A-Za-z]{2,40}[\d!@#$%][A-Za-z\d!@#$%]{0,40}+)(?![\w/=:(-])")
 _BEFORE_ITS_LABEL = lazy(
@@ -81,7 +81,8 @@ def _tied_to(word: Word, text: str, lowered: str, limit: int) -> Iterator[Span]:
     part = _IN_A_NAME.match(text, word.end) if label == Label.PASSWORD else None
     if part and look_of(part[1]) >= Look.MIXED and not ATTRIBUTE.fullmatch(part[1].lower().rstrip("0123456789")):
         yield Span(*part.span(1), kind)
-    if label in _TOLD_LOOSELY and not ATTRIBUTE.match(lowered, word.end + 1):
+    is_last = label == Label.KEY and CLAUSE_END.match(lowered, word.end)
+    if is_last or (label in _TOLD_LOOSELY and not ATTRIBUTE.match(lowered, word.end + 1)):
         before = _BEFORE_ITS_LABEL.search(text, max(0, word.start - 100), word.start)
         if before and is_secret(before[1], label, Tie.IMPLIED):
             yield Span(*before.span(1), kind)
@@ -120,10 +121,14 @@ def _phrase_at(at: int, word: Word, tie: Tie, text: str) -> Span | None:
     is_apart = text[at - 1] in ":=是为成" or text[at : at + 1] == " "
     if tie >= Tie.STATED and word.label == Label.PASSWORD and is_apart and (mixed := _WITH_CHINESE.match(text, at)):
         return None if _LINK.search(mixed[1]) else Span(*mixed.span(1), word.label.kind)
-    is_expected = tie >= Tie.STATED and word.name.endswith(("phrase", "mnemonic", "助记词"))
-    if is_expected and (phrase := _PHRASE.match(text, at)) and FUNCTION_WORDS.isdisjoint(phrase[1].split()):
-        return Span(*phrase.span(1), word.label.kind)
-    return None
+    if word.label != Label.PASSWORD or not (phrase := _PHRASE.match(text, at)):
+        return None
+    parts = re.split("[ -]", phrase[1])
+    is_tied = tie >= Tie.STATED or (CLAUSE_END.match(text, phrase.end()) and not any(map(describes, parts[1:4])))
+    is_expected = is_tied and word.name.endswith(("phrase", "mnemonic", "words", "助记词"))
+    is_app_password = list(map(len, parts)) == [4] * 4 and re.search("[^aeiouy -]{4}", phrase[1])
+    is_found = (is_expected or is_app_password) and FUNCTION_WORDS.isdisjoint(parts)
+    return Span(*phrase.span(1), word.label.kind) if is_found else None
 
 
 def _value_at(at: int, word: Word, tie: Tie, text: str) -> Span | None:
