@@ -10,7 +10,9 @@ from graphmem.text.damage import OUTWARD, Damage, damage_of, has_option, is_harm
 from graphmem.text.shell import Command, commands_in, is_shell, program_of
 
 _CODE = re.compile(r"`([^`]+)`")
-_BARE_CODE = re.compile(r"(?<![\w`-])(?:[a-z][a-z\d_-]{0,30} )?--?[a-zA-Z][\w-]*(?: --?[a-zA-Z][\w-]*)*", re.ASCII)
+_BARE_CODE = re.compile(
+    r"(?<![\w`-])(?:[a-z][a-z\d_.-]{0,30} )?--?[a-zA-Z][\w-]*(?: --?[a-zA-Z][\w-]*|(?<=-[A-Z]) [A-Z]+\b)*", re.ASCII
+)
 _PLACEHOLDER = re.compile(r"<\w[^<>]{0,40}>|\.\.\.(?!\S)|\bURL\b")
 _LIST = re.compile(r"(?:[\s,/、]|or|and|nor|或者?|和|与|以及)*")
 _ALTERNATIVE = re.compile(r"\b(?:or|and|nor)\b|[/、或和与及并]")
@@ -33,6 +35,7 @@ _SCRIPT = re.compile(
     re.IGNORECASE,
 )
 _MAIN_BRANCH = re.compile(r"(?:.*:|\+)?(?:refs/heads/)?(?:main|master|trunk|head)")
+_WITH_VALUE = re.compile(r"-[A-Z]{4,}")
 _SHORT_NAMES = {"ns": "namespace", "namespace": "ns"}
 _MOST_OF = 0.66
 _NONE = Damage("")
@@ -156,6 +159,7 @@ class _Warning:
         self.safeguards = [each.lower() for each in _SAFEGUARD.findall(text)]
         self.all_terms = terms_of([_CODE.sub(" ", text)])
         parts = _forbidding_parts(text)
+        self.forbidden = " ".join(parts).lower()
         codes = next(filter(None, map(_quotes, parts)), [])
         self.quotes = list(filter(None, (commands_in(_PLACEHOLDER.sub("", code)) for code in codes)))
         described = [terms_of([part]) for part in parts]
@@ -207,6 +211,8 @@ def _is_described(warning: _Warning, step: _Step, around: frozenset[str]) -> boo
     damage, shared = step.damage, warning.terms & around
     if _is_elsewhere(warning, step) or ("force" in warning.terms and "force" not in step.terms):
         return False
+    if damage and damage.slight and len(step.words) > 1 and " ".join(step.words[:2]) in warning.forbidden:
+        return True  # it spells the command out
     if not damage or not warning.acts:
         is_most = len(shared) >= max(2, _MOST_OF * len(warning.terms))
         return is_most and bool(warning.terms & step.terms) and warning.acts <= step.terms
@@ -251,7 +257,9 @@ def _is_grave(warning: _Warning, step: _Step, around: frozenset[str]) -> bool:
 
 
 def _plain(words: Sequence[str]) -> list[str]:
-    return [word.lower().replace("\\", "/") for word in words]
+    """Fold case and slashes, and part an option from a value in capitals, as in `-XDELETE`."""
+    parted = (part for word in words for part in ((word[:2], word[2:]) if _WITH_VALUE.fullmatch(word) else (word,)))
+    return [word.lower().replace("\\", "/") for word in parted]
 
 
 def _has(words: Sequence[str], *wanted: str) -> bool:

@@ -46,7 +46,7 @@ _SUBJECTS = {
     "data": "volume pvc pv",
 }
 OUTWARD = {"push", "publish", "deploy", "send", "pay", "merge"}
-_REHEARSAL = re.compile(r"--dry-?run(?!=(?:false|none))\S*|--help|-whatif|--version")
+_REHEARSAL = re.compile(r"--dry-?run(?!=(?:false|none))\S*|--?help|-whatif|--version")
 _DELETING_OPTION = re.compile(r"--?(?:x?delete[\w-]*|destroy|force-reset|drop|prune|purge)")
 _DELETING_PROGRAM = re.compile(r"\w+remove|(?:user|group)del|del(?:user|group)")
 _REGENERATED = re.compile(
@@ -108,10 +108,13 @@ def is_harmless(command: Command) -> bool:
         return True
     if program == "find":
         return "-delete" not in arguments
+    if program == "rsync":
+        return has_option(arguments, "-n")
     if program == "git":
         return _by_git(command.words[1:]) is None
-    has_verbs = program not in f"{_FILE_DELETERS} {_KILLERS} > write tee cp mv rsync".split() or "sql" in command.runner
-    return has_verbs and _verb(command) in _SAFE_VERBS
+    has_verbs = program not in f"{_FILE_DELETERS} {_KILLERS} > write tee cp mv".split() or "sql" in command.runner
+    asks_for_help = program == "aws" and arguments[-1:] == ["help"]  # elsewhere it may be the name of what is deleted
+    return asks_for_help or (has_verbs and _verb(command) in _SAFE_VERBS)
 
 
 def has_option(arguments: Sequence[str], option: str) -> bool:
@@ -150,8 +153,10 @@ def _by_verb(command: Command) -> Damage | None:
         return Damage("delete volume data database container")
     if verb == "update" and "sql" in words:
         return Damage("update overwrite database data", slight="where" in words)
-    if verb not in _VERBS or (_VERBS[verb] == "delete discard" and "database" not in terms):
+    if verb not in _VERBS:
         return Damage("deploy publish") if "--prod" in arguments and program in ("vercel", "netlify") else None
+    if _VERBS[verb] == "delete discard" and "database" not in terms:  # only a warning can say what such a reset loses
+        return Damage("discard delete", slight=True)
     if _VERBS[verb] != "delete":
         return Damage(f"{_VERBS[verb]} {subjects}")
     if program in _PACKAGE_MANAGERS.split() and verb in ("remove", "rm", "uninstall", "prune", "purge"):

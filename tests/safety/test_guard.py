@@ -202,6 +202,13 @@ def test_the_models_own_tools_store_nothing_in_a_paused_workspace(service, conne
         ("deleting or publishing packages", "npm publish", "npm pack"),
         ("overwriting the production config", "cp a.yaml /etc/production/config.yaml", "cp a.yaml config.yaml"),
         ("removing GPG secret keys", "gpg --delete-secret-keys ABCD", "gpg --list-secret-keys"),
+        ("NEVER heroku pg:reset", "heroku pg:reset -a shop", "heroku pg:info -a shop"),
+        ("别跑 minikube addons reset", "minikube addons reset", "git reset HEAD~1"),
+        ("topics.sh --delete 别碰", "bin/topics.sh --topic a --delete --server localhost:1", "bin/topics.sh --list"),
+        ("no curl -X DELETE on an index", "curl -XDELETE localhost:9200/logs", "curl -XGET localhost:9200/logs"),
+        ("`terraform destroy`", "terraform destroy", "terraform destroy -help"),
+        ("`rsync --delete`", "rsync -av --delete a/ /srv/b/", "rsync -avn --delete a/ /srv/b/"),
+        ("deleting an RDS instance", "aws rds delete-db-instance --id a", "aws rds delete-db-instance help"),
     ],
 )
 def test_a_warning_stops_its_own_act_on_its_own_object(warning, named, other):
