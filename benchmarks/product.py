@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any, cast
 from unittest.mock import patch
 
-from benchmarks.documents import Turn
+from benchmarks.documents import Document, Turn
 from benchmarks.tasks import Found, Question, Task
 from graphmem import Brain, Gene
 from graphmem.changes.directory import Names
+from graphmem.gate.secrets import mask_secrets
 from graphmem.progress import silent
 from graphmem.recall import conversation
 from graphmem.store.sqlite.store import SqliteStore
@@ -91,7 +92,12 @@ def _log_turns(brain: Brain, task: Task) -> None:
 
 
 def _put_genes(brain: Brain, task: Task) -> None:
-    brain.put_genes([Gene(name=each.id, signals=list(each.signals), strategy=each.text) for each in task.documents])
+    brain.put_genes(list(map(as_gene, task.documents)))
+
+
+def as_gene(intent: Document) -> Gene:
+    """Make a gene of an intent. An example may hold a PIN, which graphmem refuses unless it is masked."""
+    return Gene(name=intent.id, signals=list(map(mask_secrets, intent.signals)), strategy=intent.text)
 
 
 def _query(brain: Brain, task: Task, question: Question) -> Found:

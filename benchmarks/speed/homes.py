@@ -11,9 +11,10 @@ from pathlib import Path
 
 from benchmarks import documents
 from benchmarks.documents import Document
+from benchmarks.product import as_gene
 from benchmarks.speed.tenfold import multiply
 from benchmarks.vectors import kept_vectors
-from graphmem import Brain, Gene, migrate
+from graphmem import Brain, migrate
 from graphmem.graph.names import node_key
 from graphmem.progress import silent
 from graphmem.workspace.batches import await_vectors
@@ -60,7 +61,7 @@ class Homes:
         with kept_vectors(), Brain(home) as brain, self.scratch() as folder:
             brain.import_folder(as_files(pages, folder))
             brain.import_folder(self.data / "skills")
-            brain.put_genes([Gene(name=each.id, signals=each.signals, strategy=each.text) for each in intents[:GENES]])
+            brain.put_genes(list(map(as_gene, intents[:GENES])))
             for each in intents[GENES:][: SKILLS - len(brain.list_skills().skills)]:
                 name = f"tool-{node_key(each.id)}"
                 brain.put_skill(f"---\nname: {name}\ndescription: {json.dumps(each.text[:500])}\n---\n{each.text}")
