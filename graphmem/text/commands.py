@@ -16,7 +16,7 @@ _BARE_CODE = re.compile(
 _PLACEHOLDER = re.compile(r"<\w[^<>]{0,40}>|\.\.\.(?!\S)|\bURL\b")
 _LIST = re.compile(r"(?:[\s,/、]|or|and|nor|或者?|和|与|以及)*")
 _ALTERNATIVE = re.compile(r"\b(?:or|and|nor)\b|[/、或和与及并]")
-_CLAUSE_END = re.compile(r"[;(),。:]\s*| [—–-] |——|\. ")
+_CLAUSE_END = re.compile(r"(?:[;(),。]|:(?![a-z]))\s*| [—–-] |——|\. ")
 _ADVISES = re.compile(
     r"(?:(?:and|but|just|always|please|so) )*(?:use|prefer|try|instead|run|move)\b"
     r"|[请应要]?该?(?:一律|统一)?(?:改用|改为|换成|而是|用|使用|先)",
