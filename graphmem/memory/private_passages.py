@@ -17,10 +17,21 @@ _PRIVATE_HEADING = re.compile(
     r"|私[人密](?![仓倉库庫网網云雲链鏈频頻])|[个個]人[隐隱]私$|[机機]密(?![性计計])|保密(?![规規协協要原制性])|勿(?:外[传傳]|分享)|不(?:要|可)?(?:公[开開]|分享|共享|外[传傳])\W*+$",
     re.I,
 )
+_LIMITS_ITS_READERS = re.compile(
+    r"\b(?:eyes|me|managers?|management|leads|leadership|exec\w*|founders|board|hr) only\b|\bunder (?:an )?nda\b"
+    r"|\bnot for (?:the )?(?:team|others|sharing|circulation|distribution|forwarding)\W*+$"
+    r"|[仅僅只]限?.{1,8}(?:查看|可[见見]|[阅閱][读讀]|知悉)\W*+$|(?:[别別勿]|不要)[往对對]外[说說讲講传傳]",
+    re.I,
+)
+_INNER_TITLE = re.compile(r"<summary>(.*?)</summary>|\[!\w++\][+-]? (.+)", re.I)  # of a folded block, or of a callout
 _LONGEST_NAME = 60  # characters; a longer line that leads on is a sentence, and its asides describe other things
 _LEVELS = ("visibility", "classification", "sensitivity", "access", "密级")
 _CLOSED = ("private", "confidential", "secret", "私密", "机密", "保密")
-_TAG = re.compile(r"(?:<|<!--\s*+)(/|end\W)?\s*+(?:private|confidential)(?:\W(?:begin|start|(end)))?\s*+(?:--)?>", re.I)
+_TAG = re.compile(
+    r"(?:<|(?:<!--|%%|[-=*]{3,}+)\s*+)(?:(/|end\W)|(?:begin|start)\W)?\s*+(?:private|confidential)"
+    r"(?:\W(?:begin|start|(end)))?\s*+(?:(?:--)?>|%%|[-=*]{3,}+)",
+    re.I,
+)
 _CALLOUT = re.compile(r"\[!(?:private|confidential)\]|(?<!\S)#(?:private|confidential|私密|机密)(?!\S)", re.I)
 _CODE = re.compile(r"`[^`]*+`")
 _NOT_A_REQUEST = re.compile(
@@ -50,7 +61,7 @@ def private_passages(text: str, passages: Sequence[Passage]) -> set[Passage]:
     asking = set(filter(_asks, passages))
     asking |= {above for above, each in pairwise(passages) if each in asking and _opens(above, each)}
     asking |= {below for each, below in pairwise(passages) if each in asking and _is_opening_tag(each)}
-    asking.update(_between_tags(passages))
+    asking.update(_between_tags(passages), _folded_under(asking, passages))
     return {each for each in passages if not asking.isdisjoint((each, *each.leads, *_headings_above(each)))}
 
 
@@ -60,8 +71,11 @@ def _asks(passage: Passage) -> bool:
     if passage.form != "code":
         said = _NOT_A_REQUEST.sub("", _CODE.sub("``", said))
     names = (bare_title(said), *_ASIDE.findall(said)) if is_name else ()
-    is_tagged = passage.form != "code" and bool(_CALLOUT.search(said))
-    return is_tagged or is_confidential(said) or any(map(_PRIVATE_HEADING.search, names))
+    if passage.form == "code":
+        return is_confidential(said)
+    titles = [*names, *(each[1] or each[2] or "" for each in _INNER_TITLE.finditer(passage.text))]
+    is_marked = _CALLOUT.search(said) or any(map(_LIMITS_ITS_READERS.search, (*titles, *_ASIDE.findall(said))))
+    return bool(is_marked) or is_confidential(said) or any(map(_PRIVATE_HEADING.search, titles))
 
 
 def _is_classified(text: str) -> bool:
@@ -81,6 +95,16 @@ def _between_tags(passages: Sequence[Passage]) -> Iterator[Passage]:
             elif opened is not None:
                 yield from passages[opened : number + 1]
                 opened = None
+
+
+def _folded_under(asking: set[Passage], passages: Sequence[Passage]) -> list[Passage]:
+    """List the passages of each `<details>` block whose summary asks for confidence."""
+    folded, is_inside = [], False
+    for passage in passages:
+        is_inside |= passage in asking and "<summary>" in passage.text
+        folded += [passage] * is_inside
+        is_inside &= "</details>" not in passage.text
+    return folded
 
 
 def _opens(above: Passage, passage: Passage) -> bool:

@@ -10,7 +10,7 @@ from graphmem import NotFound
 from graphmem.graph.nodes import now
 from graphmem.memory.private_passages import private_lines
 from graphmem.workspace import importing, inbound
-from graphmem.workspace.privacy import Screened
+from graphmem.workspace.privacy import Screened, public_text
 from tests.workspace.folders import GENES, KEY, SKILL, contents, edit
 
 TEAM = """# Team
@@ -303,3 +303,19 @@ def test_a_writer_cannot_change_a_file_that_an_unseen_host_file_imports(embedded
     report = embedded.sync(root)
     assert [slug for slug in (*pages, "later") if b"Skip" in contents(root).get(f"{slug}.md", b"")] == ["open"]
     assert (len(report.conflicts), len(report.held_back)) == (3, 1)
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "<details><summary>HR only</summary>\n\nZorvex\n\n</details>",
+        "=== BEGIN PRIVATE ===\n\nNo news.\n\nZorvex\n\n=== END PRIVATE ===",
+        "%% private %%\n\nNo news.\n\nZorvex\n\n%% end private %%",
+        "> [!note] Not for circulation\n> Zorvex",
+        "## 仅管理层可见\n\n| 项 |\n|---|\n| Zorvex |",
+        "Zorvex 要被收购了（先别对外说）",
+    ],
+)
+def test_any_title_or_fence_that_limits_its_readers_keeps_its_text_out(marked):
+    text = public_text(f"# Notes\n\nIt runs on Linux only.\n\n{marked}\n\n# Admins only\n\nThey can reset it.\n")
+    assert [word in text for word in ("Zorvex", "Linux", "reset")] == [False, True, True]
