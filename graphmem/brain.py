@@ -12,6 +12,7 @@ import psutil
 
 from graphmem.backups.rebuilding import rebuild_if_due
 from graphmem.call import Call, Reply, Retry
+from graphmem.changes.checked import checked
 from graphmem.changes.directory import Directory
 from graphmem.changes.draft import Draft
 from graphmem.changes.memo import Memo
@@ -58,7 +59,7 @@ class Brain(Operations):
         self._rebuild_if_due()  # the last program to have the brain open may have been killed
         with ExitStack() as stack:
             opened = stack.enter_context(Home(chosen).open_store(progress))
-            self.where, self.browser, self._store = opened.where, opened.browser, opened.store
+            self.where, self.browser, self._store = opened.where, opened.browser, checked(opened.store)
             index = Index(self._store, chosen.model, chosen.cache, progress, Home(chosen).folder / "vectors.lock")
             stack.enter_context(closing(index))
             adviser = stack.enter_context(closing(Adviser(_endpoint(chosen))))

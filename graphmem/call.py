@@ -140,7 +140,7 @@ class Call:
         nodes = [*draft.saved.values(), *derived.put, *draft.log.put]
         batch = Batch(
             delete=[*draft.purged, *derived.delete, *draft.log.delete],
-            unlink=[*derived.unlink, *unlinked],
+            unlink=[*derived.unlink, *draft.log.unlink, *unlinked],
             put=[*nodes, change, *history.without_purged(draft)],
             link=[*derived.link, *draft.log.link, *linked, *change_links],
             index=self.index.entries(nodes, embed=embed),

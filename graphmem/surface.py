@@ -46,6 +46,7 @@ from graphmem.memory import (
     timelines,
     versions,
 )
+from graphmem.mending import mend
 from graphmem.operation import Operation
 from graphmem.progress import Progress, silent
 from graphmem.recall import briefing, knowledge, packet, routing, session_search, starting, warnings
@@ -178,6 +179,7 @@ class Calls:
     adopt_files = adopting.adopt_files
     unadopt_files = adopting.unadopt_files
     lint_brain = linting.lint_brain
+    mend_graph = mend.mend_graph
     stats = stats.stats
 
     _context = Context()

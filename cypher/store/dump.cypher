@@ -1,15 +1,19 @@
 // A tag names one state of a node or a link: a node changes only with its version, and a link is never changed in place.
 
 // name: node_tag
-elementId(n) + ' ' + n.id + ' ' + n.version;
+elementId(n) + ' ' + n.id + ' ' + coalesce(toStringOrNull(n.version), '');
 
 // name: link_tag
 elementId(r) + ' ' + coalesce(r.created_at.epochSeconds + '.' + r.created_at.nanosecond, a.id + type(r) + b.id);
 
+// name: is_filed
+// A node that a hand has left without an id or an address could not be loaded. `graphmem doctor` names it.
+all(field IN [n.id, n.kind, n.key, n.scope] WHERE field IS :: STRING NOT NULL);
+
 // name: is_kept
 // A link that someone drew by hand has no scope. It is part of the brain if routing follows it, and then only once.
-(r.scope IS NOT NULL OR a.kind IS NOT NULL AND b.kind IS NOT NULL AND a.scope IS NOT NULL AND b.id IS NOT NULL
-  AND r:TRIGGERS|REQUIRES|CONFLICTS_WITH|AVOIDS|DISPATCHES|LOADS AND NOT EXISTS {
+all(n IN [a, b] WHERE {{is_filed}}) AND (r.scope IS NOT NULL
+  OR r:TRIGGERS|REQUIRES|CONFLICTS_WITH|AVOIDS|DISPATCHES|LOADS AND NOT EXISTS {
     (a)-[twin]->(b)
     WHERE type(twin) = type(r) AND (twin.scope = a.scope OR twin.scope IS NULL AND elementId(twin) < elementId(r))
   });
@@ -19,7 +23,7 @@ MATCH (n:Graphmem) WHERE n.id > $after
 WITH n ORDER BY n.id LIMIT $limit
 WITH collect(n) AS page
 RETURN page[-1].id AS last,
-  COLLECT { UNWIND page AS n WITH n WHERE n.kind IS NOT NULL RETURN {{node_tag}} } AS nodes,
+  COLLECT { UNWIND page AS n WITH n WHERE {{is_filed}} RETURN {{node_tag}} } AS nodes,
   COLLECT {
     UNWIND page AS a
     MATCH (a)-[r]->(b:Graphmem) WHERE {{is_kept}}
@@ -28,7 +32,7 @@ RETURN page[-1].id AS last,
 
 // name: dump_nodes
 UNWIND $elements AS element
-MATCH (n) WHERE elementId(n) = element AND n:Graphmem AND n.kind IS NOT NULL
+MATCH (n) WHERE elementId(n) = element AND n:Graphmem AND {{is_filed}}
 RETURN {{node_tag}} AS tag, {{node}} AS node, n.terms AS terms, n.embedding AS vector;
 
 // name: dump_links
@@ -48,4 +52,5 @@ MATCH (:Graphmem)-[r]->(:Graphmem) WITH r LIMIT 20000 DELETE r RETURN count(*) A
 MATCH (n:Graphmem) WHERE n.id <> 'head' WITH n LIMIT 2000 DETACH DELETE n RETURN count(*) AS dropped;
 
 // name: made_by_hand
-RETURN EXISTS { MATCH (n) WHERE NOT n:Graphmem } OR EXISTS { MATCH ()-[r]->() WHERE r.scope IS NULL } AS found;
+RETURN EXISTS { MATCH (n) WHERE NOT n:Graphmem OR NOT n:Head|Jotting AND NOT {{is_filed}} }
+  OR EXISTS { MATCH ()-[r]->() WHERE r.scope IS NULL } AS found;

@@ -1,9 +1,11 @@
 // {{name}} stands for the section of that name. Only sections are ever spliced in: values are parameters.
 
 // name: node
-n {.*, text: left(n.text, $clip), terms: null, embedding: null, shelf: null, awaiting_vector: null,
-   created_at: toString(n.created_at), updated_at: toString(n.updated_at),
-   valid_from: toString(n.valid_from), valid_to: toString(n.valid_to)};
+// A field that was set by hand may have any type.
+n {.*, text: CASE WHEN n.text IS :: STRING THEN left(n.text, $clip) ELSE n.text END,
+   terms: null, embedding: null, shelf: null, awaiting_vector: null,
+   created_at: toStringOrNull(n.created_at), updated_at: toStringOrNull(n.updated_at),
+   valid_from: toStringOrNull(n.valid_from), valid_to: toStringOrNull(n.valid_to)};
 
 // name: link_scope
 // An edge that was drawn by hand may have no properties. It then has its source's scope, and a weight of 1.

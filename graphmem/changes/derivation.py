@@ -24,7 +24,7 @@ def _wording(text: str) -> str:
     return " ".join(fold(text).split()).rstrip(".。") or text
 
 
-_SHARED_PARTS: dict[str, tuple[Kind, LinkType, Callable[[str], str]]] = {
+SHARED_PARTS: dict[str, tuple[Kind, LinkType, Callable[[str], str]]] = {
     "signals": (Kind.SIGNAL, LinkType.TRIGGERS, _wording),
     "constraints": (Kind.CONSTRAINT, LinkType.AVOIDS, _wording),
     "tags": (Kind.TAG, LinkType.TAGGED, node_key),
@@ -32,16 +32,17 @@ _SHARED_PARTS: dict[str, tuple[Kind, LinkType, Callable[[str], str]]] = {
 _MOST_KEYWORDS = 50  # every chunk of the page carries them
 _TO_PARTS = (LinkType.HAS_CHUNK, LinkType.AVOIDS, LinkType.TAGGED)
 _TO_NAMED = (LinkType.MENTIONS, LinkType.DISTILLED_FROM, *(link_type for link_type, _ in POINTERS.values()))
+DERIVED_TYPES = (LinkType.TRIGGERS, *_TO_PARTS, *_TO_NAMED)
 
 
 def _shared_part(prop: str, text: str, scope: str) -> Node:
-    kind, _, key = _SHARED_PARTS[prop]
+    kind, _, key = SHARED_PARTS[prop]
     return Node(kind=kind, scope=scope, key=key(text), name=text)
 
 
 def as_linked(node: Node, prop: str, parts: Iterable[Node]) -> list[str]:
     """List the signals or constraints that a node has edges to, in its own order and words. Unlisted ones come last."""
-    names, key = {part.key: part.name for part in parts}, _SHARED_PARTS[prop][2]
+    names, key = {part.key: part.name for part in parts}, SHARED_PARTS[prop][2]
     listed = {text: key(text) for text in node.props.get(prop, ())}
     unlisted = sorted(names.keys() - listed.values())
     return [*(text for text in listed if listed[text] in names), *(names[each] for each in unlisted)]
@@ -70,7 +71,7 @@ def _links(draft: Draft, ids: list[str], types: Iterable[str]) -> list[Link]:
 
 
 def _parts(draft: Draft, nodes: list[Node]) -> tuple[list[Node], list[Link]]:
-    owned = [(node, link_type, part) for node in nodes for link_type, part in _parts_of(draft, node)]
+    owned = [(node, link_type, part) for node in nodes for link_type, part in parts_of(draft, node)]
     draft.load(part.address for node, _, part in owned if node.version > 1 or part.kind != Kind.CHUNK)
     new: dict[tuple[str, str, str], Node] = {}
     weights, links = {node.id: _weights(node) for node in nodes}, []
@@ -88,10 +89,11 @@ def _weights(node: Node) -> dict[str, float]:
     return dict(zip(map(_wording, node.props.get("signals", ())), node.props.get("weights", ()), strict=False))
 
 
-def _parts_of(draft: Draft, node: Node) -> Iterator[tuple[LinkType, Node]]:
+def parts_of(draft: Draft, node: Node) -> Iterator[tuple[LinkType, Node]]:
+    """Make the parts that a node should have, each with the type of its link."""
     if node.status == Status.DELETED:
         return
-    for prop, (_, link_type, _) in _SHARED_PARTS.items():
+    for prop, (_, link_type, _) in SHARED_PARTS.items():
         yield from ((link_type, _shared_part(prop, text, node.scope)) for text in node.props.get(prop, ()))
     if node.kind in DOCUMENTS:
         yield from ((LinkType.HAS_CHUNK, chunk) for chunk in _chunks(draft, node))

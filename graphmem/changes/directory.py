@@ -94,8 +94,11 @@ class Names:
             return self._listings.get(node_id)
         return self._base.get(node_id)
 
+    def listings(self) -> list[Listing]:
+        return list(filter(None, tuple(self._listings.values())))
+
     def scopes(self) -> set[str]:
-        return {each.scope for each in tuple(self._listings.values()) if each}
+        return {each.scope for each in self.listings()}
 
     def wanting(self, names: Iterable[str]) -> list[Listing]:
         return [listing for name in names for listing in self._under(("wants", name))]
@@ -154,9 +157,7 @@ class Names:
 
     def near(self, text: str, kinds: Collection[str], scopes: Sequence[str], limit: int = 5) -> list[Listing]:
         """For a name that is partial or mistyped."""
-        visible = [
-            each for each in tuple(self._listings.values()) if each and each.kind in kinds and each.scope in scopes
-        ]
+        visible = [each for each in self.listings() if each.kind in kinds and each.scope in scopes]
         visible.sort(key=lambda each: (len(each.key), each.key))
         choices = [(name, each) for each in visible for name in sorted({each.key, *each.names}) if name]
         asked = path_key(text)

@@ -72,11 +72,15 @@ class Draft(Overlay):
         if not consented and self.needs_consent(node, before):
             why = next(filter(None, (why_it_steers(self, each) for each in (before, node) if each)), None)
             return self.propose(propose_node(self.caller, node, before, why), before)
-        self.saved[node.id] = self._drafted[node.address] = node
-        if node.kind in LISTED:
-            self.names.update(node.id, node)
-        self._mark_counterparts(node, before)
+        self._keep(node, before)
         return Saved("updated" if before and before.status != Status.DELETED else "created", node)
+
+    def overwrite(self, before: Node, node: Node) -> None:
+        """Make this the version after `before`, whatever is stored, with no comparison and no consent."""
+        before = self.saved.get(before.id, before)
+        node = archive.marked(self, node) if node.kind in DOCUMENTS else node
+        author = before.author if before.author and before.text == node.text else self.caller.name
+        self._keep(self._next_version(node, before, author), before)
 
     def amend(
         self,
@@ -132,6 +136,12 @@ class Draft(Overlay):
         in_force = [each for each in (node, before) if each and each.active and not may_steer(self.caller, each.scope)]
         reworded = not before or (before.key, before.text, before.status) != (node.key, node.text, node.status)
         return any(each.kind in STEERING or (reworded and why_it_steers(self, each)) for each in in_force)
+
+    def _keep(self, node: Node, before: Node | None) -> None:
+        self.saved[node.id] = self._drafted[node.address] = node
+        if node.kind in LISTED:
+            self.names.update(node.id, node)
+        self._mark_counterparts(node, before)
 
     def _check_class(self, node: Node, before: Node | None) -> None:
         if node.kind in DOCUMENTS:

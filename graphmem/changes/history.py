@@ -5,7 +5,7 @@ Change made and removed are its text.
 """
 
 import json
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -56,6 +56,15 @@ def versions(store: Store, node_id: str) -> dict[int, Version]:
     links = [link for link in store.links([node_id], "in", [LinkType.TOUCHED]) if "after" in link.props]
     found = [Version(Node.from_flat(json.loads(link.props["after"])), link.author) for link in links]
     return {each.node.version: each for each in sorted(found, key=lambda each: each.node.version)}
+
+
+def last_recorded(touches: Iterable[Link]) -> dict[str, Node]:
+    """Read the newest version of each node off these TOUCHED links, by the id that they lead to."""
+    newest: dict[str, Node] = {}
+    for touch in (each for each in touches if "after" in each.props):
+        node = Node.from_flat(json.loads(touch.props["after"]))
+        newest[touch.target] = max(node, newest.get(touch.target, node), key=lambda each: each.version)
+    return newest
 
 
 def open_versions(store: Store, node: Node) -> dict[int, Version]:

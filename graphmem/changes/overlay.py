@@ -19,6 +19,10 @@ class Overlay:
         self._stored: dict[Address, Node | None] = {}
         self._drafted: dict[Address, Node] = {}
 
+    def assume(self, names: Names) -> None:
+        """Start from these names, in place of the ones that this process remembers."""
+        self.names_before, self.names = names, Names(names)
+
     def load(self, addresses: Iterable[Address]) -> None:
         """Fetch many nodes in one round trip, ahead of asking for them one by one."""
         if missing := {address for address in addresses if address not in self._stored}:

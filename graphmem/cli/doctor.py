@@ -4,18 +4,22 @@ import sys
 from collections.abc import Iterator
 from importlib.metadata import version
 
+import click
 from pydantic import BaseModel
 
 from graphmem.cli.display import show
 from graphmem.cli.session import JSON, Session, command
 from graphmem.cli.terminal import say
-from graphmem.errors import GraphmemError
+from graphmem.errors import Forbidden, GraphmemError
 from graphmem.home import Home
 from graphmem.hosts import service
 from graphmem.hosts.checkup import Check, check_hosts
 from graphmem.search.index import NO_MODEL
+from graphmem.surface import Operations
 
 _COLOURS = {"ok": "green", "note": "yellow", "broken": "red"}
+_MEND = "graphmem doctor --mend"
+_MOST_EDITS = 50
 
 
 class Checkup(BaseModel):
@@ -31,26 +35,27 @@ def _(reply: Checkup) -> None:
             say((f"→ {check.mend}", "cyan"), indent=8 + width)
 
 
-def doctor(session: Session) -> None:
-    """Check the store, the model, the service and each connected host, and say how to mend what is broken."""
+def doctor(session: Session, mend: bool) -> None:
+    """Check the store, the graph, the model, the service and each host, and say how to mend what is broken."""
     home = Home(session.settings)
-    checks = [*_brain(session, home), _service(home), *check_hosts(home.hosts_folder)]
+    checks = [*_brain(session, home, mend), _service(home), *check_hosts(home.hosts_folder)]
     session.print(Checkup(checks=checks))
     sys.exit(any(check.verdict == "broken" for check in checks))
 
 
-def _brain(session: Session, home: Home) -> Iterator[Check]:
+def _brain(session: Session, home: Home, mend: bool) -> Iterator[Check]:
     try:
         if not home.place:
             yield Check("store", "note", f"There is no brain in {home.folder} yet.", "graphmem start")
             return
         with session.brain() as brain:
             brain.query("Does the model load?")
-            stats = brain.stats()
+            graph, stats = list(_graph(brain, mend)), brain.stats()
     except GraphmemError as error:
         yield Check("store", "broken", error.detail)
         return
     yield Check("store", "ok", f"{stats.store}, format {stats.format}, in {home.folder}")
+    yield from graph
     if not stats.notice:
         waiting = f"; {stats.pending_embeddings} nodes await a vector" * bool(stats.pending_embeddings)
         yield Check("model", "ok", f"{stats.model}{waiting}")
@@ -60,6 +65,28 @@ def _brain(session: Session, home: Home) -> Iterator[Check]:
         yield Check(
             "model", "broken", stats.notice, "Set HF_ENDPOINT to a mirror, or GRAPHMEM_MODEL to a folder; restart."
         )
+
+
+def _graph(brain: Operations, mend: bool) -> Iterator[Check]:
+    """Name what was made or edited by hand in the database, and mend it if asked to."""
+    try:
+        found = brain.mend_graph(dry_run=not mend)
+    except Forbidden as error:
+        yield Check("graph", "broken" if mend else "note", f"It was not checked. {error.detail}")
+        return
+    for edit in found.edits[:_MOST_EDITS]:
+        detail = f"The {edit.kind} {edit.name!r}: {edit.cause}"
+        if edit.obstacle:
+            yield Check("graph", "note", detail, edit.obstacle)
+        else:
+            yield Check("graph", "ok", f"Mended. {detail}") if mend else Check("graph", "broken", detail, _MEND)
+    if rest := found.edits[_MOST_EDITS:]:
+        waits = not mend and not all(edit.obstacle for edit in rest)
+        yield Check("graph", "broken" if waits else "note", f"There are {len(rest)} more.", _MEND * waits)
+    if found.seq:
+        yield Check("graph", "ok", f"That is Change {found.seq}, which `graphmem undo --seq {found.seq}` takes back.")
+    elif not found.edits:
+        yield Check("graph", "ok", "Nothing was edited by hand.")
 
 
 def _service(home: Home) -> Check:
@@ -77,4 +104,5 @@ def _service(home: Home) -> Check:
     return Check("service", "ok", server.url)
 
 
-doctor_command = command("doctor", doctor, [JSON], calls=False)
+_MEND_OPTION = click.Option(["--mend"], is_flag=True, help="Take in what was made or edited by hand in the database.")
+doctor_command = command("doctor", doctor, [_MEND_OPTION, JSON], calls=False)

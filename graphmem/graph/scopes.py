@@ -29,6 +29,10 @@ def parse_scope(text: str) -> str:
     return scope_of(family, name)
 
 
+def is_scope(text: str) -> bool:
+    return text.partition(":")[0] in _WIDEST_FIRST
+
+
 def narrowness(scope: str) -> int:
     return _WIDEST_FIRST.index(scope.partition(":")[0])
 

@@ -79,6 +79,7 @@ class Batch:
     entry. A delete takes the node's links with it. A link replaces the one at its address.
     """
 
+    claim: dict[str, Node] = field(default_factory=dict)  # by `Survey.handles`: each gets this node's id and version
     delete: list[str] = field(default_factory=list)
     unlink: list[Link] = field(default_factory=list)
     put: list[Node] = field(default_factory=list)
@@ -147,6 +148,16 @@ class Jotting:
         return self.book, self.key
 
 
+@dataclass(frozen=True)
+class Survey:
+    """Every node and link, damaged ones too. A node that has no id is given a passing one."""
+
+    nodes: list[Node]
+    links: list[Link]
+    handles: dict[str, str]  # by id: what the database itself calls each node
+    foreign: Sequence[Node] = ()  # labelled like ours, but perhaps another graph's
+
+
 Record = Node | Entry | Link | Jotting
 """A node that can be searched for comes as its Entry."""
 
@@ -208,6 +219,9 @@ class Store(Protocol):
         that are triggered it follows REQUIRES three deep and then DISPATCHES, and takes the other routing links that
         leave any node on the way. A link has only its address and weight. Of a TRIGGERS link, only a fitting end comes.
         """
+
+    def survey(self) -> Survey:
+        """Read the whole graph, with what was made by hand in the database. A damaged node has version 0."""
 
     def reset_vectors(self, model: str, dimensions: int) -> None:
         """Unless `model` made them, drop all vectors and let every indexed node await a new one."""

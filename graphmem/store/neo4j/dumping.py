@@ -75,7 +75,7 @@ def _elements(tags: list[str]) -> list[str]:
 
 
 def _node(fields: dict[str, Any], terms: str | None, vector: list[float] | None) -> Node | Entry:
-    return Node.from_flat(fields) if terms is None else rows.to_entry(fields, terms, vector)
+    return rows.to_node(fields) if terms is None else rows.to_entry(fields, terms, vector)
 
 
 def _jottings(server: Server) -> Iterator[Jotting]:

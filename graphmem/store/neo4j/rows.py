@@ -9,8 +9,12 @@ from typing import Any
 import numpy as np
 
 from graphmem.graph.links import Link
-from graphmem.graph.nodes import Node, digest, stamp
+from graphmem.graph.nodes import FIELDS, TIMES, Node, digest, stamp
 from graphmem.store.port import Entry, Head, Jotting, Search, shelf
+
+_TYPES = {name: int if name in ("version", "seq") else str for name in FIELDS if name not in TIMES}
+_ALWAYS = {*TIMES} - {"valid_to"}
+_SCALARS = (str, int, float)
 
 
 def to_head(fields: dict[str, Any]) -> Head:
@@ -23,7 +27,46 @@ def from_head(head: Head) -> dict[str, Any]:
 
 
 def from_node(node: Node) -> dict[str, Any]:
-    return {"label": node.kind.title().replace("_", ""), "fields": node.flat()}
+    return {"label": label_of(node.kind), "fields": node.flat()}
+
+
+def label_of(kind: str) -> str:
+    return kind.title().replace("_", "")
+
+
+def to_node(fields: dict[str, Any]) -> Node:
+    """Read a node. If a hand removed one of its own fields or changed its type, that is blank and its version is 0."""
+    props = {name: _plain(value) for name, value in fields.items() if value is not None}
+    found = {name: props.pop(name, None) for name in FIELDS}
+    times = {name: time for name in TIMES if (time := _time(found[name]))}
+    plain = {name: found[name] if type(found[name]) is of_type else of_type() for name, of_type in _TYPES.items()}
+    if any(plain[name] is not found[name] for name in plain) or not times.keys() >= _ALWAYS:
+        plain |= {name: _as_text(found[name]) for name in ("name", "text")} | {"version": 0}
+    own: dict[str, Any] = plain | times
+    return Node(**own, props=props)
+
+
+def to_terms(terms: object) -> list[str]:
+    return terms.split() if isinstance(terms, str) else []
+
+
+def _plain(value: Any) -> Any:
+    """Turn Neo4j's dates, durations and points into text, so that history and backups can hold them."""
+    if type(value) is list and value and not isinstance(value[0], _SCALARS):
+        return list(map(str, value))
+    return value if isinstance(value, (*_SCALARS, list)) else str(value)
+
+
+def _time(text: str | None) -> datetime | None:
+    try:
+        time = datetime.fromisoformat(text) if text else None
+    except ValueError:
+        return None
+    return time if time and time.tzinfo else None
+
+
+def _as_text(value: object) -> str:
+    return "\n".join(map(str, value)) if isinstance(value, list) else "" if value is None else str(value)
 
 
 def to_link(fields: dict[str, Any]) -> Link:
@@ -57,7 +100,7 @@ def from_entry(entry: Entry) -> dict[str, Any]:
 
 
 def to_entry(node: dict[str, Any], terms: str, vector: list[float] | None) -> Entry:
-    return Entry(Node.from_flat(node), terms.split(), None if vector is None else np.array(vector, np.float32))
+    return Entry(to_node(node), to_terms(terms), None if vector is None else np.array(vector, np.float32))
 
 
 def from_jotting(jotting: Jotting) -> dict[str, Any]:

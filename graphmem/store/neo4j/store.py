@@ -9,7 +9,7 @@ from graphmem.errors import StaleVersion
 from graphmem.graph.links import Link, Subgraph
 from graphmem.graph.nodes import Node, digest
 from graphmem.store.marks import marked
-from graphmem.store.neo4j import dumping, rows
+from graphmem.store.neo4j import dumping, rows, surveying
 from graphmem.store.neo4j.queries import query, schema
 from graphmem.store.neo4j.server import Run, Server
 from graphmem.store.neo4j.settling import Settling
@@ -28,6 +28,7 @@ from graphmem.store.port import (
     Search,
     Slot,
     Step,
+    Survey,
     check_format,
 )
 
@@ -84,7 +85,7 @@ class Neo4jStore:
             limit=_NO_LIMIT if limit is None else limit,
             clip=_NO_LIMIT if whole else PREVIEW,
         )
-        return [Node.from_flat(record["node"]) for record in found]
+        return [rows.to_node(record["node"]) for record in found]
 
     def count(self, which: Filter) -> dict[str, int]:
         where, given = _where(which)
@@ -115,7 +116,7 @@ class Neo4jStore:
         )
         by_kind = {
             kind: Found(
-                [Hit(Node.from_flat(node), terms.split(), cosine) for node, terms, cosine in hits],
+                [Hit(rows.to_node(node), rows.to_terms(terms), cosine) for node, terms, cosine in hits],
                 population,
                 dict(zip(search.terms, frequencies, strict=True)),
             )
@@ -125,7 +126,7 @@ class Neo4jStore:
 
     def holding(self, kind: str, groups: Sequence[Sequence[str]]) -> list[Node]:
         found = self._run(query("holding"), kind=kind, groups=list(map(rows.every_term, groups)), clip=PREVIEW)
-        return [Node.from_flat(record["node"]) for record in found]
+        return [rows.to_node(record["node"]) for record in found]
 
     def walk(
         self, seeds: Collection[str], steps: Sequence[Step], scopes: Sequence[str], *, also: Collection[str] = ()
@@ -139,7 +140,7 @@ class Neo4jStore:
             clip=PREVIEW,
         )
         return Subgraph(
-            {node["id"]: Node.from_flat(node) for node in nodes},
+            {node.id: node for node in map(rows.to_node, nodes)},
             [rows.to_link(link) for link in links],
             {(target, link_type): count for target, link_type, count in crowds},
         )
@@ -149,7 +150,10 @@ class Neo4jStore:
             query("walk_routes"), lit=list(lit), fitting=list(fitting), scopes=list(scopes), clip=PREVIEW
         )
         followed = [Link(source, kind, target, scope, weight=weight) for source, kind, target, scope, weight in links]
-        return Subgraph({node.id: node for node in map(Node.from_flat, nodes)}, followed, {})
+        return Subgraph({node.id: node for node in map(rows.to_node, nodes)}, followed, {})
+
+    def survey(self) -> Survey:
+        return surveying.survey(self._server)
 
     def reset_vectors(self, model: str, dimensions: int) -> None:
         # An index cannot change in a transaction that writes. So the model is named last: if this is cut short, no
@@ -207,6 +211,7 @@ def _apply(run: Run, before: Head, batch: Batch) -> Head:
     created = {node.id: node for node in batch.put if node.version == 1}
     updated = [node for node in batch.put if node.version > 1]
     replaced = [link for link in batch.link if link.source not in created and link.target not in created]
+    each("claim", [{"handle": handle, **rows.from_node(node)} for handle, node in batch.claim.items()])
     head = marked(before, batch, [kind for (kind,) in each("delete", batch.delete)])
     each("unlink", [rows.link_address(link) for link in (*batch.unlink, *replaced)])
     if len(each("update", [rows.from_node(node) for node in updated])) < len(updated):

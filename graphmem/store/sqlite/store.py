@@ -14,7 +14,21 @@ from graphmem.errors import StaleVersion, Unavailable
 from graphmem.graph.links import Link, Subgraph
 from graphmem.graph.nodes import FIELDS, Node, stamp
 from graphmem.store.marks import marked
-from graphmem.store.port import Batch, Dump, Entry, Filter, Found, Head, Jotting, Order, Record, Search, Slot, Step
+from graphmem.store.port import (
+    Batch,
+    Dump,
+    Entry,
+    Filter,
+    Found,
+    Head,
+    Jotting,
+    Order,
+    Record,
+    Search,
+    Slot,
+    Step,
+    Survey,
+)
 from graphmem.store.sqlite import dumping, index, rows, walk
 from graphmem.store.sqlite.database import Database, as_list
 from graphmem.store.sqlite.jottings import Jottings
@@ -60,6 +74,8 @@ class SqliteStore:
         self._jotter.flush()
         with self._graph.transaction() as db:
             batch = work(before := rows.read_head(db))
+            claimed = [(node.id, node.version, handle) for handle, node in batch.claim.items()]
+            db.executemany("UPDATE nodes SET id = ?, version = ? WHERE id = ?", claimed)
             deleted = [kind for node_id in batch.delete for kind in _delete(db, node_id)]
             db.executemany(
                 "DELETE FROM links WHERE (source, type, target, scope) = (?, ?, ?, ?)",
@@ -131,6 +147,12 @@ class SqliteStore:
     def walk_routes(self, lit: Collection[str], fitting: Collection[str], scopes: Sequence[str]) -> Subgraph:
         with self._graph.snapshot() as db:
             return walk.walk_routes(db, lit, fitting, scopes)
+
+    def survey(self) -> Survey:
+        with self._graph.snapshot() as db:
+            nodes = list(map(rows.to_node, db.execute(f"SELECT {rows.WHOLE_NODE} FROM nodes n")))
+            links = list(map(rows.to_link, db.execute("SELECT * FROM links")))
+        return Survey(nodes, links, {node.id: node.id for node in nodes})
 
     def reset_vectors(self, model: str, dimensions: int) -> None:
         with self._graph.transaction() as db:
