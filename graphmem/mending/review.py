@@ -160,9 +160,10 @@ class Review:
         held_back = {
             end for owner in self._obstacles for each in self._edges[owner] for end in (each.source, each.target)
         }
+        attached = {end for links in self._edges.values() for each in links for end in (each.source, each.target)}
         explained = {end for source, _, target in self._explained for end in (source, target)}
         for part in (each for each in self._stored.values() if each.kind in _PARTS and each.id not in held_back):
-            if not _is_as_derived(part, wanted.get(part.address)):
+            if part.id not in attached or not _is_as_derived(part, wanted.get(part.address)):
                 if part.seq or part.id in explained or part.address in wanted:
                     probe.purged[part.id] = self._dropped[part.id] = replace(
                         part, version=1, scope=part.scope or SHARED
@@ -182,8 +183,9 @@ class Review:
                     self._causes[owner.id].append(f"Its edges of type {link.type} differ from what its text gives.")
                     stale.add(owner.id)
                 self._mended.setdefault(owner.id, owner)
-        for part_id in self._dropped.keys() - owned - explained:
-            self._causes[part_id].append("Nothing has it any longer.")
+        for part in (self._dropped[each] for each in self._dropped.keys() - owned - explained):
+            if part.address not in wanted:
+                self._causes[part.id].append("Nothing has it any longer.")
 
     def _find_deleted(self) -> None:
         """Find what this process knew by name and is gone, history and all. A purge clears it out of the caches."""

@@ -80,12 +80,12 @@ def test_what_was_made_by_hand_becomes_real_and_another_graph_is_left_alone(edit
     neo4j.run("""
         MATCH (free:Gene {name: 'Free'}), (disks:Page {key: 'disks'})
         CREATE (:Page {name: 'theirs', text: 'Of another graph.'}), (:Graphmem:Page), (:Graphmem:Person {name: 'Ann'}),
-          (:Graphmem:Page {name: 'Llamas', text: 'Llamas hum.', tags: 'zoo', seen: date('2026-01-02')})-[:LINKS_TO]->(disks),
+          (:Graphmem:Page {name: 'Llamas', text: 'Llamas hum.', tags: 'zoo', seen: date()})-[:LINKS_TO]->(disks),
           (:Graphmem:Page {id: 'x', kind: 'page', scope: 'shared', key: 'answer', status: 'active', seq: 99, text: 42}),
           (:Graphmem:Page {name: 'Ports', text: 'A namesake.'}),
           (:Graphmem:Page {name: 'Login', text: 'The password is hunter2-Xk93!'}),
           (:Graphmem:Signal {name: 'no space left'})-[:TRIGGERS]->(free),
-          (:Graphmem:Signal {name: 'scan the disk'})-[:TRIGGERS]->(scan:Graphmem:Gene {name: 'Scan', strategy: 'Run du.'}),
+          (:Graphmem:Signal {name: 'scan the disk'})-[:TRIGGERS]->(scan:Graphmem:Gene {name: 'Scan', strategy: 'du'}),
           (free)-[:REQUIRES]->(scan), (scan)-[:LOADS]->(disks), (:Graphmem:Gene {name: 'Mute', text: 'No signal.'})
     """)
     causes, seq = mend(edited)
@@ -96,7 +96,7 @@ def test_what_was_made_by_hand_becomes_real_and_another_graph_is_left_alone(edit
     assert [link.to_slug for link in edited.get_links("llamas").links] == ["disks"]
     assert edited.get_page("answer").content == "42"
     assert (gene(edited).signals[-1], gene(edited).requires) == ("no space left", ["Trash", "Scan"])
-    assert (gene(edited, "Scan").strategy, gene(edited, "Scan").loads) == ("Run du.", ["disks"])
+    assert (gene(edited, "Scan").strategy, gene(edited, "Scan").loads) == ("du", ["disks"])
     assert "Scan" in [each.name for each in edited.route("no space left").genes]
     assert neo4j.run("MATCH (n:Page&!Graphmem {name: 'theirs'}) WHERE size(keys(n)) = 2 DELETE n RETURN 1")
     assert not edited.undo(seq).kept
@@ -146,7 +146,8 @@ def test_edges_that_were_cut_or_drawn_become_edits(edited, neo4j):
     for edit in (
         "MATCH (:Gene)-[r:REQUIRES|AVOIDS]->() DELETE r",
         "MATCH (n:Signal) WHERE n.name IN ['the disk is full', 'delete the files'] DETACH DELETE n",
-        """MATCH (free:Gene {name: 'Free'}), (backup:Gene {name: 'Backup'}), (a:Page {key: 'disks'}), (b:Page {key: 'keys'})
+        """MATCH (free:Gene {name: 'Free'}), (backup:Gene {name: 'Backup'})
+           MATCH (a:Page {key: 'disks'}), (b:Page {key: 'keys'})
            CREATE (free)-[:CONFLICTS_WITH]->(backup), (free)-[:LOADS]->(a), (free)-[:REQUIRES]->(b),
              (a)-[:LOCKED_BY]->(b), (a)-[:LINKS_TO]->(free), (free)-[:LOADS]->(backup), (free)-[:DISPATCHES]->(a)""",
         "MATCH (n:Page {key: 'racks'}) DETACH DELETE n",
