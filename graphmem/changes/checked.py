@@ -33,6 +33,9 @@ REQUIRED: dict[str, Mapping[str, type]] = {
     Kind.EPISODE: {"task": str, "outcome": str, "request": str, "idle": bool, "private": bool},
     Kind.STRATEGY: {"signals": list, "constraints": list},
     Kind.CASE: {"expected": list, "wrong": list, "scopes": list, "source": str},
+    Kind.EDIT: {"gene": str, "run": str, "step": int, "cases": list},
+    Kind.EXAMPLE: {"gene": str, "case_key": str, "packed": str},
+    Kind.FILE: {"encoding": str},
 }
 """The props that operations rely on, by kind. A list holds text."""
 

@@ -83,7 +83,7 @@ class Review:
             )
             for node_id, causes in self._causes.items()
         ]
-        return sorted(found, key=lambda each: (each.kind, each.name))
+        return sorted(found, key=lambda each: (each.kind, each.name, each.cause))
 
     def claims(self) -> dict[str, Node]:
         """Return the nodes that cannot be written until they have an id and a version, by their handles."""
@@ -190,8 +190,10 @@ class Review:
     def _find_deleted(self) -> None:
         """Find what this process knew by name and is gone, history and all. A purge clears it out of the caches."""
         for listing in (each for each in self._call.names().listings() if each.id not in self._stored):
-            fields = {"id": listing.id, "kind": listing.kind, "scope": listing.scope, "key": listing.key}
-            self._dropped[listing.id] = Node(**fields, name=listing.title, props={"type": listing.kind})
+            kind, scope, key, name = listing.kind, listing.scope, listing.key, listing.title
+            self._dropped[listing.id] = Node(
+                id=listing.id, kind=kind, scope=scope, key=key, name=name, props={"type": kind}
+            )
             self._causes[listing.id].append("It was deleted by hand, with its history. Only a backup still has it.")
 
     def _find_drawn(self) -> None:
