@@ -34,8 +34,7 @@ REQUIRED: dict[str, Mapping[str, type]] = {
     Kind.STRATEGY: {"signals": list, "constraints": list},
     Kind.CASE: {"expected": list, "wrong": list, "scopes": list, "source": str},
     Kind.EDIT: {"gene": str, "run": str, "step": int, "cases": list},
-    Kind.EXAMPLE: {"gene": str, "case_key": str, "packed": str},
-    Kind.FILE: {"encoding": str},
+    Kind.EXAMPLE: {"gene": str, "case_key": str},
 }
 """The props that operations rely on, by kind. A list holds text."""
 

@@ -33,7 +33,11 @@ def test_every_setting_is_documented():
 
 def test_every_reply_has_a_readable_form():
     formless = {name for name, each in OPERATIONS.items() if show.dispatch(each.reply) is show.dispatch(object)}
-    assert formless == {"delete_imported", "export_files"}  # no command prints these: `sync` reports for itself
+    assert formless == {
+        "delete_imported",
+        "export_files",
+        "mend_graph",
+    }  # no command prints these: `sync` reports for itself
 
 
 def test_the_readmes_python_runs(capsys):
