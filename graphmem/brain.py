@@ -113,7 +113,7 @@ class Brain(Operations):
         if operation.writes:
             self._upkeep.run_if_due(self._own_call("upkeep"))
         retry = self._retry(operation, given)
-        seen = ReadVersions(store, caller, self._context.session, retry and digest(retry.key, retry.request))
+        seen = ReadVersions(store, caller, self._context.session, digest(retry.key, retry.request) if retry else None)
         call = replace(self._call(caller, operation.name, seen, retry), store=store)
         stores_text = operation.writes and operation.method != "DELETE"  # what holds a secret must be removable
         if stores_text and (gate := screen_arguments(given.model_dump(), gated=operation.gated)):

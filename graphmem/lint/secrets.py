@@ -1,7 +1,8 @@
 """Secrets that are already stored, because an earlier version did not find them. No finding quotes one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from typing import Any
 
 from graphmem.call import Call
 from graphmem.changes.history import link_edits, versions
@@ -43,7 +44,7 @@ def _problem(subject: str, what: str) -> Problem:
 def _scan(call: Call) -> list[tuple[Node, str]]:
     """Return the nodes with a secret, and what each holds. What the last scan found clean is not read again."""
     store, seq = call.store, call.store.head(settled=True).seq
-    last = next((each.data for each in store.jottings(_BOOK)), {"seq": 0, "ids": []})
+    last: Mapping[str, Any] = next((each.data for each in store.jottings(_BOOK)), {"seq": 0, "ids": []})
     linked = dict(_in_links(store.find(Filter(kinds=[Kind.CHANGE], seq_after=last["seq"]))))
     linked |= last.get("linked", {})
     nodes = store.find(Filter(kinds=_KINDS, seq_after=last["seq"]), whole=False)

@@ -64,7 +64,8 @@ def strike_from_records(call: Call, draft: Draft, *gone: Node) -> None:
 
 
 def _relabel(call: Call, draft: Draft, records: Sequence[Node], nodes: Sequence[Node], been: Sequence[Node]) -> None:
-    forgotten, swaps = {node.id for node in nodes if is_forgotten(node)}, defaultdict(list)
+    forgotten = {node.id for node in nodes if is_forgotten(node)}
+    swaps = defaultdict[str, list[tuple[str, str]]](list)
     for version in (each for each in been if each.kind not in (Kind.PROFILE, Kind.HANDOFF)):
         by_id, plain = f"forgotten {_kind(version)} {version.id}", one_line(label(version))
         shown = one_line(mask_secrets(plain))

@@ -88,7 +88,7 @@ def gist(role: str, text: str) -> str:
 
 def keep_out(draft: Draft, turns: Sequence[Node]) -> None:
     """Note purged turns in their sessions, so that they do not come back when a host sends its transcript again."""
-    marks, by_id = defaultdict(list), {turn.id: turn for turn in turns}
+    marks, by_id = defaultdict[str, list[str]](list), {turn.id: turn for turn in turns}
     for link in draft.store.links(by_id, "in", [LinkType.HAS]) if turns else ():
         turn = by_id[link.target]
         marks[link.source] += [turn.key, gist(turn.props["role"], turn.text)]

@@ -16,6 +16,7 @@ _ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
 _GARBLED = 1.0  # the measure of mess, from charset-normalizer, at which a guessed encoding is not believed
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_CHINESE_WORD = re.compile(rb"(?:[\xb0-\xf7][\xa1-\xfe]){2}")  # two common characters, in GB18030
 _JUDGED = 65_536  # bytes; the usual five samples miss the one Chinese line of an English page
 _SAMPLE = 4096
 _CLEANED = re.compile("\\A[\0\ufeff]+|\r\0*\n|[\r\n]|\0+")
@@ -73,10 +74,10 @@ def encode(text: str, encoding: str, newline: str, quirks: str = "") -> bytes:
         return text.encode()
 
 
-def _doubt(reading: CharsetMatch) -> tuple[float, bool, float]:
-    """Rank a reading by the library's measures, since its own order reads `It’s` as `It抯`."""
-    has_stray_chinese = "CJK Unified Ideographs" in reading.alphabets and reading.multi_byte_usage < 0.3
-    return reading.chaos, has_stray_chinese, -reading.multi_byte_usage
+def _doubt(reading: CharsetMatch) -> tuple[bool, float, bool]:
+    """Rank a reading, the likeliest first. The library's own order reads `It’s` as `It抯`."""
+    is_chinese = reading.encoding == "gb18030"
+    return not (is_chinese and _CHINESE_WORD.search(reading.raw)), reading.chaos, is_chinese
 
 
 def _quirks(raw: str, newline: str) -> Iterator[str]:

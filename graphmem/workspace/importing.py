@@ -196,8 +196,6 @@ def _read(call: Call, file: File, scope: str, origin: str) -> Iterator[Node]:
     if name == SKILL_FILE:
         yield from skill_nodes(file.text, file.attachments, scope, posixpath.basename(folder))
         return
-    if is_adopted_guide(call, file.text):  # the brain has it as crystals, genes and pages
-        return
     text = marks.unmarked(file.text)
     steering, prose = ([], text) if marks.is_only_a_page(file.text) else split_steering(call, text, scope)
     yield from steering

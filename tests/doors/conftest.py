@@ -13,7 +13,7 @@ from graphmem_api import create_app
 
 from graphmem import Brain
 
-WATCHED = {"PYTHONPATH": str(Path(__file__).with_name("watched"))}
+WATCHED = {"PYTHONPATH": os.pathsep.join([str(Path(__file__).with_name("watched")), *sys.path])}
 
 
 class Served:
