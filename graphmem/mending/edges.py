@@ -1,7 +1,7 @@
 """Reads a gene's or a route's fields back from its edges, which may have been cut or drawn by hand."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from graphmem.changes.derivation import SHARED_PARTS
 from graphmem.changes.directory import Names
@@ -52,7 +52,9 @@ def compare(owner: Node, edges: Sequence[Link], nodes: Mapping[str, Node], names
             (link, end.text or end.name or end.key) for link, end in ends if (link.type, end.kind) == (link_type, kind)
         ]
         listed = {text: key(text) for text in owner.props.get(field, ())}
-        yield _difference(field, link_type, listed, [(link, key(text), text) for link, text in found if text])
+        difference = _difference(field, link_type, listed, [(link, key(text), text) for link, text in found])
+        is_legible = all(text for _, text in found)  # a part that has lost its words may have been any of them
+        yield difference if is_legible else replace(difference, cut=[], added=[])
     for link_type, field in FIELDS.items() if owner.kind in (Kind.GENE, Kind.ROUTE) else ():
         meant = {name: names.named_by(owner, field, name) for name in owner.props.get(field, ())}
         listed = {name: found.id for name, found in meant.items() if found and found.id != owner.id}

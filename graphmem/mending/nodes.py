@@ -26,8 +26,8 @@ def differences(stored: Node, recorded: Node) -> list[str]:
     """Name the fields and props in which a stored node differs from its last recorded version."""
     fields = [name for name in FIELDS if getattr(stored, name) != getattr(recorded, name)]
     props = [name for name in {**recorded.props, **stored.props} if stored.props.get(name) != recorded.props.get(name)]
-    if not stored.version and len(fields) > 1:  # that is only the store's mark of damage
-        fields.remove("version")
+    if not stored.version:  # the store's mark of damage
+        fields = [name for name in fields if name != "version"] or ["its label, id or version"]
     return fields + props
 
 

@@ -1,6 +1,7 @@
 """Compares the stored graph with what history recorded, and with what `derive` makes of that."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import replace
 
 from pydantic import BaseModel, Field
@@ -16,12 +17,13 @@ from graphmem.exploring.forms import EDITABLE
 from graphmem.gate.secrets import mask_secrets
 from graphmem.graph.links import Link, LinkType, named_type
 from graphmem.graph.nodes import DOCUMENTS, Kind, Node
-from graphmem.graph.scopes import SHARED, narrowest
+from graphmem.graph.scopes import SHARED, is_private, narrowest
 from graphmem.memory.routing_links import name_of, with_lists
 from graphmem.mending import edges, nodes
 from graphmem.text.frames import one_line
 
 _PARTS = (Kind.SIGNAL, Kind.CONSTRAINT, Kind.TAG, Kind.CHUNK, Kind.GUIDELINE)
+_UNSHOWN = {"name": "(private)", "cause": "It is another agent's own, and differs from what graphmem wrote."}
 _SENSELESS = "graphmem has no such link between these two. Delete the edge."
 
 
@@ -36,8 +38,9 @@ class HandEdit(BaseModel):
 class Review:
     """Finds what was done to the graph by hand, and drafts the writes that take it in."""
 
-    def __init__(self, call: Call) -> None:
-        self._call, survey = call, call.store.survey()
+    def __init__(self, call: Call, claimed: Collection[str] = ()) -> None:
+        """`claimed` has the ids of the nodes that were just given back a label, an id or a version."""
+        self._call, self._claimed, survey = call, claimed, call.store.survey()
         history = last_recorded(link for link in survey.links if link.type == LinkType.TOUCHED)
         ids = {node.id: history.get(node.id, node).id for node in survey.nodes}  # one that lost its id gets it back
         self._handles = {ids[node.id]: survey.handles[node.id] for node in survey.nodes}
@@ -83,6 +86,7 @@ class Review:
             )
             for node_id, causes in self._causes.items()
         ]
+        found = [each if self._may_show(each.scope) else each.model_copy(update=_UNSHOWN) for each in found]
         return sorted(found, key=lambda each: (each.kind, each.name, each.cause))
 
     def claims(self) -> dict[str, Node]:
@@ -105,6 +109,9 @@ class Review:
             elif link.type in DERIVED_TYPES and edges.owner_of(link) in self._mended:
                 draft.log.link.append(link)  # `derive` takes it away
 
+    def _may_show(self, scope: str) -> bool:
+        return not is_private(scope) or self._call.caller.may_use(scope)
+
     def _compare_nodes(self) -> None:
         """Find the nodes that differ from their history, and those that should have one and do not."""
         for stored in self._stored.values():
@@ -112,7 +119,10 @@ class Review:
             try:
                 if recorded:
                     has_moved_on = stored.kind not in EDITABLE and stored.version > recorded.version  # as receipts do
-                    if has_moved_on or not (changed := nodes.differences(stored, recorded)):
+                    changed = nodes.differences(stored, recorded) or ["its label, id or version"] * (
+                        stored.id in self._claimed
+                    )
+                    if has_moved_on or not changed:
                         continue
                     self._causes[stored.id].append(f"It was edited by hand: {', '.join(changed)}.")
                     self._mended[stored.id] = nodes.merged(stored, recorded)

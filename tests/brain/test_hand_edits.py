@@ -120,12 +120,14 @@ def test_edited_fields_are_kept_and_lost_ones_come_back(edited, neo4j):
         "MATCH (n:Gene {name: 'Trash'}) SET n.name = 'Bin', n.signals = 'bin it'",
         "MATCH (n:Signal {name: 'copy the database'}) SET n.text = 'clone the database'",
         "MATCH (:Crystal)-->(n:Chunk) DETACH DELETE n",
+        "MATCH (n:Constraint) SET n = {}",
         "MATCH (n:Agent) REMOVE n.role",
     ):
         neo4j.run(edit)
     assert edited.get_page("ports").content.startswith("The ports")
     causes, seq = mend(edited)
     assert "text" in causes["disks"]
+    assert edited.get_page("racks").version == 2
     assert "HAS_CHUNK" in causes["crystals/cleanup"]
     assert [found(edited, word) for word in ("cellar", "doormat", "trash")] == [
         ["disks"],
@@ -190,6 +192,15 @@ def test_doctor_names_and_mends_edits_to_sqlite_for_the_owner_alone(embedded, cl
     assert "graphmem undo" in cli("doctor", "--mend")
     assert (found(embedded, "cellar"), gene(embedded).requires) == (["disks"], [])
     assert "Nothing was edited by hand" in cli("doctor")
+
+
+def test_another_agents_private_page_is_mended_but_not_named(embedded, tmp_path):
+    bo = embedded.acting(token=embedded.add_agent("bo").token)
+    bo.put_page("diary", "The disks are on the shelf.", scope="private")
+    with closing(sqlite3.connect(next((tmp_path / "home").rglob("graph.db")))) as db, db:
+        db.execute("UPDATE nodes SET text = 'The disks are in the cellar.' WHERE key = 'diary'")
+    assert "diary" not in embedded.mend_graph().model_dump_json()
+    assert found(bo, "cellar") == ["diary"]
 
 
 def test_a_brain_of_the_last_release_has_nothing_to_mend(tmp_path):
