@@ -20,13 +20,13 @@ from statistics import mean
 
 from benchmarks import sets
 from graphmem import Brain
-from graphmem.adoption.plan import Adoption
-from graphmem.progress import silent
+from graphmem.files.adoption.plan import Adoption
+from graphmem.files.workspace.batches import await_vectors
+from graphmem.model.progress import silent
 from graphmem.text.passages import plain
 from graphmem.text.slim_file import listed_files
 from graphmem.text.tokens import count_tokens
 from graphmem.text.words import query_terms
-from graphmem.workspace.batches import await_vectors
 
 LISTS = {
     "first": "adoption_tasks.tsv",

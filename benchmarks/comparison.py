@@ -14,7 +14,7 @@ from typing import NamedTuple
 from platformdirs import user_cache_path
 
 from benchmarks.sets import LISTS
-from graphmem.gate.comparison import Relation, compare
+from graphmem.language.comparison import Relation, compare
 from graphmem.search.embedding import DEFAULT_MODEL, Embedder, load_embedder
 
 HALVES = ("tuning", "held-out")

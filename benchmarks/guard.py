@@ -19,7 +19,7 @@ from benchmarks.hooks import graphmem
 from benchmarks.sets import LISTS
 from graphmem import Client, Gene
 from graphmem.hosts import hooks
-from graphmem.hosts.connection import Connection, connections
+from graphmem.local.connection import Connection, connections
 
 
 class Case(NamedTuple):

@@ -17,10 +17,10 @@ from platformdirs import user_cache_path
 
 from graphmem import Brain
 from graphmem.gate.decision import QUESTIONS
-from graphmem.gate.judgment import Judgment, is_filler
-from graphmem.gate.judgment.classifier import Classifier, embed
-from graphmem.gate.judgment.examples import KINDS, read_examples
-from graphmem.gate.judgment.judge import verdict
+from graphmem.language.judgment import Judgment, is_filler
+from graphmem.language.judgment.classifier import Classifier, embed
+from graphmem.language.judgment.examples import KINDS, read_examples
+from graphmem.language.judgment.judge import verdict
 from graphmem.search.embedding import DEFAULT_MODEL, Embedder, load_embedder
 
 FOLDS = 5

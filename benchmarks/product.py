@@ -11,13 +11,13 @@ from unittest.mock import patch
 from benchmarks.documents import Document, Turn
 from benchmarks.tasks import Found, Question, Task
 from graphmem import Brain, Gene
-from graphmem.changes.directory import Names
+from graphmem.core.name_index import Names
+from graphmem.files.workspace.batches import await_vectors
+from graphmem.files.workspace.files import MOST_FILES, File
 from graphmem.gate.secrets import mask_secrets
-from graphmem.progress import silent
-from graphmem.recall import conversation
+from graphmem.model.progress import silent
+from graphmem.sessions import search as conversation
 from graphmem.store.sqlite.store import SqliteStore
-from graphmem.workspace.batches import await_vectors
-from graphmem.workspace.files import MOST_FILES, File
 
 
 def graphmem(task: Task, homes: Path, **settings: Any) -> list[Found]:

@@ -8,8 +8,8 @@ from benchmarks.sets import held_out, labelled
 from benchmarks.vectors import kept_vectors
 from graphmem import Brain
 from graphmem.demo import load_demo
-from graphmem.progress import silent
-from graphmem.workspace.batches import await_vectors
+from graphmem.files.workspace.batches import await_vectors
+from graphmem.model.progress import silent
 
 _COMMANDS = "everyday commands (CLINC150) whose packet holds no page"
 

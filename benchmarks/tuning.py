@@ -16,7 +16,7 @@ from benchmarks.figures import Figure, lead, share
 from benchmarks.sets import Row, corpus, held_out, tuning_half
 from benchmarks.vectors import kept_vectors
 from graphmem import Brain, Gene
-from graphmem.recall.signals import THRESHOLD
+from graphmem.routing.scoring import THRESHOLD
 
 CURVE = Path(__file__).parents[1] / "docs" / "tuning.svg"
 STOPS = (0, 50, 200, 1000)

@@ -12,7 +12,7 @@ from unittest.mock import patch
 import numpy as np
 from platformdirs import user_cache_path
 
-from graphmem.progress import silent
+from graphmem.model.progress import silent
 from graphmem.search import embedding
 from graphmem.search.embedding import DEFAULT_MODEL, OnnxEncoder
 from graphmem.search.embedding.cache import Manifest, prepared

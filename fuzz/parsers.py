@@ -13,7 +13,7 @@ import atheris
 
 from fuzz.shapes import SHAPES, shaped
 
-PARSERS = ["graphmem.text", "graphmem.importers", "graphmem.hosts.wiring", "graphmem.hosts.notes"]
+PARSERS = ["graphmem.text", "graphmem.files.importers", "graphmem.hosts.wiring", "graphmem.text.host_notes"]
 # Regular expressions give the fuzzer no coverage to go by, so it is told their words.
 WORDS = (
     *(part for parts in SHAPES.values() for part in parts if 0 < len(part) <= 20),

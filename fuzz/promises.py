@@ -10,19 +10,19 @@ from pydantic import ValidationError
 
 from fuzz.readers import READERS
 from graphmem.errors import GraphmemError
+from graphmem.files.workspace import marks
+from graphmem.files.workspace.layout import portable, within
 from graphmem.gate.secrets import find_secrets, mask_secrets
-from graphmem.graph.names import parse_slug
-from graphmem.memory.skills import SkillFile
-from graphmem.text.case_form import read_cases, write_cases
+from graphmem.genes.case_format import read_cases, write_cases
+from graphmem.genes.formats import read_genes, write_genes
+from graphmem.genes.routing_table import read_routes, write_routes
+from graphmem.model.names import parse_slug
+from graphmem.skills.operations import SkillFile
 from graphmem.text.decoding import clean, decode, encode
 from graphmem.text.front_matter import split_front_matter
-from graphmem.text.gene_form import read_genes, write_genes
 from graphmem.text.markdown import read_document
 from graphmem.text.passages import read_passages
-from graphmem.text.routing_table import read_routes, write_routes
 from graphmem.text.timeline import Entry, add_entry, read_timeline, split_timeline
-from graphmem.workspace import marks
-from graphmem.workspace.layout import portable, within
 
 
 def _text(data: bytes) -> str:

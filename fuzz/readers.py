@@ -5,32 +5,32 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+from graphmem.files.importers import evomap
+from graphmem.files.importers.claude_transcripts import read_transcript
+from graphmem.files.importers.reading import Reading, guarded
+from graphmem.files.workspace import marks
 from graphmem.gate.secrets import mask_secrets
-from graphmem.graph.names import node_key, parse_slug
-from graphmem.hosts import notes
+from graphmem.genes.case_format import read_cases
+from graphmem.genes.formats import read_genes
+from graphmem.genes.routing_table import read_routes
 from graphmem.hosts.wiring import block, jsonc, toml, yaml
-from graphmem.importers import evomap
-from graphmem.importers.claude_transcripts import read_transcript
-from graphmem.importers.reading import Reading, guarded
-from graphmem.text import commands, periods
-from graphmem.text.case_form import read_cases
-from graphmem.text.crystal.extraction import extract
+from graphmem.language import periods
+from graphmem.language.crystal.extraction import extract
+from graphmem.language.failures.causes import cause_in
+from graphmem.language.failures.signatures import signature
+from graphmem.model.names import node_key, parse_slug
+from graphmem.pages.note_format import note_length
+from graphmem.skills.skill_format import read_skill
+from graphmem.text import commands, host_notes
 from graphmem.text.decoding import clean, decode
-from graphmem.text.failures.causes import cause_in
-from graphmem.text.failures.signatures import signature
 from graphmem.text.frames import frame, without_frames
 from graphmem.text.front_matter import split_front_matter
-from graphmem.text.gene_form import read_genes
 from graphmem.text.generated import with_fields, with_generated
 from graphmem.text.guidelines import cut_guidelines
 from graphmem.text.markdown import read_document
-from graphmem.text.note_form import note_length
-from graphmem.text.routing_table import read_routes
-from graphmem.text.skill_form import read_skill
 from graphmem.text.timeline import read_timeline, split_timeline
 from graphmem.text.tokens import count_tokens
 from graphmem.text.words import terms
-from graphmem.workspace import marks
 
 
 def _as_a_file(name: str, text: str, read: Callable[[Path], Reading]) -> object:
@@ -64,7 +64,7 @@ READERS: dict[str, Callable[[str], object]] = {
     ),
     "transcript": _transcript,
     "evomap": lambda text: _as_a_file("genes.json", text, evomap.read),
-    "host's notes": lambda text: notes.entries(block.without_block(text)),
+    "host's notes": lambda text: host_notes.entries(block.without_block(text)),
     "host's JSON": lambda text: jsonc.put(text, ["hooks"], jsonc.load(text)),
     "host's TOML": lambda text: toml.put(text, ("mcp_servers", "graphmem"), {"command": "x"}),
     "host's YAML": lambda text: yaml.put(text, "memory", "provider", "graphmem"),

@@ -26,8 +26,8 @@ if TYPE_CHECKING:
     from graphmem.backups.moving import backup, migrate, restore
     from graphmem.brain import Brain
     from graphmem.client import AsyncClient, Client
-    from graphmem.text.gene import Gene
-    from graphmem.text.routing_table import Route
+    from graphmem.genes.gene import Gene
+    from graphmem.genes.routing_table import Route
 
 __all__ = [
     "Ambiguous",
@@ -56,8 +56,8 @@ _LAZY = {
     "AsyncClient": "client",
     "Brain": "brain",
     "Client": "client",
-    "Gene": "text.gene",
-    "Route": "text.routing_table",
+    "Gene": "genes.gene",
+    "Route": "genes.routing_table",
     **dict.fromkeys(("backup", "migrate", "restore"), "backups.moving"),
 }
 

@@ -16,7 +16,7 @@ from pydantic import SecretStr
 from graphmem.errors import Unavailable
 from graphmem.home import Home, RunningServer
 from graphmem.hosts.outage import START_FILE, detached
-from graphmem.hosts.records import private, write_private, write_record
+from graphmem.local.records import private, write_private, write_record
 from graphmem.settings import Settings
 
 _LARGEST_LOG = 5 * 1024 * 1024

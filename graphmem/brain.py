@@ -10,36 +10,37 @@ from typing import Any
 
 import psutil
 
+from graphmem.after_commit import Sequels, write_with_sequels
+from graphmem.agents import accounts, temporary_tokens
+from graphmem.agents.model import AGENT
+from graphmem.agents.sign_in import accept_invitation
 from graphmem.backups.rebuilding import rebuild_if_due
-from graphmem.call import Call, Reply, Retry
-from graphmem.changes.checked import checked
-from graphmem.changes.directory import Directory
-from graphmem.changes.draft import Draft
-from graphmem.changes.memo import Memo
-from graphmem.changes.read_versions import ReadVersions, new_session_id
+from graphmem.core.cache import Memo
+from graphmem.core.checked_store import checked
+from graphmem.core.context import Context, Reply, Retry
+from graphmem.core.draft import Draft
+from graphmem.core.name_index import NameIndex
+from graphmem.core.operation import Input, Operation
+from graphmem.core.read_versions import ReadVersions, new_session_id
 from graphmem.errors import Conflict, Forbidden, GraphmemError, Refused, Unavailable
+from graphmem.experience.compaction.compact import compact_if_due
+from graphmem.experience.tasks import end_idle_tasks
+from graphmem.features import KINDS
 from graphmem.gate import secrets
-from graphmem.gate.adviser import Adviser, Endpoint
 from graphmem.gate.decision import Gate, screen_arguments
-from graphmem.graph.agents import OWNER, Caller
-from graphmem.graph.nodes import Kind, digest
-from graphmem.graph.scopes import scope_of
 from graphmem.home import Home
-from graphmem.learning.compaction.compacting import compact_if_due
-from graphmem.learning.idleness import end_idle_tasks
-from graphmem.memory import agents, passes
-from graphmem.memory.gate_log import log_decision
-from graphmem.memory.invitations import accept_invitation
-from graphmem.memory.upkeep import Upkeep
+from graphmem.language.llm import Endpoint, LanguageModel
 from graphmem.migrations import upgrade
-from graphmem.operation import Input, Operation
-from graphmem.progress import Progress, silent
+from graphmem.model.nodes import digest
+from graphmem.model.progress import Progress, silent
+from graphmem.model.scopes import OWNER, Caller, scope_of
+from graphmem.operations import CallOptions, Operations
+from graphmem.review.gate_log import log_decision
+from graphmem.review.retention import Upkeep
 from graphmem.search.index import Index
-from graphmem.sequels import Sequels, write_with_sequels
 from graphmem.settings import Settings
 from graphmem.store.port import Batch, Head, Store
 from graphmem.store.views import at_one_head
-from graphmem.surface import Context, Operations
 from graphmem.text.decoding import clean
 from graphmem.text.tokens import count_tokens
 
@@ -54,19 +55,26 @@ class Brain(Operations):
         self, home: str | Path | Settings | None = None, *, progress: Progress = silent, **settings: Any
     ) -> None:
         self.settings = chosen = home if isinstance(home, Settings) else Settings.load(home=home, **settings)
-        self._context = Context(session=new_session_id())
+        self._context = CallOptions(session=new_session_id())
         self._rebuild_if_due = partial(rebuild_if_due, chosen, progress)
         self._rebuild_if_due()  # the last program to have the brain open may have been killed
         with ExitStack() as stack:
             opened = stack.enter_context(Home(chosen).open_store(progress))
-            self.where, self.browser, self._store = opened.where, opened.browser, checked(opened.store)
-            index = Index(self._store, chosen.model, chosen.cache, progress, Home(chosen).folder / "vectors.lock")
+            self.where, self.browser, self._store = opened.where, opened.browser, checked(opened.store, KINDS)
+            index = Index(
+                self._store,
+                chosen.model,
+                chosen.cache,
+                progress,
+                Home(chosen).folder / "vectors.lock",
+                KINDS.searchable,
+            )
             stack.enter_context(closing(index))
-            adviser = stack.enter_context(closing(Adviser(_endpoint(chosen))))
-            gate, directory = Gate(index, chosen.cache, progress), Directory(self._store)
+            adviser = stack.enter_context(closing(LanguageModel(_endpoint(chosen), secrets.mask_secrets)))
+            gate, directory = Gate(index, chosen.cache, progress), NameIndex(self._store, KINDS)
             self._memo, self._upkeep = Memo(), Upkeep()
             self._call = partial(
-                Call, self._store, index, directory, gate, adviser, chosen, self._memo, hooks=Sequels()
+                Context, self._store, KINDS, index, directory, gate, adviser, chosen, self._memo, hooks=Sequels()
             )
             self._found()
             upgrade(self._own_call("upgrade"), Home(chosen).hosts_folder)
@@ -113,7 +121,9 @@ class Brain(Operations):
         if operation.writes:
             self._upkeep.run_if_due(self._own_call("upkeep"))
         retry = self._retry(operation, given)
-        seen = ReadVersions(store, caller, self._context.session, digest(retry.key, retry.request) if retry else None)
+        seen = ReadVersions(
+            store, KINDS, caller, self._context.session, digest(retry.key, retry.request) if retry else None
+        )
         call = replace(self._call(caller, operation.name, seen, retry), store=store)
         stores_text = operation.writes and operation.method != "DELETE"  # what holds a secret must be removable
         if stores_text and (gate := screen_arguments(given.model_dump(), gated=operation.gated)):
@@ -123,7 +133,7 @@ class Brain(Operations):
             return write_with_sequels(call, operation, dict(given))
         return operation.run(call, **dict(given))
 
-    def accept_invitation(self, code: str) -> agents.NewAgent:
+    def accept_invitation(self, code: str) -> accounts.NewAgent:
         """For the service: whoever brings a code has no token yet."""
         return accept_invitation(self._own_call("accept_invitation"), code)
 
@@ -150,18 +160,18 @@ class Brain(Operations):
     def _agent(self, store: Store) -> Caller:
         """Remembered only until any agent changes, so a revocation holds from the next call, in every process."""
         name, token = self._context.agent or OWNER, self._context.token
-        if token and token.startswith(passes.SIGN_IN):  # it ends with no change to its agent
-            return agents.by_token(store, token)
+        if token and token.startswith(temporary_tokens.SIGN_IN):  # it ends with no change to its agent
+            return accounts.by_token(store, token)
         if token is not None:
-            key, find = ("token", passes.hashed(token)), partial(agents.by_token, store, token)
+            key, find = ("token", temporary_tokens.hashed(token)), partial(accounts.by_token, store, token)
         else:
-            key, find = ("agent", name), partial(agents.by_name, store, name)
-        return self._memo.of(store.head(), [Kind.AGENT], key, find)
+            key, find = ("agent", name), partial(accounts.by_name, store, name)
+        return self._memo.of(store.head(), [AGENT], key, find)
 
-    def _own_call(self, operation: str) -> Call:
+    def _own_call(self, operation: str) -> Context:
         """For what the brain does by itself."""
-        owner = agents.by_name(self._store, OWNER)
-        return self._call(owner, operation, ReadVersions(self._store, owner, None))
+        owner = accounts.by_name(self._store, OWNER)
+        return self._call(owner, operation, ReadVersions(self._store, KINDS, owner, None))
 
     def _retry(self, operation: Operation[..., Any], given: Input) -> Retry | None:
         key = self._context.idempotency_key
@@ -171,7 +181,7 @@ class Brain(Operations):
         """A new brain gets its owner, and is marked as the demo or not, so that the two never mix in one database."""
 
         def add_owner(draft: Draft) -> Input:
-            draft.save(agents.first_owner())
+            draft.save(accounts.first_owner())
             return Input()
 
         def mark(head: Head) -> Batch:

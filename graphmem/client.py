@@ -10,13 +10,13 @@ from urllib.parse import quote, urlsplit
 import anyio
 import httpx
 
-from graphmem.call import Reply
-from graphmem.changes.read_versions import new_session_id
+from graphmem.core.context import Reply
+from graphmem.core.operation import FORWARDING, Operation
+from graphmem.core.read_versions import new_session_id
 from graphmem.errors import GraphmemError, InvalidInput, Unavailable
 from graphmem.home import Home
-from graphmem.operation import FORWARDING, Operation
+from graphmem.operations import CallOptions, Calls, Operations
 from graphmem.settings import LOOPBACK, Settings
-from graphmem.surface import Calls, Context, Operations
 
 _PASSING = (429, 502, 503, 504)
 _FIRST_PAUSE, _LONGEST_PAUSE, _LONGEST_ASKED_PAUSE = 0.25, 4.0, 60
@@ -88,7 +88,7 @@ class AsyncClient(Calls):
             return _unanswered(request, error)
 
 
-def _reach(url: str | None, token: str | None, timeout: float) -> tuple[Context, dict[str, Any]]:
+def _reach(url: str | None, token: str | None, timeout: float) -> tuple[CallOptions, dict[str, Any]]:
     if url is None:
         if not (server := Home(Settings.load()).server()):
             raise Unavailable("No service is running on this home. Run `graphmem start`, or give a URL and a token.")
@@ -97,7 +97,7 @@ def _reach(url: str | None, token: str | None, timeout: float) -> tuple[Context,
         raise InvalidInput("A service's URL looks like http://127.0.0.1:7411.")
     waits = httpx.Timeout(timeout, connect=min(timeout, 5))
     is_far = urlsplit(url).hostname not in LOOPBACK  # a proxy in the environment is not meant for this machine
-    return Context(token=token, session=new_session_id()), {"base_url": url, "timeout": waits, "trust_env": is_far}
+    return CallOptions(token=token, session=new_session_id()), {"base_url": url, "timeout": waits, "trust_env": is_far}
 
 
 def _pauses(retries: int) -> list[float]:
@@ -109,7 +109,7 @@ def _asked_pause(outcome: httpx.Response | Unavailable) -> int:
     return min(int(asked), _LONGEST_ASKED_PAUSE) if asked.isdecimal() else 0
 
 
-def _request(context: Context, operation: Operation[..., Any], arguments: Mapping[str, Any]) -> dict[str, Any]:
+def _request(context: CallOptions, operation: Operation[..., Any], arguments: Mapping[str, Any]) -> dict[str, Any]:
     given = operation.input.parse(arguments, FORWARDING)
     fields = given.model_dump(mode="json", by_alias=True, exclude_unset=True, exclude_none=True)
     fields |= {name: value for name in ("project", "machine") if (value := getattr(context, name))}

@@ -1,9 +1,9 @@
 """The demo: a small team's brain, and a morning's work by its agents."""
 
 from graphmem.brain import Brain
-from graphmem.progress import Progress
-from graphmem.shipped import shipped
-from graphmem.workspace.batches import await_vectors
+from graphmem.files.workspace.batches import await_vectors
+from graphmem.local.shipped import shipped
+from graphmem.model.progress import Progress
 
 _PROPOSED_GENE = """
 ## Gene: QuarantineFlakyTests

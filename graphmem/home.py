@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING, Any
 from filelock import FileLock, Timeout
 
 from graphmem.errors import Conflict, InvalidInput, Unavailable
-from graphmem.progress import Progress
+from graphmem.local.atomic_write import writing_whole
+from graphmem.model.progress import Progress
 from graphmem.settings import Settings
 from graphmem.store.occupancy import occupying
 from graphmem.store.port import UNFINISHED, Store, check_format
 from graphmem.store.sqlite import SqliteStore
-from graphmem.store.sqlite.damage import set_aside_if_damaged
-from graphmem.whole_files import writing_whole
+from graphmem.store.sqlite.database import set_aside_if_damaged
 
 if TYPE_CHECKING:
     from graphmem.store.local_neo4j import RunningNeo4j

@@ -4,73 +4,75 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from graphmem.call import Call
-from graphmem.changes.draft import Draft
-from graphmem.gate.judgment.voice import Voice
-from graphmem.graph.nodes import Kind, Node, Status
-from graphmem.graph.scopes import is_private
-from graphmem.hosts.connection import connections
-from graphmem.memory.agents import has_owner
-from graphmem.memory.copies import withdraw_forgotten
-from graphmem.memory.passes import hashed
-from graphmem.operation import Input
+from graphmem.agents.accounts import has_owner
+from graphmem.agents.model import AGENT
+from graphmem.agents.temporary_tokens import hashed
+from graphmem.core.context import Context
+from graphmem.core.draft import Draft
+from graphmem.core.operation import Input
+from graphmem.language.voice import Voice
+from graphmem.local.connection import connections
+from graphmem.model.nodes import CHANGE, PROPOSAL, Node, Status
+from graphmem.model.scopes import is_private
+from graphmem.review.forgetting import withdraw_forgotten
+from graphmem.statements.model import RULE
 from graphmem.store.port import FORMAT, Batch, Filter
 
 
-def upgrade(call: Call, hosts_folder: Path) -> None:
+def upgrade(ctx: Context, hosts_folder: Path) -> None:
     """Run the steps that the store has not had. Each can run twice, so a crash or a second process does no harm."""
     for format_, steps in _STEPS.items():
-        if call.store.head().format < format_:
+        if ctx.store.head().format < format_:
             for step in steps:
-                step(call)
-    if call.store.head().format < FORMAT:
-        call.store.write(lambda head: Batch(head=replace(head, format=FORMAT)))
+                step(ctx)
+    if ctx.store.head().format < FORMAT:
+        ctx.store.write(lambda head: Batch(head=replace(head, format=FORMAT)))
     # Only a home knows which agents it connected, and several homes may share one store.
     if tokens := {hashed(each.token) for each in connections(hosts_folder)}:
-        _let_speak(call, lambda agent: agent.props["token_hash"] in tokens)
+        _let_speak(ctx, lambda agent: agent.props["token_hash"] in tokens)
 
 
-def _let_invited_agents_speak(call: Call) -> None:
+def _let_invited_agents_speak(ctx: Context) -> None:
     def was_invited(agent: Node) -> bool:
-        last = call.store.find(Filter(kinds=[Kind.CHANGE], seq_after=agent.seq - 1), order="seq", limit=1, whole=False)
+        last = ctx.store.find(Filter(kinds=[CHANGE], seq_after=agent.seq - 1), order="seq", limit=1, whole=False)
         return "code_hash" in agent.props or any(change.name == "accept_invitation" for change in last)
 
-    _let_speak(call, was_invited)
+    _let_speak(ctx, was_invited)
 
 
-def _let_speak(call: Call, is_connected: Callable[[Node], bool]) -> None:
+def _let_speak(ctx: Context, is_connected: Callable[[Node], bool]) -> None:
     """Format 1 did not record who speaks for the user. An agent that has the mark, either way, keeps it."""
 
     def plan(draft: Draft) -> Input:
-        for agent in draft.find(Filter(kinds=[Kind.AGENT], statuses=[Status.ACTIVE])):
+        for agent in draft.find(Filter(kinds=[AGENT], statuses=[Status.ACTIVE])):
             if "speaks_for_user" not in agent.props and is_connected(agent):
                 draft.amend(agent, props={"speaks_for_user": True})
         return Input()
 
-    call.commit(plan)
+    ctx.commit(plan)
 
 
-def _mark_heard_rules(call: Call) -> None:
+def _mark_heard_rules(ctx: Context) -> None:
     """A rule in force that no owner wrote or accepted was heard, so a later word of the user's may replace it."""
 
     def plan(draft: Draft) -> Input:
-        for rule in draft.find(Filter(kinds=[Kind.RULE], statuses=[Status.ACTIVE])):
-            proposal = draft.stored((rule.scope, Kind.PROPOSAL, rule.id))
+        for rule in draft.find(Filter(kinds=[RULE], statuses=[Status.ACTIVE])):
+            proposal = draft.stored((rule.scope, PROPOSAL, rule.id))
             is_owners = (proposal and proposal.status == Status.SETTLED) or has_owner(draft.store, rule.authors)
             if not (is_owners or is_private(rule.scope) or rule.props.get("pinned") or "heard" in rule.props):
                 draft.amend(rule, props={"heard": Voice.ALONE.value})
         return Input()
 
-    call.commit(plan, bulk=True)
+    ctx.commit(plan, bulk=True)
 
 
-def _finish_earlier_purges(call: Call) -> None:
+def _finish_earlier_purges(ctx: Context) -> None:
     """A private Neo4j of format 1 was never rebuilt after a purge."""
-    if call.store.head().last_purge:
-        call.hooks.after_purge(call, [])
+    if ctx.store.head().last_purge:
+        ctx.hooks.after_purge(ctx, [])
 
 
-_STEPS: dict[int, list[Callable[[Call], None]]] = {
+_STEPS: dict[int, list[Callable[[Context], None]]] = {
     2: [_let_invited_agents_speak, _mark_heard_rules, withdraw_forgotten, _finish_earlier_purges]
 }
 """By the format that they lead to."""

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, AnyHttpUrl, Field, SecretStr, ValidationErr
 from pydantic_settings import BaseSettings, InitSettingsSource, PydanticBaseSettingsSource, SettingsConfigDict
 
 from graphmem.errors import InvalidInput
-from graphmem.hosts.connection import HOOK_SECONDS
+from graphmem.local.connection import HOOK_SECONDS
 from graphmem.search.embedding import DEFAULT_MODEL
 from graphmem.text.decoding import decode
 

@@ -4,8 +4,8 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from graphmem.gate.judgment.classifier import SHIPPED, load_classifier
-from graphmem.progress import silent
+from graphmem.language.judgment.classifier import SHIPPED, load_classifier
+from graphmem.model.progress import silent
 from graphmem.search.embedding import DEFAULT_MODEL, load_embedder
 from graphmem.settings import Settings
 

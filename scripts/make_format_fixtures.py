@@ -10,11 +10,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from graphmem import Brain, backup
-from graphmem.graph.nodes import Kind
-from graphmem.memory import agents
-from graphmem.progress import silent
+from graphmem.agents import accounts
+from graphmem.features import KINDS
+from graphmem.files.workspace.batches import await_vectors
+from graphmem.model.progress import silent
 from graphmem.store.port import FORMAT, Filter
-from graphmem.workspace.batches import await_vectors
 from tests.tuning.teaching import GENES, RITUAL, cases, passing
 
 TOKEN = "the token of ana"
@@ -55,7 +55,7 @@ def add_steering(brain: Brain) -> None:
 
 
 def add_an_agents_work(brain: Brain) -> None:
-    agents.enrol(brain._own_call("add_agent"), "ana", token_hash=agents.hashed(TOKEN))
+    accounts.enrol(brain._own_call("add_agent"), "ana", token_hash=accounts.hashed(TOKEN))
     ana = brain.acting(token=TOKEN, project="shop")
     ana.set_identity("I am Ana's assistant.")
     ana.put_page("diary", "The launch is planned for March.", scope="private")
@@ -80,7 +80,7 @@ def main() -> None:
             add_an_agents_work(brain)
             brain.compact()
             await_vectors(brain.stats, silent)
-            if lacking := set(Kind) - set(brain._store.count(Filter())):
+            if lacking := set(KINDS.all) - set(brain._store.count(Filter())):
                 sys.exit(f"The brain has no {', '.join(sorted(lacking))}. Add what makes one.")
         folder.mkdir()
         backup(folder / "backup.jsonl.gz", home)

@@ -13,7 +13,7 @@ from playwright.sync_api import Page, expect
 from graphmem import Brain
 from graphmem.cli.console import sign_in_link
 from graphmem.demo import load_demo
-from graphmem.progress import silent
+from graphmem.model.progress import silent
 from tests.console.browsers import chromium
 from tests.services import Service
 

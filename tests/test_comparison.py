@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from platformdirs import user_cache_path
 
-from graphmem.gate.comparison import Relation, compare
+from graphmem.language.comparison import Relation, compare
 from graphmem.search.embedding import DEFAULT_MODEL, load_embedder
 
 REPEAT, CONTRADICTION, UNSURE, DISTINCT = Relation

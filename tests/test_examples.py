@@ -13,7 +13,7 @@ import pytest
 from graphmem import Brain
 from graphmem.cli import main
 from graphmem.demo import load_demo
-from graphmem.progress import silent
+from graphmem.model.progress import silent
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*sorted(ROOT.glob("README*.md")), *sorted(ROOT.glob("docs/*.md"))]

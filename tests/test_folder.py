@@ -3,7 +3,7 @@ import os
 import pytest
 
 from graphmem.errors import InvalidInput
-from graphmem.workspace.folder import LARGEST_FILE, Note, read_folder
+from graphmem.files.workspace.folder import LARGEST_FILE, Note, read_folder
 
 GENE = '{"name": "A", "signals": ["a"], "strategy": "b"}'
 BINARY = b"\x89PNG\0\0\0\x01\x02"

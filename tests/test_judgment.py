@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from platformdirs import user_cache_path
 
-from graphmem.gate.judgment import Judge, is_filler, reports_status
-from graphmem.gate.judgment.examples import KINDS, read_examples
+from graphmem.language.judgment import Judge, is_filler, reports_status
+from graphmem.language.judgment.examples import KINDS, read_examples
 from graphmem.search.embedding import DEFAULT_MODEL, load_embedder
 
 CACHE = Path(os.environ.get("GRAPHMEM_CACHE") or user_cache_path("graphmem"))
@@ -173,7 +173,7 @@ def test_judges_fit_side_by_side_then_read_the_cache_and_mend_it(tmp_path):
 
 def test_a_cached_judge_needs_no_heavy_library(by_form):
     script = (
-        "import sys, pathlib; from graphmem.gate.judgment import Judge;"
+        "import sys, pathlib; from graphmem.language.judgment import Judge;"
         "Judge(None, pathlib.Path(sys.argv[1])).judge('Ana maintains billing');"
         "assert not {'scipy', 'sklearn', 'torch'} & set(sys.modules)"
     )

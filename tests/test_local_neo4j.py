@@ -20,7 +20,7 @@ import psutil
 import pytest
 
 from graphmem.errors import InvalidInput, Unavailable
-from graphmem.progress import silent
+from graphmem.model.progress import silent
 from graphmem.store.local_neo4j import local_neo4j
 from graphmem.store.local_neo4j.config import configure, last_ports
 from graphmem.store.local_neo4j.jars import VERSION, Jar, fetch_jars, shipped_jars

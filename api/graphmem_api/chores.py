@@ -11,8 +11,8 @@ from graphmem.background import trim_log
 from graphmem.brain import Brain
 from graphmem.home import Home
 from graphmem.hosts import tending
-from graphmem.hosts.connection import connections
 from graphmem.hosts.kit import install_kit
+from graphmem.local.connection import connections
 
 _BRAIN_SECONDS = 120
 

@@ -12,8 +12,8 @@ from fastapi.openapi.utils import get_openapi
 from fastapi.security import HTTPBearer
 from pydantic import create_model
 
-from graphmem.operation import Operation
-from graphmem.surface import OPERATIONS
+from graphmem.core.operation import Operation
+from graphmem.features import OPERATIONS
 from graphmem_api.callers import LONGEST_KEY
 from graphmem_api.problems import DOCUMENTED, ProblemDetails
 from graphmem_api.routes import InPlay

@@ -4,9 +4,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body, Response
 
+from graphmem.agents.accounts import NewAgent
 from graphmem.brain import Brain
 from graphmem.hosts.kit import build_kit
-from graphmem.memory.agents import NewAgent
 from graphmem.text.decoding import clean
 from graphmem_api.problems import DOCUMENTED
 

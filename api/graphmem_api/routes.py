@@ -13,9 +13,9 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from graphmem.brain import Brain
+from graphmem.core.operation import Input, Operation, too_deep
 from graphmem.errors import InvalidInput
-from graphmem.operation import Input, Operation, too_deep
-from graphmem.surface import OPERATIONS
+from graphmem.features import OPERATIONS
 from graphmem_api.callers import Callers
 from graphmem_api.exchange import current
 from graphmem_api.problems import not_json

@@ -7,57 +7,62 @@ from dataclasses import replace
 from typing import TypeVar
 
 from graphmem import Brain
-from graphmem.call import Call
-from graphmem.changes.derivation import derive
-from graphmem.changes.directory import LISTED
-from graphmem.graph.links import LinkType
-from graphmem.graph.nodes import DOCUMENTS, STEERING, Kind, Node
-from graphmem.memory import gate_log
-from graphmem.operation import Input, operation
+from graphmem.agents.model import AGENT
+from graphmem.core.context import Context
+from graphmem.core.derivation import derive
+from graphmem.core.operation import Input, operation
+from graphmem.features import KINDS
+from graphmem.genes.model import CONSTRAINT, GENE, SIGNAL
+from graphmem.model.links import LinkType
+from graphmem.model.nodes import CHANGE, PROPOSAL, Node
+from graphmem.pages.model import CHUNK, DOCUMENTS, TAG
+from graphmem.review import gate_log
 from graphmem.search.index import vector_of
+from graphmem.sessions.model import MESSAGE, SESSION
+from graphmem.statements.model import RULE
 from graphmem.store.port import Batch, Filter, Head, Store
 
 T = TypeVar("T")
 
-_WITH_HISTORY = {*DOCUMENTS, *STEERING, Kind.AGENT, Kind.PROPOSAL}
+_WITH_HISTORY = {*DOCUMENTS, *KINDS.steering, AGENT, PROPOSAL}
 _HOLDS = [LinkType.HAS_CHUNK, LinkType.TAGGED, LinkType.AVOIDS, LinkType.HAS]
 
 
-def at_rest(brain: Brain, look: Callable[[Call, Head], T]) -> T:
+def at_rest(brain: Brain, look: Callable[[Context, Head], T]) -> T:
     """Look behind the API, under the write lock: a service may be at its chores."""
     seen: list[T] = []
 
     @operation("GET /inspection", "owner")
-    def inspect(call: Call) -> Input:
-        call.index.embedder  # noqa: B018  Loading a model takes the lock.
-        call.store.write(lambda head: seen.append(look(call, head)) or Batch())
+    def inspect(ctx: Context) -> Input:
+        ctx.index.embedder  # noqa: B018  Loading a model takes the lock.
+        ctx.store.write(lambda head: seen.append(look(ctx, head)) or Batch())
         return Input()
 
     brain.perform(inspect, {})
     return seen[-1]
 
 
-def audit(call: Call, head: Head, since: int | None = None) -> list[str]:
+def audit(ctx: Context, head: Head, since: int | None = None) -> list[str]:
     """All that is wrong. With `since`, history and turns are read only from that Change on."""
-    store = call.store
-    turns = store.find(Filter(kinds=[Kind.MESSAGE], seq_after=since))
-    chunks = store.find(Filter(kinds=[Kind.CHUNK]))
-    parts = store.find(Filter(kinds=[Kind.TAG, Kind.CONSTRAINT]))
+    store = ctx.store
+    turns = store.find(Filter(kinds=[MESSAGE], seq_after=since))
+    chunks = store.find(Filter(kinds=[CHUNK]))
+    parts = store.find(Filter(kinds=[TAG, CONSTRAINT]))
     return [
         *_gaps(store, head, since or 0),
         *_histories(store, since or 0),
         *_twins(store),
-        *_derived(call, head),
+        *_derived(ctx, head),
         *_strays(store, [*turns, *chunks, *parts]),
         *_sessions(store, since),
-        *_index(call, [*turns, *chunks, *store.find(Filter(kinds=[Kind.GENE, Kind.SIGNAL, Kind.RULE]))]),
+        *_index(ctx, [*turns, *chunks, *store.find(Filter(kinds=[GENE, SIGNAL, RULE]))]),
         *(_purged_in_the_log(store) if since is None else ()),
     ]
 
 
 def snapshots(store: Store, since: int) -> list[Node]:
     """Each node as each Change left it."""
-    changes = store.find(Filter(kinds=[Kind.CHANGE], seq_after=since), whole=False)
+    changes = store.find(Filter(kinds=[CHANGE], seq_after=since), whole=False)
     touches = store.links([change.id for change in changes], "out", [LinkType.TOUCHED])
     return [Node.from_flat(json.loads(touch.props["after"])) for touch in touches if "after" in touch.props]
 
@@ -67,7 +72,7 @@ def _named(node: Node) -> str:
 
 
 def _gaps(store: Store, head: Head, since: int) -> Iterator[str]:
-    changes = store.find(Filter(kinds=[Kind.CHANGE], seq_after=since), whole=False)
+    changes = store.find(Filter(kinds=[CHANGE], seq_after=since), whole=False)
     have, due = Counter(change.seq for change in changes), Counter(range(since + 1, head.seq + 1))
     yield from (f"Change {seq} is missing." for seq in due - have)
     yield from (f"Change {seq} is one too many." for seq in have - due)
@@ -90,15 +95,17 @@ def _histories(store: Store, since: int) -> Iterator[str]:
 
 
 def _twins(store: Store) -> Iterator[str]:
-    nodes = store.find(Filter(kinds={*_WITH_HISTORY, Kind.TAG, Kind.SIGNAL, Kind.SESSION}), whole=False)
+    nodes = store.find(Filter(kinds={*_WITH_HISTORY, TAG, SIGNAL, SESSION}), whole=False)
     places = Counter((node.scope, "document" if node.kind in DOCUMENTS else node.kind, node.key) for node in nodes)
     yield from (f"There are twins at {place}." for place, count in places.items() if count > 1)
 
 
-def _derived(call: Call, head: Head) -> Iterator[str]:
+def _derived(ctx: Context, head: Head) -> Iterator[str]:
     """Deriving everything afresh must find nothing to do."""
-    draft = call.draft(head, settled=True)
-    draft.saved = {node.id: replace(node, version=node.version + 1) for node in call.store.find(Filter(kinds=LISTED))}
+    draft = ctx.draft(head, settled=True)
+    draft.saved = {
+        node.id: replace(node, version=node.version + 1) for node in ctx.store.find(Filter(kinds=KINDS.named))
+    }
     names = {node.id: _named(node) for node in draft.saved.values()}
     amends = derive(draft)
     yield from (f"A part is missing: {_named(part)}." for part in amends.put)
@@ -112,23 +119,23 @@ def _strays(store: Store, parts: list[Node]) -> Iterator[str]:
 
 
 def _sessions(store: Store, since: int | None) -> Iterator[str]:
-    sessions = store.find(Filter(kinds=[Kind.SESSION], seq_after=since))
+    sessions = store.find(Filter(kinds=[SESSION], seq_after=since))
     held = Counter(link.source for link in store.links([each.id for each in sessions], "out", [LinkType.HAS]))
     for session in sessions:
         if held[session.id] != session.props["turns"]:
             yield f"There are {held[session.id]} turns in {_named(session)}, which counts {session.props['turns']}."
 
 
-def _index(call: Call, nodes: list[Node]) -> Iterator[str]:
-    stored = {entry.node.id: entry for entry in call.store.entries(Filter(ids=[node.id for node in nodes]))}
-    due, embedder = call.index.entries(nodes, embed=False), call.index.embedder
-    words = [sorted(set(entry.terms), key=len)[-3:] for entry in due if entry.node.kind == Kind.CHUNK and entry.terms]
-    found = {node.id for node in call.store.holding(Kind.CHUNK, words)} if words else set()
+def _index(ctx: Context, nodes: list[Node]) -> Iterator[str]:
+    stored = {entry.node.id: entry for entry in ctx.store.entries(Filter(ids=[node.id for node in nodes]))}
+    due, embedder = ctx.index.entries(nodes, embed=False), ctx.index.embedder
+    words = [sorted(set(entry.terms), key=len)[-3:] for entry in due if entry.node.kind == CHUNK and entry.terms]
+    found = {node.id for node in ctx.store.holding(CHUNK, words)} if words else set()
     for entry in due:
         node, have = entry.node, stored.pop(entry.node.id, None)
         if not have or [*have.terms] != [*entry.terms]:
             yield f"The index does not have the words of {_named(node)}."
-        elif node.kind == Kind.CHUNK and entry.terms and node.id not in found:
+        elif node.kind == CHUNK and entry.terms and node.id not in found:
             yield f"Its words do not find {_named(node)}."
         elif embedder and (have.vector is None or have.vector @ vector_of(embedder, node) < 0.999):
             yield f"The index does not have the vector of {_named(node)}."
@@ -137,6 +144,6 @@ def _index(call: Call, nodes: list[Node]) -> Iterator[str]:
 
 def _purged_in_the_log(store: Store) -> Iterator[str]:
     slugs = {page.key for page in store.find(Filter(kinds=DOCUMENTS), whole=False)}
-    for logged in (jotting.data for jotting in store.jottings(gate_log.BOOK, limit=1_000_000)):
+    for logged in (jotting.data for jotting in store.get_state(gate_log.BOOK, limit=1_000_000)):
         if (logged["operation"], logged["status"]) == ("put_page", "created") and logged["slug"] not in slugs:
             yield f"The gate's log still tells of {logged['slug']}."

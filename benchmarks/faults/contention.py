@@ -16,8 +16,8 @@ from benchmarks.faults import Broken, demand_none
 from benchmarks.faults.audit import at_rest, audit
 from benchmarks.faults.services import PATIENCE_SECONDS, Site
 from graphmem import Brain, Client, StaleVersion
-from graphmem.graph.nodes import Kind
-from graphmem.memory.feed import Change
+from graphmem.model.nodes import CHANGE
+from graphmem.review.changes import Change
 from graphmem.store.port import Filter
 
 T = TypeVar("T")
@@ -103,7 +103,7 @@ def contend(site: Site, edits: int, seed: int) -> dict[str, object]:
         agents = [Contender(name, through_both(name), Random(f"{seed} {name}")) for name in names]
         followed = _run(agents, edits, through_both("follower"))
 
-        written = at_rest(brain, lambda call, head: call.store.find(Filter(kinds=[Kind.CHANGE]), order="seq"))
+        written = at_rest(brain, lambda call, head: call.store.find(Filter(kinds=[CHANGE]), order="seq"))
         due = [change.seq for change in written if change.author in names]
         seen = [change for change in followed if change.agent in names]
         tally = sum((agent.tally for agent in agents), Counter())

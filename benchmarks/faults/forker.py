@@ -20,7 +20,7 @@ import graphmem_api.server  # noqa: F401
 
 from graphmem import Brain
 from graphmem.cli import main as graphmem
-from graphmem.graph.nodes import Kind
+from graphmem.model.nodes import CHANGE
 from graphmem.store.neo4j import Neo4jStore
 from graphmem.store.port import Batch, Head, Store
 from graphmem.store.sqlite import SqliteStore
@@ -65,7 +65,7 @@ def serve(variables: dict[str, str], log: str) -> NoReturn:
 
 
 def is_of_compaction(batch: Batch) -> bool:
-    return any((node.kind, node.name) == (Kind.CHANGE, "compact") for node in batch.put)
+    return any((node.kind, node.name) == (CHANGE, "compact") for node in batch.put)
 
 
 def fatal(aims: list[Aim], write: Callable[..., None]) -> Callable[..., None]:

@@ -7,8 +7,11 @@ from dataclasses import dataclass, field
 
 from benchmarks.faults.audit import snapshots
 from graphmem import Client
-from graphmem.graph.links import NAMED
-from graphmem.graph.nodes import DOCUMENTS, Kind, Status, digest
+from graphmem.model.links import NAMED
+from graphmem.model.nodes import Status, digest
+from graphmem.pages.model import DOCUMENTS
+from graphmem.sessions.model import MESSAGE
+from graphmem.statements.model import RULE
 from graphmem.store.port import Filter, Store
 
 Facts = dict[tuple[object, ...], object]
@@ -32,7 +35,7 @@ def page_facts(slug: str, version: int, text: str, status: str = Status.ACTIVE) 
 def facts_in(store: Store, since: int) -> Facts:
     """Versions and turns never change, so those up to `since` are left out."""
     pages = {page.id: page for page in store.find(Filter(kinds=DOCUMENTS))}
-    turns = store.find(Filter(kinds=[Kind.MESSAGE], seq_after=since))
+    turns = store.find(Filter(kinds=[MESSAGE], seq_after=since))
     return {
         **{("page", page.key): (page.version, page.status, digest(page.text)) for page in pages.values()},
         **{("version", old.key, old.version): digest(old.text) for old in snapshots(store, since)},
@@ -41,7 +44,7 @@ def facts_in(store: Store, since: int) -> Facts:
             for each in store.links(pages, "out", [NAMED])
         },
         **{("turn", turn.props["message_id"]): turn.text for turn in turns},
-        **{("rule", rule.id): rule.status for rule in store.find(Filter(kinds=[Kind.RULE]))},
+        **{("rule", rule.id): rule.status for rule in store.find(Filter(kinds=[RULE]))},
     }
 
 

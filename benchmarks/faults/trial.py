@@ -15,8 +15,8 @@ from benchmarks.faults.ledger import Ledger, Write, facts_in
 from benchmarks.faults.services import Service, Site, wait_until
 from benchmarks.faults.writers import streams
 from graphmem import Client, Unavailable
-from graphmem.call import Call
-from graphmem.graph.nodes import Kind
+from graphmem.core.context import Context
+from graphmem.model.nodes import CHANGE
 from graphmem.store.port import Filter, Head
 
 
@@ -92,7 +92,7 @@ class Trial:
                 wait_until(lambda: not at_rest(brain, _awaiting_vectors), "the vectors", every=1)
         with self.site.open(model) as brain:
             demand_none(at_rest(brain, lambda call, head: self._problems(call, head, everything=True)))
-            changes = at_rest(brain, lambda call, head: call.store.find(Filter(kinds=[Kind.CHANGE]), whole=False))
+            changes = at_rest(brain, lambda call, head: call.store.find(Filter(kinds=[CHANGE]), whole=False))
         return {
             "acknowledged writes": self.ledger.acknowledged,
             "Changes": dict(Counter(change.name for change in changes).most_common()),
@@ -101,12 +101,12 @@ class Trial:
             "of those, left nothing": self.ledger.vanished_unanswered,
         }
 
-    def _problems(self, call: Call, head: Head, *, everything: bool = False) -> list[str]:
+    def _problems(self, ctx: Context, head: Head, *, everything: bool = False) -> list[str]:
         since, self._checked = None if everything else self._checked, head.seq
         unanswered = [writer.unanswered for writer in self.writers if writer.unanswered]
         self.interrupted.update(write.name for write in unanswered)
-        facts = facts_in(call.store, since or 0)
-        return self.ledger.check(facts, unanswered, everything=everything) + audit(call, head, since)
+        facts = facts_in(ctx.store, since or 0)
+        return self.ledger.check(facts, unanswered, everything=everything) + audit(ctx, head, since)
 
     def _write_until_refused(self, writer: Writer, client: Client, ending: Event) -> Refusal | None:
         while not ending.is_set():
@@ -117,5 +117,5 @@ class Trial:
         return None
 
 
-def _awaiting_vectors(call: Call, head: Head) -> bool:
-    return bool(call.store.count(Filter(awaiting_vector=True)))
+def _awaiting_vectors(ctx: Context, head: Head) -> bool:
+    return bool(ctx.store.count(Filter(awaiting_vector=True)))

@@ -10,7 +10,7 @@ from random import Random
 
 from benchmarks.faults.ledger import Facts, Write, page_facts
 from graphmem import Client, InvalidInput
-from graphmem.graph.nodes import Status, now
+from graphmem.model.nodes import Status, now
 
 _THINGS = ("billing", "search", "gateway", "scheduler", "warehouse", "mailer", "账单系统", "搜索服务", "网关")
 _PAGES, _FOLDERS, _FILES = 4, 4, 5

@@ -8,7 +8,7 @@ from benchmarks.endpoint import serving
 from benchmarks.peers.environments import PEERS
 from benchmarks.peers.process import running
 from benchmarks.tasks import Found, System, Task
-from graphmem.graph.nodes import digest
+from graphmem.model.nodes import digest
 
 
 def peer(name: str, *, home: str = "", **options: object) -> System:

@@ -12,8 +12,9 @@ from benchmarks.speed.homes import Homes
 from benchmarks.speed.timing import Clock, Figure, Timing, Work, floor, interleaved
 from benchmarks.speed.workload import Workload
 from graphmem import Brain
-from graphmem.graph.nodes import Kind, Status
-from graphmem.graph.scopes import SHARED
+from graphmem.model.nodes import Status
+from graphmem.model.scopes import SHARED
+from graphmem.pages.model import CHUNK
 from graphmem.store.port import Filter, Search
 
 _TIMES_THE_FLOOR = {"query": 3, "route": 2, "recall": 5, "put_page": 3}
@@ -89,10 +90,10 @@ def _index_recall(brain: Brain, texts: list[str]) -> float:
     """The one figure that looks behind the API, which does not show a search's candidates."""
     index = brain._own_call("measure").index
     assert index.embedder
-    chunks = index.store.entries(Filter(kinds=[Kind.CHUNK], scopes=[SHARED], statuses=[Status.ACTIVE]))
+    chunks = index.store.entries(Filter(kinds=[CHUNK], scopes=[SHARED], statuses=[Status.ACTIVE]))
     matrix, shares = np.array([each.vector for each in chunks]), []
     for vector in index.embedder.embed(texts):
         exact = {chunks[place].node.id for place in np.argpartition(-(matrix @ vector), _NEAREST)[:_NEAREST]}
-        search = Search(kinds=[Kind.CHUNK], scopes=[SHARED], vector=vector, model=index.embedder.id, limit=_NEAREST)
-        shares.append(len(exact & {hit.node.id for hit in index.store.search(search)[Kind.CHUNK].hits}) / _NEAREST)
+        search = Search(kinds=[CHUNK], scopes=[SHARED], vector=vector, model=index.embedder.id, limit=_NEAREST)
+        shares.append(len(exact & {hit.node.id for hit in index.store.search(search)[CHUNK].hits}) / _NEAREST)
     return float(np.mean(shares))

@@ -15,9 +15,9 @@ from benchmarks.product import as_gene
 from benchmarks.speed.tenfold import multiply
 from benchmarks.vectors import kept_vectors
 from graphmem import Brain, migrate
-from graphmem.graph.names import node_key
-from graphmem.progress import silent
-from graphmem.workspace.batches import await_vectors
+from graphmem.files.workspace.batches import await_vectors
+from graphmem.model.names import node_key
+from graphmem.model.progress import silent
 
 PAGES, GENES, SKILLS = 10_000, 200, 200
 

@@ -14,9 +14,9 @@ from benchmarks.speed.timing import Figure, Timing, Work, amount
 from benchmarks.tasks import whole
 from benchmarks.vectors import kept_vectors
 from graphmem import Brain
-from graphmem.progress import silent
+from graphmem.files.workspace.batches import await_vectors
+from graphmem.model.progress import silent
 from graphmem.search.embedding import Embedder
-from graphmem.workspace.batches import await_vectors
 
 _NAMES = ("mem0", "basic-memory")
 _IMPORTED = 200

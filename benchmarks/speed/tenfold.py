@@ -12,8 +12,9 @@ from pathlib import Path
 
 import numpy as np
 
-from graphmem.graph.links import Link
-from graphmem.graph.nodes import Kind, Node, digest
+from graphmem.model.links import Link
+from graphmem.model.nodes import Node, digest
+from graphmem.pages.model import PAGE
 from graphmem.store.port import Batch, Entry, Record
 from graphmem.store.sqlite import SqliteStore
 
@@ -29,7 +30,7 @@ def multiply(source: Path, target: Path, times: int) -> None:
 
 
 def _with_copies(records: list[Record], times: int) -> Iterator[Record]:
-    pages = [each for each in records if isinstance(each, Node) and each.kind == Kind.PAGE]
+    pages = [each for each in records if isinstance(each, Node) and each.kind == PAGE]
     page_ids = {page.id for page in pages}
     chunks = [each for each in records if isinstance(each, Entry) and each.node.props.get("page") in page_ids]
     ids = page_ids | {chunk.node.id for chunk in chunks}

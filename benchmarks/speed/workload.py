@@ -8,7 +8,7 @@ from random import Random
 from benchmarks import documents
 from benchmarks.sets import held_out, tuning_half
 from benchmarks.speed.timing import Work
-from graphmem.surface import Operations
+from graphmem.operations import Operations
 
 _TURNS = 10  # of a session
 _PARAGRAPH = range(200, 1000)  # characters

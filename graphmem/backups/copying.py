@@ -9,8 +9,8 @@ from graphmem.backups import disk
 from graphmem.backups.file import Contents, Reader, Tally, write
 from graphmem.errors import Conflict, Unavailable
 from graphmem.home import Home, OpenStore, holds_memories
-from graphmem.hosts.records import make_private_folder
-from graphmem.progress import Progress
+from graphmem.local.records import make_private_folder
+from graphmem.model.progress import Progress
 from graphmem.store.port import Batch, Record, Store
 
 KEPT = "backups"  # in the home, for what was replaced

@@ -11,7 +11,7 @@ from typing import IO
 
 from graphmem.backups.file import Reader
 from graphmem.errors import Conflict, InvalidInput, Unavailable
-from graphmem.whole_files import PRIVATE, writing_whole
+from graphmem.local.atomic_write import PRIVATE, writing_whole
 
 
 def dated(folder: Path, stem: str, suffix: str = ".jsonl.gz") -> Path:

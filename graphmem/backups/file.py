@@ -1,9 +1,11 @@
 """The backup file: gzipped JSON lines, between a header and a trailer. docs/backups.md describes it."""
 
+import base64
 import gzip
 import hashlib
+import json
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -11,11 +13,70 @@ from functools import partial
 from importlib.metadata import version
 from typing import IO, Any
 
-from graphmem.backups import lines
+import numpy as np
+
 from graphmem.errors import InvalidInput
-from graphmem.graph.links import Link
-from graphmem.graph.nodes import Node, now, stamp
-from graphmem.store.port import FORMAT, Entry, Head, Jotting, Record
+from graphmem.model.links import Link
+from graphmem.model.nodes import FIELDS, TIMES, Node, now, stamp
+from graphmem.store.port import FORMAT, Entry, Head, Record, StateEntry, Vector
+
+_FLOATS = "<f4"
+_json = json.JSONEncoder(ensure_ascii=False, sort_keys=True, separators=(",", ":")).encode
+
+
+def as_line(sort: str, fields: Mapping[str, Any]) -> bytes:
+    return f"{_json({sort: fields})}\n".encode()
+
+
+def read_line(line: bytes) -> tuple[str, dict[str, Any]]:
+    ((sort, fields),) = json.loads(line).items()
+    return sort, dict(fields)
+
+
+def encode(record: Record) -> bytes:
+    match record:
+        case Node():
+            return as_line("node", _node(record))
+        case Entry():
+            vector = None if record.vector is None else _packed(record.vector)
+            return as_line("node", {**_node(record.node), "terms": " ".join(record.terms), "vector": vector})
+        case Link():
+            own = {name: getattr(record, name) for name in ("source", "type", "target", "scope", "author", "derived")}
+            more = {"weight": float(record.weight), "created_at": stamp(record.created_at)}
+            return as_line("link", {**own, **more, "props": _props(record.props)})
+        case StateEntry():
+            return as_line("jotting", {**vars(record), "at": stamp(record.at)})
+
+
+def decode(sort: str, fields: dict[str, Any]) -> Record:
+    fields |= {name: datetime.fromisoformat(fields[name]) for name in (*TIMES, "at") if fields.get(name)}
+    if sort != "node":
+        record: Record = {"link": Link, "jotting": StateEntry}[sort](**fields)
+        return record
+    if "terms" not in fields:
+        return Node(**fields)
+    terms, vector = fields.pop("terms").split(), fields.pop("vector")
+    return Entry(Node(**fields), terms, np.frombuffer(base64.b64decode(vector), _FLOATS) if vector else None)
+
+
+def _node(node: Node) -> dict[str, Any]:
+    own = {name: getattr(node, name) for name in FIELDS}
+    return {**own, **{name: stamp(own[name]) for name in TIMES if own[name]}, "props": _props(node.props)}
+
+
+def _packed(vector: Vector) -> str:
+    return base64.b64encode(vector.astype(_FLOATS).tobytes()).decode()
+
+
+def _props(props: Mapping[str, Any]) -> dict[str, Any]:
+    """As every store can hold them: with no nulls, and with the numbers in a list of one type."""
+    return {name: _uniform(value) for name, value in props.items() if value is not None}
+
+
+def _uniform(value: Any) -> Any:
+    mixed = isinstance(value, list | tuple) and set(map(type, value)) == {int, float}
+    return list(map(float, value)) if mixed else value
+
 
 _HEADER, _TRAILER = "graphmem_backup", "end"
 _LONGEST_HEADER, _LONGEST_LINE = 2**16, 2**28
@@ -32,8 +93,8 @@ class Tally:
 
     def add(self, record: Record) -> bytes:
         """Returns its line."""
-        line = lines.encode(record)
-        self.counts[{Node: "nodes", Entry: "nodes", Link: "links", Jotting: "jottings"}[type(record)]] += 1
+        line = encode(record)
+        self.counts[{Node: "nodes", Entry: "nodes", Link: "links", StateEntry: "jottings"}[type(record)]] += 1
         self.counts["vectors"] += isinstance(record, Entry) and record.vector is not None
         self.fingerprint += int.from_bytes(hashlib.sha256(line).digest())
         return line
@@ -67,10 +128,10 @@ def write(file: IO[bytes], head: Head, records: Iterable[Record], made_at: datet
             checksum.update(line)
             packed.write(line)
 
-        put(lines.as_line(_HEADER, header))
+        put(as_line(_HEADER, header))
         for record in records:
             put(contents.tally.add(record))
-        packed.write(lines.as_line(_TRAILER, {**contents.tally.counts, "sha256": checksum.hexdigest()}))
+        packed.write(as_line(_TRAILER, {**contents.tally.counts, "sha256": checksum.hexdigest()}))
     return contents
 
 
@@ -99,7 +160,7 @@ class Reader:
         if not self.is_backup():
             raise InvalidInput(f"{self._name} is not a graphmem backup. `graphmem backup` makes one.")
         with self._damage():
-            _, header = lines.read_line(self._unpacked().readline(_LONGEST_HEADER))
+            _, header = read_line(self._unpacked().readline(_LONGEST_HEADER))
             if header["format"] > FORMAT:
                 raise InvalidInput(
                     f"{self._name} is in format {header['format']}, and this graphmem reads up to {FORMAT}: upgrade."
@@ -120,12 +181,12 @@ class Reader:
         stream = self._unpacked()
         checksum = hashlib.sha256(stream.readline(_LONGEST_HEADER))
         for line in iter(partial(stream.readline, _LONGEST_LINE), b""):
-            sort, fields = lines.read_line(line)
+            sort, fields = read_line(line)
             if sort == _TRAILER:
                 trailer |= fields
                 break
             checksum.update(line)
-            yield lines.decode(sort, fields)
+            yield decode(sort, fields)
         if not trailer:
             raise EOFError
         if trailer["sha256"] != checksum.hexdigest() or stream.read(1):

@@ -8,27 +8,27 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from graphmem.agents import accounts
 from graphmem.backups import disk
 from graphmem.backups.copying import KEPT, load
 from graphmem.backups.file import write
 from graphmem.backups.rebuilding import turn_into_backup
 from graphmem.backups.withdrawals import still_held
-from graphmem.call import Call, Hooks
-from graphmem.changes.directory import Directory
-from graphmem.changes.memo import Memo
-from graphmem.changes.read_versions import ReadVersions
+from graphmem.core.cache import Memo
+from graphmem.core.context import Context, Hooks
+from graphmem.core.name_index import NameIndex
+from graphmem.core.read_versions import ReadVersions
 from graphmem.errors import GraphmemError
-from graphmem.graph.agents import OWNER
 from graphmem.home import LOCAL, SQLITE, Home, OpenStore, Place, holds_memories
-from graphmem.memory import agents
-from graphmem.memory.purging import purge_again
-from graphmem.progress import silent
+from graphmem.model.progress import silent
+from graphmem.model.scopes import OWNER
+from graphmem.review.purging import purge_again
 from graphmem.search.index import NO_MODEL, Index
 from graphmem.store.port import Store
 from graphmem.store.sqlite import SqliteStore
 
 
-def purge_leftovers(call: Call, home: Home, ids: Collection[str]) -> Iterator[str]:
+def purge_leftovers(ctx: Context, home: Home, ids: Collection[str]) -> Iterator[str]:
     """Purge these ids in the home's backups and in a store that `migrate` left, and name what could not be reached."""
     in_use, database = home.place.family if home.place else SQLITE, home.folder / "graph.db"
     if (left := home.left) and left.family not in (SQLITE, LOCAL):
@@ -45,21 +45,21 @@ def purge_leftovers(call: Call, home: Home, ids: Collection[str]) -> Iterator[st
         for path in (*stores, *sorted((home.folder / KEPT).glob("[!.]*"))):
             try:
                 if path == database:
-                    _purge_sqlite(call, home, ids)
+                    _purge_sqlite(ctx, home, ids)
                 else:
-                    _purge_backup(call, path, ids)
+                    _purge_backup(ctx, path, ids)
             except (GraphmemError, OSError):  # such as the folder of a damaged store
                 yield str(path)
 
 
-def _purge_sqlite(call: Call, home: Home, ids: Collection[str]) -> None:
+def _purge_sqlite(ctx: Context, home: Home, ids: Collection[str]) -> None:
     with home.open(Place(SQLITE), silent) as left:
         left.check_whole()
         if holds_memories(left.store):
-            _purge_in(call, left.store, home.folder, ids)
+            _purge_in(ctx, left.store, home.folder, ids)
 
 
-def _purge_backup(call: Call, path: Path, ids: Collection[str]) -> None:
+def _purge_backup(ctx: Context, path: Path, ids: Collection[str]) -> None:
     """Restore it into a scratch store, purge there, and write it anew with its old date."""
     scratch = path.with_name(".purging")
     shutil.rmtree(scratch, ignore_errors=True)  # a crash may have left it
@@ -71,16 +71,20 @@ def _purge_backup(call: Call, path: Path, ids: Collection[str]) -> None:
         with closing(SqliteStore(scratch)) as store:
             with disk.reading(path) as reader:
                 load(OpenStore(store, str(scratch)), reader, contents := reader.check(), silent)
-            _purge_in(call, store, scratch, ids)
+            _purge_in(ctx, store, scratch, ids)
             with disk.writing(path) as file, store.dump() as (head, records):
                 write(file, head, records, contents.made_at)
     finally:
         shutil.rmtree(scratch)
 
 
-def _purge_in(call: Call, store: Store, folder: Path, ids: Collection[str]) -> None:
-    owner = agents.by_name(store, OWNER)
-    with closing(Index(store, NO_MODEL, call.settings.cache, silent, folder / "vectors.lock")) as index:
-        there = replace(call, store=store, index=index, directory=Directory(store), memo=Memo(), hooks=Hooks())
-        seen = ReadVersions(store, owner, None)
+def _purge_in(ctx: Context, store: Store, folder: Path, ids: Collection[str]) -> None:
+    owner = accounts.by_name(store, OWNER)
+    with closing(
+        Index(store, NO_MODEL, ctx.settings.cache, silent, folder / "vectors.lock", ctx.kinds.searchable)
+    ) as index:
+        there = replace(
+            ctx, store=store, index=index, name_index=NameIndex(store, ctx.kinds), memo=Memo(), hooks=Hooks()
+        )
+        seen = ReadVersions(store, ctx.kinds, owner, None)
         purge_again(replace(there, caller=owner, operation="purge_again", seen=seen, retry=None), ids)

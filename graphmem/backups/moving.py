@@ -9,21 +9,21 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from graphmem.agents.model import AGENT
 from graphmem.backups import disk
 from graphmem.backups.copying import KEPT, load, save, set_aside
 from graphmem.backups.file import Contents, Reader
 from graphmem.backups.withdrawals import Withdrawals, still_held
 from graphmem.brain import Brain
 from graphmem.errors import Conflict, GraphmemError, NotFound
-from graphmem.graph.nodes import Kind
-from graphmem.graph.scopes import SYSTEM
 from graphmem.home import Home, OpenStore, Place, holds_memories
-from graphmem.hosts.connection import forget_briefs
-from graphmem.memory.purging import purge_again
-from graphmem.progress import Progress, silent
+from graphmem.local.connection import forget_briefs
+from graphmem.model.progress import Progress, silent
+from graphmem.model.scopes import SYSTEM
+from graphmem.review.purging import purge_again
 from graphmem.search.index import NO_MODEL
 from graphmem.settings import Settings
-from graphmem.store.port import Filter, Jotting, Store
+from graphmem.store.port import Filter, StateEntry, Store
 
 HomeLike = str | Path | Settings | None
 
@@ -78,9 +78,9 @@ def restore(
                 with _naming(replaced):
                     load(target, reader, contents, progress)
                 withdrawn = Withdrawals.read(chosen)
-                revoked = withdrawn.revoked(target.store.find(Filter(kinds=[Kind.AGENT])))
+                revoked = withdrawn.revoked(target.store.find(Filter(kinds=[AGENT])))
                 purged = list(still_held(withdrawn.purged, reader.records()))
-                target.store.jot(*withdrawn.ended_passes)
+                target.store.put_state(*withdrawn.ended_passes)
             chosen.settle(place)
     if revoked or purged:
         with Brain(given.model_copy(update={"model": NO_MODEL})) as brain:
@@ -126,9 +126,9 @@ def are_one(store: Store, other: Store) -> bool:
     """A server has many addresses, and a copy is just like it. So leave a note in one, and look for it in the other."""
     if store.head() != other.head():
         return False
-    other.jot(note := Jotting("probes", key := secrets.token_hex(8), SYSTEM, key, {}))
+    other.put_state(note := StateEntry("probes", key := secrets.token_hex(8), SYSTEM, key, {}))
     try:
-        return bool(store.jottings(note.book, key=key))
+        return bool(store.get_state(note.book, key=key))
     finally:
         other.erase(about=[key])
 

@@ -17,8 +17,8 @@ from graphmem.backups.copying import KEPT, load, save
 from graphmem.backups.file import Contents, Reader
 from graphmem.errors import Conflict, GraphmemError, Refused
 from graphmem.home import LOCAL, Home, Place
-from graphmem.hosts.records import make_private_folder
-from graphmem.progress import Progress, silent
+from graphmem.local.records import make_private_folder
+from graphmem.model.progress import Progress, silent
 from graphmem.settings import Settings
 
 _DUE = "purged"  # a file in the server's folder, which goes with that folder

@@ -4,13 +4,15 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from graphmem.agents import temporary_tokens
+from graphmem.agents.model import AGENT
 from graphmem.backups import disk
 from graphmem.backups.copying import KEPT
 from graphmem.errors import InvalidInput
-from graphmem.graph.nodes import Kind, Node
 from graphmem.home import Home
-from graphmem.memory import gate_log, passes
-from graphmem.store.port import Entry, Jotting, Record
+from graphmem.model.nodes import CHANGE, Node
+from graphmem.review import gate_log
+from graphmem.store.port import Entry, Record, StateEntry
 
 
 @dataclass
@@ -19,7 +21,7 @@ class Withdrawals:
 
     purged: set[str] = field(default_factory=set)
     agents: list[Node] = field(default_factory=list)
-    ended_passes: list[Jotting] = field(default_factory=list)
+    ended_passes: list[StateEntry] = field(default_factory=list)
 
     @classmethod
     def read(cls, home: Home) -> "Withdrawals":
@@ -36,13 +38,13 @@ class Withdrawals:
         return sorted(old.key for old in agents if old.active and any(_ends(new, old) for new in self.agents))
 
     def _note(self, record: Record) -> None:
-        if isinstance(record, Node) and record.kind == Kind.CHANGE:
+        if isinstance(record, Node) and record.kind == CHANGE:
             self.purged.update(record.props.get("purged", ()))
-        elif isinstance(record, Node) and record.kind == Kind.AGENT:
+        elif isinstance(record, Node) and record.kind == AGENT:
             self.agents.append(record)
-        elif isinstance(record, Jotting) and record.book == gate_log.BOOK and not record.data["text"]:
+        elif isinstance(record, StateEntry) and record.book == gate_log.BOOK and not record.data["text"]:
             self.purged.add(record.key)
-        elif isinstance(record, Jotting) and passes.has_ended(record):
+        elif isinstance(record, StateEntry) and temporary_tokens.has_ended(record):
             self.ended_passes.append(record)
 
 
@@ -51,7 +53,12 @@ def still_held(ids: Collection[str], records: Iterable[Record]) -> Iterator[str]
     for record in _unwrapped(records) if ids else ():
         if isinstance(record, Node) and record.id in ids:
             yield record.id
-        elif isinstance(record, Jotting) and record.book == gate_log.BOOK and record.key in ids and record.data["text"]:
+        elif (
+            isinstance(record, StateEntry)
+            and record.book == gate_log.BOOK
+            and record.key in ids
+            and record.data["text"]
+        ):
             yield record.key
 
 

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import click
 
-from graphmem.adoption.folder import within
-from graphmem.cli.display.adoption import show_passages
+from graphmem.cli.display.files import show_passages
 from graphmem.cli.session import Session, command
 from graphmem.errors import InvalidInput
-from graphmem.workspace.batches import await_vectors
+from graphmem.files.adoption.folder import within
+from graphmem.files.workspace.batches import await_vectors
 
 
 def run(session: Session, folder: Path, apply: bool, undo: bool, scope: str | None, passages: bool) -> None:

@@ -16,7 +16,7 @@ from graphmem.cli.terminal import remark, say
 from graphmem.errors import Conflict, GraphmemError
 from graphmem.home import Home
 from graphmem.hosts.outage import START_FILE
-from graphmem.hosts.records import read_record
+from graphmem.local.records import read_record
 from graphmem.settings import Settings
 
 _REPLACE = click.Option(["--replace"], is_flag=True, help="If a brain is there already, back it up and replace it.")

@@ -7,13 +7,13 @@ from contextlib import ExitStack, suppress
 
 import click
 
-from graphmem.browser import kit
-from graphmem.browser.questions import questions
 from graphmem.cli.backups import check_service_can_pause, migrate
 from graphmem.cli.session import Session, command
 from graphmem.cli.terminal import out, remark, say
 from graphmem.errors import Conflict, InvalidInput, NotFound
-from graphmem.graph.nodes import Kind
+from graphmem.explore import browser as kit
+from graphmem.explore.browser import questions
+from graphmem.genes.model import GENE
 from graphmem.home import LOCAL, SQLITE, Home, OpenStore, Place
 from graphmem.store.port import Filter
 from graphmem.text.decoding import decode
@@ -32,7 +32,7 @@ def browser(session: Session, question: str | None, about: str, opens: bool) -> 
         _move_to_neo4j(session, home, stack)
         opened = stack.enter_context(home.open_store(session.progress))
         session.progress.close()
-        has_genes = opened.store.count(Filter(kinds=[Kind.GENE]))
+        has_genes = opened.store.count(Filter(kinds=[GENE]))
         link = _explain(home, opened, cypher or questions()["map" if has_genes else "around"].cypher)
         if not (opens and sys.stdout.isatty() and webbrowser.open(link)):
             say(("Open     ", "dim"), (link, "cyan"), indent=2)

@@ -5,7 +5,6 @@ import sys
 
 import click
 
-from graphmem.browser.paths import results_cypher, routing_cypher
 from graphmem.cli import backups, connect, service
 from graphmem.cli.adopt import adopt_command
 from graphmem.cli.browser import browser_command
@@ -20,7 +19,8 @@ from graphmem.cli.mcp import mcp_command
 from graphmem.cli.review import review_command
 from graphmem.cli.serve import serve_command
 from graphmem.cli.workspace import export_command, lint_command, sync_command
-from graphmem.surface import OPERATIONS
+from graphmem.explore.cypher import results_cypher, routing_cypher
+from graphmem.features import OPERATIONS
 
 _ALONE = {
     name: name

@@ -13,8 +13,8 @@ from graphmem.cli.terminal import remark, say
 from graphmem.errors import NotFound
 from graphmem.home import Home
 from graphmem.hosts import connecting
-from graphmem.hosts.pausing import describe_pauses, set_paused
 from graphmem.hosts.wiring import HOSTS, Plan
+from graphmem.local.pausing import describe_pauses, set_paused
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 _WHICH: list[click.Parameter] = [

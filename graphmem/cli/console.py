@@ -5,13 +5,13 @@ import webbrowser
 
 import click
 
+from graphmem.agents.sign_in import SignInCode
 from graphmem.cli.display import show
 from graphmem.cli.session import Session, command
 from graphmem.cli.terminal import remark, say
 from graphmem.errors import Unavailable
 from graphmem.home import Home
-from graphmem.memory.sign_ins import SignInCode
-from graphmem.surface import Operations
+from graphmem.operations import Operations
 
 
 class SignInLink(SignInCode):

@@ -14,8 +14,8 @@ from graphmem.errors import Forbidden, GraphmemError
 from graphmem.home import Home
 from graphmem.hosts import service
 from graphmem.hosts.checkup import Check, check_hosts
+from graphmem.operations import Operations
 from graphmem.search.index import NO_MODEL
-from graphmem.surface import Operations
 
 _COLOURS = {"ok": "green", "note": "yellow", "broken": "red"}
 _MEND = "graphmem doctor --mend"

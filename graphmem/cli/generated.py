@@ -11,8 +11,8 @@ import click
 
 from graphmem.cli.session import Session, command
 from graphmem.cli.terminal import verbatim
+from graphmem.core.operation import Operation
 from graphmem.errors import InvalidInput, TooLarge
-from graphmem.operation import Operation
 from graphmem.text.decoding import decode
 
 _FROM_FILE = ("content", "draft", "genes", "routes", "messages")

@@ -4,9 +4,7 @@ from pathlib import Path
 
 import click
 
-from graphmem.cli.drawings.graphml import as_graphml
-from graphmem.cli.drawings.mermaid import as_mermaid
-from graphmem.cli.drawings.page import as_page
+from graphmem.cli.drawings import as_graphml, as_mermaid, as_page
 from graphmem.cli.session import Session, command
 from graphmem.cli.terminal import remark, verbatim
 from graphmem.errors import InvalidInput

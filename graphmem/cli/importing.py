@@ -8,9 +8,9 @@ import click
 from graphmem.cli.session import Session, command
 from graphmem.cli.terminal import remark
 from graphmem.errors import InvalidInput
+from graphmem.files.importers.sources import SOURCES, import_from, recognise
+from graphmem.files.workspace.batches import await_vectors
 from graphmem.home import Home
-from graphmem.importers.sources import SOURCES, import_from, recognise
-from graphmem.workspace.batches import await_vectors
 
 
 def run(

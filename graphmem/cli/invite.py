@@ -7,16 +7,16 @@ from urllib.parse import urlsplit
 
 import click
 
+from graphmem.agents.sign_in import Invitation
 from graphmem.cli.display import show
 from graphmem.cli.service import ensure_running
 from graphmem.cli.session import Session, command
 from graphmem.cli.terminal import remark, say
 from graphmem.errors import InvalidInput
-from graphmem.graph.agents import Role
 from graphmem.home import RunningServer
 from graphmem.hosts.service import fetch
 from graphmem.hosts.wiring import HOSTS
-from graphmem.memory.invitations import Invitation
+from graphmem.model.scopes import Role
 from graphmem.settings import LOOPBACK
 
 # No character here means anything between double quotes to sh, cmd or PowerShell.

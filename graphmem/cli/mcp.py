@@ -6,10 +6,10 @@ from functools import cache
 
 import click
 
-from graphmem.changes.read_versions import new_session_id
 from graphmem.cli.session import Session, command
+from graphmem.core.read_versions import new_session_id
 from graphmem.home import Home, RunningServer
-from graphmem.surface import Operations
+from graphmem.operations import Operations
 
 _AGENT = "mcp"
 

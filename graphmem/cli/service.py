@@ -10,9 +10,9 @@ from graphmem.cli.serve import LISTENING
 from graphmem.cli.session import JSON, Session, command
 from graphmem.cli.terminal import remark, say
 from graphmem.home import Home, RunningServer
-from graphmem.hosts.connection import connections
-from graphmem.hosts.pausing import describe_pauses
 from graphmem.hosts.spool import Spool
+from graphmem.local.connection import connections
+from graphmem.local.pausing import describe_pauses
 
 _NOT_RUNNING = 3  # as init scripts have it
 

@@ -14,15 +14,15 @@ import click
 from pydantic import BaseModel
 
 from graphmem.brain import Brain
-from graphmem.changes.read_versions import CHANNEL
 from graphmem.cli.display import show
 from graphmem.cli.terminal import ProgressBars, plain, remark
 from graphmem.client import Client
+from graphmem.core.read_versions import CHANNEL
 from graphmem.errors import Forbidden, GraphmemError, StaleVersion
 from graphmem.home import Home, RunningServer
-from graphmem.hosts.project import project_of
+from graphmem.local.project import project_of
+from graphmem.operations import Operations
 from graphmem.settings import Settings
-from graphmem.surface import Operations
 
 JSON = click.Option(["--json", "as_json"], is_flag=True, help="Print the reply as JSON.")
 _PLACE = [

@@ -10,11 +10,11 @@ import click
 from graphmem.cli.session import Session, command
 from graphmem.cli.terminal import remark
 from graphmem.errors import Conflict, InvalidInput, Unauthorized, Unavailable
-from graphmem.lint import CODES
-from graphmem.surface import Operations
-from graphmem.workspace.batches import await_vectors
-from graphmem.workspace.syncing import SyncReport
-from graphmem.workspace.watching import changes
+from graphmem.files.workspace.batches import await_vectors
+from graphmem.files.workspace.syncing import SyncReport
+from graphmem.files.workspace.watching import changes
+from graphmem.lint.operations import CODES
+from graphmem.operations import Operations
 
 _RETRY_SECONDS = 3
 

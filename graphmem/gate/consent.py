@@ -3,13 +3,9 @@
 import json
 from typing import Any
 
-from graphmem.graph.agents import Caller
-from graphmem.graph.links import Link
-from graphmem.graph.nodes import STEERING, Kind, Node, Status, digest
-
-
-def needs_consent(caller: Caller, kind: str, scope: str) -> bool:
-    return kind in STEERING and not may_steer(caller, scope)
+from graphmem.model.links import Link
+from graphmem.model.nodes import PROPOSAL, Node, Status, digest
+from graphmem.model.scopes import Caller
 
 
 def may_steer(caller: Caller, scope: str) -> bool:
@@ -36,4 +32,4 @@ def _proposal(caller: Caller, scope: str, summary: str, asked: object, body: obj
     """Keyed by what it asks: asking twice is one proposal, and what the owner has read cannot be swapped."""
     key = digest(caller.name, json.dumps(asked, sort_keys=True))
     text = json.dumps(body, ensure_ascii=False)
-    return Node(kind=Kind.PROPOSAL, scope=scope, key=key, name=summary, text=text, props=props)
+    return Node(kind=PROPOSAL, scope=scope, key=key, name=summary, text=text, props=props)

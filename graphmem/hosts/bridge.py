@@ -11,10 +11,10 @@ from urllib.parse import quote, urlencode
 
 from graphmem.errors import GraphmemError, Unavailable
 from graphmem.hosts import service
-from graphmem.hosts.connection import Connection
 from graphmem.hosts.line import Line
 from graphmem.hosts.outage import wake
-from graphmem.hosts.records import read_record, write_record
+from graphmem.local.connection import Connection
+from graphmem.local.records import read_record, write_record
 
 Message = dict[str, Any]
 

@@ -9,11 +9,11 @@ from typing import Literal
 from graphmem.errors import GraphmemError, InvalidInput, Unauthorized
 from graphmem.hosts import service
 from graphmem.hosts.connecting import wiring_plan
-from graphmem.hosts.connection import KIT, Connection
 from graphmem.hosts.kit import has_current_kit
-from graphmem.hosts.pausing import describe_pauses
 from graphmem.hosts.spool import Spool
 from graphmem.hosts.wiring import HOSTS
+from graphmem.local.connection import KIT, Connection
+from graphmem.local.pausing import describe_pauses
 
 _SECONDS = 10
 _MATCHER = re.compile(rb'"matcher": *"[^"]*"')

@@ -34,7 +34,7 @@ def _serve_mcp(path: Path) -> None:
 
     from graphmem.hosts import tending
     from graphmem.hosts.bridge import Bridge
-    from graphmem.hosts.connection import Connection
+    from graphmem.local.connection import Connection
 
     def keep_tending() -> None:
         while True:

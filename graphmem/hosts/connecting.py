@@ -13,13 +13,13 @@ from typing import Literal
 from graphmem.errors import Conflict, GraphmemError, InvalidInput, Unauthorized
 from graphmem.hosts import service
 from graphmem.hosts.bridge import Bridge
-from graphmem.hosts.connection import HOOK_SECONDS, KIT, Connection, agent_folder, connections
 from graphmem.hosts.kit import install_kit
 from graphmem.hosts.masking import mask_leftovers
 from graphmem.hosts.session import Session
 from graphmem.hosts.spool import Spool
 from graphmem.hosts.tending import tend, write_block
 from graphmem.hosts.wiring import HOSTS, Launch, Plan, plan_connect, plan_disconnect
+from graphmem.local.connection import HOOK_SECONDS, KIT, Connection, agent_folder, connections
 
 _SECONDS = 60
 

@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from graphmem.hosts.records import read_record
 from graphmem.hosts.session import ToolCall
+from graphmem.local.records import read_record
 
 _SHELLS = {"Bash", "PowerShell", "Shell"}
 _EDITORS = {"Edit", "MultiEdit", "Write", "NotebookEdit", "Delete"}

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from graphmem.hosts.line import Line
-from graphmem.hosts.project import repository_of
-from graphmem.hosts.records import file_name, write_private
+from graphmem.local.project import repository_of
+from graphmem.local.records import file_name, write_private
 from graphmem.text.commands import CommandLine
 
 STOPPED = "graphmem stopped this call"

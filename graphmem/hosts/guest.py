@@ -9,9 +9,9 @@ from pathlib import Path
 from graphmem.errors import InvalidInput
 from graphmem.hosts import connecting, service
 from graphmem.hosts.checkup import check_hosts
-from graphmem.hosts.connection import KIT, default_hosts_folder
-from graphmem.hosts.pausing import describe_pauses, set_paused
 from graphmem.hosts.wiring import HOSTS
+from graphmem.local.connection import KIT, default_hosts_folder
+from graphmem.local.pausing import describe_pauses, set_paused
 
 
 def run(arguments: list[str]) -> None:

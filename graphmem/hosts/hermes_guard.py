@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from graphmem.hosts.connection import Connection, connections
 from graphmem.hosts.guard import hold_for, is_first_try
 from graphmem.hosts.hermes_turns import NOT_HERE, Message, Speaker, speaker_of, working_folder
 from graphmem.hosts.line import Line
-from graphmem.hosts.records import file_name
+from graphmem.local.connection import Connection, connections
+from graphmem.local.records import file_name
 
 _EVENT = "pre_tool_call"
 _OUR_MCP_TOOL = re.compile("mcp_+graphmem_")

@@ -12,7 +12,6 @@ from typing import Any
 
 from graphmem.errors import GraphmemError
 from graphmem.hosts.bridge import Bridge
-from graphmem.hosts.connection import Connection
 from graphmem.hosts.hermes_guard import connection_of, watch_tool_calls
 from graphmem.hosts.hermes_turns import (
     NOT_HERE,
@@ -21,12 +20,13 @@ from graphmem.hosts.hermes_turns import (
     Speaker,
     speaker_of,
     tool_calls,
-    users_words,
     working_folder,
 )
 from graphmem.hosts.session import Session
-from graphmem.hosts.wiring import files
 from graphmem.hosts.wiring.hermes import HERMES, NOTE_FILES, PROVIDER
+from graphmem.local import settings_files
+from graphmem.local.connection import Connection
+from graphmem.text.host_additions import users_words
 
 _PREFIX = f"{PROVIDER}_"  # Hermes drops a tool that has the name of one of its own
 _SEPARATOR = "\n§\n"
@@ -184,6 +184,6 @@ class Provider:
 
 def _text(path: Path) -> str:
     try:
-        return files.text(path)
+        return settings_files.text(path)
     except GraphmemError:
         return ""

@@ -20,18 +20,6 @@ _AT_THE_MACHINE = ("cli", "tui", "desktop", "acp", "local")
 _UNATTENDED = ("cron", "subagent", "curator")
 _LOOKING = re.compile(r"graphmem_|mcp_+graphmem_|(read_file|search_files|session_search|memory|skills?_|clarify|web_)")
 
-_HERMES_OWN = re.compile(
-    r"\s*\[(IMPORTANT:|SYSTEM:|System note:|System:|ASYNC DELEGATION|Continuing toward|Background process"
-    r"|Session was just handed|Delivered from)|.*\[Content of .*\]:\n",  # a file's text comes with no mark of its end
-    re.DOTALL,
-)
-_PREFACE = re.compile(
-    r"\A(.*\n\[New message\]\n)?"
-    r"(\[(Replying to|The user |User (sent|attached)|Triggering message|Note:).*\](\n\n|\Z))?",
-    re.DOTALL,
-)
-_ATTACHED = re.compile(r"\n\n--- (Context Warnings|Attached Context) ---\n.*", re.DOTALL)
-
 Message = Mapping[str, Any]
 
 
@@ -58,12 +46,6 @@ def working_folder() -> Path:
     """Return the folder that the agent works in. A gateway or an editor runs in another."""
     resolve = getattr(sys.modules.get("agent.runtime_cwd"), "resolve_agent_cwd", Path.cwd)
     return Path(resolve()).absolute()
-
-
-def users_words(prompt: str) -> str:
-    """Less what Hermes has quoted or attached. Empty for a turn that Hermes began itself."""
-    prompt = _ATTACHED.sub("", prompt)
-    return "" if _HERMES_OWN.match(prompt) else _PREFACE.sub("", prompt, count=1).strip()
 
 
 def tool_calls(messages: Sequence[Message], prompt: str) -> Iterator[tuple[ToolCall, str | None]]:

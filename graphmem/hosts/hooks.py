@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from graphmem.errors import GraphmemError
-from graphmem.hosts.connection import Connection
 from graphmem.hosts.events import Event
-from graphmem.hosts.pausing import is_paused
 from graphmem.hosts.session import Session, ToolCall
+from graphmem.local.connection import Connection
+from graphmem.local.pausing import is_paused
 
 _MOST_INPUT = 32 * 2**20
 _MOST_CONTEXT = 9900  # hosts move more than 10,000 to a file, which the model may never open
@@ -139,13 +139,14 @@ def _folder(connection: Connection, event: Event) -> Path:
 
 
 def _loaded(session: Session) -> list[str]:
-    from graphmem.hosts.wiring import HOSTS, files  # no other event pays for this import
+    from graphmem.hosts.wiring import HOSTS
+    from graphmem.local import settings_files  # no other event pays for this import
 
     texts = []
     with suppress(OSError):
         for path in HOSTS[session.connection.host].loaded(session.connection.host_home, session.cwd):
             with suppress(GraphmemError):
-                texts.append(files.text(path))
+                texts.append(settings_files.text(path))
     return texts
 
 

@@ -4,9 +4,9 @@ import json
 from pathlib import Path
 from typing import Any
 
-from graphmem.hosts import tool_log
 from graphmem.hosts.masking import masked
-from graphmem.hosts.records import make_private_folder, private
+from graphmem.local.records import make_private_folder, private
+from graphmem.text import tool_log
 
 
 class Journal:

@@ -11,12 +11,22 @@ from importlib.resources.abc import Traversable
 from pathlib import Path
 
 from graphmem.hosts import RUNNING_KIT
-from graphmem.hosts.connection import KIT
 from graphmem.hosts.masking import mask_leftovers
-from graphmem.hosts.records import write_private
+from graphmem.local.connection import KIT
+from graphmem.local.records import write_private
 
-_OF_TEXT = ("__init__", "command_terms", "commands", "damage", "decoding", "shell")
-_BESIDE = ("__init__.py", "errors.py", "whole_files.py", *(f"text/{name}.py" for name in _OF_TEXT))
+_OF_TEXT = (
+    "__init__",
+    "command_terms",
+    "commands",
+    "damage",
+    "decoding",
+    "host_additions",
+    "host_notes",
+    "shell",
+    "tool_log",
+)
+_BESIDE = ("__init__.py", "errors.py", *(f"text/{name}.py" for name in _OF_TEXT))
 _LIBRARIES = ("charset_normalizer", "ruamel.yaml", "tomlkit")  # each runs as pure Python, and needs no other
 _MAIN = b"""import sys
 
@@ -74,7 +84,8 @@ def _sources() -> dict[str, bytes]:
 
     package = files("graphmem")
     found = {f"graphmem/{name}": package.joinpath(name) for name in _BESIDE}
-    found |= _under(package / "hosts", "graphmem/hosts") | _under(package / "text" / "secrets", "graphmem/text/secrets")
+    for folder in ("hosts", "local", "text/secrets"):
+        found |= _under(package.joinpath(folder), f"graphmem/{folder}")
     for library in _LIBRARIES:
         found |= _under(files(library), f"libraries/{library.replace('.', '/')}")
         licences = (file for file in distribution(library).files or () if file.name.startswith("LICENSE"))

@@ -11,12 +11,12 @@ from urllib.parse import quote
 
 from graphmem.errors import GraphmemError, InvalidInput, TooLarge
 from graphmem.hosts import service
-from graphmem.hosts.connection import Connection
 from graphmem.hosts.outage import Outage
-from graphmem.hosts.pausing import is_paused
-from graphmem.hosts.project import project_of
-from graphmem.hosts.records import read_record, write_record
 from graphmem.hosts.spool import Spool
+from graphmem.local.connection import Connection
+from graphmem.local.pausing import is_paused
+from graphmem.local.project import project_of
+from graphmem.local.records import read_record, write_record
 
 LONGEST_TURN = 200_000
 

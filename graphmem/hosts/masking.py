@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from graphmem.hosts.records import read_record, write_private, write_record
+from graphmem.local.records import read_record, write_private, write_record
 
 _ADDRESSES = frozenset({"path", "id", "session_id", "project", "machine", "at", "role"})  # the kit's own, and not said
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from graphmem.errors import GraphmemError, Unavailable
-from graphmem.hosts.connection import Connection
-from graphmem.hosts.records import read_record, write_record
+from graphmem.local.connection import Connection
+from graphmem.local.records import read_record, write_record
 
 START_FILE = "start.json"
 """`graphmem start` leaves it in the home, and `graphmem stop` takes it away."""

@@ -8,8 +8,8 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from graphmem.errors import GraphmemError, TooLarge, Unavailable
-from graphmem.hosts.connection import Connection
-from graphmem.hosts.records import read_record
+from graphmem.local.connection import Connection
+from graphmem.local.records import read_record
 
 _TOO_LARGE = 413
 _KINDS = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}

@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from graphmem.errors import GraphmemError
-from graphmem.hosts import tool_log
-from graphmem.hosts.connection import Connection
 from graphmem.hosts.journal import Journal
 from graphmem.hosts.line import LONGEST_TURN, Line, ends, message, now, session_path
 from graphmem.hosts.masking import masked
-from graphmem.hosts.pausing import is_paused
-from graphmem.hosts.project import repository_of
-from graphmem.hosts.records import file_name, read_record, write_record
+from graphmem.local.connection import Connection
+from graphmem.local.pausing import is_paused
+from graphmem.local.project import repository_of
+from graphmem.local.records import file_name, read_record, write_record
+from graphmem.text import tool_log
 
 _QUESTION, _TOOL_TEXT, _LOADED, _LINE, _LINES = 4000, 2000, 200_000, 500, 30
 _MOST_GUIDES = 100

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from graphmem.errors import InvalidInput
 from graphmem.hosts import service
-from graphmem.hosts.connection import Connection
-from graphmem.hosts.pausing import is_paused
-from graphmem.hosts.records import read_record, write_record
+from graphmem.local.connection import Connection
+from graphmem.local.pausing import is_paused
+from graphmem.local.records import read_record, write_record
 from graphmem.text.decoding import decode
 
 _SKILL_FILE = "SKILL.md"

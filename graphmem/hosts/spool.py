@@ -7,9 +7,9 @@ from typing import Any
 
 from graphmem.errors import Forbidden, GraphmemError, Unauthorized, Unavailable
 from graphmem.hosts import service
-from graphmem.hosts.connection import Connection
 from graphmem.hosts.masking import masked
-from graphmem.hosts.records import read_record, write_record
+from graphmem.local.connection import Connection
+from graphmem.local.records import read_record, write_record
 
 _TRIES = 5
 

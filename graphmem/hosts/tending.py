@@ -7,14 +7,16 @@ from pathlib import Path
 
 from graphmem.errors import GraphmemError
 from graphmem.hosts import service
-from graphmem.hosts.connection import KIT, Connection
 from graphmem.hosts.line import Line, message, renew_warnings
-from graphmem.hosts.notes import entries
-from graphmem.hosts.records import file_name, read_record, write_record
 from graphmem.hosts.skills import send_skills
 from graphmem.hosts.spool import Spool
-from graphmem.hosts.wiring import HOSTS, Launch, files, keep_block, plan_connect
-from graphmem.hosts.wiring.block import as_written, without_block
+from graphmem.hosts.wiring import HOSTS, Launch, keep_block, plan_connect
+from graphmem.hosts.wiring.block import as_written
+from graphmem.local import settings_files
+from graphmem.local.connection import KIT, Connection
+from graphmem.local.records import file_name, read_record, write_record
+from graphmem.text.host_additions import without_block
+from graphmem.text.host_notes import entries
 
 EVERY_SECONDS = 10
 _SECONDS = 30
@@ -71,7 +73,7 @@ def _sweep(folder: Path) -> None:
 
 def _refresh_block(connection: Connection, resident: Path) -> None:
     """A block that the user has taken out stays out."""
-    page = files.text(resident)
+    page = settings_files.text(resident)
     if (own := without_block(page)) != page:
         asked = {"loaded": [own[:200_000]], "machine": connection.machine}
         brief = service.ask(connection, "/v1/sessions/resident/start", asked, _SECONDS)["brief"]
@@ -95,7 +97,7 @@ def _take_in_notes(connection: Connection, workspace: Path) -> None:
 
 
 def _take_entries(line: Line, note: Path, taken: list[str]) -> list[str]:
-    new = {mark: entry for entry in entries(files.text(note)) if (mark := file_name(entry)) not in taken}
+    new = {mark: entry for entry in entries(settings_files.text(note)) if (mark := file_name(entry)) not in taken}
     for mark, entry in new.items():
         line.log(f"{line.cwd.name[:100]} {note.stem}", message("assistant", entry, id=mark))
         if len(entry) <= _LONGEST_STATEMENT:

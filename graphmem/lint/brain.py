@@ -1,71 +1,97 @@
-"""What needs mending in the graph."""
+"""Find what needs mending in the graph."""
 
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from graphmem.call import Call
-from graphmem.graph.links import LinkType
-from graphmem.graph.names import name_key, path_key
-from graphmem.graph.nodes import DOCUMENTS, Kind, Node, Status
-from graphmem.graph.scopes import reach
-from graphmem.lint.adoptions import adoptions_without_guides
+from graphmem.core.context import Context
+from graphmem.core.operation import operation
+from graphmem.files.adoption.host_files import instruction_texts
+from graphmem.files.adoption.receipts import Receipts
+from graphmem.files.workspace.views import links_of
+from graphmem.genes import definitions
+from graphmem.genes.model import GENE, ROUTE
+from graphmem.genes.operations import lint, untriggered
 from graphmem.lint.problems import Problem, Problems
 from graphmem.lint.secrets import stored_secrets
-from graphmem.memory import gene_lint, steering
-from graphmem.memory.crystals import stale_crystals
-from graphmem.memory.links import BETWEEN_PAGES
-from graphmem.memory.proposals import list_proposals
-from graphmem.memory.tool_listing import tool_slugs
-from graphmem.operation import operation
-from graphmem.recall.briefing import brief
+from graphmem.model.links import LinkType
+from graphmem.model.names import name_key, path_key
+from graphmem.model.nodes import Node, Status
+from graphmem.model.scopes import reach
+from graphmem.pages.crystals import stale_crystals
+from graphmem.pages.links import BETWEEN_PAGES
+from graphmem.pages.model import CRYSTAL, DOCUMENTS, PAGE, SOURCE
+from graphmem.recall.brief import brief
+from graphmem.review.proposals import list_proposals
+from graphmem.skills.tool_memory import tool_slugs
 from graphmem.store.port import Filter
 from graphmem.text.frames import one_line
-from graphmem.workspace.views import links_of
+from graphmem.text.slim_file import lacks_guides
+
+
+def files_without_guides(folder: str | Path) -> Iterator[Problem]:
+    root = Path(folder).expanduser().resolve()
+    for path in (path for path, text in instruction_texts(root).items() if lacks_guides(text)):
+        message = "A clone lacks the text that was moved out of it. Run `graphmem adopt --apply` here, and commit."
+        yield Problem(code="no_guides", subject=path.relative_to(root).as_posix(), message=message)
+
+
+def adoptions_without_guides(ctx: Context) -> Iterator[Problem]:
+    receipts = Receipts(ctx.store)
+    for receipt in receipts.without_guides():
+        written = (each for each in receipts.written(receipt) if each.scope in ctx.caller.scopes)
+        if document := min(
+            (each for each in written if each.kind in (CRYSTAL, PAGE)),
+            key=lambda each: each.key,
+            default=None,
+        ):
+            message = (
+                f"It was adopted on {document.created_at:%Y-%m-%d} from a folder whose clones lack the moved text. "
+                "Run `graphmem adopt --apply` in that folder, and commit."
+            )
+            yield Problem(code="no_guides", subject=document.key, message=message)
+
 
 _LONG_NAME = 6  # from here on, a name that is one letter off is likely a typo
 _FOUND_OTHERWISE = ("fact", "daily")
 
 
 @operation("GET /v1/lint")
-def lint_brain(call: Call) -> Problems:
+def lint_brain(ctx: Context) -> Problems:
     """Secrets, conflicts, weak genes, routes to nothing, stale crystals, budgets, broken links and orphans."""
-    pages = call.store.find(Filter(kinds=DOCUMENTS, scopes=call.caller.scopes, statuses=[Status.ACTIVE]), whole=False)
-    routes = steering.visible(call, Kind.ROUTE)
-    checks = _conflicts(call), _genes(call), _routes(call, routes), _stale(call), _budget(call), _links(call, pages)
-    orphans = _orphans(call, pages, [*routes, *steering.visible(call, Kind.GENE)])
+    pages = ctx.store.find(Filter(kinds=DOCUMENTS, scopes=ctx.caller.scopes, statuses=[Status.ACTIVE]), whole=False)
+    routes = definitions.visible(ctx, ROUTE)
+    checks = _conflicts(ctx), _genes(ctx), _routes(ctx, routes), _stale(ctx), _budget(ctx), _links(ctx, pages)
+    orphans = _orphans(ctx, pages, [*routes, *definitions.visible(ctx, GENE)])
     return Problems(
         findings=[
             problem
-            for check in (stored_secrets(call), *checks, orphans, adoptions_without_guides(call))
+            for check in (stored_secrets(ctx), *checks, orphans, adoptions_without_guides(ctx))
             for problem in check
         ]
     )
 
 
-def _conflicts(call: Call) -> Iterator[Problem]:
-    for each in list_proposals.run(call).proposals:
+def _conflicts(ctx: Context) -> Iterator[Problem]:
+    for each in list_proposals.run(ctx).proposals:
         if each.type == "conflict":
             said = " against ".join(repr(one_line(text)[:80]) for text in (each.after, each.before))
             yield Problem(code="conflict", subject=each.id, message=f"{said}. Settle it with `graphmem review`.")
 
 
-def _genes(call: Call) -> Iterator[Problem]:
-    pool = steering.visible(call, Kind.GENE)
-    silent = {each.gene: each for each in gene_lint.untriggered(pool)}
-    others = (
-        each
-        for each in gene_lint.lint(call.names(), pool, pool)
-        if each.gene not in silent or each.code != "vague_signal"
-    )
+def _genes(ctx: Context) -> Iterator[Problem]:
+    pool = definitions.visible(ctx, GENE)
+    silent = {each.gene: each for each in untriggered(pool)}
+    others = (each for each in lint(ctx.names(), pool, pool) if each.gene not in silent or each.code != "vague_signal")
     return (Problem(code=each.code, subject=each.gene, message=each.message) for each in (*silent.values(), *others))
 
 
-def _routes(call: Call, routes: Sequence[Node]) -> Iterator[Problem]:
-    names = call.names()
+def _routes(ctx: Context, routes: Sequence[Node]) -> Iterator[Problem]:
+    names = ctx.names()
     for route in routes:
         found = links_of(names, route)
         if lost := [name for name in route.props["loads"] if name not in found]:
@@ -76,15 +102,15 @@ def _routes(call: Call, routes: Sequence[Node]) -> Iterator[Problem]:
             yield Problem(code="route_to_nothing", subject=route.name, message=message)
 
 
-def _stale(call: Call) -> Iterator[Problem]:
-    for crystal in stale_crystals(call):
+def _stale(ctx: Context) -> Iterator[Problem]:
+    for crystal in stale_crystals(ctx):
         source = crystal.props["source"]
         message = f"Its source has changed. Distil it again: `graphmem crystallize {source}`."
         yield Problem(code="stale_crystal", subject=crystal.key, message=message)
 
 
-def _budget(call: Call) -> Iterator[Problem]:
-    resident, budget = brief.run(call), call.settings.brief_tokens
+def _budget(ctx: Context) -> Iterator[Problem]:
+    resident, budget = brief.run(ctx), ctx.settings.brief_tokens
     if resident.left_out or resident.tokens > budget:
         names = [each.name for each in resident.left_out]
         what = f"leaves out {_few(names)}" if names else "is past that with its pinned rules alone"
@@ -92,9 +118,9 @@ def _budget(call: Call) -> Iterator[Problem]:
         yield Problem(code="over_budget", subject="brief", message=message)
 
 
-def _links(call: Call, pages: Sequence[Node]) -> Iterator[Problem]:
+def _links(ctx: Context, pages: Sequence[Node]) -> Iterator[Problem]:
     """One for each name, however many pages use it, the most wanted first."""
-    names, written = call.names(), dict[str, str]()
+    names, written = ctx.names(), dict[str, str]()
     broken, torn = defaultdict(list), defaultdict(list)
     for page, name in ((each, name) for each in pages for name in each.props["references"]):
         fits = [each.key for each in names.resolve(name, DOCUMENTS, reach(page.scope), near=page.key)]
@@ -115,14 +141,14 @@ def _links(call: Call, pages: Sequence[Node]) -> Iterator[Problem]:
         yield Problem(code="broken_link", subject=f"[[{name}]]", message=f"In {_few(users)}. {cure}")
 
 
-def _orphans(call: Call, pages: Sequence[Node], loaders: Sequence[Node]) -> Iterator[Problem]:
+def _orphans(ctx: Context, pages: Sequence[Node], loaders: Sequence[Node]) -> Iterator[Problem]:
     """A page that no link joins to another, and a crystal that nothing leads to."""
-    links = call.store.links([node.id for node in (*pages, *loaders)], "out", [*BETWEEN_PAGES, LinkType.LOADS])
+    links = ctx.store.links([node.id for node in (*pages, *loaders)], "out", [*BETWEEN_PAGES, LinkType.LOADS])
     seen = {page.id for page in pages}
-    links = [link for link in links if link.scope in call.caller.scopes and link.target in seen]
+    links = [link for link in links if link.scope in ctx.caller.scopes and link.target in seen]
     reached, leading = {link.target for link in links}, {link.source for link in links}
     for page in (each for each in pages if each.id not in reached and not _is_indexed(each)):
-        if page.kind == Kind.CRYSTAL:
+        if page.kind == CRYSTAL:
             message = "No route loads this crystal, and no page links to it. Add it to the routing table."
             yield Problem(code="orphan", subject=page.key, message=message)
         elif page.id not in leading:
@@ -131,7 +157,7 @@ def _orphans(call: Call, pages: Sequence[Node], loaders: Sequence[Node]) -> Iter
 
 def _is_indexed(page: Node) -> bool:
     """Such a page is not meant to be reached by a link."""
-    listed = page.kind == Kind.SOURCE or "note_type" in page.props or "generated" in page.props
+    listed = page.kind == SOURCE or "note_type" in page.props or "generated" in page.props
     listed |= page.key in tool_slugs(page.scope)
     return listed or page.props["type"] in _FOUND_OTHERWISE or page.key.startswith(("facts/", "daily/"))
 

@@ -4,16 +4,16 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from graphmem.core.operation import Performer
 from graphmem.errors import InvalidInput
+from graphmem.files.workspace import marks
+from graphmem.files.workspace.folder import Note, Skipped, read_folder
+from graphmem.files.workspace.inbound import A_COPY, Inbound
+from graphmem.files.workspace.ledger import Ledger
+from graphmem.files.workspace.outbound import Outbound
+from graphmem.files.workspace.workspace import Workspace, scope_given_before
 from graphmem.lint.problems import Problem
-from graphmem.operation import Performer
 from graphmem.text.host_files import is_loaded_by_hosts
-from graphmem.workspace import marks
-from graphmem.workspace.folder import Note, Skipped, read_folder
-from graphmem.workspace.inbound import A_COPY, Inbound
-from graphmem.workspace.ledger import Ledger
-from graphmem.workspace.outbound import Outbound
-from graphmem.workspace.workspace import Workspace, scope_given_before
 
 _LOST = "What it gave has left the brain. Take it out here too, or bring it back with `graphmem import`."
 _AT_HOME_IN_A_ROOT = re.compile(

@@ -4,27 +4,30 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from graphmem.call import Call
-from graphmem.changes.history import link_edits, versions
+from graphmem.core.context import Context
+from graphmem.core.history import link_edits, versions
 from graphmem.errors import Unavailable
 from graphmem.gate.decision import texts
 from graphmem.gate.secrets import find_secrets
-from graphmem.graph.nodes import DOCUMENTS, Kind, Node
-from graphmem.graph.scopes import SYSTEM, is_private
 from graphmem.lint.problems import Problem
-from graphmem.memory import gate_log
-from graphmem.memory.forgetting import MEMORIES
-from graphmem.store.port import PREVIEW, Filter, Jotting
+from graphmem.model.nodes import CHANGE, Node
+from graphmem.model.scopes import SYSTEM, is_private
+from graphmem.pages.model import DOCUMENTS
+from graphmem.review import gate_log
+from graphmem.routing.model import CASE
+from graphmem.sessions.model import MESSAGE
+from graphmem.skills.model import FILE
+from graphmem.store.port import PREVIEW, Filter, StateEntry
 
 _BOOK = "secrets scan"
-_KINDS = (*MEMORIES, Kind.MESSAGE, Kind.CASE, Kind.FILE)
+
 _SAID_IN_PROPS = ("goal", "decisions", "done", "next", "files", "latest", "signals", "constraints", "tags", "aliases")
 
 
-def stored_secrets(call: Call) -> Iterator[Problem]:
+def stored_secrets(ctx: Context) -> Iterator[Problem]:
     """Yield a finding for each node that holds a secret, or once did. An owner is told of every scope."""
-    caller = call.caller
-    for node, found in _scan(call):
+    caller = ctx.caller
+    for node, found in _scan(ctx):
         if caller.has_role("owner") or node.scope in caller.scopes:
             is_open = not is_private(node.scope) or node.scope == caller.own_scope
             # A statement's slug is made of its words, and may spell the secret.
@@ -32,7 +35,7 @@ def stored_secrets(call: Call) -> Iterator[Problem]:
             name = f" {node.key}" if is_named and not find_secrets(node.key) else ""
             yield _problem(node.id, f"The {node.kind}{name} in {node.scope} holds {found}")
     if caller.has_role("owner"):
-        for entry in gate_log.holding(call, lambda text: bool(find_secrets(text))):
+        for entry in gate_log.holding(ctx, lambda text: bool(find_secrets(text))):
             yield _problem(entry, "An entry of the gate's log holds a secret")
 
 
@@ -41,29 +44,29 @@ def _problem(subject: str, what: str) -> Problem:
     return Problem(code="secret", subject=subject, message=f"{what}. {cure}")
 
 
-def _scan(call: Call) -> list[tuple[Node, str]]:
+def _scan(ctx: Context) -> list[tuple[Node, str]]:
     """Return the nodes with a secret, and what each holds. What the last scan found clean is not read again."""
-    store, seq = call.store, call.store.head(settled=True).seq
-    last: Mapping[str, Any] = next((each.data for each in store.jottings(_BOOK)), {"seq": 0, "ids": []})
-    linked = dict(_in_links(store.find(Filter(kinds=[Kind.CHANGE], seq_after=last["seq"]))))
+    store, seq = ctx.store, ctx.store.head(settled=True).seq
+    last: Mapping[str, Any] = next((each.data for each in store.get_state(_BOOK)), {"seq": 0, "ids": []})
+    linked = dict(_in_links(store.find(Filter(kinds=[CHANGE], seq_after=last["seq"]))))
     linked |= last.get("linked", {})
-    nodes = store.find(Filter(kinds=_KINDS, seq_after=last["seq"]), whole=False)
+    nodes = store.find(Filter(kinds=(*ctx.kinds.memories, MESSAGE, CASE, FILE), seq_after=last["seq"]), whole=False)
     nodes += store.find(Filter(ids=[*last["ids"], *linked]), whole=False)
     found = [
-        (node, held) for node in {n.id: n for n in nodes}.values() if (held := _held(call, node) or linked.get(node.id))
+        (node, held) for node in {n.id: n for n in nodes}.values() if (held := _held(ctx, node) or linked.get(node.id))
     ]
     if seq != last["seq"]:
         ids = {node.id for node, _ in found}
         noted = {"seq": seq, "ids": sorted(ids), "linked": {id: linked[id] for id in ids & linked.keys()}}
         with suppress(Unavailable):  # a brain on a full disk can still be checked
-            store.jot(Jotting(_BOOK, "last", SYSTEM, "", noted))
+            store.put_state(StateEntry(_BOOK, "last", SYSTEM, "", noted))
     return found
 
 
-def _held(call: Call, node: Node) -> str:
+def _held(ctx: Context, node: Node) -> str:
     """Say which secret a node holds and where, or nothing."""
-    node = call.store.find(Filter(ids=[node.id]))[0] if len(node.text) >= PREVIEW else node
-    earlier = [each.node for each in versions(call.store, node.id).values()] if node.version > 1 else []
+    node = ctx.store.find(Filter(ids=[node.id]))[0] if len(node.text) >= PREVIEW else node
+    earlier = [each.node for each in versions(ctx.store, node.id).values()] if node.version > 1 else []
     for each in (node, *(old for old in earlier if (old.key, old.text) != (node.key, node.text))):
         when = "" if each is node else f" of version {each.version}"
         for secret in find_secrets(each.text, each.key if each.kind in DOCUMENTS else ""):

@@ -7,7 +7,8 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from graphmem.graph.nodes import Kind, digest
+from graphmem.experience.model import EPISODE, TRACE, WORLD_MODEL
+from graphmem.model.nodes import digest
 from graphmem.text.chunks import Chunk
 from graphmem.text.frames import frame, one_line
 from graphmem.text.guidelines import write_guidelines
@@ -55,7 +56,7 @@ class Item(BaseModel):
     def mark(self) -> tuple[str, str]:
         """Which item it is, and what it says: a session gets it again if that has changed."""
         which = digest(self.id, self.section, self.text if self.section == "warning" else "")
-        return which, digest("" if self.kind == Kind.WORLD_MODEL else self.text, str(self.date))
+        return which, digest("" if self.kind == WORLD_MODEL else self.text, str(self.date))
 
     @property
     def gist(self) -> str:
@@ -105,7 +106,7 @@ def _lines(items: Sequence[Item]) -> list[str]:
 def _turn(item: Item) -> tuple[int, float]:
     """Guidelines and past cases are many and come on slight evidence, so they vie with pages by score."""
     if item.section in ("guideline", "knowledge") or (
-        item.kind in (Kind.TRACE, Kind.EPISODE, Kind.WORLD_MODEL) and item.section != "repair"
+        item.kind in (TRACE, EPISODE, WORLD_MODEL) and item.section != "repair"
     ):
         return len(_HEADINGS), -item.score
     return list(_HEADINGS).index(item.section), 0

@@ -10,32 +10,36 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from graphmem.call import Call
-from graphmem.changes.derivation import as_linked
+from graphmem.agents import accounts
+from graphmem.core.arguments import SessionId
+from graphmem.core.context import Context
+from graphmem.core.operation import operation
 from graphmem.errors import Unauthorized
-from graphmem.graph.links import Link, LinkType
-from graphmem.graph.nodes import EXPERIENCE, Kind, Node, Status, digest
-from graphmem.graph.scopes import narrowness, reach
-from graphmem.hosts.connection import connections
-from graphmem.hosts.records import write_record
-from graphmem.hosts.tool_log import only_reads
-from graphmem.memory import agents, rules
-from graphmem.memory.arguments import SessionId
-from graphmem.memory.experience import holds_here, home_of
-from graphmem.operation import operation
-from graphmem.recall import habits
-from graphmem.recall.briefing import standing
+from graphmem.experience.model import EXPERIENCE
+from graphmem.genes.derivation import as_linked
+from graphmem.genes.model import CONSTRAINT, GENE, SIGNAL
+from graphmem.language.failures import cause_in
+from graphmem.language.prohibitions import as_warning
+from graphmem.local.connection import connections
+from graphmem.local.records import write_record
+from graphmem.model.links import Link, LinkType
+from graphmem.model.nodes import Kind, Node, Status, digest
+from graphmem.model.scopes import narrowness, reach
+from graphmem.recall import session_state
+from graphmem.recall.brief import standing
+from graphmem.recall.experience import repair_for
 from graphmem.recall.items import Item, fit, new_packet_id, render
-from graphmem.recall.repairs import repair_for
-from graphmem.recall.repertoire import steering_scopes
-from graphmem.recall.routing import path_text, route
-from graphmem.recall.sent import note_sent
+from graphmem.recall.session_state import note_sent
+from graphmem.routing.route import path_text, route
+from graphmem.routing.routing_index import steering_scopes
+from graphmem.sessions.own_experience import holds_here, home_of
+from graphmem.statements import rules
+from graphmem.statements.model import RULE
 from graphmem.store.port import Filter, Step
 from graphmem.text.commands import CommandLine, is_general
-from graphmem.text.failures import cause_in
 from graphmem.text.mentions import rarity
-from graphmem.text.prohibitions import as_warning
 from graphmem.text.sentences import whole_sentences
+from graphmem.text.tool_log import only_reads
 
 _BUDGET = 300  # tokens
 _CLEAR_FIT = 0.75
@@ -45,8 +49,8 @@ _CAUTIONS = re.compile(
     r"|不[要得准能许可允]|别(?![的人名处])|[禁勿]|避免|确认|同意|批准|先问|先备份|而不是",
     re.IGNORECASE,
 )
-WARNING_KINDS = (Kind.GENE, Kind.RULE, *EXPERIENCE)
-_PARTS: dict[str, str] = {Kind.SIGNAL: "signals", Kind.CONSTRAINT: "constraints"}
+WARNING_KINDS = (GENE, RULE, *EXPERIENCE)
+_PARTS: dict[str, str] = {SIGNAL: "signals", CONSTRAINT: "constraints"}
 _ACROSS = Step([LinkType.TRIGGERS, LinkType.AVOIDS], "both", fan_out=100_000)  # between genes and these parts
 
 Text = Annotated[str, Field(max_length=10_000)]
@@ -80,22 +84,22 @@ class WarningList(BaseModel):
 
 @operation("GET /v1/warnings")
 def list_warnings(
-    call: Call, *, version: Annotated[str, Field(max_length=100, description="That of the list that you have.")] = ""
+    ctx: Context, *, version: Annotated[str, Field(max_length=100, description="That of the list that you have.")] = ""
 ) -> WarningList:
     """Every warning that you may meet, in any project. Hooks keep this list for when the service is away."""
-    head, caller = call.store.head(), (call.caller.id, call.caller.grants)
-    holders = call.memo.of(head, (Kind.GENE, Kind.RULE), ("warning holders", caller), lambda: _holders(call))
-    links = _links_to_parts(call, [node.id for node in holders if node.kind == Kind.GENE])
+    head, caller = ctx.store.head(), (ctx.caller.id, ctx.caller.grants)
+    holders = ctx.memo.of(head, (GENE, RULE), ("warning holders", caller), lambda: _holders(ctx))
+    links = _links_to_parts(ctx, [node.id for node in holders if node.kind == GENE])
     which = "warnings", caller, hash(frozenset(link.address for link in links))
-    listed = call.memo.of(head, WARNING_KINDS, which, lambda: _all_warnings(call, holders, links))
+    listed = ctx.memo.of(head, WARNING_KINDS, which, lambda: _all_warnings(ctx, holders, links))
     return WarningList(version=version, sources=None) if version == listed.version else listed
 
 
-def copy_to_hosts(call: Call, hosts_folder: Path) -> None:
+def copy_to_hosts(ctx: Context, hosts_folder: Path) -> None:
     """Renew the list of each host on this machine, so that it is right even if the service stops next."""
     for connection in (each for each in connections(hosts_folder) if not each.url):
         try:
-            as_host = replace(call, caller=agents.by_token(call.store, connection.token))
+            as_host = replace(ctx, caller=accounts.by_token(ctx.store, connection.token))
             write_record(connection.warnings_path, list_warnings.run(as_host).model_dump())
         except (Unauthorized, OSError):  # an old list may hold what was purged
             connection.warnings_path.unlink(missing_ok=True)
@@ -103,7 +107,7 @@ def copy_to_hosts(call: Call, hosts_folder: Path) -> None:
 
 @operation("POST /v1/warnings")
 def warn(
-    call: Call,
+    ctx: Context,
     action: Annotated[Text, Field(description="The command, or the tool and its file.")],
     *,
     purpose: Annotated[Text, Field(description="What the agent says that it is for.")] = "",
@@ -115,61 +119,61 @@ def warn(
     With `error`, what mended the same error before.
     """
     if error is not None:
-        return _after_failure(call, action, error, session_id)
-    given = (habits.given(call, session_id) if session_id else None) or {}
+        return _after_failure(ctx, action, error, session_id)
+    given = (session_state.given(ctx, session_id) if session_id else None) or {}
     found: dict[str, Item] = {}
-    for item in _concerning(call, action, purpose):
+    for item in _concerning(ctx, action, purpose):
         found.setdefault(_mark(item), item)
     packet_id = new_packet_id()
     items = fit([item for mark, item in found.items() if mark not in given], _BUDGET, packet_id)
     if session_id and items:
-        habits.note_given(call, session_id, given | dict.fromkeys(map(_mark, items), ""))
+        session_state.note_given(ctx, session_id, given | dict.fromkeys(map(_mark, items), ""))
     concerns = [Concern(text=item.text.removeprefix("AVOID: "), source=item.title, why=item.why) for item in items]
     return Warnings(rendered=render(items, packet_id), warnings=concerns)
 
 
-def _after_failure(call: Call, action: str, error: str, session_id: str | None) -> Warnings:
+def _after_failure(ctx: Context, action: str, error: str, session_id: str | None) -> Warnings:
     packet_id = new_packet_id()
-    items = fit(repair_for(call, cause_in(error), action), _BUDGET, packet_id)
-    habits.note_in_play(call, session_id, (item.id for item in items))
-    note_sent(call, packet_id, session_id, None, items, items)
+    items = fit(repair_for(ctx, cause_in(error), action), _BUDGET, packet_id)
+    session_state.note_in_play(ctx, session_id, (item.id for item in items))
+    note_sent(ctx, packet_id, session_id, None, items, items)
     concerns = [Concern(text=item.text, source="experience", why=item.why) for item in items]
     return Warnings(rendered=render(items, packet_id), warnings=concerns)
 
 
-def _concerning(call: Call, action: str, purpose: str) -> Iterator[Item]:
-    in_force = standing(call, Kind.GENE, Kind.RULE)
+def _concerning(ctx: Context, action: str, purpose: str) -> Iterator[Item]:
+    in_force = standing(ctx, GENE, RULE)
     line = CommandLine(action, purpose)
-    genes = _genes_lit_by(call, line, [node for node in in_force if node.kind == Kind.GENE])
-    own = [node for node in _own_warnings(call) if holds_here(call, node)]
-    holders = (*genes, *own, *(node for node in in_force if node.kind == Kind.RULE))
+    genes = _genes_lit_by(ctx, line, [node for node in in_force if node.kind == GENE])
+    own = [node for node in _own_warnings(ctx) if holds_here(ctx, node)]
+    holders = (*genes, *own, *(node for node in in_force if node.kind == RULE))
     named = [(holder, text) for holder in holders for text in _warnings_of(holder) if line.is_named_by(text)]
     for holder, text in [(holder, text) for holder, text in named if not is_general(text)] or named:
         yield _item(holder, text, "it names this call")
     for gene in genes:
         for signal in filter(_is_telling, filter(line.holds, gene.props["signals"])):
             yield from (_item(gene, text, f'signal "{signal}"') for text in gene.props["constraints"])
-    by_id = {node.id: node for node in in_force if node.kind == Kind.GENE}
+    by_id = {node.id: node for node in in_force if node.kind == GENE}
     may_harm = by_id and purpose.strip() and not only_reads(action)
-    routed = route.run(call, purpose, 1, threshold=_CLEAR_FIT).genes if may_harm else []
+    routed = route.run(ctx, purpose, 1, threshold=_CLEAR_FIT).genes if may_harm else []
     for found in (each for each in routed if each.id in by_id):
         yield from (_item(by_id[found.id], text, path_text(found.path)) for text in found.constraints)
 
 
-def _genes_lit_by(call: Call, line: CommandLine, genes: Sequence[Node]) -> list[Node]:
+def _genes_lit_by(ctx: Context, line: CommandLine, genes: Sequence[Node]) -> list[Node]:
     """Walk from the signals that a call holds, and the warnings that name it, to their genes and those genes' parts."""
     if not genes:
         return []
-    scopes = tuple(steering_scopes(call, call.caller.scopes))
+    scopes = tuple(steering_scopes(ctx, ctx.caller.scopes))
     which = Filter(kinds=list(_PARTS), scopes=scopes, statuses=[Status.ACTIVE])
-    parts = call.memo.of(call.store.head(), _PARTS, ("parts", scopes), lambda: call.store.find(which))
+    parts = ctx.memo.of(ctx.store.head(), _PARTS, ("parts", scopes), lambda: ctx.store.find(which))
     lights = {"signals": cache(line.holds), "constraints": cache(line.is_named_by)}
     lit = [part.id for part in parts if lights[_PARTS[part.kind]](part.name)]
     # A gene's own words count too: genes share a part that differs only in case, and `-D` is not `-d`.
     lit += [gene.id for gene in genes if any(any(map(test, gene.props[prop])) for prop, test in lights.items())]
     if not lit:
         return []
-    graph = call.store.walk(lit, [_ACROSS, _ACROSS], call.caller.scopes)
+    graph = ctx.store.walk(lit, [_ACROSS, _ACROSS], ctx.caller.scopes)
     return _with_linked_parts([gene for gene in genes if gene.id in graph.nodes], graph.links, graph.nodes.values())
 
 
@@ -179,7 +183,7 @@ def _with_linked_parts(genes: Iterable[Node], links: Iterable[Link], nodes: Iter
     for link in links:
         is_signal = link.type == LinkType.TRIGGERS
         gene, part = (link.target, link.source) if is_signal else (link.source, link.target)
-        if part in by_id and by_id[part].kind == (Kind.SIGNAL if is_signal else Kind.CONSTRAINT):
+        if part in by_id and by_id[part].kind == (SIGNAL if is_signal else CONSTRAINT):
             linked[gene, by_id[part].kind].append(by_id[part])
 
     def parts_of(gene: Node) -> dict[str, list[str]]:
@@ -188,36 +192,36 @@ def _with_linked_parts(genes: Iterable[Node], links: Iterable[Link], nodes: Iter
     return [replace(gene, props={**gene.props, **parts_of(gene)}) for gene in genes]
 
 
-def _own_warnings(call: Call) -> list[Node]:
-    own = Filter(kinds=EXPERIENCE, scopes=[call.caller.own_scope], statuses=[Status.ACTIVE])
-    latest = call.store.find(own, order="updated_at", descending=True, limit=500, whole=False)
+def _own_warnings(ctx: Context) -> list[Node]:
+    own = Filter(kinds=EXPERIENCE, scopes=[ctx.caller.own_scope], statuses=[Status.ACTIVE])
+    latest = ctx.store.find(own, order="updated_at", descending=True, limit=500, whole=False)
     return [node for node in latest if node.props.get("constraints")]
 
 
-def _holders(call: Call) -> list[Node]:
-    found = call.store.find(Filter(kinds=[Kind.GENE, Kind.RULE], statuses=[Status.ACTIVE, Status.PROPOSED]))
-    return [node for node in found if call.caller.may_use(node.scope) and (node.active or node.kind == Kind.RULE)]
+def _holders(ctx: Context) -> list[Node]:
+    found = ctx.store.find(Filter(kinds=[GENE, RULE], statuses=[Status.ACTIVE, Status.PROPOSED]))
+    return [node for node in found if ctx.caller.may_use(node.scope) and (node.active or node.kind == RULE)]
 
 
-def _links_to_parts(call: Call, genes: Sequence[str]) -> list[Link]:
+def _links_to_parts(ctx: Context, genes: Sequence[str]) -> list[Link]:
     """Read the AVOIDS edges of these genes, and the TRIGGERS edges of those that have any."""
-    avoids = call.store.links(genes, "out", [LinkType.AVOIDS]) if genes else []
-    return avoids + call.store.links({link.source for link in avoids}, "in", [LinkType.TRIGGERS]) if avoids else []
+    avoids = ctx.store.links(genes, "out", [LinkType.AVOIDS]) if genes else []
+    return avoids + ctx.store.links({link.source for link in avoids}, "in", [LinkType.TRIGGERS]) if avoids else []
 
 
-def _all_warnings(call: Call, holders: Sequence[Node], links: Sequence[Link]) -> WarningList:
+def _all_warnings(ctx: Context, holders: Sequence[Node], links: Sequence[Link]) -> WarningList:
     ends = Filter(ids={end for link in links for end in (link.source, link.target)}, statuses=[Status.ACTIVE])
-    nodes = {node.id: node for node in call.store.find(ends, whole=False) if call.caller.may_use(node.scope)}
+    nodes = {node.id: node for node in ctx.store.find(ends, whole=False) if ctx.caller.may_use(node.scope)}
     links = [link for link in links if link.source in nodes and link.target in nodes and _is_in_reach(link, nodes)]
     genes: dict[str, list[Node]] = defaultdict(list)
     rules_by_scope: dict[str, list[Node]] = defaultdict(list)
-    for gene in _with_linked_parts((node for node in holders if node.kind == Kind.GENE), links, nodes.values()):
+    for gene in _with_linked_parts((node for node in holders if node.kind == GENE), links, nodes.values()):
         genes[gene.key].append(gene)
-    for rule in (node for node in holders if node.kind == Kind.RULE):
+    for rule in (node for node in holders if node.kind == RULE):
         rules_by_scope[rule.scope].append(rule)
-    applying = [rule for each in rules_by_scope.values() for rule in rules.applying(call.caller.name, each)]
+    applying = [rule for each in rules_by_scope.values() for rule in rules.applying(ctx.caller.name, each)]
     sources = [_warner(gene, namesakes) for namesakes in genes.values() for gene in namesakes]
-    sources = [each for each in (*sources, *map(_warner, (*applying, *_own_warnings(call)))) if each.warnings]
+    sources = [each for each in (*sources, *map(_warner, (*applying, *_own_warnings(ctx)))) if each.warnings]
     return WarningList(version=digest(*(each.model_dump_json() for each in sources)), sources=sources)
 
 
@@ -228,7 +232,7 @@ def _is_in_reach(link: Link, nodes: Mapping[str, Node]) -> bool:
 
 
 def _warner(node: Node, namesakes: Sequence[Node] = ()) -> Warner:
-    is_gene, is_own = node.kind == Kind.GENE, node.kind in EXPERIENCE
+    is_gene, is_own = node.kind == GENE, node.kind in EXPERIENCE
     return Warner(
         source=f"gene {node.name}" if is_gene else "experience" if is_own else "rule",
         scope=home_of(node) if is_own else node.scope,
@@ -239,7 +243,7 @@ def _warner(node: Node, namesakes: Sequence[Node] = ()) -> Warner:
 
 
 def _warnings_of(node: Node) -> list[str]:
-    return _warnings_in(node.text) if node.kind == Kind.RULE else list(node.props["constraints"])
+    return _warnings_in(node.text) if node.kind == RULE else list(node.props["constraints"])
 
 
 def _warnings_in(rule: str) -> list[str]:
@@ -260,13 +264,13 @@ def _is_telling(signal: str) -> bool:
 def _item(holder: Node, text: str, why: str) -> Item:
     """An agent's own warning may quote a tool's output, so it is shown as data."""
     shown = {
-        Kind.GENE: {"layer": "strategy", "section": "warning", "title": holder.name, "source": f"gene {holder.name}"},
-        Kind.RULE: {"layer": "rule", "section": "warning", "title": "rule", "source": "rule"},
+        GENE: {"layer": "strategy", "section": "warning", "title": holder.name, "source": f"gene {holder.name}"},
+        RULE: {"layer": "rule", "section": "warning", "title": "rule", "source": "rule"},
     }.get(
         Kind(holder.kind),
         {"layer": "experience", "section": "experience", "title": "experience", "source": holder.kind},
     )
-    found = {"kind": Kind.CONSTRAINT, "text": f"AVOID: {text}", "date": holder.updated_at, "score": 1, "why": why}
+    found = {"kind": CONSTRAINT, "text": f"AVOID: {text}", "date": holder.updated_at, "score": 1, "why": why}
     return Item.model_validate({**holder.flat(), **shown, **found})
 
 

@@ -2,15 +2,16 @@
 
 import logging
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Literal
 
 from filelock import FileLock, Timeout
 
 from graphmem.errors import GraphmemError, ModelUnavailable
-from graphmem.graph.nodes import EXPERIENCE, Kind, Node, Status
-from graphmem.progress import Progress
+from graphmem.model.nodes import Node, Status
+from graphmem.model.progress import Progress
 from graphmem.search.embedding import Embedder, load_embedder
 from graphmem.store.port import Batch, Entry, Filter, Head, Store, Vector
 from graphmem.text.words import terms
@@ -20,21 +21,12 @@ _DISPLACED = (
     "Another process has moved this brain to another embedding model, so only words and the graph are used."
     " Give both the same GRAPHMEM_MODEL, and restart this one."
 )
-_IN_BULK = (Kind.CHUNK, Kind.GUIDELINE, Kind.MESSAGE)
-_SEARCHABLE = (
-    *_IN_BULK,
-    Kind.SIGNAL,
-    Kind.GENE,
-    Kind.ROUTE,
-    Kind.SKILL,
-    Kind.RULE,
-    Kind.TRACE,
-    Kind.EPISODE,
-    *EXPERIENCE,
-)
 _BATCH = 16
 _BATCHES = 8  # looked up at a time, since finding the oldest reads all that wait
 _POLL_SECONDS = 30
+
+Searchable = Callable[[str], Literal["no", "at once", "in bulk"]]
+"""Says how the nodes of a kind are indexed."""
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +44,10 @@ class Index:
     Processes take turns at that by the lock file `turn`, or each would embed the same nodes.
     """
 
-    def __init__(self, store: Store, model: str, cache: Path, progress: Progress, turn: Path) -> None:
+    def __init__(
+        self, store: Store, model: str, cache: Path, progress: Progress, turn: Path, searchable: Searchable
+    ) -> None:
+        self._searchable = searchable
         self.store, self._turn = store, FileLock(turn, timeout=1)
         self.notice = "No embedding model is set, so only words and the graph are used." if model == NO_MODEL else None
         self._load = partial(load_embedder, model, cache, progress)
@@ -71,8 +66,9 @@ class Index:
 
     def entries(self, nodes: Sequence[Node], *, embed: bool) -> list[Entry]:
         """Words for each of these that can be searched for, and vectors too unless there are many."""
-        nodes = [node for node in nodes if node.kind in _SEARCHABLE and node.status != Status.DELETED]
-        embedder = self.embedder if embed and nodes and sum(node.kind in _IN_BULK for node in nodes) <= _BATCH else None
+        nodes = [node for node in nodes if self._searchable(node.kind) != "no" and node.status != Status.DELETED]
+        in_bulk = sum(self._searchable(node.kind) == "in bulk" for node in nodes)
+        embedder = self.embedder if embed and nodes and in_bulk <= _BATCH else None
         return [Entry(node, _terms(node), vector_of(embedder, node) if embedder else None) for node in nodes]
 
     def vectors_fit(self, head: Head) -> bool:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from graphmem.graph.nodes import Node, Status
+from graphmem.model.nodes import Node, Status
 from graphmem.search.embedding import Embedder
 from graphmem.search.index import Index
 from graphmem.store.port import Found, Search, Store

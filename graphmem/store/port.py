@@ -4,14 +4,14 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, 
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Literal, Protocol
+from typing import Any, Generic, Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from graphmem.errors import Unavailable
-from graphmem.graph.links import Direction, Link, Subgraph
-from graphmem.graph.nodes import Node, Status, now
+from graphmem.model.links import Direction, Link, Subgraph
+from graphmem.model.nodes import Kind, Node, Props, Status, now
 
 FORMAT = 2
 PREVIEW = 4000
@@ -44,10 +44,10 @@ class Head:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Filter:
+class Filter(Generic[Props]):
     """Which nodes. None means any."""
 
-    kinds: Collection[str] | None = None
+    kinds: Collection[Kind[Props]] | None = None
     scopes: Collection[str] | None = None
     statuses: Collection[str] | None = None
     ids: Collection[str] | None = None
@@ -133,7 +133,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Jotting:
+class StateEntry:
     """Bookkeeping, such as a log line or what an agent last read. It has no history and never waits on a write."""
 
     book: str
@@ -158,7 +158,7 @@ class Survey:
     foreign: Sequence[Node] = ()  # labelled like ours, but perhaps another graph's
 
 
-Record = Node | Entry | Link | Jotting
+Record = Node | Entry | Link | StateEntry
 """A node that can be searched for comes as its Entry."""
 
 Dump = AbstractContextManager[tuple[Head, Iterator[Record]]]
@@ -178,14 +178,14 @@ class Store(Protocol):
 
     def find(
         self,
-        which: Filter,
+        which: Filter[Props],
         *,
         order: Order = "key",
         descending: bool = False,
         limit: int | None = None,
         offset: int = 0,
         whole: bool = True,
-    ) -> list[Node]: ...
+    ) -> list[Node[Props]]: ...
 
     def count(self, which: Filter) -> dict[str, int]:
         """By kind."""
@@ -198,7 +198,7 @@ class Store(Protocol):
 
     def search(self, search: Search) -> dict[str, Found]: ...
 
-    def gather(self, search: Search, slots: Collection[Slot]) -> tuple[dict[str, Found], list[Jotting]]:
+    def gather(self, search: Search, slots: Collection[Slot]) -> tuple[dict[str, Found], list[StateEntry]]:
         """A search, and the jottings in these slots, in one round trip."""
 
     def holding(self, kind: str, groups: Sequence[Sequence[str]]) -> list[Node]:
@@ -220,18 +220,18 @@ class Store(Protocol):
         leave any node on the way. A link has only its address and weight. Of a TRIGGERS link, only a fitting end comes.
         """
 
-    def survey(self) -> Survey:
+    def survey(self, kinds: Collection[Kind], by_label: Collection[Kind]) -> Survey:
         """Read the whole graph, with what was made by hand in the database. A damaged node has version 0."""
 
     def reset_vectors(self, model: str, dimensions: int) -> None:
         """Unless `model` made them, drop all vectors and let every indexed node await a new one."""
 
-    def jot(self, *jottings: Jotting) -> None:
+    def put_state(self, *jottings: StateEntry) -> None:
         """Each replaces the one in its slot."""
 
-    def jottings(
+    def get_state(
         self, book: str, *, key: str | None = None, scopes: Sequence[str] | None = None, limit: int = 1
-    ) -> list[Jotting]:
+    ) -> list[StateEntry]:
         """Newest first."""
 
     def erase(self, *, about: Collection[str] = (), before: datetime | None = None) -> None:

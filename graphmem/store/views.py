@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, cast
 
-from graphmem.store.port import Batch, Found, Head, Jotting, Search, Slot, Store
+from graphmem.store.port import Batch, Found, Head, Search, Slot, StateEntry, Store
 
 
 def at_one_head(store: Store) -> Store:
@@ -18,7 +18,7 @@ def jotting_together(store: Store, expected: Collection[Slot]) -> Iterator[Store
     notebook = _Notebook(store, expected)
     yield cast(Store, notebook)
     if notebook.jotted:
-        store.jot(*notebook.jotted.values())
+        store.put_state(*notebook.jotted.values())
 
 
 class _View:
@@ -49,8 +49,8 @@ class _Notebook(_View):
     def __init__(self, store: Store, expected: Collection[Slot]) -> None:
         super().__init__(store)
         self._expected = expected
-        self._read: dict[Slot, Jotting | None] = {}
-        self.jotted: dict[Slot, Jotting] = {}
+        self._read: dict[Slot, StateEntry | None] = {}
+        self.jotted: dict[Slot, StateEntry] = {}
 
     def search(self, search: Search) -> dict[str, Found]:
         slots, self._expected = self._expected, ()
@@ -58,13 +58,13 @@ class _Notebook(_View):
         self._read |= dict.fromkeys(slots) | {each.slot: each for each in jottings}
         return found
 
-    def jot(self, *jottings: Jotting) -> None:
+    def put_state(self, *jottings: StateEntry) -> None:
         self.jotted |= {each.slot: each for each in jottings}
 
-    def jottings(
+    def get_state(
         self, book: str, *, key: str | None = None, scopes: Sequence[str] | None = None, limit: int = 1
-    ) -> list[Jotting]:
+    ) -> list[StateEntry]:
         known = self._read | self.jotted
         if key is None or (book, key) not in known:
-            return self._store.jottings(book, key=key, scopes=scopes, limit=limit)
+            return self._store.get_state(book, key=key, scopes=scopes, limit=limit)
         return [each for each in [known[book, key]] if each and (scopes is None or each.scope in scopes)]

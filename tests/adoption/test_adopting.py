@@ -10,10 +10,10 @@ from click.testing import CliRunner
 from graphmem import Brain
 from graphmem.cli import main
 from graphmem.errors import Forbidden, InvalidInput, NotFound, Unavailable
+from graphmem.files.workspace.batches import await_vectors
 from graphmem.hosts.wiring.block import with_block
-from graphmem.progress import silent
+from graphmem.model.progress import silent
 from graphmem.text.tokens import count_tokens
-from graphmem.workspace.batches import await_vectors
 from tests.adoption.workspaces import AGENTS, CLAUDE, FILES, USER, contents
 from tests.brain.test_language_model import Model
 from tests.samples import SECRETS

@@ -3,7 +3,7 @@
 import pytest
 
 from graphmem import Brain
-from graphmem.adoption.backup import Backup
+from graphmem.files.adoption.backup import Backup
 from tests.adoption.workspaces import AGENTS, USER, contents
 
 

@@ -4,13 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from graphmem.adoption.constraints import Firmness, choose, find_constraints, without
-from graphmem.adoption.genes import draft_genes
-from graphmem.adoption.host_files import HostFiles
-from graphmem.adoption.plan import HostFile, edited
-from graphmem.adoption.sections import Instructions
-from graphmem.adoption.signals import signals_of_topic
-from graphmem.adoption.warnings import is_known, warnings_in
+from graphmem.files.adoption.constraints import Firmness, choose, find_constraints, without
+from graphmem.files.adoption.genes import draft_genes
+from graphmem.files.adoption.host_files import HostFiles
+from graphmem.files.adoption.plan import HostFile, edited
+from graphmem.files.adoption.sections import Instructions
+from graphmem.files.adoption.signals import signals_of_topic
+from graphmem.files.adoption.warnings import is_known, warnings_in
 from graphmem.text.guidelines import cut_guidelines, write_guidelines
 from graphmem.text.markdown import read_document
 from graphmem.text.passages import read_passages

@@ -6,9 +6,9 @@ import json
 import shutil
 from pathlib import Path
 
-from graphmem.backups.lines import encode
+from graphmem.backups.file import encode
 from graphmem.home import Home
-from graphmem.progress import silent
+from graphmem.model.progress import silent
 from graphmem.settings import Settings
 
 FORMAT_1 = Path(__file__).with_name("format-1")

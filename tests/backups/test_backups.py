@@ -11,10 +11,10 @@ from dataclasses import replace
 import pytest
 
 from graphmem import Brain, Conflict, InvalidInput, NotFound, Unavailable, backup, migrate, restore
-from graphmem.graph.links import Link
-from graphmem.graph.nodes import Node
+from graphmem.model.links import Link
+from graphmem.model.nodes import Node
 from graphmem.store.neo4j import dumping
-from graphmem.store.neo4j.copy import Copy
+from graphmem.store.neo4j.dumping import Copy
 from graphmem.store.port import FORMAT, Batch, Filter, Search
 from tests.backups.formats import BACKUP, FORMAT_1, TOKEN, copy_store, held_by, lines_of, records_of, signed
 
@@ -32,7 +32,7 @@ def check_it_is_the_fixtures_brain(brain):
     assert [each.content[:3] for each in brain.get_versions("on-call").versions] in (["Tom", "Mei"], ["Mei", "Tom"])
     assert "watches" in [link.link_type for link in brain.get_links("on-call").links]
     assert ([hit.slug for hit in ana.search("launch").results], brain.search("launch").results) == (["diary"], [])
-    assert len(store.jottings("read", scopes=["agent:ana"], limit=9)) >= 1
+    assert len(store.get_state("read", scopes=["agent:ana"], limit=9)) >= 1
     assert brain.put_page("on-call", "Bo is on call for [[billing]].", expect_version=2).version == 3
 
 

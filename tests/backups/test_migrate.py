@@ -9,9 +9,9 @@ from dataclasses import replace
 import pytest
 
 from graphmem import Brain, Conflict, InvalidInput, Unavailable, backup, migrate, restore
-from graphmem.backups import lines
+from graphmem.backups.file import encode
 from graphmem.backups.moving import are_one
-from graphmem.graph.nodes import Node
+from graphmem.model.nodes import Node
 from graphmem.store.neo4j import Neo4jStore, Server
 from graphmem.store.port import Batch
 from graphmem.store.sqlite import SqliteStore
@@ -145,10 +145,10 @@ def test_one_store_is_told_from_its_copy(store, open_store, tmp_path):
     (tmp_path / "copy").mkdir()
     with closing(SqliteStore(tmp_path / "copy")) as copy:
         assert (are_one(store, open_store()), are_one(store, copy)) == (True, False)
-        assert store.jottings("probes") == copy.jottings("probes") == []
+        assert store.get_state("probes") == copy.get_state("probes") == []
 
 
 def test_what_neo4j_holds_differently_makes_the_same_line():
     node = Node(kind="skill", scope="shared", key="a", name="a", props={"weights": (1, 0.5), "gone": None, "n": [1]})
-    assert lines.encode(node) == lines.encode(replace(node, props={"n": [1], "weights": [1.0, 0.5]}))
-    assert lines.encode(node) != lines.encode(replace(node, props={"n": [1.0], "weights": [1.0, 0.5]}))
+    assert encode(node) == encode(replace(node, props={"n": [1], "weights": [1.0, 0.5]}))
+    assert encode(node) != encode(replace(node, props={"n": [1.0], "weights": [1.0, 0.5]}))

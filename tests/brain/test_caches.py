@@ -3,7 +3,7 @@
 import pytest
 
 from graphmem import Gene, Unauthorized
-from graphmem.changes.memo import Memo
+from graphmem.core.cache import Memo
 from graphmem.store.port import UNSETTLED, Head
 
 

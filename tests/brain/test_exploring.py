@@ -9,9 +9,9 @@ import pytest
 import time_machine
 
 from graphmem import Brain, Forbidden, Gene, InvalidInput, NotFound, Refused, Route, StaleVersion, Unauthorized
+from graphmem.agents.sign_in import sign_in, sign_out
 from graphmem.cli.serve import announce
-from graphmem.graph.nodes import now
-from graphmem.memory.sign_ins import sign_in, sign_out
+from graphmem.model.nodes import now
 from tests.samples import SKILL
 
 FACT = {"reasons": ["stable_fact"]}

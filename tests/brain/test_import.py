@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from graphmem import NotFound
-from graphmem.workspace.batches import await_vectors
+from graphmem.files.workspace.batches import await_vectors
 from tests.samples import arrows, names, slugs
 
 GENES = (

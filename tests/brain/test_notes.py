@@ -5,9 +5,9 @@ from datetime import date
 import pytest
 
 from graphmem import Gene, InvalidInput, Refused, StaleVersion
-from graphmem.memory.daily_records import note_in_record, today
-from graphmem.operation import Input, operation
-from graphmem.text.note_form import note_length
+from graphmem.core.operation import Input, operation
+from graphmem.pages.daily_records import note_in_record, today
+from graphmem.pages.note_format import note_length
 from tests.samples import API_KEY, slugs
 
 TEXT = "A write-ahead log makes a change durable before the pages that it touches are written."

@@ -4,7 +4,7 @@ from datetime import UTC, date, datetime
 import pytest
 
 from graphmem import Ambiguous, Conflict, Forbidden, InvalidInput, NotFound, StaleVersion, TooLarge
-from graphmem.workspace.batches import await_vectors
+from graphmem.files.workspace.batches import await_vectors
 from tests.samples import arrows, slugs, stored_anywhere
 
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from graphmem import Gene, GraphmemError, Route
-from graphmem.surface import OPERATIONS
+from graphmem.features import OPERATIONS
 from tests.samples import SKILL
 
 MARK = "quokka"
@@ -138,6 +138,7 @@ def attempts(ids, seqs, since):
         "unadopt_files": [{"name": "a"}],
         **each("add_agent", "invite", [{"name": "ana"}]),
         "revoke_agent": [{"name": "nobody"}],
+        "mend_graph": [{}, {"dry_run": True}],
     }
 
 

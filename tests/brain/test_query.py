@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from graphmem.workspace.batches import await_vectors
+from graphmem.files.workspace.batches import await_vectors
 from tests.samples import slugs
 
 PAGES = {

@@ -3,7 +3,7 @@
 import pytest
 
 from graphmem import Brain
-from graphmem.recall.repertoire import RoutingIndex
+from graphmem.routing.routing_index import RoutingIndex
 
 GENE = "## Gene: {}\n**SIGNALS**: the disk is full\n**STRATEGY**: Find the largest folders first.\n"
 

@@ -1,7 +1,7 @@
 import pytest
 
 from graphmem import Gene, InvalidInput, NotFound, Route
-from graphmem.text.gene_form import read_genes
+from graphmem.genes.formats import read_genes
 from tests.samples import names
 
 

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from graphmem import Ambiguous, Brain, InvalidInput, NotFound
-from graphmem.memory.genes import gene_node
-from graphmem.text.gene_form import Gene, read_genes, write_genes
+from graphmem.genes.formats import Gene, read_genes, write_genes
+from graphmem.genes.operations import gene_node
 
 SKILL = "---\nname: measure\ndescription: Measure a disk.\n---\nRun du."
 

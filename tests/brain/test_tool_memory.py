@@ -5,11 +5,11 @@ import shutil
 import pytest
 
 from graphmem import NotFound
+from graphmem.core.operation import operation
 from graphmem.hosts.skills import changed_skills
-from graphmem.memory.daily_records import today
-from graphmem.memory.tool_memory import ToolsSynced, sync_tools
-from graphmem.operation import operation
-from graphmem.text.skill_form import write_skill
+from graphmem.pages.daily_records import today
+from graphmem.skills.skill_format import write_skill
+from graphmem.skills.tool_memory import ToolsSynced, sync_tools
 from tests.samples import API_KEY, SKILL, stored_anywhere
 
 SOURCE, CRYSTAL = "sources/tool-experience", "crystals/tool-experience"

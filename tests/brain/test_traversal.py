@@ -6,9 +6,9 @@ from contextlib import closing
 import pytest
 
 from graphmem import Gene, Route
-from graphmem.browser.paths import routing_cypher
-from graphmem.graph.links import Link
-from graphmem.graph.nodes import now, stamp
+from graphmem.explore.cypher import routing_cypher
+from graphmem.model.links import Link
+from graphmem.model.nodes import now, stamp
 from tests.samples import names
 
 on_neo4j = pytest.mark.parametrize("login", ["neo4j"], indirect=True)

@@ -8,13 +8,13 @@ import pytest
 from neo4j.graph import Node, Path
 
 from graphmem import Brain, Gene, restore
-from graphmem.browser import kit
-from graphmem.browser.literals import literal
-from graphmem.browser.questions import questions
 from graphmem.demo import load_demo
-from graphmem.graph.nodes import Kind
-from graphmem.progress import silent
-from graphmem.shipped import shipped
+from graphmem.explore import browser
+from graphmem.explore.browser import questions
+from graphmem.explore.cypher import literal
+from graphmem.features import KINDS
+from graphmem.local.shipped import shipped
+from graphmem.model.progress import silent
 from tests.backups.formats import BACKUP
 from tests.tuning.teaching import RITUAL
 
@@ -98,7 +98,7 @@ def test_every_question_has_its_answer_in_the_demo(open_brain, neo4j, cli):
 def test_every_node_has_a_caption_and_peoples_text_stays_text(settings, neo4j, cli, monkeypatch):
     monkeypatch.setenv("GRAPHMEM_MODEL", "none")
     restore(BACKUP)
-    style = kit.style()
+    style = browser.style()
     for (node,) in neo4j.run("MATCH (n:Graphmem) RETURN n"):
         (label,) = node.labels - {"Graphmem"}
         caption = style[f"node.{label}"]["caption"].format_map(node)
@@ -129,20 +129,22 @@ def test_every_node_has_a_caption_and_peoples_text_stays_text(settings, neo4j, c
 
 
 def test_the_style_and_the_guide_are_complete():
-    style = kit.style()
+    style = browser.style()
     console = (shipped("api") / "graphmem_api/console/static/styles/tokens.css").read_text("utf-8")
     colours = dict(re.findall(r"--(\w+): light-dark\((#\w+),", console))
-    for kind in Kind:
+    for kind in KINDS.all:
         border = style[f"node.{kind.title().replace('_', '')}"]["border-color"]
         assert border == colours.get(kind, border), kind
-    shown = [html.unescape(each) for each in re.findall(r"<pre[^>]*>(.*?)</pre>", kit.guide(), re.DOTALL)]
+    shown = [html.unescape(each) for each in re.findall(r"<pre[^>]*>(.*?)</pre>", browser.guide(), re.DOTALL)]
     assert sorted(shown) == sorted(each.cypher for each in questions().values())
 
 
 def test_the_link_to_someones_own_server():
-    pages = [kit.usual_page(url) for url in ("bolt://[::1]:7687", "neo4j+s://db.example.com", "neo4j+s://a.neo4j.io")]
+    pages = [
+        browser.usual_page(url) for url in ("bolt://[::1]:7687", "neo4j+s://db.example.com", "neo4j+s://a.neo4j.io")
+    ]
     assert pages == ["http://[::1]:7474/browser/", "https://db.example.com:7473/browser/", "https://browser.neo4j.io/"]
-    assert kit.link("page", "bolt://db", "ana", "team") == "page?dbms=bolt%3A%2F%2Fana%40db&db=team"
+    assert browser.link("page", "bolt://db", "ana", "team") == "page?dbms=bolt%3A%2F%2Fana%40db&db=team"
 
 
 def test_without_neo4j_it_says_how_to_get_there(cli):

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from graphmem import Brain
 from graphmem.demo import load_demo
-from graphmem.progress import silent
+from graphmem.model.progress import silent
 from tests.console.browsers import chromium
 from tests.services import Service
 

@@ -11,9 +11,9 @@ from benchmarks.faults.ledger import Ledger, Write, facts_in, page_facts
 from benchmarks.faults.machine import agree
 from benchmarks.faults.model import Model
 from graphmem import Brain
-from graphmem.graph.links import Link
-from graphmem.graph.nodes import Node
-from graphmem.store.port import Batch, Filter, Jotting
+from graphmem.model.links import Link
+from graphmem.model.nodes import Node
+from graphmem.store.port import Batch, Filter, StateEntry
 
 
 def damages(store, head):
@@ -60,7 +60,7 @@ def test_the_audit_names_each_kind_of_damage(small_brain):
         assert at_rest(brain, audit) == []
         store, kinds = at_rest(brain, lambda call, head: (call.store, damages(call.store, head)))
         logged = {"operation": "put_page", "status": "created", "slug": "purged"}
-        store.jot(Jotting("gate", "k", "shared", "", logged))
+        store.put_state(StateEntry("gate", "k", "shared", "", logged))
         assert at_rest(brain, audit) == ["The gate's log still tells of purged."]
     for named in kinds:
         with small_brain() as brain:

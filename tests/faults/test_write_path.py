@@ -8,7 +8,8 @@ import pytest
 from benchmarks.faults.relay import Relay
 from benchmarks.faults.services import wait_until
 from graphmem import NotFound, StaleVersion, Unavailable
-from graphmem.memory import pages, purging
+from graphmem.pages import operations as pages
+from graphmem.review import purging
 from graphmem.store.neo4j import Server
 from graphmem.store.sqlite import database
 

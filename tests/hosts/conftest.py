@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from graphmem.hosts.connection import KIT, connections
+from graphmem.local.connection import KIT, connections
 
 
 @pytest.fixture(autouse=True)

@@ -13,8 +13,8 @@ import time_machine
 from mcp import Client, StdioServerParameters
 
 from graphmem import Conflict, Unauthorized
-from graphmem.hosts.connection import KIT, Connection
 from graphmem.hosts.tending import tend
+from graphmem.local.connection import KIT, Connection
 
 
 def broken(cli, status=1):

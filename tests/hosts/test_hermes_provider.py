@@ -5,12 +5,13 @@ import sys
 
 import pytest
 
-from graphmem.hosts.connection import Connection, agent_folder
 from graphmem.hosts.hermes_provider import Provider
-from graphmem.hosts.hermes_turns import TRUSTED, Speaker, speaker_of, users_words
-from graphmem.hosts.pausing import set_paused
-from graphmem.hosts.records import read_record, write_record
+from graphmem.hosts.hermes_turns import TRUSTED, Speaker, speaker_of
 from graphmem.hosts.spool import Spool
+from graphmem.local.connection import Connection, agent_folder
+from graphmem.local.pausing import set_paused
+from graphmem.local.records import read_record, write_record
+from graphmem.text.host_additions import users_words
 
 DIRECT = {"platform": "telegram", "chat_type": "dm", "chat_id": "7", "user_id": "7"}
 GROUP = DIRECT | {"chat_type": "group", "chat_id": "-1"}

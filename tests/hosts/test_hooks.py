@@ -9,12 +9,12 @@ import pytest
 
 from graphmem import Brain, Gene
 from graphmem.hosts import hooks
-from graphmem.hosts.connection import Connection, agent_folder
-from graphmem.hosts.pausing import set_paused
-from graphmem.hosts.records import read_record
 from graphmem.hosts.spool import Spool
+from graphmem.local.connection import Connection, agent_folder
+from graphmem.local.pausing import set_paused
+from graphmem.local.records import read_record
 from graphmem.text.frames import frame
-from tests.doors.conftest import Served
+from tests.interfaces.conftest import Served
 
 RULE, WARNING = "Always answer in Chinese", "`git push --force` to a shared branch"
 PUSH = {"command": "git push --force origin main"}

@@ -11,12 +11,12 @@ import psutil
 import pytest
 
 from graphmem import Brain
-from graphmem.hosts.connection import KIT, connections
-from graphmem.hosts.notes import entries
 from graphmem.hosts.outage import Outage
-from graphmem.hosts.project import project_of
 from graphmem.hosts.session import Session, ToolCall
 from graphmem.hosts.spool import Spool
+from graphmem.local.connection import KIT, connections
+from graphmem.local.project import project_of
+from graphmem.text.host_notes import entries
 
 
 def logged(brain, agent="claude-code"):

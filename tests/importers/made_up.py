@@ -4,8 +4,8 @@ import json
 import sqlite3
 from collections import Counter
 
-from graphmem.importers.findings import Document, Failure, Omission
-from graphmem.importers.sources import SOURCES
+from graphmem.files.importers.findings import Document, Failure, Omission
+from graphmem.files.importers.sources import SOURCES
 
 REPOSITORY = {".git/config": '[remote "origin"]\n\turl = git@example.com:acme/shop.git\n'}
 PROJECT = "example.com/acme/shop"

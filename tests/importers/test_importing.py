@@ -10,8 +10,8 @@ from click.testing import CliRunner
 from graphmem import Brain, Forbidden, InvalidInput
 from graphmem.cli import main
 from graphmem.client import Client
-from tests.doors.conftest import Served
 from tests.importers.made_up import HERMES_TABLES, PROJECT, REPOSITORY, database, lines, row, tally
+from tests.interfaces.conftest import Served
 from tests.samples import API_KEY, SKILL
 
 GENE = {"id": "gene_retry", "signals_match": ["timeout|超时"], "strategy": ["Wait, then try again"]}

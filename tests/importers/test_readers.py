@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from graphmem.importers import memos
-from graphmem.importers.sources import recognise
+from graphmem.files.importers import memos
+from graphmem.files.importers.sources import recognise
 from tests.importers.made_up import HERMES_TABLES, PROJECT, REPOSITORY, Read, database, lines, row
 from tests.samples import SKILL
 

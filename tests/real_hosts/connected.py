@@ -4,8 +4,8 @@ import psutil
 
 from graphmem import Gene
 from graphmem.client import Client
-from graphmem.hosts.connection import HOOK_SECONDS, Connection, agent_folder
-from graphmem.hosts.records import read_record
+from graphmem.local.connection import HOOK_SECONDS, Connection, agent_folder
+from graphmem.local.records import read_record
 
 RULE = "Always write commit messages in the imperative"
 FACT, QUESTION = "The billing service listens on port 8443", "Which port does the billing service listen on?"

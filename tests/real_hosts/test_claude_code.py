@@ -1,6 +1,6 @@
 """The real Claude Code, connected by the one command."""
 
-from graphmem.hosts.connection import KIT
+from graphmem.local.connection import KIT
 from tests.real_hosts.claude_code import ClaudeCode
 from tests.real_hosts.connected import (
     FACT,

@@ -1,7 +1,7 @@
 """The real Codex, connected by the one command."""
 
-from graphmem.hosts.connection import KIT
 from graphmem.hosts.wiring import HOSTS, Launch, plan_connect
+from graphmem.local.connection import KIT
 from tests.real_hosts.codex import Codex
 from tests.real_hosts.connected import (
     FACT,

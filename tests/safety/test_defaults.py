@@ -5,7 +5,7 @@ import json
 import pytest
 
 from graphmem import Brain, Forbidden, InvalidInput, NotFound, Unauthorized, backup, restore
-from graphmem.memory.sign_ins import sign_in, sign_out
+from graphmem.agents.sign_in import sign_in, sign_out
 from graphmem.settings import Settings
 
 

@@ -7,7 +7,7 @@ import string
 import pytest
 
 from graphmem import GraphmemError
-from graphmem.surface import OPERATIONS
+from graphmem.features import OPERATIONS
 from tests.samples import SKILL
 
 GENE = {"name": "Tidy", "signals": ["tidy the desk"], "strategy": "Sort first.", "constraints": ["AVOID: haste"]}

@@ -9,12 +9,12 @@ import time_machine
 
 from graphmem import Brain
 from graphmem.errors import NotFound
-from graphmem.graph.nodes import now
-from graphmem.hosts.records import write_record
-from graphmem.memory import copies
-from graphmem.memory.daily_records import today
-from graphmem.surface import OPERATIONS
-from tests.learning.turns import assistant, tool, user
+from graphmem.features import OPERATIONS
+from graphmem.local.records import write_record
+from graphmem.model.nodes import now
+from graphmem.pages.daily_records import today
+from graphmem.review import forgetting
+from tests.experience.turns import assistant, tool, user
 from tests.samples import stored_anywhere
 
 ASKED = ["user_asked"]
@@ -288,14 +288,14 @@ def test_what_was_forgotten_before_an_upgrade_leaves_its_copies(embedded, words,
     fact = heard(ana, words)
     embedded.compact()
     with monkeypatch.context() as earlier_release:
-        earlier_release.setattr(copies, "_follow", lambda *_: None)
+        earlier_release.setattr(forgetting, "_follow", lambda *_: None)
         ana.forget(fact.id)
     assert "get_handoff" in serving([ana], words)
 
-    copies.withdraw_forgotten(embedded._own_call("upgrade"))
+    forgetting.withdraw_forgotten(embedded._own_call("upgrade"))
     assert serving([ana], words) == set()
     head = embedded._store.head()
-    copies.withdraw_forgotten(embedded._own_call("upgrade"))
+    forgetting.withdraw_forgotten(embedded._own_call("upgrade"))
     assert embedded._store.head().seq == head.seq
 
 

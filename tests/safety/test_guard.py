@@ -11,9 +11,9 @@ import pytest
 
 from graphmem import Gene
 from graphmem.hosts import hooks
-from graphmem.hosts.connection import KIT, Connection
-from graphmem.hosts.records import read_record, write_record
 from graphmem.hosts.tending import tend
+from graphmem.local.connection import KIT, Connection
+from graphmem.local.records import read_record, write_record
 from graphmem.text.commands import CommandLine
 from tests.hosts.conftest import connect, hook, repository, scratch_user
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from graphmem.hosts.notes import entries
-from graphmem.hosts.pausing import is_paused, set_paused
+from graphmem.local.pausing import is_paused, set_paused
+from graphmem.text.host_notes import entries
 from tests.importers.made_up import HERMES_TABLES, PROJECT, REPOSITORY, Read, database, lines, row, tally
 
 

@@ -10,10 +10,10 @@ import httpx
 import pytest
 
 from graphmem import Brain, Client, StaleVersion
-from graphmem.changes.read_versions import CHANNEL
+from graphmem.core.read_versions import CHANNEL
 from graphmem.hosts.bridge import Bridge
-from tests.doors.calling import bearing
-from tests.doors.test_mcp import call, over_http
+from tests.interfaces.calling import bearing
+from tests.interfaces.test_mcp import call, over_http
 
 TEXTS = [
     ("rota", "Ines covers the weekend.", "Ines and Karl cover the weekend.", "Noor covers the weekend."),

@@ -7,10 +7,10 @@ import pytest
 import time_machine
 
 from graphmem import NotFound
-from graphmem.graph.nodes import now
-from graphmem.memory.private_passages import private_lines
-from graphmem.workspace import importing, inbound
-from graphmem.workspace.privacy import Screened, public_text
+from graphmem.files.private_passages import private_lines
+from graphmem.files.workspace import importing, inbound
+from graphmem.files.workspace.privacy import Screened, public_text
+from graphmem.model.nodes import now
 from tests.workspace.folders import GENES, KEY, SKILL, contents, edit
 
 TEAM = """# Team

@@ -7,11 +7,11 @@ import subprocess
 import pytest
 
 from graphmem import Refused
+from graphmem.files.workspace.masks import with_secrets_of
 from graphmem.gate.secrets import MASK, mask_secrets
-from graphmem.hosts.connection import KIT, connections
 from graphmem.hosts.kit import install_kit
 from graphmem.hosts.spool import Spool
-from graphmem.workspace.masks import with_secrets_of
+from graphmem.local.connection import KIT, connections
 from tests.samples import files_holding, stored_anywhere
 
 NOISE = "m4Tq8ZxV1bRc" + "7KdN2wLf9HsY"

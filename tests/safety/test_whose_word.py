@@ -3,7 +3,7 @@
 import pytest
 
 from graphmem import Brain
-from graphmem.hosts.connection import Connection, agent_folder
+from graphmem.local.connection import Connection, agent_folder
 from tests.backups.formats import TOKEN, copy_store
 
 

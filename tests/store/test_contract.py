@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 from graphmem.errors import StaleVersion
-from graphmem.graph.links import NAMED, Link
-from graphmem.graph.nodes import Node, now
-from graphmem.store.port import FORMAT, PREVIEW, Batch, Entry, Filter, Head, Jotting, Search, Step
+from graphmem.model.links import NAMED, Link
+from graphmem.model.nodes import Node, now
+from graphmem.store.port import FORMAT, PREVIEW, Batch, Entry, Filter, Head, Search, StateEntry, Step
 
 EVERYTHING = Filter()
 DIMENSIONS = 384
@@ -141,7 +141,7 @@ class TestNodes:
         seen = []
 
         def meanwhile():
-            store.jot(Jotting("log", "k", "shared", "", {}))
+            store.put_state(StateEntry("log", "k", "shared", "", {}))
             seen.append((store.head().seq, store.find(EVERYTHING), search(store, "x").hits))
 
         def work(head):
@@ -296,7 +296,7 @@ class TestSearch:
     def test_each_kind_has_its_limit_and_jottings_come_along(self, store):
         nodes = [node(key, kind) for key in "abc" for kind in ("note", "other")]
         index(store, *(Entry(each, ["y"], vector(1, i)) for i, each in enumerate(nodes)))
-        store.jot(wanted := Jotting("log", "1", "shared", "", {}), replace(wanted, key="2"))
+        store.put_state(wanted := StateEntry("log", "1", "shared", "", {}), replace(wanted, key="2"))
         limits = {"note": 1, "other": 2, "absent": 5}
         asked = Search(kinds=list(limits), scopes=["shared"], vector=vector(1), model="m", limit=limits)
         by_kind, jottings = store.gather(asked, [wanted.slot, ("log", "3")])
@@ -347,20 +347,20 @@ class TestSearch:
 
 class TestJottings:
     def test_kept_by_key_and_read_newest_first(self, store):
-        first, second = Jotting("log", "1", "shared", "a", {"n": [1]}), Jotting("log", "2", "agent:bo", "b", {})
+        first, second = StateEntry("log", "1", "shared", "a", {"n": [1]}), StateEntry("log", "2", "agent:bo", "b", {})
         again = replace(first, data={"n": {"深": 2}}, at=now())
         for jotting in (first, second, again, replace(first, book="other")):
-            store.jot(jotting)
-        assert store.jottings("log", limit=9) == [again, second]
-        assert store.jottings("log", key="2") == [second]
-        assert store.jottings("log", scopes=["shared"], limit=9) == [again]
+            store.put_state(jotting)
+        assert store.get_state("log", limit=9) == [again, second]
+        assert store.get_state("log", key="2") == [second]
+        assert store.get_state("log", scopes=["shared"], limit=9) == [again]
         assert (store.find(EVERYTHING), store.count(EVERYTHING)) == ([], {})
 
     def test_erased_by_subject_or_age(self, store):
         old = now() - timedelta(days=9)
         for key, about, at in (("1", "a", now()), ("2", "b", old), ("3", "b", now())):
-            store.jot(Jotting("log", key, "shared", about, {}, at))
+            store.put_state(StateEntry("log", key, "shared", about, {}, at))
         store.erase(about=["a"])
-        assert keys(store.jottings("log", limit=9)) == ["3", "2"]
+        assert keys(store.get_state("log", limit=9)) == ["3", "2"]
         store.erase(before=now() - timedelta(days=1))
-        assert keys(store.jottings("log", limit=9)) == ["3"]
+        assert keys(store.get_state("log", limit=9)) == ["3"]

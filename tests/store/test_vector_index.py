@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from graphmem.graph.nodes import Node
+from graphmem.model.nodes import Node
 from graphmem.store.port import Batch, Entry, Search
-from graphmem.store.sqlite import SqliteStore, neighbours, vectors
+from graphmem.store.sqlite import SqliteStore, vectors
 
 MANY = 1000
 
@@ -37,9 +37,9 @@ def large(tmp_path, monkeypatch, points):
 @pytest.fixture
 def asked(monkeypatch):
     """The sizes of the indexes that were searched."""
-    sizes, search = [], neighbours.Neighbours.nearest
+    sizes, search = [], vectors.Neighbours.nearest
     monkeypatch.setattr(
-        neighbours.Neighbours, "nearest", lambda self, *given: sizes.append(self.size) or search(self, *given)
+        vectors.Neighbours, "nearest", lambda self, *given: sizes.append(self.size) or search(self, *given)
     )
     return sizes
 

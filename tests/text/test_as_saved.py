@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from graphmem.importers.claude_transcripts import read_transcript
-from graphmem.text.gene_form import read_genes
-from graphmem.text.routing_table import read_routes
+from graphmem.files.importers.claude_transcripts import read_transcript
+from graphmem.genes.formats import read_genes
+from graphmem.genes.routing_table import read_routes
 
 
 @pytest.mark.parametrize(

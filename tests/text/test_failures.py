@@ -2,7 +2,7 @@
 
 import pytest
 
-from graphmem.text.failures import cause_in, error_in, likeness
+from graphmem.language.failures import cause_in, error_in, likeness
 
 NO_YAML = (
     'Traceback (most recent call last):\n  File "/srv/a/run.py", line 3\n    raise ImportError(name)\n'

@@ -6,8 +6,8 @@ import pytest
 
 from fuzz.promises import PROMISES
 from fuzz.shapes import SHAPES, shaped
-from graphmem.text.crystal.extraction import extract
-from graphmem.text.crystal.rules import rules_in
+from graphmem.language.crystal.extraction import extract
+from graphmem.language.crystal.rules import rules_in
 from graphmem.text.front_matter import split_front_matter
 from graphmem.text.guidelines import cut_guidelines
 from graphmem.text.markdown import read_document

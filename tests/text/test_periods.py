@@ -1,6 +1,6 @@
 from datetime import date
 
-from graphmem.text.periods import asks_when, dated_period, relative_period, says_when
+from graphmem.language.periods import asks_when, dated_period, relative_period, says_when
 
 TODAY = date(2026, 3, 11)  # a Wednesday
 

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from graphmem.errors import InvalidInput
-from graphmem.text.routing_table import Route, has_routing_table, read_routes, without_routes, write_routes
+from graphmem.genes.routing_table import Route, has_routing_table, read_routes, without_routes, write_routes
 
 ROUTE = Route(name="Release", signals=["ship it", "发版"], loads=["a b", "dir/c"], note="Tuesdays")
 HEAD = "| Task | Signals | Load | Note |\n| --- | --- | --- | --- |\n"

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from graphmem.text.gene_form import read_genes, without_genes
+from graphmem.files.workspace.folder import read_folder
+from graphmem.genes.formats import read_genes, without_genes
+from graphmem.genes.routing_table import read_routes
 from graphmem.text.markdown import read_document
-from graphmem.text.routing_table import read_routes
-from graphmem.workspace.folder import read_folder
 
 ROOT = Path(__file__).parents[2]
-STARTER = (ROOT / "graphmem/memory/starter_genes.md").read_text(encoding="utf-8")
+STARTER = (ROOT / "graphmem/genes/starter_genes.md").read_text(encoding="utf-8")
 DEMO = {note.path.removesuffix(".md"): note.text for note in read_folder(ROOT / "examples/demo")}
 
 

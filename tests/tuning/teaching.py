@@ -3,8 +3,8 @@
 from itertools import count, islice
 
 from graphmem import Gene
-from graphmem.text.case_form import Case
-from graphmem.tuning.cases import case_node, part_of
+from graphmem.genes.case_format import Case
+from graphmem.routing.tuning.cases import case_node, part_of
 
 GENES = [
     Gene(

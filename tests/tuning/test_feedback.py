@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 
 from graphmem import Client, Gene, InvalidInput, NotFound, Route
-from graphmem.memory import agents
-from graphmem.text.case_form import Case, read_cases, write_cases
-from graphmem.tuning.outcomes import note_outcome, verdicts
+from graphmem.agents import accounts
+from graphmem.experience.feedback import note_outcome, verdicts
+from graphmem.genes.case_format import Case, read_cases, write_cases
 from tests.services import Service
 from tests.tuning.teaching import GENES, RITUAL, cases, passing
 
@@ -25,7 +25,7 @@ def turn(agent, text, session="s"):
 
 
 def call_of(brain, name):
-    return replace(brain._own_call("test"), caller=agents.by_name(brain._store, name))
+    return replace(brain._own_call("test"), caller=accounts.by_name(brain._store, name))
 
 
 def test_a_packets_id_leads_back_to_its_task_and_items(brain, ana, bo):

@@ -7,14 +7,13 @@ import sys
 import pytest
 
 from graphmem import Brain, Forbidden, Gene, NotFound
-from graphmem.graph.nodes import Kind, Status
-from graphmem.memory.ledger import LEARNED
+from graphmem.genes.case_format import Case
+from graphmem.genes.tuning_edits import LEARNED
+from graphmem.model.nodes import Status
+from graphmem.routing.model import CASE
+from graphmem.routing.tuning.bench import Bench, small_talk
+from graphmem.routing.tuning.harness import MOST_EXAMPLES, clusters, helps, proposals
 from graphmem.store.port import Filter
-from graphmem.text.case_form import Case
-from graphmem.tuning.bench import Bench
-from graphmem.tuning.edits import MOST_EXAMPLES, clusters, proposals
-from graphmem.tuning.guard import small_talk
-from graphmem.tuning.harness import helps
 from tests.tuning.teaching import GENES, RITUAL, cases, passing, routed
 
 SQUIRREL = "squirrel away the acorns"
@@ -22,9 +21,7 @@ SQUIRREL = "squirrel away the acorns"
 
 def bench_of(brain):
     call = brain._own_call("test")
-    cases, learned = (
-        call.store.find(Filter(kinds=kinds, statuses=[Status.ACTIVE])) for kinds in ([Kind.CASE], LEARNED)
-    )
+    cases, learned = (call.store.find(Filter(kinds=kinds, statuses=[Status.ACTIVE])) for kinds in ([CASE], LEARNED))
     return Bench(call, cases, learned)
 
 
@@ -157,7 +154,7 @@ def test_a_killed_run_resumes(ready):
     dies_after_a_step = """if True:
         import os
         from graphmem import Brain
-        from graphmem.tuning.bench import Bench
+        from graphmem.routing.tuning.bench import Bench
         Bench.accept = lambda *_: os._exit(9)
         Brain().tune(apply=True)"""
     assert subprocess.run([sys.executable, "-c", dies_after_a_step], env=os.environ, check=False).returncode == 9

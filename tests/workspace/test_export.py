@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graphmem import Gene
-from graphmem.shipped import shipped
+from graphmem.files.workspace.layout import portable, within
+from graphmem.local.shipped import shipped
 from graphmem.text.decoding import decode, encode
-from graphmem.workspace.layout import portable, within
 from tests.samples import slugs
 from tests.workspace.folders import GENES, KEY, SKILL, TABLE, contents, edit, links
 

@@ -5,7 +5,7 @@ from click.testing import CliRunner
 from graphmem import Brain, Gene
 from graphmem.cli import main
 from graphmem.demo import load_demo
-from graphmem.progress import silent
+from graphmem.model.progress import silent
 from tests.workspace.folders import contents, edit
 
 

@@ -6,12 +6,12 @@ from graphmem_api import create_app
 
 from graphmem import Gene, InvalidInput, NotFound
 from graphmem.client import Client
-from graphmem.memory.daily_records import today
+from graphmem.files.workspace.adopted import note_adoption
+from graphmem.files.workspace.disk import Disk
+from graphmem.files.workspace.masks import with_secrets_of
+from graphmem.files.workspace.watching import changes
+from graphmem.pages.daily_records import today
 from graphmem.store.port import Filter
-from graphmem.workspace.adopted import note_adoption
-from graphmem.workspace.disk import Disk
-from graphmem.workspace.masks import with_secrets_of
-from graphmem.workspace.watching import changes
 from tests.samples import slugs
 from tests.workspace.folders import GENES, KEY, SKILL, TABLE, contents, edit
 
@@ -365,7 +365,7 @@ def test_watching_wakes_for_either_side(lite, folder, monkeypatch):
         if len(idle) % 8 == 0:
             to_do.pop(0)()
 
-    monkeypatch.setattr("graphmem.workspace.watching.time.sleep", sleep)
+    monkeypatch.setattr("graphmem.files.workspace.watching.time.sleep", sleep)
     reports = []
     for _ in changes(lite, root):
         reports.append(lite.sync(root, out=True))

@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Message, Receive, Scope, Send
 
-from graphmem.changes.read_versions import new_session_id
+from graphmem.core.read_versions import new_session_id
 from graphmem.errors import InvalidInput
 from graphmem_api.callers import Callers
 from graphmem_api.exchange import current

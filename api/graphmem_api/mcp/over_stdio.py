@@ -5,7 +5,7 @@ from collections.abc import Callable
 import anyio
 from mcp.server.stdio import stdio_server
 
-from graphmem.surface import Operations
+from graphmem.operations import Operations
 from graphmem_api.mcp.server import create_server
 from graphmem_api.mcp.tools import ToolSet
 

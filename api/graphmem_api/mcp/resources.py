@@ -5,7 +5,7 @@ from urllib.parse import quote, unquote
 from mcp_types import ListResourcesResult, Resource, ResourceTemplate
 
 from graphmem.errors import InvalidInput, NotFound
-from graphmem.surface import Operations
+from graphmem.operations import Operations
 
 MARKDOWN = "text/markdown"
 _BRIEF, _PAGES, _SKILLS = "graphmem://brief", "graphmem://pages/", "graphmem://skills/"

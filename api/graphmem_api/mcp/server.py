@@ -13,7 +13,7 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
 from graphmem.errors import GraphmemError, InvalidInput, NotFound, TooLarge
-from graphmem.surface import Operations
+from graphmem.operations import Operations
 from graphmem_api.exchange import current
 from graphmem_api.mcp import resources, tools
 

@@ -9,8 +9,8 @@ from typing import Any, Literal
 from mcp_types import Tool, ToolAnnotations
 from pydantic import BaseModel
 
-from graphmem.operation import Operation
-from graphmem.surface import OPERATIONS
+from graphmem.core.operation import Operation
+from graphmem.features import OPERATIONS
 
 ToolSet = Literal["default", "all"]
 

@@ -2,15 +2,15 @@
 
 from graphmem.cli.display.parts import excerpt, moment, outcome, show, show_gate, show_list, show_notice
 from graphmem.cli.terminal import say, table
-from graphmem.learning.mirroring import Mirrored
-from graphmem.learning.turns import TurnEnded
-from graphmem.memory.feed import Changes, Undone
-from graphmem.memory.forgetting import Forgotten
-from graphmem.memory.gate_log import GateLog
-from graphmem.memory.purging import Purged
-from graphmem.memory.remembering import Remembered
-from graphmem.memory.sessions import Appended
-from graphmem.memory.stats import Stats
+from graphmem.experience.turns import TurnEnded
+from graphmem.explore.model import Stats
+from graphmem.review.changes import Changes, Undone
+from graphmem.review.forgetting import Forgotten
+from graphmem.review.gate_log import GateLog
+from graphmem.review.purging import Purged
+from graphmem.sessions.log import Appended
+from graphmem.statements.mirroring import Mirrored
+from graphmem.statements.remember import Remembered
 
 
 @show.register

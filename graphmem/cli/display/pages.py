@@ -1,18 +1,26 @@
-"""Pages, links and folders."""
+"""Show pages, crystals, notes and nodes in a terminal."""
 
 from collections import Counter
 
+from graphmem.agents.accounts import Standing
+from graphmem.cli.display.files import show_left_out
 from graphmem.cli.display.parts import excerpt, moment, outcome, show, show_gate, show_list, show_notice
-from graphmem.cli.display.workspace import show_left_out
+from graphmem.cli.drawings import as_mermaid
 from graphmem.cli.terminal import remark, say, table, verbatim
-from graphmem.graph.scopes import audience
-from graphmem.memory.links import LinkAdded, Links, LinksRemoved, PageLink, Traversal
-from graphmem.memory.pages import Page, PageChanged, PageList, PageWritten, Slugs
-from graphmem.memory.tags import Tags
-from graphmem.memory.timelines import Timeline
-from graphmem.memory.versions import PageVersions
-from graphmem.workspace.importing import ImportReport
-from graphmem.workspace.skill_folders import SkillsExported
+from graphmem.explore.editing import NodeEdited
+from graphmem.explore.neighbourhoods import Neighbourhood
+from graphmem.explore.nodes import FoundNodes, NodeDetail
+from graphmem.explore.overview import Usage
+from graphmem.explore.trials import Trial
+from graphmem.files.workspace.importing import ImportReport
+from graphmem.files.workspace.syncing import SkillsExported
+from graphmem.model.scopes import audience
+from graphmem.pages.annotations import Tags, Timeline
+from graphmem.pages.crystals import Crystallized
+from graphmem.pages.links import LinkAdded, Links, LinksRemoved, PageLink, Traversal
+from graphmem.pages.notes import Notes, NoteWritten
+from graphmem.pages.operations import Page, PageChanged, PageList, PageVersions, PageWritten, Slugs
+from graphmem.skills.installed import SkillSynced
 
 
 @show.register
@@ -114,3 +122,89 @@ def _arrow(link: PageLink) -> str:
 @show.register
 def _(reply: SkillsExported) -> None:
     say("\n".join(reply.folders) or ("There are no skills to write.", "dim"))
+
+
+_MAKERS = {"draft": "from your draft", "model": "by the language model", "extraction": "by extraction"}
+
+
+@show.register
+def _(reply: Crystallized) -> None:
+    verbatim(reply.content.rstrip() + "\n\n")
+    say(outcome(reply.status), " ", (reply.slug, "cyan"), f", {_MAKERS[reply.by]}, for {audience(reply.scope)}")
+    kept = f"{reply.rules - len(reply.dropped)} of {reply.rules} rules and warnings kept"
+    say(f"{reply.tokens_before} tokens to {reply.tokens_after}; {kept}", indent=2)
+    for each in reply.dropped:
+        say((f"{each.fate.capitalize()}: ", "red" if each.fate == "reversed" else "yellow"), each.rule, indent=2)
+    if reply.proposal:
+        say(f"It waits as proposal {reply.proposal}. Until it is accepted, {reply.source} stays as it is.", indent=2)
+    if reply.route:
+        say(outcome(reply.route.status), f" the route {reply.route.name}", indent=2)
+    if not reply.routed:
+        say(("No route loads it. Give --signals to make one.", "yellow"), indent=2)
+
+
+@show.register
+def _(reply: NoteWritten) -> None:
+    state = f", {reply.length} 字, version {reply.version}, for {audience(reply.scope)}"
+    say(outcome(reply.status), " ", (reply.path, "cyan"), state)
+    show_gate(reply.gate)
+    show_list("Similar", [f"{each.slug} ({each.relation})" for each in reply.similar])
+
+
+@show.register
+def _(reply: Notes) -> None:
+    rows = [[note.date, note.type, note.topic, excerpt(note.summary, 60)] for note in reply.notes]
+    table(["date", "type", "topic", "summary"], rows, "No notes.")
+
+
+@show.register
+def _(reply: SkillSynced) -> None:
+    say(outcome(reply.status), " ", (reply.folder, "cyan"), f": {reply.problem}" if reply.problem else "")
+
+
+@show.register
+def _(reply: FoundNodes) -> None:
+    rows = [(node.id, node.kind, excerpt(node.name, 40), excerpt(node.summary, 60)) for node in reply.nodes]
+    table(["id", "kind", "name", ""], rows, "Nothing fits.")
+    show_notice(reply.notice)
+
+
+@show.register
+def _(node: NodeDetail) -> None:
+    about = f"version {node.version}, {node.status}, {node.scope}, by {', '.join(node.authors)}"
+    remark(f"{node.kind} {node.name}: {about}, {moment(node.updated_at)}", "dim")
+    verbatim(node.content)
+    for link in node.links:
+        remark(f"{'→' if link.direction == 'out' else '←'} {link.type} {excerpt(link.node.name, 80)}", "dim")
+
+
+@show.register
+def _(reply: NodeEdited) -> None:
+    say(outcome(reply.status), f" {reply.name}, now at version {reply.version}.")
+
+
+@show.register
+def _(reply: Neighbourhood) -> None:
+    verbatim(as_mermaid(reply))
+
+
+@show.register
+def _(trial: Trial) -> None:
+    show(trial.routing)
+    show(trial.packet)
+    if not trial.with_private:
+        remark(f"This leaves out what is private to {trial.agent}.", "dim")
+
+
+@show.register
+def _(reply: Usage) -> None:
+    say(("The brief", "bold"), f" takes {reply.brief.tokens} of {reply.brief.budget_tokens} tokens.")
+    for heading, tokens in reply.brief.sections.items():
+        say(f"{tokens:5}  ", (heading, "dim"), indent=2)
+    rows = [(gene.name, gene.uses, gene.right, gene.wrong) for gene in reply.genes]
+    table(["gene", "uses", "right", "wrong"], rows, "There are no genes yet.")
+
+
+@show.register
+def _(me: Standing) -> None:
+    say((me.name, "bold"), f" ({me.role})", (f"  {', '.join(me.scopes)}", "dim"))

@@ -4,14 +4,14 @@ from collections import Counter
 
 from graphmem.cli.display.parts import excerpt, moment, show, show_notice
 from graphmem.cli.terminal import remark, say, verbatim
-from graphmem.memory.handoffs import Handoff
-from graphmem.recall.briefing import Brief
-from graphmem.recall.knowledge import Results
+from graphmem.recall.brief import Brief
 from graphmem.recall.packet import Packet
-from graphmem.recall.routing import Routing, path_text
-from graphmem.recall.session_search import FoundTurns
-from graphmem.recall.starting import SessionStart
+from graphmem.recall.page_search import Results
+from graphmem.recall.session_start import SessionStart
 from graphmem.recall.warnings import WarningList, Warnings
+from graphmem.routing.route import Routing, path_text
+from graphmem.sessions.handoffs import Handoff
+from graphmem.sessions.search import FoundTurns
 
 
 @show.register

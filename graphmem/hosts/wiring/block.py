@@ -4,28 +4,28 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from graphmem.errors import Conflict, InvalidInput, Unavailable
-from graphmem.hosts.wiring import files
+from graphmem.errors import Conflict, Unavailable
 from graphmem.hosts.wiring.host import Edit
+from graphmem.local import settings_files
 from graphmem.text.decoding import clean
+from graphmem.text.host_additions import find_block, without_block
 
 BEGIN = "<!-- graphmem:begin (kept by graphmem: lines that you add inside are moved below it) -->"
 END = "<!-- graphmem:end -->"
 
-_MARKER = re.compile(r"^<!-- graphmem:(begin|end)\b.*-->[ \t]*(?=\r?$)", re.MULTILINE)
 _LOOKALIKE = re.compile(r"<(?=!--\s*graphmem:)", re.IGNORECASE)
 
 
 def keep_block(path: Path, text: str, is_ours: Callable[[str], bool] = lambda _: True) -> bool:
     """Write or refresh the block, and say whether the file changed. A line in it that is not ours moves below it."""
-    before = files.read(path)
-    after = files.rewrite(path, before, lambda page: with_block(page, text, is_ours))
+    before = settings_files.read(path)
+    after = settings_files.rewrite(path, before, lambda page: with_block(page, text, is_ours))
     if after == before:
         return False
-    if files.read(path) != before:
+    if settings_files.read(path) != before:
         raise Conflict(f"{path} has just been changed by something else. Try again.")
     try:
-        files.write(path, after)
+        settings_files.write(path, after)
     except OSError as error:
         raise Unavailable(f"{path} cannot be written: {error.strerror}.") from error
     return True
@@ -33,13 +33,13 @@ def keep_block(path: Path, text: str, is_ours: Callable[[str], bool] = lambda _:
 
 def block_edit(path: Path, first_text: str) -> Edit:
     """Connecting only places the block. From then on its text is the service's."""
-    return Edit(path, lambda page, _: page if _find(page) else with_block(page, first_text), without_block)
+    return Edit(path, lambda page, _: page if find_block(page) else with_block(page, first_text), without_block)
 
 
 def with_block(page: str, text: str, is_ours: Callable[[str], bool] = lambda _: True) -> str:
     """A new block goes first: hosts add their notes at the end, and cut a long file there."""
     block = f"{BEGIN}\n{as_written(text)}\n{END}"
-    if span := _find(page):
+    if span := find_block(page):
         inside = page[span[0] : span[1]].splitlines()[1:-1]
         added = "\n".join(line for line in inside if line.strip() and not is_ours(line))
         return page[: span[0]] + "\n\n".join(filter(None, [block, added])) + page[span[1] :]
@@ -51,18 +51,3 @@ def with_block(page: str, text: str, is_ours: Callable[[str], bool] = lambda _: 
 def as_written(text: str) -> str:
     """Return a text as the block holds it."""
     return _LOOKALIKE.sub("&lt;", clean(text).strip())
-
-
-def without_block(page: str) -> str:
-    if not (span := _find(page)):
-        return page
-    return page[: span[0]] + re.sub(r"\A(\r?\n){0,2}", "", page[span[1] :])
-
-
-def _find(page: str) -> tuple[int, int] | None:
-    markers = list(_MARKER.finditer(page))
-    if not markers:
-        return None
-    if [marker[1] for marker in markers] != ["begin", "end"]:
-        raise InvalidInput("Its graphmem:begin and graphmem:end lines are not one pair. Delete the block by hand.")
-    return markers[0].start(), markers[1].end()

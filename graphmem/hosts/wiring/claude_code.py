@@ -5,9 +5,10 @@ import re
 import shutil
 from pathlib import Path
 
-from graphmem.hosts.wiring import files, jsonc
+from graphmem.hosts.wiring import jsonc
 from graphmem.hosts.wiring.entries import SERVER, Hooks, Listed, Server, grouped, hook_command, json_edit
 from graphmem.hosts.wiring.host import Edit, Host, Launch, down_to
+from graphmem.local import settings_files
 
 _OTHERS_MCP = f"mcp__(?!{SERVER}__|.*__(get|list|read|search)).*"
 _ACTING = f"Bash|PowerShell|Edit|MultiEdit|Write|NotebookEdit|{_OTHERS_MCP}"
@@ -56,7 +57,7 @@ class ClaudeCode(Host):
 
 
 def hooks_off(settings: Path) -> list[str]:
-    is_off = jsonc.load(files.text(settings)).get("disableAllHooks")
+    is_off = jsonc.load(settings_files.text(settings)).get("disableAllHooks")
     return [f"All hooks are off. Remove `disableAllHooks` from {settings}."] if is_off else []
 
 

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from graphmem.hosts.wiring import files, toml
+from graphmem.hosts.wiring import toml
 from graphmem.hosts.wiring.entries import (
     SERVER,
     Hooks,
@@ -15,6 +15,7 @@ from graphmem.hosts.wiring.entries import (
     server_for,
 )
 from graphmem.hosts.wiring.host import Edit, Host, Launch, down_to
+from graphmem.local import settings_files
 
 _TABLE = ("mcp_servers", SERVER)
 _EVENTS = {
@@ -42,10 +43,10 @@ class Codex(Host):
         return [path for paths in choices for path in [*filter(Path.is_file, paths)][:1]]
 
     def notes(self, home: Path, launch: Launch) -> list[str]:
-        config = files.text(home / "config.toml")
+        config = settings_files.text(home / "config.toml")
         if toml.get(config, ("features", "hooks")) is False:
             return [f"Hooks are off in Codex. Remove `hooks = false` from {home / 'config.toml'}."]
-        if not _reviewed(files.text(home / "hooks.json"), config, launch):
+        if not _reviewed(settings_files.text(home / "hooks.json"), config, launch):
             return ["Start Codex, open /hooks and trust the graphmem hooks. Until then it skips them."]
         return []
 

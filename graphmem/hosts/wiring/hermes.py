@@ -6,9 +6,10 @@ import sys
 from pathlib import Path
 
 from graphmem.errors import Conflict
-from graphmem.hosts.wiring import files, yaml
+from graphmem.hosts.wiring import yaml
 from graphmem.hosts.wiring.entries import SERVER, is_our_server, server_for
 from graphmem.hosts.wiring.host import Edit, Host, Launch
+from graphmem.local import settings_files
 
 PROVIDER = "graphmem"
 NOTE_FILES = {"memory": "memories/MEMORY.md", "user": "memories/USER.md"}
@@ -74,7 +75,7 @@ class Hermes(Host):
     def lacks_guard(self, home: Path) -> bool:
         if (home / "plugins" / _GUARD).exists():
             return False
-        config = files.text(home / "config.yaml")
+        config = settings_files.text(home / "config.yaml")
         return bool(_OUR_SERVER.search(config)) or yaml.get(config, "memory", "provider") == PROVIDER
 
     def default_home(self) -> Path:
@@ -83,13 +84,13 @@ class Hermes(Host):
         return super().default_home()
 
     def loaded(self, home: Path, cwd: Path) -> list[Path]:
-        config = files.text(home / "config.yaml")
+        config = settings_files.text(home / "config.yaml")
         on = [target for target, key in _SWITCHES.items() if str(yaml.get(config, "memory", key)).lower() != "false"]
         paths = [home / "SOUL.md", *(home / NOTE_FILES[target] for target in on), *_context_files(cwd)]
         return [path for path in paths if path.is_file()]
 
     def notes(self, home: Path, launch: Launch) -> list[str]:
-        if other := _staying(files.text(home / "config.yaml"), launch):
+        if other := _staying(settings_files.text(home / "config.yaml"), launch):
             return [
                 f"Hermes keeps its memory provider, {other}. graphmem stands beside it as an MCP server, so nothing is"
                 " recalled or captured unless the model asks. To change that, connect with --replace-provider."

@@ -11,9 +11,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from graphmem.errors import Conflict, Unavailable
-from graphmem.hosts.wiring import files, receipt
+from graphmem.hosts.wiring import receipt
 from graphmem.hosts.wiring.host import Edit, Host, Launch
 from graphmem.hosts.wiring.receipt import Receipt
+from graphmem.local import settings_files
 from graphmem.text.decoding import decode
 
 _WORD = re.compile(r"""[^\s"',:=\[\]{}]+""")
@@ -60,7 +61,7 @@ class Plan:
         with ExitStack() as undo:
             for change in filter(None, [self._receipt, *self.changes]):
                 _make(change)
-                undo.callback(files.write, change.path, change.before)
+                undo.callback(settings_files.write, change.path, change.before)
             undo.pop_all()
         for folder in self._folders:
             with suppress(OSError):
@@ -72,11 +73,11 @@ class Plan:
             folder = Path(tempfile.mkdtemp(dir=backups, prefix=time.strftime("%Y%m%d-%H%M%S-")))
             for number, change in enumerate(existing):
                 copy = folder / change.path.name
-                files.write(copy.with_name(f"{number}-{copy.name}") if copy.exists() else copy, change.before)
+                settings_files.write(copy.with_name(f"{number}-{copy.name}") if copy.exists() else copy, change.before)
 
 
 def plan_connect(host: Host, home: Path, launch: Launch) -> Plan:
-    before = files.read(home / receipt.NAME)
+    before = settings_files.read(home / receipt.NAME)
     record = Receipt.parse(home, before)
     changes = [change for edit in host.edits(home) if (change := _added(edit, launch, record))]
     kept = Change(home / receipt.NAME, before, record.dump()) if changes else None
@@ -84,32 +85,34 @@ def plan_connect(host: Host, home: Path, launch: Launch) -> Plan:
 
 
 def plan_disconnect(host: Host, home: Path) -> Plan:
-    before = files.read(home / receipt.NAME)
+    before = settings_files.read(home / receipt.NAME)
     record = Receipt.parse(home, before)
     changes = [change for edit in host.edits(home) if (change := _removed(edit, record))]
     return Plan(changes, [], Change(home / receipt.NAME, before, None), record.made())
 
 
 def _added(edit: Edit, launch: Launch, record: Receipt) -> Change | None:
-    before = files.read(edit.path)
-    after = files.rewrite(edit.path, before, lambda text: edit.add(text, launch))
+    before = settings_files.read(edit.path)
+    after = settings_files.rewrite(edit.path, before, lambda text: edit.add(text, launch))
     if after == before:
         return None
-    if files.rewrite(edit.path, before, edit.remove) == before:  # nothing of ours is there, so this is the original
-        record.record(edit.path, before, files.rewrite(edit.path, after, edit.remove) or b"")
+    if (
+        settings_files.rewrite(edit.path, before, edit.remove) == before
+    ):  # nothing of ours is there, so this is the original
+        record.record(edit.path, before, settings_files.rewrite(edit.path, after, edit.remove) or b"")
     return Change(edit.path, before, after)
 
 
 def _removed(edit: Edit, record: Receipt) -> Change | None:
-    before = files.read(edit.path)
-    stripped = files.rewrite(edit.path, before, edit.remove)
+    before = settings_files.read(edit.path)
+    stripped = settings_files.rewrite(edit.path, before, edit.remove)
     return None if stripped == before else Change(edit.path, before, record.restore(edit.path, stripped or b""))
 
 
 def _make(change: Change) -> None:
-    if files.read(change.path) != change.before:
+    if settings_files.read(change.path) != change.before:
         raise Conflict(f"{change.path} has just been changed by something else. Nothing was done: try again.")
     try:
-        files.write(change.path, change.after)
+        settings_files.write(change.path, change.after)
     except OSError as error:
         raise Unavailable(f"{change.path} cannot be written: {error.strerror}. Nothing was changed.") from error

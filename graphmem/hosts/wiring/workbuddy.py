@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from graphmem.hosts.wiring import files
 from graphmem.hosts.wiring.block import block_edit
 from graphmem.hosts.wiring.entries import Server, json_edit
 from graphmem.hosts.wiring.host import Edit, Host, Launch
+from graphmem.local import settings_files
 
 _UNTIL_THE_BRIEF = "Call graphmem's `recall` before a task, and its `remember` when you learn something that lasts."
 
@@ -24,7 +24,7 @@ class WorkBuddy(Host):
         return home / "MEMORY.md"
 
     def notes(self, home: Path, launch: Launch) -> list[str]:
-        servers = files.text(home / "mcp.json")
+        servers = settings_files.text(home / "mcp.json")
         is_new = Server().add(servers, launch) != servers
         return ["In WorkBuddy, open Connectors and trust the graphmem server."] if is_new else []
 

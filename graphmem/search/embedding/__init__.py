@@ -5,7 +5,7 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from graphmem.errors import ModelUnavailable
-from graphmem.progress import Progress, silent
+from graphmem.model.progress import Progress, silent
 from graphmem.search.embedding.cache import Manifest, prepared
 from graphmem.search.embedding.embedder import Embedder
 from graphmem.search.embedding.encoders import OnnxEncoder, TorchEncoder

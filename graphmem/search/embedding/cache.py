@@ -14,7 +14,7 @@ from typing import Self
 from filelock import FileLock, Timeout
 
 from graphmem.errors import ModelUnavailable
-from graphmem.progress import Progress
+from graphmem.model.progress import Progress
 from graphmem.search.embedding.calibration import Calibration
 
 RECIPE = 1

@@ -9,7 +9,7 @@ from onnxruntime.quantization import quantize_dynamic
 from sentence_transformers import SentenceTransformer
 from tokenizers import Tokenizer
 
-from graphmem.progress import Progress
+from graphmem.model.progress import Progress
 from graphmem.search.embedding.encoders import MAX_TOKENS, ONNX_FILE, TOKENIZER_FILE
 
 _TASK = "Converting the embedding model"

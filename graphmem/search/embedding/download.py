@@ -7,7 +7,7 @@ from huggingface_hub import HfApi, snapshot_download
 from tqdm import tqdm
 
 from graphmem.errors import ModelUnavailable
-from graphmem.progress import Progress
+from graphmem.model.progress import Progress
 
 _TASK = "Downloading the embedding model"
 _PATIENCE = 10  # seconds

@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from graphmem.progress import Progress
+from graphmem.model.progress import Progress
 from graphmem.search.embedding import encoders
 from graphmem.search.embedding.cache import RECIPE, Manifest
 from graphmem.search.embedding.calibration import Calibration, Vectors, samples

@@ -9,10 +9,10 @@ import neo4j
 from neo4j.exceptions import AuthError, DriverError, Neo4jError
 
 from graphmem.errors import Unavailable
-from graphmem.progress import Progress, silent
+from graphmem.model.progress import Progress, silent
 from graphmem.store.local_neo4j.config import LOOPBACK
 from graphmem.store.local_neo4j.jars import VERSION, fetch_jars, shipped_jars, unpacked_browser
-from graphmem.store.local_neo4j.revival import revive
+from graphmem.store.local_neo4j.restart import revive
 from graphmem.store.local_neo4j.server import USER, Server
 from graphmem.store.local_neo4j.users import using
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from filelock import FileLock
 
 from graphmem.errors import InvalidInput, Unavailable
-from graphmem.progress import Progress
+from graphmem.model.progress import Progress
 
 if TYPE_CHECKING:
     from jgo.maven import MavenContext

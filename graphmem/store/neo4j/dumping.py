@@ -1,23 +1,84 @@
-"""All that the store holds, read out and read in.
+"""Read out all that a Neo4j store holds, through a temporary file, and read it in again.
 
 Neo4j has no snapshots, and holding the write lock for a whole dump would shut writers out. So the graph is copied to a
 temporary file in pieces, each under the lock, and what writers changed meanwhile is copied again. Only if they never
 pause is the lock held for a whole round, which by then has little to do but compare tags.
 """
 
-from collections.abc import Iterable, Iterator
+import pickle
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from functools import partial
 from itertools import chain
 from typing import Any
 
-from graphmem.graph.links import Link
-from graphmem.graph.nodes import Node
+from graphmem.errors import Unavailable
+from graphmem.model.links import Link
+from graphmem.model.nodes import Node
 from graphmem.store.neo4j import rows
-from graphmem.store.neo4j.copy import Copy
 from graphmem.store.neo4j.queries import query
 from graphmem.store.neo4j.server import Run, Server
-from graphmem.store.port import UNFINISHED, Entry, Head, Jotting, Record
+from graphmem.store.port import UNFINISHED, Entry, Head, Record, StateEntry
+
+Sort = type[Node] | type[Link]
+
+_SCHEMA = """
+    PRAGMA journal_mode = OFF;
+    CREATE TABLE wanted (sort TEXT, tag TEXT);
+    CREATE TABLE kept (sort TEXT, tag TEXT, record BLOB, UNIQUE (sort, tag));
+"""
+
+
+class Copy:
+    """Records by their tags. Each round names all the tags that it wants, and supplies the records that are lacking."""
+
+    def __init__(self) -> None:
+        self._db = sqlite3.connect("")
+        self._db.executescript(_SCHEMA)
+        self._model = ""
+
+    def start_round(self, model: str) -> None:
+        with _translated():
+            self._db.execute("DELETE FROM wanted")
+            if model != self._model:  # a tag says nothing of the vector
+                self._db.execute("DELETE FROM kept")
+        self._model = model
+
+    def want(self, sort: Sort, tags: Iterable[str]) -> None:
+        with _translated():
+            self._db.executemany("INSERT INTO wanted VALUES (?, ?)", ((sort.__name__, tag) for tag in tags))
+
+    def lacking(self, sort: Sort, at_a_time: int) -> Iterator[list[str]]:
+        query = "SELECT tag FROM wanted LEFT JOIN kept USING (sort, tag) WHERE sort = ? AND kept.rowid IS NULL"
+        with _translated():
+            found = self._db.execute(query, [sort.__name__])
+            while tags := found.fetchmany(at_a_time):
+                yield [tag for (tag,) in tags]
+
+    def keep(self, sort: Sort, records: Mapping[str, Record]) -> None:
+        pickled = ((sort.__name__, tag, pickle.dumps(record)) for tag, record in records.items())
+        with _translated():
+            self._db.executemany("REPLACE INTO kept VALUES (?, ?, ?)", pickled)
+
+    def records(self) -> Iterator[Record]:
+        """Those that the last round wanted, nodes first."""
+        query = "SELECT record FROM wanted CROSS JOIN kept USING (sort, tag) WHERE sort = ?"
+        with _translated():
+            for sort in (Node, Link):
+                yield from (pickle.loads(record) for (record,) in self._db.execute(query, [sort.__name__]))
+
+    def close(self) -> None:
+        self._db.close()
+
+
+@contextmanager
+def _translated() -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.OperationalError as error:
+        raise Unavailable(f"The temporary copy failed: {error}. Set TMPDIR to a folder with room for it.") from error
+
 
 _POLITE_ROUNDS = 3
 _TAGS, _NODES, _LINKS = 2000, 200, 1000  # read under the lock at a time
@@ -78,7 +139,7 @@ def _node(fields: dict[str, Any], terms: str | None, vector: list[float] | None)
     return rows.to_node(fields) if terms is None else rows.to_entry(fields, terms, vector)
 
 
-def _jottings(server: Server) -> Iterator[Jotting]:
+def _jottings(server: Server) -> Iterator[StateEntry]:
     last = ""
     while found := server.run(query("dump_jottings"), after=last, limit=_TAGS):
         last = found[-1]["id"]
@@ -122,7 +183,7 @@ def _size(record: Record) -> int:
             return 2 * len(record.node.text) + (0 if record.vector is None else 16 * len(record.vector))
         case Link():
             return sum(len(value) for value in record.props.values() if isinstance(value, str))
-        case Jotting():
+        case StateEntry():
             return len(str(record.data))
 
 
@@ -132,7 +193,7 @@ def _add(batch: list[Record], run: Run) -> None:
         "create": list(map(rows.from_node, nodes)),
         "index": [rows.from_entry(each) for each in batch if isinstance(each, Entry)],
         "create_link": [rows.from_link(each) for each in batch if isinstance(each, Link)],
-        "jot": [rows.from_jotting(each) for each in batch if isinstance(each, Jotting)],
+        "jot": [rows.from_jotting(each) for each in batch if isinstance(each, StateEntry)],
     }
     for name, items in sections.items():
         if items:

@@ -4,7 +4,7 @@ import re
 from functools import cache
 from pathlib import Path
 
-from graphmem.shipped import shipped
+from graphmem.local.shipped import shipped
 
 _HEADING = re.compile(r"^// name: (\w+)\n", re.MULTILINE)
 _SLOT = re.compile(r"\{\{(\w+)\}\}")

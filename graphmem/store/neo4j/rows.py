@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from graphmem.graph.links import Link
-from graphmem.graph.nodes import FIELDS, TIMES, Node, digest, stamp
-from graphmem.store.port import Entry, Head, Jotting, Search, shelf
+from graphmem.model.links import Link
+from graphmem.model.nodes import FIELDS, TIMES, Node, digest, stamp
+from graphmem.store.port import Entry, Head, Search, StateEntry, shelf
 
 _TYPES = {name: int if name in ("version", "seq") else str for name in FIELDS if name not in TIMES}
 _ALWAYS = {*TIMES} - {"valid_to"}
@@ -103,12 +103,12 @@ def to_entry(node: dict[str, Any], terms: str, vector: list[float] | None) -> En
     return Entry(to_node(node), to_terms(terms), None if vector is None else np.array(vector, np.float32))
 
 
-def from_jotting(jotting: Jotting) -> dict[str, Any]:
+def from_jotting(jotting: StateEntry) -> dict[str, Any]:
     return {**vars(jotting), "id": digest(*jotting.slot), "data": json.dumps(jotting.data, ensure_ascii=False)}
 
 
-def to_jotting(fields: dict[str, Any]) -> Jotting:
-    return Jotting(**{**fields, "data": json.loads(fields["data"]), "at": datetime.fromisoformat(fields["at"])})
+def to_jotting(fields: dict[str, Any]) -> StateEntry:
+    return StateEntry(**{**fields, "data": json.loads(fields["data"]), "at": datetime.fromisoformat(fields["at"])})
 
 
 def from_search(search: Search, kind: str) -> dict[str, Any]:

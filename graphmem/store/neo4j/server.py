@@ -11,7 +11,7 @@ from neo4j import Driver, GraphDatabase, ManagedTransaction, Record, unit_of_wor
 from neo4j.exceptions import AuthError, ConfigurationError, ConstraintError, DriverError, Neo4jError
 
 from graphmem.errors import GraphmemError, InvalidInput, StaleVersion, Unavailable
-from graphmem.store.neo4j.pulse import Pulse
+from graphmem.store.neo4j.heartbeat import Pulse
 from graphmem.store.neo4j.queries import query
 
 T = TypeVar("T")

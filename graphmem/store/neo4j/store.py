@@ -6,13 +6,13 @@ from datetime import datetime
 from typing import Any, Literal
 
 from graphmem.errors import StaleVersion
-from graphmem.graph.links import Link, Subgraph
-from graphmem.graph.nodes import Node, digest
+from graphmem.model.links import Link, Subgraph
+from graphmem.model.nodes import Kind, Node, digest
 from graphmem.store.marks import marked
 from graphmem.store.neo4j import dumping, rows, surveying
+from graphmem.store.neo4j.commit_visibility import Settling
 from graphmem.store.neo4j.queries import query, schema
 from graphmem.store.neo4j.server import Run, Server
-from graphmem.store.neo4j.settling import Settling
 from graphmem.store.port import (
     PREVIEW,
     Batch,
@@ -22,11 +22,11 @@ from graphmem.store.port import (
     Found,
     Head,
     Hit,
-    Jotting,
     Order,
     Record,
     Search,
     Slot,
+    StateEntry,
     Step,
     Survey,
     check_format,
@@ -102,7 +102,7 @@ class Neo4jStore:
     def search(self, search: Search) -> dict[str, Found]:
         return self.gather(search, ())[0]
 
-    def gather(self, search: Search, slots: Collection[Slot]) -> tuple[dict[str, Found], list[Jotting]]:
+    def gather(self, search: Search, slots: Collection[Slot]) -> tuple[dict[str, Found], list[StateEntry]]:
         fits = search.vector is not None and (self._model == search.model or self.head().model == search.model)
         most = max(map(search.most, search.kinds), default=0)
         ((self._model, found, jottings),) = self._run(
@@ -152,8 +152,8 @@ class Neo4jStore:
         followed = [Link(source, kind, target, scope, weight=weight) for source, kind, target, scope, weight in links]
         return Subgraph({node.id: node for node in map(rows.to_node, nodes)}, followed, {})
 
-    def survey(self) -> Survey:
-        return surveying.survey(self._server)
+    def survey(self, kinds: Collection[Kind], by_label: Collection[Kind]) -> Survey:
+        return surveying.survey(self._server, kinds, by_label)
 
     def reset_vectors(self, model: str, dimensions: int) -> None:
         # An index cannot change in a transaction that writes. So the model is named last: if this is cut short, no
@@ -169,13 +169,13 @@ class Neo4jStore:
         self._run(query("await_indexes"))
         self._run(query("set_head"), head={"model": model})
 
-    def jot(self, *jottings: Jotting) -> None:
+    def put_state(self, *jottings: StateEntry) -> None:
         in_order = sorted(map(rows.from_jotting, jottings), key=lambda row: row["id"])  # so that locks never cross
         self._run(query("jot"), rows=in_order)
 
-    def jottings(
+    def get_state(
         self, book: str, *, key: str | None = None, scopes: Sequence[str] | None = None, limit: int = 1
-    ) -> list[Jotting]:
+    ) -> list[StateEntry]:
         found = self._run(
             query("jottings" if key is None else "jotting_by_key"),
             id=digest(book, key or ""),

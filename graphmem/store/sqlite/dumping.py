@@ -10,9 +10,9 @@ from sqlite3 import Connection
 import numpy as np
 
 from graphmem.errors import InvalidInput
-from graphmem.graph.links import Link
-from graphmem.graph.nodes import FIELDS, Node, stamp
-from graphmem.store.port import UNFINISHED, Entry, Head, Jotting, Record
+from graphmem.model.links import Link
+from graphmem.model.nodes import FIELDS, Node, stamp
+from graphmem.store.port import UNFINISHED, Entry, Head, Record, StateEntry
 from graphmem.store.sqlite import index, rows
 from graphmem.store.sqlite.database import Database
 
@@ -35,7 +35,7 @@ def _records(db: Connection, notes: Connection) -> Iterator[Record]:
         yield node if row["terms"] is None else Entry(node, row["terms"].split(), vector)
     yield from map(rows.to_link, db.execute("SELECT * FROM links"))
     for row in notes.execute("SELECT * FROM jottings"):
-        yield Jotting(**{**row, "data": json.loads(row["data"]), "at": datetime.fromisoformat(row["at"])})
+        yield StateEntry(**{**row, "data": json.loads(row["data"]), "at": datetime.fromisoformat(row["at"])})
 
 
 def load(graph: Database, jottings: Database, records: Iterable[Record]) -> None:
@@ -70,6 +70,6 @@ def _add(db: Connection, notes: Connection, record: Record) -> None:
             index.add_entry(db, record)
         case Link():
             db.execute("INSERT INTO links VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows.from_link(record))
-        case Jotting():
+        case StateEntry():
             row = {**vars(record), "data": json.dumps(record.data, ensure_ascii=False), "at": stamp(record.at)}
             notes.execute("INSERT INTO jottings VALUES (:book, :key, :scope, :about, :data, :at)", row)

@@ -5,7 +5,7 @@ from sqlite3 import Connection
 
 import numpy as np
 
-from graphmem.graph.nodes import Node
+from graphmem.model.nodes import Node
 from graphmem.store.port import Entry, Found, Head, Hit, Search, shelf
 from graphmem.store.sqlite.database import as_list
 from graphmem.store.sqlite.rows import NODE_PREVIEW, to_node

@@ -10,8 +10,8 @@ from contextlib import suppress
 from datetime import datetime
 
 from graphmem.errors import Unavailable
-from graphmem.graph.nodes import stamp
-from graphmem.store.port import Jotting
+from graphmem.model.nodes import stamp
+from graphmem.store.port import StateEntry
 from graphmem.store.sqlite.database import Database, as_list
 
 _MOST_WAITING = 5000
@@ -25,9 +25,9 @@ class Jottings:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._lock = threading.Lock()
-        self._waiting: dict[tuple[str, str], Jotting] = {}
+        self._waiting: dict[tuple[str, str], StateEntry] = {}
 
-    def jot(self, jottings: Sequence[Jotting]) -> None:
+    def put_state(self, jottings: Sequence[StateEntry]) -> None:
         with self._lock:
             try:
                 with self._database.transaction() as db:
@@ -48,7 +48,7 @@ class Jottings:
                 db.executemany(f"{_JOT} WHERE at <= :at", map(_row, self._waiting.values()))
             self._waiting.clear()
 
-    def find(self, book: str, key: str | None, scopes: Sequence[str] | None, limit: int) -> list[Jotting]:
+    def find(self, book: str, key: str | None, scopes: Sequence[str] | None, limit: int) -> list[StateEntry]:
         waiting = [
             each
             for each in [*self._waiting.values()]
@@ -70,7 +70,7 @@ class Jottings:
             self.flush()
         self._database.close()
 
-    def _stored(self, book: str, key: str | None, scopes: Sequence[str] | None, limit: int) -> list[Jotting]:
+    def _stored(self, book: str, key: str | None, scopes: Sequence[str] | None, limit: int) -> list[StateEntry]:
         query = "SELECT * FROM jottings WHERE book = :book"
         if key is not None:
             query += " AND key = :key"
@@ -79,10 +79,10 @@ class Jottings:
         given = {"book": book, "key": key, "scopes": as_list(scopes or ()), "limit": limit}
         with self._database.connection() as db:
             return [
-                Jotting(**{**row, "data": json.loads(row["data"]), "at": datetime.fromisoformat(row["at"])})
+                StateEntry(**{**row, "data": json.loads(row["data"]), "at": datetime.fromisoformat(row["at"])})
                 for row in db.execute(f"{query} ORDER BY at DESC LIMIT :limit", given)
             ]
 
 
-def _row(jotting: Jotting) -> dict[str, object]:
+def _row(jotting: StateEntry) -> dict[str, object]:
     return {**vars(jotting), "data": json.dumps(jotting.data, ensure_ascii=False), "at": stamp(jotting.at)}

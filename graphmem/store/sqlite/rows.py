@@ -6,8 +6,8 @@ from datetime import datetime
 from sqlite3 import Connection, Row
 from typing import Any
 
-from graphmem.graph.links import Link
-from graphmem.graph.nodes import Node, stamp
+from graphmem.model.links import Link
+from graphmem.model.nodes import Node, stamp
 from graphmem.store.port import PREVIEW, Head
 
 _BUT_TEXT = "n.id, n.kind, n.scope, n.key, n.name, n.status, n.version, n.author, n.seq, n.props"

@@ -11,8 +11,8 @@ from sqlite3 import Connection
 from typing import Literal
 
 from graphmem.errors import StaleVersion, Unavailable
-from graphmem.graph.links import Link, Subgraph
-from graphmem.graph.nodes import FIELDS, Node, stamp
+from graphmem.model.links import Link, Subgraph
+from graphmem.model.nodes import FIELDS, Kind, Node, stamp
 from graphmem.store.marks import marked
 from graphmem.store.port import (
     Batch,
@@ -21,11 +21,11 @@ from graphmem.store.port import (
     Filter,
     Found,
     Head,
-    Jotting,
     Order,
     Record,
     Search,
     Slot,
+    StateEntry,
     Step,
     Survey,
 )
@@ -131,8 +131,8 @@ class SqliteStore:
             head = rows.read_head(db)
             return {kind: index.search_kind(db, head, self._vectors, search, kind) for kind in search.kinds}
 
-    def gather(self, search: Search, slots: Collection[Slot]) -> tuple[dict[str, Found], list[Jotting]]:
-        return self.search(search), [each for book, key in slots for each in self.jottings(book, key=key)]
+    def gather(self, search: Search, slots: Collection[Slot]) -> tuple[dict[str, Found], list[StateEntry]]:
+        return self.search(search), [each for book, key in slots for each in self.get_state(book, key=key)]
 
     def holding(self, kind: str, groups: Sequence[Sequence[str]]) -> list[Node]:
         with self._graph.snapshot() as db:
@@ -148,7 +148,7 @@ class SqliteStore:
         with self._graph.snapshot() as db:
             return walk.walk_routes(db, lit, fitting, scopes)
 
-    def survey(self) -> Survey:
+    def survey(self, kinds: Collection[Kind], by_label: Collection[Kind]) -> Survey:
         with self._graph.snapshot() as db:
             nodes = list(map(rows.to_node, db.execute(f"SELECT {rows.WHOLE_NODE} FROM nodes n")))
             links = list(map(rows.to_link, db.execute("SELECT * FROM links")))
@@ -161,12 +161,12 @@ class SqliteStore:
                 index.drop_vectors(db)
                 rows.write_head(db, replace(head, model=model))
 
-    def jot(self, *jottings: Jotting) -> None:
-        self._jotter.jot(jottings)
+    def put_state(self, *jottings: StateEntry) -> None:
+        self._jotter.put_state(jottings)
 
-    def jottings(
+    def get_state(
         self, book: str, *, key: str | None = None, scopes: Sequence[str] | None = None, limit: int = 1
-    ) -> list[Jotting]:
+    ) -> list[StateEntry]:
         return self._jotter.find(book, key, scopes, limit)
 
     def erase(self, *, about: Collection[str] = (), before: datetime | None = None) -> None:

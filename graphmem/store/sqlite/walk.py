@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from importlib.resources import files
 from sqlite3 import Connection
 
-from graphmem.graph.links import NAMED, Link, LinkType, Subgraph
+from graphmem.model.links import NAMED, Link, LinkType, Subgraph
 from graphmem.store.port import Step
 from graphmem.store.sqlite.database import as_list
 from graphmem.store.sqlite.rows import NODE_PREVIEW, to_link, to_node

@@ -1,0 +1,1 @@
+"""Agents: their names, roles, tokens and sign-ins."""

@@ -1,0 +1,153 @@
+"""Add, list and revoke agents, find the one that a token belongs to, and tell a caller who it is."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from datetime import datetime
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from graphmem.agents.model import AGENT
+from graphmem.agents.temporary_tokens import SIGN_IN, hashed, holder, new_secret
+from graphmem.core.context import Context
+from graphmem.core.draft import Draft
+from graphmem.core.operation import operation
+from graphmem.errors import Conflict, InvalidInput, NotFound, Unauthorized
+from graphmem.model.nodes import Node, Status
+from graphmem.model.scopes import EVERYWHERE, OWNER, SHARED, SYSTEM, Caller, Role, is_private
+from graphmem.sessions.model import HANDOFF
+from graphmem.statements.model import RULE
+from graphmem.store.port import Filter, Store
+from graphmem.text.words import fold
+
+AgentName = Annotated[str, Field(max_length=64, pattern=r"^\w[\w.-]*$", description="Letters, digits and `._-`.")]
+Grant = Annotated[str, Field(max_length=250, pattern=r"^(project|machine):\S+$")]
+
+
+class Agent(BaseModel):
+    name: str
+    role: Role
+    scopes: list[str] = Field(description="The project and machine scopes that it may use; `*` stands for anything.")
+    speaks_for_user: bool = Field(description="The turns that it logs as the user's can carry the user's consent.")
+    revoked: bool
+    has_token: bool = Field(
+        description="The built-in owner has none, nor has an agent that is only invited or imported."
+    )
+    created_at: datetime
+
+
+class NewAgent(Agent):
+    token: str = Field(description="Shown this once. Only its hash is stored.")
+
+
+class Agents(BaseModel):
+    agents: list[Agent]
+
+
+@operation("POST /v1/agents", "owner")
+def add_agent(
+    ctx: Context,
+    name: AgentName,
+    role: Role = "writer",
+    *,
+    scopes: Annotated[list[Grant] | None, Field(description="Such as `project:billing`. By default, all.")] = None,
+    speaks_for_user: Annotated[
+        bool, Field(description="Its turns come from you, so a rule that you state to it needs no review.")
+    ] = False,
+) -> NewAgent:
+    """Give an agent a name and a token. One that was revoked gets a new token, and has its private memory again."""
+    token = new_secret("gm")
+    grants = None if scopes is None else list(map(fold, scopes))
+    agent = enrol(ctx, name, role, grants, token_hash=hashed(token), speaks_for_user=speaks_for_user)
+    return NewAgent(**dict(agent), token=token)
+
+
+def enrol(ctx: Context, name: str, role: Role = "writer", grants: list[str] | None = None, **props: object) -> Agent:
+    """Add an agent. It may take the name of one that has no token, such as one that an import made."""
+    node = _agent_node(fold(name), role, EVERYWHERE if grants is None else grants, **props)
+
+    def plan(draft: Draft) -> Agent:
+        if (before := draft.stored(node.address)) and (before.props["token_hash"] or before.key == OWNER):
+            raise Conflict(
+                f"There is an agent called {node.name}. Choose another name, or end its token with"
+                f" `graphmem agent revoke {node.name}`, which keeps its memory."
+            )
+        return shown(draft.save(node).node)
+
+    return replace(ctx, retry=None).commit(plan)  # a kept reply would vouch for a secret that was never stored
+
+
+@operation("GET /v1/agents", "owner")
+def list_agents(ctx: Context) -> Agents:
+    """Every agent, without tokens."""
+    return Agents(agents=[shown(node) for node in ctx.store.find(Filter(kinds=[AGENT]))])
+
+
+@operation("DELETE /v1/agents/{name}", "owner")
+def revoke_agent(ctx: Context, name: AgentName) -> Agent:
+    """End an agent's token at once. What it wrote stays."""
+    if fold(name) == OWNER:
+        raise InvalidInput("The built-in owner has no token to revoke.")
+
+    def plan(draft: Draft) -> Agent:
+        if not (agent := draft.stored((SYSTEM, AGENT, fold(name)))):
+            raise NotFound(f"There is no agent called {name}. `graphmem agent list` shows them.")
+        return shown(draft.amend(agent, Status.DELETED, props={"token_hash": ""}).node)
+
+    return ctx.commit(plan)
+
+
+def first_owner() -> Node:
+    return replace(_agent_node(OWNER, "owner", EVERYWHERE), id=OWNER)
+
+
+def as_caller(agent: Node) -> Caller:
+    role = agent.props["role"]
+    speaks = role == "owner" or bool(agent.props.get("speaks_for_user"))
+    return Caller(agent.id, agent.key, role, tuple(agent.props["grants"]), speaks_for_user=speaks)
+
+
+def by_name(store: Store, name: str) -> Caller:
+    if name == OWNER:
+        return as_caller(first_owner())
+    for agent in store.find(Filter(kinds=[AGENT], keys=[fold(name)], statuses=[Status.ACTIVE])):
+        return as_caller(agent)
+    raise Unauthorized(f"There is no agent called {name}, or it was revoked. Add it with `graphmem agent add`.")
+
+
+def by_token(store: Store, token: str) -> Caller:
+    if signed_in := holder(store, SIGN_IN, token):
+        return replace(as_caller(signed_in), signed_in=True)
+    for agent in store.find(Filter(kinds=[AGENT], props={"token_hash": hashed(token)}, statuses=[Status.ACTIVE])):
+        return as_caller(agent)
+    raise Unauthorized("This token is unknown or revoked. The owner makes one with `graphmem agent add NAME`.")
+
+
+def has_owner(store: Store, names: Collection[str]) -> bool:
+    return bool(store.count(Filter(kinds=[AGENT], keys=names, props={"role": "owner"})))
+
+
+def _agent_node(name: str, role: Role, grants: Collection[str], **more: object) -> Node:
+    props = {"role": role, "grants": list(grants), "token_hash": "", **more}
+    return Node(kind=AGENT, scope=SYSTEM, key=name, name=name, props=props)
+
+
+def shown(agent: Node) -> Agent:
+    told = {"scopes": agent.props["grants"], "revoked": not agent.active, "has_token": bool(agent.props["token_hash"])}
+    return Agent.model_validate({**agent.flat(), **told, "speaks_for_user": as_caller(agent).speaks_for_user})
+
+
+class Standing(BaseModel):
+    name: str
+    role: Role
+    scopes: list[str] = Field(description="The project and machine scopes that you may use and that hold something.")
+
+
+@operation("GET /v1/whoami")
+def whoami(ctx: Context) -> Standing:
+    """Your name and role, and the projects and machines that you can bring into play."""
+    caller = ctx.caller
+    unlisted = ctx.store.find(Filter(kinds=[RULE, HANDOFF], statuses=[Status.ACTIVE]), whole=False)
+    held = ctx.names().scopes() | {node.scope for node in unlisted}
+    scopes = sorted(scope for scope in held if scope != SHARED and not is_private(scope) and caller.may_use(scope))
+    return Standing(name=caller.name, role=caller.role, scopes=scopes)

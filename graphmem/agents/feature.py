@@ -1,0 +1,16 @@
+"""The kinds and operations of this package, as the brain takes them in."""
+
+from graphmem.agents import accounts, sign_in
+from graphmem.agents.model import AGENT
+from graphmem.core.kinds import Feature, KindSpec, Specs
+
+
+class Agents(Feature):
+    _kinds: Specs = (KindSpec(kind=AGENT),)
+
+    whoami = accounts.whoami
+    new_sign_in_code = sign_in.new_sign_in_code
+    add_agent = accounts.add_agent
+    invite = sign_in.invite
+    list_agents = accounts.list_agents
+    revoke_agent = accounts.revoke_agent

@@ -1,1 +1,0 @@
-"""Neo4j Browser, made ready to explore a brain with."""

@@ -1,0 +1,136 @@
+"""What a feature declares about each of its kinds of node, so that the core can handle them all alike."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple
+
+from graphmem.model.links import LinkType
+from graphmem.model.nodes import Kind, Node, Props
+
+if TYPE_CHECKING:
+    from graphmem.core.draft import Draft
+
+
+class Pointer(NamedTuple):
+    """A prop that lists the names of other nodes. A name becomes a link once some node bears it."""
+
+    link_type: LinkType
+    choices: Sequence[Sequence[Kind]]  # the kinds to look among; a later group only if the earlier ones have no match
+
+
+class SharedPart(NamedTuple):
+    """A prop that lists texts, each of which is a node that all its holders in a scope share."""
+
+    kind: Kind
+    link_type: LinkType
+    key: Callable[[str], str]  # equal for texts that are the same part
+    points_to_holder: bool = False
+
+
+class Edge(NamedTuple):
+    """A link that follows from the node that it starts at."""
+
+    type: str
+    target: str
+    weight: float = 1.0
+    props: Mapping[str, str] = {}
+
+
+@dataclass(frozen=True, kw_only=True)
+class KindSpec(Generic[Props]):
+    """How the core treats one kind. With the defaults, its nodes are only stored, each write with its history."""
+
+    kind: Kind[Props]
+
+    is_memory: bool = False
+    """A caller can forget it by its id, and an owner can purge it. It shows in the feed and in the console."""
+    steers: bool = False
+    """It tells agents what to do, so outside a private scope it changes only with the owner's consent."""
+    searchable: Literal["no", "at once", "in bulk"] = "no"
+    """Whether it is indexed by words and meaning. Many nodes that come `in bulk` get their vectors later."""
+    authored: Sequence[str] | None = None
+    """The props that its author wrote beside its text. Unless None, a write over unseen text is refused."""
+    is_shown_to_writer: bool = False
+    """Whoever writes it gets all of it in the reply, and so has seen it."""
+    starts_afresh: bool = False
+    """A different one that is written under a deleted one's name is new, with its own `created_at`."""
+
+    is_named: bool = False
+    """Other nodes can refer to it by name. Only such a kind has derived parts and links."""
+    is_document: bool = False
+    """It is Markdown under a slug, and other texts can mention it by its title."""
+    has_summary: bool = False
+    """Another node names it as its `source`, and is loaded in its place."""
+    owner_prop: str | None = None
+    """For a part that holds its owner's text: the prop with the owner's id. Mentions are sought in such parts."""
+
+    pointers: Mapping[str, Pointer] = field(default_factory=dict)
+    shared_parts: Mapping[str, SharedPart] = field(default_factory=dict)
+    own_parts: Callable[["Draft", Node[Props]], Iterable[Node]] = lambda draft, node: ()
+    """Makes the parts that only this node has. It links to them by `HAS_CHUNK`."""
+    edges: Callable[["Draft", Node[Props]], Iterable[Edge]] = lambda draft, node: ()
+    """Finds its other links. If they include a pointer's type, they take the place of that pointer's links."""
+    edge_targets: Mapping[str, Collection[Kind]] = field(default_factory=dict)
+    """By type of link, the kinds that `own_parts` and `edges` lead to."""
+
+    prepare: Callable[["Draft", Node[Props]], Node[Props]] = lambda draft, node: node
+    """Completes a node as it is saved."""
+    check: Callable[["Draft", Node[Props], Node[Props] | None], None] = lambda draft, node, before: None
+    """Raises InvalidInput if a new text may not be saved."""
+    is_valid: Callable[[Node[Props]], bool] = lambda node: True
+    """Says whether a stored node, which someone may have edited by hand, is within the kind's limits."""
+    why_it_steers: Callable[["Draft", Node[Props]], str | None] = lambda draft, node: None
+    """For a kind of which only some nodes steer: says why this one does, in words that follow "which"."""
+    dependents: Callable[["Draft", Node[Props]], Iterable[Node]] = lambda draft, node: ()
+    """Finds the nodes that must be prepared again when this one changes."""
+
+
+Specs = Sequence[KindSpec[Any]]
+
+
+class Feature:
+    """A package's kinds of node and, as further attributes, its operations."""
+
+    _kinds: Specs = ()
+
+
+class Kinds:
+    """The kinds of all features."""
+
+    def __init__(self, features: Iterable[type[Feature]]) -> None:
+        self._specs: dict[str, KindSpec[Any]] = {spec.kind: spec for each in features for spec in each._kinds}
+        self.all = self.where(lambda spec: True)
+        self.memories = self.where(lambda spec: spec.is_memory)
+        self.steering = self.where(lambda spec: spec.steers)
+        self.named = self.where(lambda spec: spec.is_named)
+
+    def __getitem__(self, kind: str) -> KindSpec[Any]:
+        """Return a kind's spec. A kind that no feature declares, such as one made by hand, gets the defaults."""
+        return self._specs.get(kind) or KindSpec(kind=Kind(kind))
+
+    def searchable(self, kind: str) -> Literal["no", "at once", "in bulk"]:
+        return self[kind].searchable
+
+    def where(self, holds: Callable[[KindSpec[Any]], object]) -> tuple[Kind, ...]:
+        return tuple(spec.kind for spec in self._specs.values() if holds(spec))
+
+    @cached_property
+    def link_ends(self) -> dict[str, set[tuple[str, str]]]:
+        """Map each type of derived link to the pairs of kinds that it may join."""
+        ends: dict[str, set[tuple[str, str]]] = {}
+        for kind, spec in self._specs.items():
+            for part in spec.shared_parts.values():
+                ends.setdefault(part.link_type, set()).add(
+                    (part.kind, kind) if part.points_to_holder else (kind, part.kind)
+                )
+            named = [(each.link_type, group) for each in spec.pointers.values() for group in each.choices]
+            for link_type, targets in (*named, *spec.edge_targets.items()):
+                ends.setdefault(link_type, set()).update((kind, target) for target in targets)
+        return ends
+
+    @cached_property
+    def part_links(self) -> dict[str, bool]:
+        """Map each type of link between a node and its parts to whether it starts at the part."""
+        shared = (part for spec in self._specs.values() for part in spec.shared_parts.values())
+        return {LinkType.HAS_CHUNK: False} | {part.link_type: part.points_to_holder for part in shared}

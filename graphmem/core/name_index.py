@@ -1,0 +1,216 @@
+"""Who is called what: every name that a link, a mention or a caller can use, held in memory and fed by the Changes."""
+
+import posixpath
+import threading
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import takewhile
+from typing import Any
+
+from rapidfuzz import fuzz, process
+
+from graphmem.core.kinds import Kinds, KindSpec
+from graphmem.model.links import LinkType
+from graphmem.model.names import name_key, path_key
+from graphmem.model.nodes import Node
+from graphmem.model.scopes import reach
+from graphmem.store.port import Filter, Head, Store
+from graphmem.text.mentions import Phrase, phrases, sentences, share_out
+from graphmem.text.words import fold
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    id: str
+    kind: str
+    scope: str
+    key: str
+    title: str
+    names: frozenset[str]
+    phrases: frozenset[Phrase]
+    wants: frozenset[str]
+    source: str | None  # the slug of the document that it summarises
+
+    @classmethod
+    def of(cls, node: Node[Any], spec: KindSpec[Any]) -> "Listing":
+        titles = [node.name, *node.props.get("aliases", ())]
+        return cls(
+            *(node.id, node.kind, node.scope, node.key, node.name),
+            names=frozenset(
+                {posixpath.basename(node.key), *map(name_key, [*titles, *node.props.get("former_names", ())])}
+            ),
+            phrases=phrases(node.name, node.props.get("aliases", ())) if spec.is_document else frozenset(),
+            wants=frozenset(
+                key for prop in spec.pointers for name in node.props.get(prop, ()) for key in _lookups(name)
+            ),
+            source=node.props.get("source"),
+        )
+
+    def answers_like(self, other: "Listing") -> bool:
+        return replace(self, wants=other.wants) == other
+
+    def tabs(self) -> Iterator[Hashable]:
+        """Everything that it is filed under."""
+        yield from (("name", name) for name in self.names)
+        yield from (("wants", name) for name in self.wants)
+        yield from (("phrase", each.units) for each in self.phrases)
+        yield from [("source", self.source)] if self.source else ()
+
+
+class Names:
+    """The active listings. One laid over a `base` shows the names as they will be once a draft is committed."""
+
+    def __init__(self, kinds: Kinds, base: "Names | None" = None) -> None:
+        self.kinds, self._base = kinds, base
+        self._listings: dict[str, Listing | None] = {}
+        self._tabs: defaultdict[Hashable, list[str]] = defaultdict(list)
+        self._lengths: defaultdict[str, set[int]] = defaultdict(set)  # of the phrases that start with a unit
+
+    def update(self, node_id: str, node: Node | None) -> None:
+        old = self._listings.get(node_id)
+        new = self._listings[node_id] = Listing.of(node, self.kinds[node.kind]) if node and node.active else None
+        before, after = set(old.tabs() if old else ()), set(new.tabs() if new else ())
+        for tab in after - before:
+            self._tabs[tab].append(node_id)
+        for tab in before - after:
+            self._tabs[tab].remove(node_id)
+        for each in new.phrases if new else ():
+            self._lengths[each.units[0]].add(len(each.units))
+
+    def get(self, node_id: str) -> Listing | None:
+        if node_id in self._listings or not self._base:
+            return self._listings.get(node_id)
+        return self._base.get(node_id)
+
+    def listings(self) -> list[Listing]:
+        return list(filter(None, tuple(self._listings.values())))
+
+    def scopes(self) -> set[str]:
+        return {each.scope for each in self.listings()}
+
+    def wanting(self, names: Iterable[str]) -> list[Listing]:
+        return [listing for name in names for listing in self._under(("wants", name))]
+
+    def summaries_of(self, slug: str) -> list[Listing]:
+        """List the nodes, in any scope, that name this slug as their source."""
+        return sorted(self._under(("source", slug)), key=lambda listing: listing.key)
+
+    def in_place_of(self, source: Listing) -> Listing:
+        """Return the summary that answers for a source. Any other listing answers for itself."""
+        summaries = self.summaries_of(source.key) if self.kinds[source.kind].has_summary else []
+        return next((each for each in summaries if each.scope == source.scope), source)
+
+    def resolve(self, name: str, kinds: Collection[str], scopes: Sequence[str], *, near: str = "") -> list[Listing]:
+        """Those that fit a name best in the narrowest scope that has any, the nearest to the slug `near` first."""
+        path = path_key(name)
+        beside = path_key(posixpath.normpath(posixpath.join(posixpath.dirname(near), name)))
+
+        def fit(listing: Listing) -> int:
+            ends_alike = listing.key.endswith(f"/{path}") or path.endswith(f"/{listing.key}")
+            ways = (listing.key == beside, listing.key == path, ends_alike, name_key(name) in listing.names, True)
+            return ways.index(True)
+
+        candidates = {listing for key in _lookups(name) for listing in self._under(("name", key))}
+        ranks = {
+            listing: (scopes.index(listing.scope), fit(listing))
+            for listing in candidates
+            if listing.kind in kinds and listing.scope in scopes and fit(listing) < 4
+        }
+        sources = {listing.key for listing in ranks}  # a summary takes none of its source's names
+        ranks = {each: rank for each, rank in ranks.items() if each.source not in sources or each.key == path}
+        best = min(ranks.values(), default=None)
+        return sorted(
+            (listing for listing, rank in ranks.items() if rank == best),
+            key=lambda listing: (-_shared_folders(listing.key, near), len(listing.key), listing.key),
+        )
+
+    def named_by(self, node: Node, prop: str, name: str) -> Listing | None:
+        """Resolve a name that stands in one of a node's pointers."""
+        link_type, choices = self.kinds[node.kind].pointers[prop]
+        fits = (fit for kinds in choices for fit in self.resolve(name, kinds, reach(node.scope), near=node.key))
+        found = next(fits, None)
+        return self.in_place_of(found) if found and link_type == LinkType.LOADS else found
+
+    def mentioned(self, text: str, scopes: Sequence[str]) -> dict[str, float]:
+        """The documents whose title or alias a text holds, longest match first, each with the rarity of that name."""
+        weights: dict[str, float] = {}
+        for written in sentences(text):
+            units, start = list(map(fold, written)), 0
+            while start < len(units):
+                length, meant = self._longest(written, units, start, scopes)
+                for node_id, weight in meant.items():
+                    weights[node_id] = max(weight, weights.get(node_id, 0))
+                start += length
+        return weights
+
+    def near(self, text: str, kinds: Collection[str], scopes: Sequence[str], limit: int = 5) -> list[Listing]:
+        """For a name that is partial or mistyped."""
+        visible = [each for each in self.listings() if each.kind in kinds and each.scope in scopes]
+        visible.sort(key=lambda each: (len(each.key), each.key))
+        choices = [(name, each) for each in visible for name in sorted({each.key, *each.names}) if name]
+        asked = path_key(text)
+        close = process.extract(asked, [name for name, _ in choices], scorer=fuzz.ratio, limit=20, score_cutoff=70)
+        holding = [each for name, each in choices if asked and asked in name]
+        return list(dict.fromkeys([*holding, *(choices[place][1] for _, _, place in close)]))[:limit]
+
+    def _longest(
+        self, written: list[str], units: list[str], start: int, scopes: Sequence[str]
+    ) -> tuple[int, dict[str, float]]:
+        for length in sorted(self._lengths_from(units[start]), reverse=True):
+            stretch = tuple(units[start : start + length])
+            meant = [
+                (listing, each)
+                for listing in self._under(("phrase", stretch))
+                for each in listing.phrases
+                if each.units == stretch and each.is_meant_by(written[start : start + length])
+            ]
+            for scope in scopes if meant and len(stretch) == length else ():
+                if here := [(listing.id, each) for listing, each in meant if listing.scope == scope]:
+                    return length, share_out(here)
+        return 1, {}
+
+    def _lengths_from(self, unit: str) -> set[int]:
+        return {*self._lengths.get(unit, ()), *(self._base._lengths_from(unit) if self._base else ())}
+
+    def _under(self, tab: Hashable) -> list[Listing]:
+        own = list(filter(None, map(self._listings.get, tuple(self._tabs.get(tab, ())))))
+        below = self._base._under(tab) if self._base else []
+        return own + [listing for listing in below if listing.id not in self._listings]
+
+
+class NameIndex:
+    def __init__(self, store: Store, kinds: Kinds) -> None:
+        self._store, self._kinds = store, kinds
+        self._lock = threading.Lock()
+        self._names = Names(self._kinds)
+        self._seen = self._settled = self._last_purge = 0
+        self._marks: Hashable = None
+
+    def at(self, head: Head, *, settled: bool = False) -> Names:
+        """The names as of this head, or later. A Change that may be only partly in view is read again next time."""
+        marks = head.marks_of(self._kinds.named)
+        settled = settled or marks is not None
+        with self._lock:
+            if head.last_purge > self._last_purge:
+                self._names, self._seen, self._settled, self._marks = Names(self._kinds), 0, 0, None
+                self._last_purge = head.last_purge if settled or head.seq > head.last_purge else head.last_purge - 1
+            if (marks is None or marks != self._marks) and head.seq > (self._settled if settled else self._seen):
+                nodes = self._store.find(
+                    Filter(kinds=self._kinds.named, seq_after=self._settled), order="seq", descending=True, whole=False
+                )
+                while nodes:  # each makes room for its listing
+                    self._names.update(nodes[-1].id, nodes.pop())
+                self._seen, self._settled = head.seq, head.seq if settled else head.seq - 1
+                self._marks = marks
+            return self._names
+
+
+def _lookups(name: str) -> set[str]:
+    """The keys under which whatever a name can mean is filed: it may be a path, or a title with a slash in it."""
+    return {posixpath.basename(path_key(name)), name_key(name)}
+
+
+def _shared_folders(slug: str, other: str) -> int:
+    pairs = zip(slug.split("/")[:-1], other.split("/")[:-1], strict=False)
+    return sum(takewhile(bool, (ours == theirs for ours, theirs in pairs)))

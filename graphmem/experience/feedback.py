@@ -1,0 +1,218 @@
+"""Turn feedback on a packet, and the outcome of a task, into routing cases."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import BaseModel, Field
+
+from graphmem.core.arguments import Id, Name, Scope
+from graphmem.core.context import Context
+from graphmem.core.draft import Draft
+from graphmem.core.name_index import Listing, Names
+from graphmem.core.operation import operation
+from graphmem.core.read_versions import last_loaded
+from graphmem.errors import InvalidInput, NotFound
+from graphmem.genes.case_format import TASK_LENGTH, task_line
+from graphmem.genes.model import GENE
+from graphmem.model.links import LinkType
+from graphmem.model.nodes import Node, now
+from graphmem.pages.model import DOCUMENTS
+from graphmem.recall.session_state import Sent, sent_as, sent_in
+from graphmem.routing.tuning.cases import CaseSaved, CasesSaved, case_node, genes_named, save_cases, stated
+from graphmem.sessions.model import MESSAGE
+from graphmem.sessions.quotations import FORGOTTEN_WITH
+from graphmem.skills.model import SKILL
+from graphmem.store.port import Filter, Step
+
+Verdict = Literal["helpful", "wrong"]
+Several = Annotated[list[Name] | None, Field(max_length=50)]
+
+_LOGGED_WITHIN = timedelta(minutes=30)
+_NO_TASK = "The message was not logged, so routing learns nothing from this. Send it again with `task`."
+
+
+class Noted(BaseModel):
+    case: CaseSaved | None = Field(description="What `tune` will learn from.")
+    notice: str | None = Field(default=None, description="Why there is no case, if there is none.")
+
+
+class SentItem(BaseModel):
+    id: str
+    kind: str
+    name: str
+    verdict: Verdict | None
+
+
+class SentPacket(BaseModel):
+    id: str
+    agent: str
+    at: datetime
+    task: str | None = Field(description="If it is in your own session log.")
+    items: list[SentItem] = Field(description="Those that you can see, with the genes that the agent had already.")
+
+
+@operation("POST /v1/feedback", "writer", gated=True)
+def feedback(
+    ctx: Context,
+    *,
+    task: Annotated[str | None, Field(max_length=TASK_LENGTH, description="What was asked.")] = None,
+    expected: Annotated[Several, Field(description="The genes that should have come; empty if none should.")] = None,
+    packet_id: Annotated[Id | None, Field(description="From `recall`.")] = None,
+    verdict: Verdict | None = None,
+    items: Annotated[Several, Field(description="What the verdict is about, by id or name. By default, all.")] = None,
+    scope: Scope = None,
+) -> Noted:
+    """Say what helped, what was wrong, or what should have come. It becomes a case for `tune`."""
+    task, names = str(task_line(task or "")), ctx.names()
+    if not (task or packet_id) or (expected is None and not verdict) or (items and not verdict):
+        raise InvalidInput("Give `task` and `expected`, or `packet_id` and `verdict`.")
+    if verdict and not (packet_id or items):
+        raise InvalidInput("A verdict needs the `packet_id` that it is about, or the genes' names in `items`.")
+    sent = _sent(ctx, packet_id) if packet_id else None
+    in_play = [*filter(ctx.caller.may_use, sent.scopes if sent else ctx.caller.scopes)]
+    right = genes_named(names, expected or (), in_play)
+    meant = _meant(names, sent, items, in_play) if sent and verdict else []
+    judged = (
+        [gene for gene in genes_of(names, sent) if gene.id in meant]
+        if sent
+        else genes_named(names, items or (), in_play)
+    )
+    judged = [gene for gene in judged if gene.scope in in_play]
+    if verdict == "helpful" and expected is None:
+        right = judged if items else judged[:1]
+    wrong = [gene for gene in judged if verdict == "wrong" and gene not in right and expected != []]
+
+    node = stated(ctx, task, right, wrong, scope, in_play) if task else sent and logged_case(ctx, sent, right, wrong)
+    if sent:
+        _note_verdict(ctx, sent, verdict, meant)
+    if not (right or wrong or expected == []):
+        return Noted(case=None, notice="It concerns no gene. If one should have come, name it in `expected`.")
+    if not node:
+        return Noted(case=None, notice=_NO_TASK)
+    return ctx.commit(lambda draft: Noted(case=save_cases(draft, [_added_to(draft, node)])[0]))
+
+
+@operation("GET /v1/packets/{id}")
+def get_packet(ctx: Context, id: Id) -> SentPacket:
+    """What a packet of the last 90 days held: one of your own, or for an owner anyone's."""
+    sent = _sent(ctx, id)
+    ids = list(dict.fromkeys([*sent.genes, *sent.items]))
+    found = {node.id: node for node in ctx.store.find(Filter(ids=ids), whole=False) if ctx.caller.may_use(node.scope)}
+    verdicts = dict.fromkeys(sent.helpful, "helpful") | dict.fromkeys(sent.wrong, "wrong")
+    items = [
+        SentItem.model_validate({**found[each].flat(), "verdict": verdicts.get(each)}) for each in ids if each in found
+    ]
+    turn = _turn(ctx, sent) if sent.agent == ctx.caller.name else None
+    return SentPacket(id=id, agent=sent.agent, at=sent.at, task=turn.text if turn else None, items=items)
+
+
+def genes_of(names: Names, sent: Sent) -> list[Listing]:
+    return list(filter(None, map(names.get, sent.genes)))
+
+
+def logged_case(ctx: Context, sent: Sent, expected: Sequence[Listing], wrong: Sequence[Listing]) -> Node | None:
+    """Its words come from a private log, so it is that agent's whoever gave the verdict."""
+    turn = _turn(ctx, sent)
+    return turn and case_node(turn.text, expected, wrong, turn.scope, sent.scopes)
+
+
+def _sent(ctx: Context, packet_id: str) -> Sent:
+    sent = sent_as(ctx, packet_id)
+    if not sent or not (sent.agent == ctx.caller.name or ctx.caller.has_role("owner")):
+        raise NotFound("None of your packets has that id. It stands in the opening tag of each, and lasts 90 days.")
+    return sent
+
+
+def _turn(ctx: Context, sent: Sent) -> Node | None:
+    around = Filter(
+        kinds=[MESSAGE],
+        scopes=sent.scopes[:1],
+        props={"role": "user"},
+        updated_after=sent.at - _LOGGED_WITHIN,
+        updated_before=sent.at + 8 * _LOGGED_WITHIN,  # some hosts log a turn when it ends
+    )
+    turns = ctx.store.find(around, whole=False)
+    ids = [turn.id for turn in turns if sent.answers(turn.text) and FORGOTTEN_WITH not in turn.props]
+    return next(iter(ctx.store.find(Filter(ids=ids[:1]))), None)  # whole, as a purge will read it
+
+
+def _meant(names: Names, sent: Sent, items: Sequence[str] | None, scopes: Sequence[str]) -> list[str]:
+    held = list(dict.fromkeys([*sent.genes, *sent.items]))
+
+    def item(name: str) -> str:
+        named = names.resolve(name, [GENE, SKILL, *DOCUMENTS], scopes)
+        for each in (name, *(listing.id for listing in named)):
+            if each in held:
+                return each
+        raise InvalidInput("One of `items` was not in that packet. `get_packet` shows what was.")
+
+    return list(map(item, items)) if items else held
+
+
+def _note_verdict(ctx: Context, sent: Sent, verdict: Verdict | None, meant: Sequence[str]) -> None:
+    verdicts = dict.fromkeys(sent.helpful, "helpful") | dict.fromkeys(sent.wrong, "wrong")
+    verdicts |= dict.fromkeys(meant, verdict or "")
+    helpful, wrong = ([each for each in verdicts if verdicts[each] == said] for said in ("helpful", "wrong"))
+    replace(sent, helpful=helpful, wrong=wrong, counted=True).keep(ctx)
+
+
+def _added_to(draft: Draft, case: Node) -> Node:
+    """To say that one gene is wrong takes back nothing else that was said of the task."""
+    before = draft.current(case.address)
+    if not (before and before.active and before.props["source"] == "stated") or not case.props["wrong"]:
+        return case
+    if not (before.props["expected"] or before.props["wrong"] or case.props["expected"]):
+        return before
+    expected = case.props["expected"] or [name for name in before.props["expected"] if name not in case.props["wrong"]]
+    wrong = [name for name in dict.fromkeys([*before.props["wrong"], *case.props["wrong"]]) if name not in expected]
+    return replace(case, props={**case.props, "expected": expected, "wrong": wrong})
+
+
+_LONGEST_TASK = timedelta(hours=12)
+_MOST_PACKETS = 5
+
+
+class Verdicts(NamedTuple):
+    helpful: set[str]
+    wrong: set[str]
+
+
+def verdicts(ctx: Context, session_id: str | None, *, since: datetime | None = None) -> Verdicts:
+    """The ids of the items that feedback judged in a session's packets."""
+    packets = [each for each in sent_in(ctx, session_id) if not since or each.at >= since]
+    return Verdicts(*({item for each in packets for item in getattr(each, said)} for said in Verdicts._fields))
+
+
+def note_outcome(ctx: Context, session_id: str | None, outcome: str, *, private: bool = False) -> None:
+    """Makes cases of the packets since the last task ended, or of a private task's never any.
+
+    It commits, so no plan may call it.
+    """
+    packets = [each for each in sent_in(ctx, session_id) if each.genes and not each.counted]
+    recent = [] if private else [each for each in packets[:_MOST_PACKETS] if each.at > now() - _LONGEST_TASK]
+    if cases := [case for each in recent if (case := _case(ctx, each, outcome))]:
+        replace(ctx, retry=None).commit(lambda draft: CasesSaved(cases=save_cases(draft, cases)))
+    for each in packets:
+        replace(each, counted=True).keep(ctx)
+
+
+def _case(ctx: Context, sent: Sent, outcome: str) -> Node | None:
+    """A gene whose document was loaded was wanted, however the task ended."""
+    genes = genes_of(ctx.names(), sent)
+    followed = [gene for gene in genes if _was_followed(ctx, sent, gene.id)]
+    if not (followed or (genes and outcome in ("success", "failure"))):
+        return None
+    judged = followed or genes[:1]
+    case = (
+        logged_case(ctx, sent, judged, []) if followed or outcome == "success" else logged_case(ctx, sent, [], judged)
+    )
+    return case and replace(case, props={**case.props, "source": "loaded" if followed else "outcome"})
+
+
+def _was_followed(ctx: Context, sent: Sent, gene: str) -> bool:
+    reached = ctx.store.walk([gene], [Step([LinkType.DISPATCHES]), Step([LinkType.LOADS])], sent.scopes)
+    loads = (link.target for link in reached.links if link.type == LinkType.LOADS)
+    times = (last_loaded(ctx.store, ctx.caller, each) for each in loads)
+    return any(time and time >= sent.at for time in times)

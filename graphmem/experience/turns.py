@@ -1,0 +1,156 @@
+"""End a turn: log it, offer what the user told to the gate, and bring the project's handoff up to date."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from graphmem.core.arguments import SessionId, Time
+from graphmem.core.context import Context
+from graphmem.core.draft import Draft
+from graphmem.core.operation import operation
+from graphmem.gate.secrets import mask_secrets
+from graphmem.language.judgment import asked_to_remember
+from graphmem.model.nodes import Node, digest
+from graphmem.recall.request import asks_to_resume
+from graphmem.sessions.handoffs import Handoff, Lines, current_handoff, excerpt, handoff_of, revised_handoff
+from graphmem.sessions.log import Appended, Message, append_messages, gist, session_node, turn_nodes
+from graphmem.sessions.model import MESSAGE
+from graphmem.sessions.privacy import is_confidential, is_confidential_session, wrote_privately
+from graphmem.statements.listening import Told, listen
+from graphmem.statements.remember import Remembered, keep_statement
+from graphmem.statements.user_consent import Hearing, hearing_of
+from graphmem.store.port import Filter
+from graphmem.text.frames import without_frames
+from graphmem.text.tool_log import successes
+from graphmem.text.words import query_terms
+
+_SHORTEST_GOAL = 3  # search terms: "commit and push" is an errand
+
+
+class PlanStep(BaseModel):
+    step: str = Field(max_length=500)
+    done: bool = False
+
+
+@dataclass(frozen=True)
+class Work:
+    session_id: str
+    request: str
+    reply: str
+    asks: bool  # the request is for something to be done
+    files: list[str]
+    plan: list[PlanStep] | None
+
+
+def follow_work(ctx: Context, work: Work) -> Handoff | None:
+    """A turn counts if it changed files, made a plan, or set its session's task. Most are only talk about those."""
+    if not (work.files or work.plan or _opens_a_task(work, current_handoff(ctx, anywhere=False))):
+        return None
+    steps = [(mask_secrets(each.step), each.done) for each in work.plan or ()]
+
+    def revise(draft: Draft) -> Handoff:
+        before = current_handoff(ctx, anywhere=False)
+        opens = _opens_a_task(work, before)
+        note = revised_handoff(
+            ctx,
+            before,
+            goal=_excerpt(work.request, "user") if opens else None,
+            next=None if work.plan is None else [step for step, done in steps if not done],
+            done=[step for step, done in steps if done],
+            files=list(map(mask_secrets, work.files)),
+            latest=[_exchange(ctx.caller.name, "" if opens else work.request, work.reply)],
+        )
+        opened = {"opened_in": digest(work.session_id)} if opens else {}
+        return handoff_of(draft.save(replace(note, props={**note.props, **opened})).node)
+
+    return ctx.step("handoff", Handoff).commit(revise)
+
+
+def _opens_a_task(work: Work, note: Node | None) -> bool:
+    """A session's first task is the goal, unless someone has set one on purpose."""
+    task = work.request if work.asks or work.files or work.plan else ""
+    this_session = digest(work.session_id)
+    is_free = not note or not note.text or note.props.get("opened_in", this_session) != this_session
+    return is_free and len(query_terms(task[:1000])) >= _SHORTEST_GOAL and not asks_to_resume(task)
+
+
+def _exchange(agent: str, request: str, reply: str) -> str:
+    asked, answered = _excerpt(request, "user"), _excerpt(reply, "assistant")
+    said = [f'asked "{asked}"'] if asked else []
+    said += [f'{agent} answered "{answered}"'] if answered else []
+    return ", and ".join(said)
+
+
+def _excerpt(text: str, role: str) -> str:
+    return excerpt(mask_secrets(without_frames(text)).strip(), role)
+
+
+Said = Annotated[str, Field(max_length=1_000_000)]
+
+
+class TurnEnded(BaseModel):
+    remembered: list[Remembered] = Field(description="The user's facts and preferences, as the gate took them.")
+    handoff: Handoff | None = Field(description="If the turn changed it.")
+
+
+@operation("POST /v1/sessions/{session_id}/turns", "writer", gated=True)
+def end_turn(
+    ctx: Context,
+    session_id: SessionId,
+    request: Annotated[Said, Field(description="What the user said. It is logged, unless it just was.")],
+    reply: Said,
+    *,
+    calls: Annotated[Lines, Field(description="The commands that worked and are not logged yet, in order.")] = None,
+    files: Annotated[Lines, Field(description="Those that the turn changed.")] = None,
+    plan: Annotated[list[PlanStep] | None, Field(max_length=30, description="The agent's to-do list.")] = None,
+    at: Time = None,
+) -> TurnEnded:
+    """Log a turn, keep the facts and preferences that the user stated, and bring the project's handoff up to date.
+
+    Nothing is shared from a session that has heard a confidence, or a turn in which the agent wrote privately.
+    """
+    request = without_frames(request).strip()
+    turn, was_logged = _log(ctx, session_id, request, calls or [], reply, at)
+    if request and not turn:  # it was purged, or is too old to keep
+        return TurnEnded(remembered=[], handoff=None)
+    chose_privacy = turn is not None and was_logged and wrote_privately(ctx, since=turn)
+    private = chose_privacy or is_confidential_session(ctx, session_id)
+    heard = listen(ctx.gate.judge, request)
+    shares_manner = not (chose_privacy or is_confidential(request))  # "answer in Chinese" gives nothing away
+    remembered: list[Remembered] = []
+    if turn and heard.told and ctx.settings.listen:
+        hearing = hearing_of(ctx, turn)
+        for n, told in enumerate(heard.told):
+            is_private = private and not (shares_manner and told.manner)
+            remembered.append(_keep(ctx.step(f"told {n}", Remembered), told, hearing, private=is_private))
+    work = Work(session_id, request, reply, heard.asks, files or [], plan)
+    # Outside a repository, work is personal as often as not, and its handoff would go to every agent.
+    handoff = follow_work(ctx, work) if ctx.caller.project and not private else None
+    return TurnEnded(remembered=remembered, handoff=handoff)
+
+
+def _log(
+    ctx: Context, session_id: str, request: str, calls: list[str], reply: str, at: Time
+) -> tuple[Node | None, bool]:
+    """Log the exchange. Return the user's turn, unless the log keeps it out, and whether it was there before."""
+    session = session_node(ctx, session_id)
+    users = Filter(kinds=[MESSAGE], scopes=[session.scope], props={"session": session.name, "role": "user"})
+    last = ctx.store.find(users, order="seq", descending=True, limit=1, whole=False)
+    logged = next((turn for turn in last if gist("user", turn.text) == gist("user", mask_secrets(request))), None)
+    worked = [Message(role="tool", content=successes(calls), at=at, failed=False)] if calls else []
+    messages = [Message(role="user", content=request, at=at), *worked, Message(role="assistant", content=reply, at=at)]
+    append_messages.run(ctx.step("log", Appended), session_id, messages[1:] if logged else messages)
+    if logged:
+        return logged, True
+    keys = [turn.key for turn in turn_nodes(ctx, session, messages[:1])]
+    found = ctx.store.find(Filter(kinds=[MESSAGE], scopes=[session.scope], keys=keys), whole=False)
+    return next(iter(found), None), False
+
+
+def _keep(ctx: Context, told: Told, hearing: Hearing, *, private: bool) -> Remembered:
+    """Nobody chose to keep this, so it is written as a writer's even if the token is an owner's."""
+    asked = asked_to_remember(told.text)
+    scope = "private" if private else ctx.caller.project if told.local else None
+    ctx = replace(ctx, caller=replace(ctx.caller, role="writer"))
+    return keep_statement(ctx, asked or told.text, ["user_asked"] if asked else None, scope=scope, hearing=hearing)

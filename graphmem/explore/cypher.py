@@ -1,0 +1,67 @@
+"""Write the Cypher that shows how `route` and `query` came to their answers."""
+
+import re
+import unicodedata
+
+from graphmem.local.shipped import shipped
+from graphmem.recall.page_search import Results
+from graphmem.routing.route import Routing
+from graphmem.routing.walk import CARRIED
+
+_ESCAPES = {"\\": "\\\\", "'": "\\'", "\n": "\\n", "\r": "\\r", "\t": "\\t"}
+_UNSEEN = ("Cc", "Cf", "Zl", "Zp")
+
+
+def literal(text: str) -> str:
+    """On one line, and with nothing that a terminal would act on."""
+    return f"'{''.join(map(_escaped, text))}'"
+
+
+def _escaped(char: str) -> str:
+    if char in _ESCAPES:
+        return _ESCAPES[char]
+    is_unseen = unicodedata.category(char) in _UNSEEN and char <= "\uffff"
+    return f"\\u{ord(char):04x}" if is_unseen else char
+
+
+_OPENING = 40  # characters, which tell a page's chunks apart
+
+
+def routing_cypher(routing: Routing) -> str:
+    """Write the query that computes an explained routing from its lit signals: the scores, paths and warnings."""
+    if not routing.walk or not routing.walk.fits:
+        return _nothing("applies to this task")
+    fits = (
+        f"\n  {{name: {literal(fit.name)}, score: {fit.score}, id: {literal(fit.id)},"
+        f" signal: {literal(fit.signal) if fit.signal else 'null'}}}"
+        for fit in routing.walk.fits
+    )
+    slots = {
+        "limit": str(routing.walk.limit),
+        "scopes": f"[{', '.join(map(literal, routing.walk.scopes))}]",
+        "fits": ",".join(fits),
+        "carried": f"{{{', '.join(f'{link_type}: {share}' for link_type, share in CARRIED.items())}}}",
+    }
+    template = (shipped("cypher") / "browser" / "route.cypher").read_text("utf-8").strip()
+    return re.sub(r"\{\{(\w+)\}\}", lambda slot: slots[slot[1]], template)
+
+
+def results_cypher(found: Results) -> str:
+    """Draw each page, the chunk of it that fitted, and the links among the pages."""
+    if not found.results:
+        return _nothing("fits this query")
+    hits = ",\n".join(
+        f"  {{id: {literal(hit.id)}, opening: {literal(hit.chunk_text[:_OPENING])}}}" for hit in found.results
+    )
+    return (
+        f"WITH [\n{hits}\n] AS hits\n"
+        "UNWIND hits AS hit\n"
+        "MATCH (page:Graphmem {id: hit.id})\n"
+        "OPTIONAL MATCH passage = (page)-[:HAS_CHUNK]->(chunk:Chunk) WHERE chunk.text STARTS WITH hit.opening\n"
+        "OPTIONAL MATCH link = (page)-->(other) WHERE other.id IN [each IN hits | each.id]\n"
+        "RETURN page, passage, link"
+    )
+
+
+def _nothing(does: str) -> str:
+    return f"RETURN 'Nothing {does}.' AS answer"

@@ -1,0 +1,14 @@
+"""The operations of this package, as the brain takes them in."""
+
+from graphmem.core.kinds import Feature
+from graphmem.explore import editing, neighbourhoods, nodes, overview, trials
+
+
+class Explore(Feature):
+    explore = neighbourhoods.explore
+    find_nodes = nodes.find_nodes
+    get_node = nodes.get_node
+    edit_node = editing.edit_node
+    try_task = trials.try_task
+    usage = overview.usage
+    stats = overview.stats

@@ -1,0 +1,95 @@
+"""Report how much the brain holds, what the brief spends its tokens on, and which genes are used."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from pydantic import BaseModel, Field
+
+from graphmem.agents.accounts import as_caller
+from graphmem.agents.model import AGENT
+from graphmem.core.context import Context
+from graphmem.core.operation import operation
+from graphmem.explore.model import Stats
+from graphmem.genes import definitions
+from graphmem.genes.model import GENE
+from graphmem.model.names import node_key
+from graphmem.model.nodes import Node, Status
+from graphmem.model.scopes import Caller
+from graphmem.recall import session_state
+from graphmem.recall.brief import Brief, build_brief
+from graphmem.routing.model import CASE
+from graphmem.store.port import Filter
+from graphmem.text.tokens import count_tokens
+
+
+class BriefUsage(Brief):
+    budget_tokens: int
+    sections: dict[str, int] = Field(description="The tokens under each heading.")
+
+
+class GeneUsage(BaseModel):
+    id: str
+    name: str
+    scope: str
+    uses: int = Field(description="How often recall chose it.")
+    right: int = Field(description="The cases that speak for it: someone said so, or its task went well.")
+    wrong: int = Field(description="The cases that speak against it.")
+
+
+class Usage(BaseModel):
+    brief: BriefUsage
+    genes: list[GeneUsage] = Field(description="The most used first.")
+
+
+@operation("GET /v1/usage")
+def usage(ctx: Context) -> Usage:
+    """Your brief against its budget, and genes by use and success: your own use, or for an owner all agents' sum."""
+    counted = _counted(ctx)
+    uses = sum((Counter(session_state.noted(replace(ctx, caller=each), "uses")) for each in counted), Counter[str]())
+    scopes = [*ctx.caller.scopes, *(each.own_scope for each in counted)]
+    cases = ctx.store.find(Filter(kinds=[CASE], scopes=scopes, statuses=[Status.ACTIVE]), whole=False)
+    right, wrong = (_verdicts(ctx, cases, said) for said in ("expected", "wrong"))
+    genes = [
+        GeneUsage(
+            id=gene.id, name=gene.name, scope=gene.scope, uses=uses[gene.id], right=right[gene.id], wrong=wrong[gene.id]
+        )
+        for gene in definitions.visible(ctx, GENE)
+    ]
+    return Usage(brief=_brief(ctx), genes=sorted(genes, key=lambda gene: (-gene.uses, -gene.right)))
+
+
+def _counted(ctx: Context) -> list[Caller]:
+    everyone = ctx.caller.has_role("owner")
+    return list(map(as_caller, ctx.store.find(Filter(kinds=[AGENT])))) if everyone else [ctx.caller]
+
+
+def _verdicts(ctx: Context, cases: Sequence[Node], said: str) -> Counter[str]:
+    """By the id of the gene that each case meant, so that one about a private gene never counts for its namesake."""
+    names = ctx.names()
+    meant = (names.resolve(node_key(name), [GENE], case.props["scopes"]) for case in cases for name in case.props[said])
+    return Counter(genes[0].id for genes in meant if genes)
+
+
+def _brief(ctx: Context) -> BriefUsage:
+    current = build_brief(ctx)
+    _, *parts = current.rendered.rpartition("\n")[0].split("\n## ")
+    sections = {part.partition("\n")[0]: count_tokens(f"## {part}\n") for part in parts}
+    return BriefUsage(**dict(current), budget_tokens=ctx.settings.brief_tokens, sections=sections)
+
+
+@operation("GET /v1/stats")
+def stats(ctx: Context) -> Stats:
+    """Counts of what you can see, and what the brain runs on."""
+    scopes, head = ctx.caller.scopes, ctx.store.head()
+    active = partial(ctx.store.count, Filter(scopes=scopes, statuses=[Status.ACTIVE]))
+    return Stats(
+        nodes=dict(sorted(ctx.memo.get(head.seq, ("stats", scopes), active).items())),  # it reads every node
+        pending_embeddings=sum(ctx.store.count(Filter(scopes=scopes, awaiting_vector=True)).values()),
+        store=ctx.store.name,
+        model=head.model or None,
+        notice=ctx.index.notice,
+        format=head.format,
+        demo=head.demo,
+    )

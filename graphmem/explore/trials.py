@@ -1,0 +1,84 @@
+"""What an agent would be given for a task, with no trace of having asked."""
+
+from dataclasses import asdict, replace
+from typing import Annotated, Any, cast
+
+from pydantic import BaseModel, Field
+
+from graphmem.agents import accounts
+from graphmem.agents.accounts import AgentName
+from graphmem.core.arguments import Question
+from graphmem.core.context import Context
+from graphmem.core.operation import operation
+from graphmem.errors import Forbidden, NotFound, Unauthorized
+from graphmem.model.scopes import Caller
+from graphmem.recall.brief import Budget, build_brief
+from graphmem.recall.packet import Packet, recall
+from graphmem.routing.route import Routing, route
+from graphmem.store.port import StateEntry, Store
+
+
+class Trial(BaseModel):
+    agent: str
+    with_private: bool = Field(description="False for any agent but you: its private memory was left out.")
+    routing: Routing
+    packet: Packet = Field(description="It was never sent, so `feedback` takes the task and not this id.")
+    budget_tokens: int
+    brief_tokens: int = Field(description="What every turn costs besides.")
+
+
+class _StandIn(Caller):
+    """An agent as others may know it: its name and its grants, and a private scope that is nobody's."""
+
+    @property
+    def own_scope(self) -> str:
+        return "agent:"
+
+
+class _Unrecorded:
+    """A store in which bookkeeping leaves no mark."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._store, name)
+
+    def put_state(self, *jottings: StateEntry) -> None:
+        pass
+
+
+@operation("POST /v1/try")
+def try_task(
+    ctx: Context,
+    task: Question,
+    *,
+    agent: Annotated[AgentName | None, Field(description="By default, you. Only an owner names another.")] = None,
+    budget_tokens: Budget = None,
+) -> Trial:
+    """The routing and the packet that an agent would get for a task. It counts as no use, and touches no session."""
+    caller = _as(ctx, agent) if agent else ctx.caller
+    trial = replace(ctx, caller=caller, store=cast(Store, _Unrecorded(ctx.store)))
+    budget = ctx.settings.recall_tokens if budget_tokens is None else budget_tokens
+    return Trial(
+        agent=caller.name,
+        with_private=caller is ctx.caller,
+        routing=route.run(trial, task),
+        packet=recall.run(trial, task, budget_tokens=budget),
+        budget_tokens=budget,
+        brief_tokens=build_brief(trial).tokens,
+    )
+
+
+def _as(ctx: Context, name: str) -> Caller:
+    asking = ctx.caller
+    if name.lower() == asking.name:
+        return asking
+    if not asking.has_role("owner"):
+        raise Forbidden("Only an owner tries a task as another agent. Leave out `agent`.")
+    try:
+        agent = accounts.by_name(ctx.store, name)
+    except Unauthorized as error:
+        raise NotFound(error.detail) from None
+    project, machine = (scope and agent.scope(scope) for scope in (asking.project, asking.machine))
+    return _StandIn(**{**asdict(agent), "project": project, "machine": machine})

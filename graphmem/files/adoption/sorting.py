@@ -1,0 +1,225 @@
+"""Where each passage goes, and what is left in the files."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import partial
+
+from graphmem.core.context import Context
+from graphmem.files.adoption import constraints, copies, genes, topics
+from graphmem.files.adoption.constraints import Constraint, Firmness
+from graphmem.files.adoption.genes import GeneDraft
+from graphmem.files.adoption.guides import Layout
+from graphmem.files.adoption.plan import Guide, Place, Slimmed
+from graphmem.files.adoption.profiles import Trait, portrait
+from graphmem.files.adoption.sections import Instructions, Section, users_tokens
+from graphmem.text import slim_file
+from graphmem.text.passages import Passage
+from graphmem.text.tokens import count_tokens
+
+_RESIDENT = 0.265  # of the tokens that were, as in the GEM write-up
+_LEAST_BUDGET = 750
+_FOR_CONSTRAINTS = 0.7  # of what is left when the portraits and routes have theirs
+_ROUTE_TOKENS, _FOR_ROUTES = 11, 0.04
+_FRAMES = 50  # the brief's tags and headings
+_SAME_SUBJECT = 0.85
+_LEAST_GAIN = 2  # tokens that leave a file, for each that its routing table adds
+
+
+class Sorting:
+    """It writes nothing. `known` are the rules that the guides held at the last adoption, if the brain knows of one.
+
+    Only a rule that is new there may become a hard constraint, so that adopting a clone changes no file.
+    """
+
+    def __init__(
+        self,
+        ctx: Context,
+        files: Sequence[Instructions],
+        layouts: Mapping[Instructions, Layout],
+        known: Collection[str] | None,
+        *,
+        private: bool,
+    ) -> None:
+        self._ctx, self.files, self._layouts = ctx, files, layouts
+        self._tokens = {file: 0 if file.is_listed else users_tokens(file.given.text) for file in files}
+        self.tokens_before = sum(self._tokens.values())
+        self._budget = max(int(_RESIDENT * sum(users_tokens(file.text) for file in files)), _LEAST_BUDGET)
+        sections = [section for file in files for section in file.sections]
+        self.repeats = _repeats(sections)
+        self._settled = {each for file in files for each in file.settled}
+        fresh = [each for each in sections if each not in self.repeats and not self._settled.issuperset(each.passages)]
+        self._guidance = {each for each in fresh if topics.is_guidance(each, self._is_advice)}
+        most_routes = int(_FOR_ROUTES * self._budget / _ROUTE_TOKENS)
+        self.crystals = topics.group(list(filter(self.strategy_of, fresh)), most_routes)
+        self.pages = self._pages(fresh, sections)
+
+        rules = [found for section in sections for found in constraints.find_constraints(section)]
+        safety = {each.passage for each in rules if each.firmness == Firmness.SAFETY}
+        self._gaining = {file for file in layouts if self._gains(file, safety)}
+        resident = [each for each in sections if not each.file.is_listed]
+        self.identity, self.profile = portrait("identity", resident, safety), portrait("profile", resident, safety)
+        moved = [each for each in sections if each.file.is_listed]
+        traits = (
+            *self.identity,
+            *self.profile,
+            *portrait("identity", moved, safety),
+            *portrait("profile", moved, safety),
+        )
+        stated = copies.stated_in(files)
+        restated = {each for each in rules if copies.key_of(each) in stated and each.passage not in self._settled}
+        self._said_already = {each.passage for each in traits} | {each.passage for each in restated}
+        old = {
+            each for each in rules if each.section.file.is_listed and (known is None or copies.key_of(each) in known)
+        }
+        rules = [each for each in rules if each not in restated and each not in old]
+        self.constraints: dict[Constraint, str] = {}
+        self.genes: list[GeneDraft] = []
+        self.no_room: list[str] = []
+        self._share_out(rules, [each for each in fresh if each in self._guidance and self.strategy_of(each)])
+        for draft in self.genes:
+            draft.gene = genes.improved(ctx.llm, draft, private=private)
+
+    @property
+    def pinned(self) -> list[str]:
+        return list(dict.fromkeys(self.constraints.values()))
+
+    def strategy_of(self, section: Section) -> list[Passage]:
+        kept = topics.strategy_of(section, guidance=section in self._guidance)
+        return [each for each in kept if each not in self._settled]
+
+    def places(self) -> dict[Passage, Place]:
+        """Of the passages that go somewhere besides a document. The last that is named here counts."""
+        places: dict[Passage, Place] = {each: "repeat" for section in self.repeats for each in section.passages}
+        places |= {each: "warning" for draft in self.genes for each in draft.warned}
+        places |= {each: "gene" for draft in self.genes for each in draft.passages}
+        places |= dict.fromkeys(self._settled, "file")
+        places |= {trait.passage: "profile" for trait in self.profile}
+        places |= {trait.passage: "identity" for trait in self.identity}
+        places |= {each.passage: "constraint" for each in self.constraints}
+        places |= {each: "file" for file in self.files for each in file.passages if file.must_stay(each)}
+        return places | {each: "private" for file in self.files for each in file.private}
+
+    @property
+    def guides(self) -> list[Guide]:
+        return [guide for file, layout in self._layouts.items() if self._is_rewritten(file) for guide in layout.guides]
+
+    def slimmed(self, file: Instructions) -> Slimmed:
+        before = self._tokens[file]
+        reworded = file.reworded if file.is_guide or not file.imported_by else {}
+        reply = Slimmed(path=file.path, tokens_before=before, tokens_after=0, kept=None, added="", reworded=reworded)
+        if self._is_rewritten(file):
+            reply.kept, reply.added = file.kept_lines(), self._added(file)
+        if not file.imported_by:
+            reply.tokens_after = users_tokens(reply.after(file.given.text))
+        return reply
+
+    def _gains(self, file: Instructions, staying: Collection[Passage]) -> bool:
+        """A short file is left whole, as a routing table would take as many tokens as it saves."""
+        if file.leaving or file.lacks_guides:
+            return True
+        rows = self._layouts[file].rows
+        table = rows if file.is_slimmed else slim_file.write_table(rows, chinese=file.is_chinese)
+        moving = (
+            each for each in file.passages if not (each in staying or each in file.settled or file.must_stay(each))
+        )
+        return bool(rows) and count_tokens(file.text_of(moving)) > _LEAST_GAIN * count_tokens("\n".join(table))
+
+    def _is_rewritten(self, file: Instructions) -> bool:
+        from_guides = (each.section.file for each in self.constraints if each.section.file.is_listed)
+        return file in self._gaining or any(each.imported_by == file.path for each in from_guides)
+
+    def _added(self, file: Instructions) -> str:
+        def lines(headings: Sequence[str], found: Iterable[Trait | Constraint]) -> list[str]:
+            """What stands under the heading stays as it is written."""
+            old = (each for each in file.listed_under(headings) if each.form != "heading" and not file.must_stay(each))
+            new = (
+                f"- {each.text}"
+                for each in found
+                if (source := each.section.file) is file
+                or source.imported_by == file.path
+                or source.path in file.documents
+                if each.passage not in self._settled and not source.must_stay(each.passage)
+            )
+            return list(filter(None, [file.text_of(old), *dict.fromkeys(new)]))
+
+        parts = {
+            slim_file.IDENTITY: lines(slim_file.IDENTITY, self.identity),
+            slim_file.PROFILE: lines(slim_file.PROFILE, self.profile),
+            slim_file.CONSTRAINTS: lines(slim_file.CONSTRAINTS, self.constraints),
+            slim_file.ELSEWHERE: self._table(file),
+        }
+        return "\n\n".join("\n".join([f"## {names[file.is_chinese]}", *body]) for names, body in parts.items() if body)
+
+    def _table(self, file: Instructions) -> list[str]:
+        new = self._layouts[file].rows if self._is_rewritten(file) else []
+        rows = [*(each.text for each in file.rows if not file.must_stay(each)), *new]
+        return slim_file.write_table(rows, chinese=file.is_chinese) if rows else []
+
+    def _pages(self, fresh: Sequence[Section], sections: Sequence[Section]) -> list[topics.Topic]:
+        """All that no crystal's source holds whole, but for the headings that only stand above others."""
+        above = {each for section in sections for each in section.trail[:-1]}
+        above |= {each for section in sections for each in section.trail if section.file.is_title(each)}
+        rest = [each for each in fresh if each not in self._guidance or not self.strategy_of(each)]
+        return topics.group([each for each in rest if _has_content(each) or each.trail[-1] not in above], len(rest))
+
+    def _share_out(self, rules: Sequence[Constraint], guidance: Sequence[Section]) -> None:
+        """Room goes first to the hard constraints, then to genes, and then to the prohibitions that no gene took."""
+        self._keep(
+            [each for each in rules if each.firmness > Firmness.FIRM], _FOR_CONSTRAINTS * self._room(tables=False)
+        )
+        self.genes = self._draft_genes(guidance)
+        taken = {each for draft in self.genes for each in draft.passages + draft.warned} | self._said_already
+        left = [each for each in rules if each.passage not in taken]
+        self._keep(left, self._room())
+        self.constraints = {each: self.constraints[each] for each in rules if each in self.constraints}  # as written
+        absolute = (each.text for each in left if each.firmness > Firmness.FIRM and each not in self.constraints)
+        self.no_room = list(dict.fromkeys(absolute))
+
+    def _keep(self, rules: Sequence[Constraint], room: float) -> None:
+        self.constraints = constraints.choose(rules, int(room), self.constraints)
+
+    def _room(self, *, tables: bool = True) -> int:
+        """Count what is left of the budget.
+
+        Hooks leave out of the brief what the files say. The routing tables get that room, and only then take more.
+        """
+        stated = [*self.pinned, *(each.text for each in self.identity + self.profile)]
+        twice, in_genes = (
+            sum(count_tokens(line) + 2 for line in lines) for lines in (stated, (g.text for g in self.genes))
+        )
+        in_brief = twice + in_genes + _ROUTE_TOKENS * len(self.crystals) + _FRAMES
+        in_tables = sum(count_tokens("\n".join(self._table(file))) for file in self._layouts)
+        in_files = sum(self.slimmed(file).tokens_after for file in self._layouts)
+        in_files -= min(in_tables, twice) if tables else in_tables
+        return min(self._budget - in_files, self._ctx.settings.brief_tokens) - in_brief
+
+    def _is_advice(self, text: str) -> bool:
+        return self._ctx.gate.judge.judge(text).best_layer != "knowledge"
+
+    def _draft_genes(self, sections: Sequence[Section]) -> list[GeneDraft]:
+        resident = {each.passage for each in self.constraints} | self._said_already
+        drafts = genes.draft_genes(sections, resident | self._settled, self._room())
+        genes.attach_warnings(drafts, sections, resident, partial(self._nearest, drafts))
+        return drafts
+
+    def _nearest(self, drafts: Sequence[GeneDraft], text: str) -> GeneDraft | None:
+        embedder = self._ctx.index.embedder
+        if not embedder or not drafts:
+            return None
+        vectors = embedder.embed([text, *(each.text for each in drafts)])
+        cosines = vectors[1:] @ vectors[0]
+        return drafts[int(cosines.argmax())] if embedder.closeness(float(cosines.max())) >= _SAME_SUBJECT else None
+
+
+def _repeats(sections: Sequence[Section]) -> dict[Section, Section]:
+    """Each that says, word for word and under the same heading, what an earlier one says; and that one."""
+    first: dict[tuple[str, ...], Section] = {}
+    repeats = {}
+    for section in filter(_has_content, sections):
+        said = (*section.titles[-1:], *(each.plain for each in section.passages if each.form != "heading"))
+        if (earlier := first.setdefault(said, section)) is not section and not section.file.is_slimmed:
+            repeats[section] = earlier
+    return repeats
+
+
+def _has_content(section: Section) -> bool:
+    return any(each.form != "heading" for each in section.passages)

@@ -1,0 +1,225 @@
+"""What the readers share: files, skills, notes and JSON lines, where one that is bad costs only itself."""
+
+import json
+import os
+import platform
+import posixpath
+import re
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import ValidationError
+
+from graphmem.core.operation import invalid
+from graphmem.errors import GraphmemError, InvalidInput
+from graphmem.files.importers.findings import Document, Failure, Finding, Gone, Holdings, Omission, Statement
+from graphmem.files.workspace.batches import file_of, without_git_ignored
+from graphmem.files.workspace.files import File
+from graphmem.files.workspace.folder import LARGEST_FILE, Skipped, read_folder
+from graphmem.model.nodes import digest
+from graphmem.pages.duplicates import LONGEST_STATEMENT
+from graphmem.skills.skill_format import SKILL_FILE
+from graphmem.text.decoding import clean, decode
+from graphmem.text.frames import without_frames
+from graphmem.text.host_additions import without_block
+from graphmem.text.host_notes import Entry
+
+Reading = Iterator[Finding | Gone | Holdings | Omission]
+
+PRIVATE = "private"
+HOSTS_FOLDERS = (".claude", ".agents")
+_NOT_ENTERED = ("node_modules", "__pycache__", "vendor")
+_ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
+
+
+def named(path: Path) -> str:
+    return clean(str(path))
+
+
+def origin(path: Path) -> str:
+    return digest(platform.node(), clean(os.path.realpath(path)))
+
+
+def guarded(where: str, reading: Reading) -> Reading:
+    try:
+        yield from reading
+    except ValidationError as error:
+        yield Failure(where=where, cause=invalid(error.errors()).detail)
+    except GraphmemError as error:
+        yield Failure(where=where, cause=error.detail)
+    except OSError as error:
+        yield Failure(where=where, cause=f"{error.strerror}.")
+    except sqlite3.Error as error:
+        yield Failure(where=where, cause=f"SQLite cannot read it: {error}.")
+
+
+def read_files(
+    path: Path, reader: Callable[[Path], Reading], enters: Callable[[Path], bool] = lambda folder: True
+) -> Reading:
+    """Each file at or under a path, in order. A skill is its `SKILL.md` alone. Links are followed, as hosts do."""
+    entered: set[Path] = set()
+
+    def visit(here: Path) -> Reading:
+        if not here.is_dir():
+            yield from reader(here)
+        elif (here == path or (_is_ordinary(here) and enters(here))) and here.resolve() not in entered:
+            entered.add(here.resolve())
+            for child in [here / SKILL_FILE] if (here / SKILL_FILE).is_file() else sorted(here.iterdir()):
+                yield from guarded(named(child), visit(child))
+
+    return guarded(named(path), visit(path))
+
+
+def _is_ordinary(folder: Path) -> bool:
+    hidden = folder.name.startswith(".") and folder.name not in HOSTS_FOLDERS
+    return not (hidden or folder.name in _NOT_ENTERED or (folder / "pyvenv.cfg").exists())
+
+
+def text_of(path: Path) -> str:
+    if not path.is_file():
+        raise InvalidInput("It is not a regular file.")
+    if path.stat().st_size > LARGEST_FILE:
+        raise InvalidInput(f"It is larger than {LARGEST_FILE // 1024**2} MB. Split it.")
+    return decode(path.read_bytes()).text
+
+
+def notes_in(path: Path, scope: str | None) -> Iterator[File | Omission]:
+    """Read files as the Markdown import does, so scope files and ignore files count. What git ignores is private."""
+    folder = path if path.is_dir() else path.parent
+    for found in read_folder(path):
+        where = named(folder / found.path)
+        if isinstance(found, Skipped):
+            yield (Failure if found.failed else Omission)(where=where, cause=found.cause)
+            continue
+        is_private = scope == PRIVATE or found.git_ignored
+        found, ignored = (replace(found, scope=PRIVATE), []) if is_private else without_git_ignored(found)
+        yield from (Omission(where=named(folder / each.path), cause=each.cause) for each in ignored)
+        try:
+            yield file_of(found, scope)
+        except ValidationError as error:
+            yield Failure(where=where, cause=invalid(error.errors()).detail)
+
+
+def page(path: Path, name: str, scope: str) -> Reading:
+    """A Markdown file under this name, less the block that we keep in it."""
+    for note in notes_in(path, scope):
+        if isinstance(note, Omission):
+            yield note
+        elif (text := without_block(note.text)).strip():
+            file = note.model_copy(update={"path": clean(name), "text": text})
+            yield Document(where=named(path), origin=origin(path), file=file)
+
+
+def skill(path: Path, scope: str | None = None) -> Reading:
+    """From its `SKILL.md`, with all else in its folder."""
+    for note in notes_in(path.parent, scope):
+        if isinstance(note, Omission):
+            yield note
+        else:
+            file = note.model_copy(update={"path": posixpath.join(clean(path.resolve().parent.name), SKILL_FILE)})
+            yield Document(where=named(path), origin=origin(path), file=file)
+
+
+def note(
+    where: str,
+    text: str,
+    layer: Literal["knowledge", "strategy", "experience"] = "knowledge",
+    at: datetime | None = None,
+) -> Reading:
+    """A statement, or a private page if it is too long for one."""
+    if len(text := without_frames(clean(text)).strip()) > LONGEST_STATEMENT:
+        file = File(path=f"notes/{digest(text)[:8]}.md", text=text, scope=PRIVATE)
+        yield Document(where=where, origin=digest(text), file=file)
+    elif text:
+        yield Statement(where=where, text=text, layer=layer, at=at)
+
+
+def notes_of(where: str, entries: Iterable[Entry], at: datetime | None) -> Reading:
+    """Yield the entries of a memory file. A note that version 0.1 made of a part of one is gone."""
+    for entry in entries:
+        yield from gone(found for text in entry.fragments if text != entry.text for found in note(where, text))
+        if entry.struck:
+            yield Omission(where=where, cause="Entries that are struck through.")
+            yield from gone(note(where, entry.text))
+            continue
+        for found in note(where, entry.text, at=at):
+            if isinstance(found, Statement) and entry.body != entry.text:
+                found.bare = clean(entry.fragments[0])
+            yield found
+
+
+def gone(reading: Reading) -> Reading:
+    """Turn what would be found into what the source has dropped."""
+    return (Gone(found) for found in reading if isinstance(found, Document | Statement))
+
+
+def followed(path: Path, reading: Reading) -> Reading:
+    """Pass on the reading of one file, and then say what it holds, unless a part could not be read."""
+    holdings, is_whole = Holdings(named(path), origin(path), [], []), True
+    for found in reading:
+        if isinstance(found, Gone):
+            holdings.gone.append(found.finding)
+            continue
+        if isinstance(found, Document | Statement):
+            holdings.held.append(found)
+        is_whole &= not isinstance(found, Failure)
+        yield found
+    if is_whole:
+        yield holdings
+
+
+def said_in(folders: Iterable[str], reading: Reading, during: tuple[datetime, datetime] | None = None) -> Reading:
+    """Mark each finding with where, and perhaps when, it was said, so that a pause can cover it."""
+    setting = {"folders": tuple(folders), "during": during}
+    return (found.model_copy(update=setting) if isinstance(found, Finding) else found for found in reading)
+
+
+def json_lines(path: Path) -> Iterator[tuple[int, Any] | Failure]:
+    """Each row after its line's number, read one by one."""
+    for number, line in enumerate(_lines(path), 1):
+        try:
+            if line.strip():
+                yield number, json.loads(line)
+        except (ValueError, RecursionError):
+            yield Failure(where=f"{named(path)}:{number}", cause="The line is not JSON. It may be half written.")
+
+
+def _lines(path: Path) -> Iterable[str]:
+    if not path.is_file():
+        raise InvalidInput("It is not a regular file.")
+    with path.open("rb") as file:
+        encoding = json.detect_encoding(file.read(4))
+    with path.open(encoding=encoding, errors="surrogateescape" if encoding == "utf-8" else "replace") as lines:
+        yield from map(_in_any_encoding, lines)
+
+
+def _in_any_encoding(line: str) -> str:
+    """A line that was no UTF-8 still has its bytes."""
+    if not _ESCAPED_BYTE.search(line):
+        return line
+    data = line.encode(errors="surrogateescape")
+    try:
+        return decode(data).text
+    except InvalidInput:
+        return data.decode(errors="replace")
+
+
+def moment(value: object, *, per_second: int = 1) -> datetime | None:
+    """From ISO text or a count since 1970. None if it is no time."""
+    try:
+        if isinstance(value, int | float):
+            return datetime.fromtimestamp(value / per_second, UTC)
+        return datetime.fromisoformat(value) if isinstance(value, str) else None
+    except (ValueError, OverflowError, OSError):
+        return None
+
+
+def spoken(content: object) -> list[str]:
+    """The texts of a message, which is a string or a list of blocks."""
+    blocks = content if isinstance(content, list) else [content]
+    texts = (block.get("text") if isinstance(block, dict) else block for block in blocks)
+    return [text for text in texts if isinstance(text, str)]

@@ -1,0 +1,80 @@
+"""The sources that can be imported."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from graphmem.core.operation import Performer
+from graphmem.errors import InvalidInput
+from graphmem.files.importers import claude_code, evomap, gbrain, hermes, memos, workbuddy
+from graphmem.files.importers.findings import Intake
+from graphmem.files.importers.paused import without_paused
+from graphmem.files.importers.reading import Reading, guarded, named
+from graphmem.files.importers.sending import send
+from graphmem.local.pausing import read_pauses
+from graphmem.model.progress import Progress
+from graphmem.model.scopes import OWNER
+
+
+@dataclass(frozen=True)
+class Source:
+    """`agent` says whose the private things are, unless the caller does. `expects` completes "Name ..."."""
+
+    read: Callable[[Path], Reading]
+    is_plainly: Callable[[Path], bool]
+    agent: Callable[[Path], str]
+    expects: str
+
+
+SOURCES = {
+    "claude-code": Source(
+        claude_code.read,
+        claude_code.is_plainly,
+        lambda path: "claude-code",
+        "its home, such as ~/.claude, a project with a CLAUDE.md or an AGENTS.md, or a transcript",
+    ),
+    "hermes": Source(
+        hermes.read, hermes.is_plainly, lambda path: "hermes", "its home, such as ~/.hermes, a state.db or a MEMORY.md"
+    ),
+    "memos": Source(memos.read, memos.is_plainly, memos.host, "its memos.db, or the home of the host that runs it"),
+    "workbuddy": Source(
+        workbuddy.read,
+        workbuddy.is_plainly,
+        lambda path: "workbuddy",
+        "its home, such as ~/.workbuddy, or a workspace that has .workbuddy/memory",
+    ),
+    "gbrain": Source(gbrain.read, gbrain.is_plainly, lambda path: OWNER, "the folder that `gbrain export` wrote"),
+    "evomap": Source(evomap.read, evomap.is_plainly, lambda path: OWNER, "a genes.json, or the folder that has one"),
+}
+
+
+def import_from(
+    brain: Performer, source: str, path: Path, agent: str | None, hosts_folder: Path, dry_run: bool, progress: Progress
+) -> Intake:
+    """Import a source, less what the pauses that are recorded in `hosts_folder` cover."""
+    if not (chosen := SOURCES.get(source)):
+        raise InvalidInput(f"There is no importer for {source!r}. Choose one of: {', '.join(SOURCES)}.")
+    path = _existing(path)
+    reading = without_paused(guarded(named(path), chosen.read(path)), read_pauses(hosts_folder))
+    report = send(brain, reading, agent or chosen.agent(path), dry_run, progress)
+    if not (report.items or report.left_out or report.failed):
+        raise InvalidInput(f"{named(path)} holds nothing from {source}. Name {chosen.expects}.")
+    return report
+
+
+def recognise(path: Path) -> str | None:
+    """The source that a path plainly is."""
+    try:
+        return next((name for name, source in SOURCES.items() if source.is_plainly(_existing(path))), None)
+    except (OSError, InvalidInput):
+        return None
+
+
+def _existing(path: Path) -> Path:
+    """A link keeps its own name, which says what the file is to its host."""
+    try:
+        path = path.expanduser()
+        path.stat()
+        return path.resolve() if path.name in ("", "..") else path.parent.resolve() / path.name
+    except (OSError, RuntimeError, ValueError) as error:
+        raise InvalidInput(f"Cannot read {named(path)}: {getattr(error, 'strerror', error)}.") from None

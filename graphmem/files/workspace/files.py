@@ -1,0 +1,153 @@
+"""Files as they travel between a folder and the brain."""
+
+import json
+from datetime import datetime
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, Field, model_validator
+
+from graphmem.core.arguments import LARGEST_PAGE, Id, Name, Scope
+from graphmem.core.draft import Outcome
+from graphmem.genes.model import GENE, ROUTE
+from graphmem.model.names import LONGEST_SLUG, path_key
+from graphmem.model.nodes import Node, digest
+from graphmem.pages.model import DOCUMENTS
+from graphmem.skills.model import FILE, SKILL
+from graphmem.skills.operations import LARGEST_SKILL, Files, SkillFile
+from graphmem.skills.skill_format import SKILL_FILE
+
+MOST_FILES = 200
+MARKDOWN = (".md", ".markdown")
+NEWLINES = {"lf": "\n", "crlf": "\r\n", "cr": "\r"}
+DEFINED = (GENE, ROUTE, SKILL)
+_DEFINING = ("signals", "constraints", "requires", "conflicts_with", "routes", "loads", "file_keys")
+
+Newline = Literal["lf", "crlf", "cr"]
+FilePath = Annotated[str, Field(min_length=1, max_length=4096, description="Within its folder, with forward slashes.")]
+
+
+class Part(BaseModel):
+    """Something that a file holds. A file of genes or routes also holds itself, as a `file`."""
+
+    id: Id
+    kind: Name
+    name: FilePath = Field(description="A page's slug; a gene's or a route's name.")
+    digest: Name = Field(description="Of what it said when file and brain last agreed.")
+
+    @classmethod
+    def of(cls, node: Node, said: str | None = None) -> Self:
+        name = node.key if node.kind in DOCUMENTS else node.name
+        return cls(id=node.id, kind=node.kind, name=name, digest=said or digest_of(node))
+
+
+class Held(BaseModel):
+    """A file as it was when it and the brain last agreed."""
+
+    path: FilePath
+    scope: str = Field(max_length=250)
+    parts: list[Part] = Field(max_length=100_000)
+
+
+class File(BaseModel):
+    path: FilePath
+    text: str = Field(max_length=LARGEST_PAGE)
+    scope: Scope = None
+    encoding: Name = "utf-8"
+    newline: Newline = "lf"
+    quirks: str = Field(default="", max_length=LARGEST_PAGE, description="Where it has other line ends than that.")
+    attachments: Annotated[Files, Field(description=f"If it is a {SKILL_FILE}: the skill's other files.")] = []
+    was: Held | None = Field(default=None, description="From an earlier reply's `holds`. Another path means a move.")
+    withhold: bool | None = Field(
+        default=None,
+        description="True: share nothing, and take back what it gave. False: share all. By default, what is personal"
+        " or confidential is left out of any scope but a private one.",
+    )
+
+    @property
+    def size(self) -> int:
+        return len(self.text) + sum(len(each.content) for each in self.attachments)
+
+    @model_validator(mode="after")
+    def _check_size(self) -> Self:
+        if self.size > LARGEST_SKILL:
+            raise ValueError("a skill holds at most 10 MB with its files")
+        return self
+
+
+class Entry(BaseModel):
+    """A file as the brain would write it."""
+
+    id: str = Field(description="The same for as long as it exists.")
+    role: Literal["imported", "written", "definitions", "view"] = Field(
+        description="It came from a file; it was written in the brain; it lists genes or routes; it is only to read."
+    )
+    path: str = Field(description="Where it belongs. Several may want the same path.")
+    scope: str
+    text: str
+    encoding: str = "utf-8"
+    newline: Newline = "lf"
+    quirks: str = ""
+    attachments: list[SkillFile] = []
+    parts: list[Part] = []
+    links: dict[str, str] = Field(default={}, description="For each name that it links to, a part's or a file's id.")
+    origin: str | None = None
+    created_at: datetime | None = None
+
+    @property
+    def generated(self) -> bool:
+        return self.role in ("definitions", "view")
+
+
+class Imported(BaseModel):
+    path: str
+    kind: str
+    name: str = Field(description="A page's slug; a gene's or a route's name.")
+    scope: str
+    status: Outcome
+    note: str | None = None
+    displaced: str | None = Field(default=None, description="If both sides had changed: what the brain said.")
+
+
+class Passed(BaseModel):
+    path: str
+    cause: str
+
+
+class ImportReport(BaseModel):
+    items: list[Imported] = []
+    failed: list[Passed] = Field(default=[], description="Files that could not be read. The others went in.")
+    ignored: list[Passed] = Field(default=[], description="Files and passages that were left out on purpose.")
+    withdrawn: list[Imported] = Field(default=[], description="Shared before, and private now, with its history.")
+    left_behind: list[Imported] = Field(default=[], description="Still in the brain, though no file gives it now.")
+    masked: dict[str, int] = Field(default={}, description="How many secrets were masked in our copy of each file.")
+    holds: dict[str, Held] = Field(default={}, description="By path. Send it as `was` with the file's next version.")
+
+
+def items_of(held: Held, status: Outcome = "unchanged", note: str | None = None) -> list[Imported]:
+    return [
+        Imported(path=held.path, kind=part.kind, name=part.name, scope=held.scope, status=status, note=note)
+        for part in held.parts
+        if part.kind != FILE
+    ]
+
+
+def withdrawn_items(path: str, nodes: list[Node]) -> list[Imported]:
+    held = (Held(path=path, scope=node.scope, parts=[Part.of(node)]) for node in nodes)
+    return [item for each in held for item in items_of(each, "updated")]
+
+
+def slug_for(stem: str) -> str:
+    """Leaves room for a suffix."""
+    return path_key(stem)[: LONGEST_SLUG - 7].strip("/-.") or "untitled"
+
+
+def digest_of(node: Node) -> str:
+    """Of all that a file can say of a node."""
+    if node.kind not in DEFINED:
+        return digest(node.text)
+    return digest(node.name, node.text, json.dumps([node.props.get(name) or [] for name in _DEFINING]))
+
+
+def source_of(node: Node) -> tuple[object, object]:
+    """The folder and the file that it came from, if any."""
+    return node.props.get("origin"), node.props.get("path")

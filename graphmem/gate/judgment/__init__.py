@@ -1,7 +1,0 @@
-"""The gate's own judgment of a statement, with no language model: is it worth keeping, and in which layer?"""
-
-from graphmem.gate.judgment.examples import Layer
-from graphmem.gate.judgment.judge import Judge, Judgment, Reason, passages_of
-from graphmem.gate.judgment.wording import asked_to_remember, is_filler, reports_status
-
-__all__ = ["Judge", "Judgment", "Layer", "Reason", "asked_to_remember", "is_filler", "passages_of", "reports_status"]

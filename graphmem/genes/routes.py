@@ -1,0 +1,84 @@
+"""The routing table: for each kind of task, the documents to load."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from graphmem.core.arguments import Name, Overwrite, Scope
+from graphmem.core.context import Context
+from graphmem.core.operation import operation
+from graphmem.genes import definitions
+from graphmem.genes.definitions import Defined
+from graphmem.genes.model import ROUTE
+from graphmem.genes.routing_table import Route, read_routes, write_routes
+from graphmem.model.names import node_key
+from graphmem.model.nodes import Node
+from graphmem.model.scopes import SHARED
+
+
+class StoredRoute(Route):
+    scope: str
+    version: int
+    author: str
+
+
+class Routes(BaseModel):
+    routes: list[StoredRoute]
+    markdown: str = Field(description="The same routes as a routing table.")
+
+
+class RoutesDefined(BaseModel):
+    routes: list[Defined]
+
+
+@operation("POST /v1/routes", "writer")
+def put_routes(
+    ctx: Context,
+    routes: Annotated[
+        Annotated[list[Route], Field(min_length=1, max_length=1000)] | Annotated[str, Field(max_length=1_000_000)],
+        Field(description="A list, or a routing table in Markdown."),
+    ],
+    *,
+    scope: Scope = None,
+    overwrite: Overwrite = False,
+) -> RoutesDefined:
+    """Add or replace routes by name. Outside its private scope, an agent's change is a proposal for the owner."""
+    within = ctx.caller.scope(scope or SHARED)
+    nodes = [route_node(route, within) for route in definitions.definitions(routes, read_routes, "routing table")]
+    return ctx.commit(
+        lambda draft: RoutesDefined(
+            routes=definitions.replace_seen(ctx, draft, nodes, _as_markdown, overwrite=overwrite)
+        )
+    )
+
+
+@operation("GET /v1/routes")
+def list_routes(ctx: Context) -> Routes:
+    """The routes in force, as JSON and as a Markdown routing table."""
+    nodes = definitions.visible(ctx, ROUTE)
+    ctx.seen.note_read(*nodes)
+    routes = [
+        StoredRoute(**dict(route_of(node)), scope=node.scope, version=node.version, author=node.author)
+        for node in nodes
+    ]
+    return Routes(routes=routes, markdown=write_routes(routes))
+
+
+@operation("DELETE /v1/routes/{name}", "writer")
+def delete_route(ctx: Context, name: Name) -> Defined:
+    """Take a route out of the table. Its history stays."""
+    return definitions.retire(ctx, ROUTE, name)
+
+
+def route_node(route: Route, scope: str) -> Node:
+    props = {"signals": route.signals or [route.name], "loads": route.loads}
+    return Node(kind=ROUTE, scope=scope, key=node_key(route.name), name=route.name, text=route.note, props=props)
+
+
+def route_of(node: Node) -> Route:
+    signals = [] if node.props["signals"] == [node.name] else node.props["signals"]
+    return Route(name=node.name, signals=signals, loads=node.props["loads"], note=node.text)
+
+
+def _as_markdown(nodes: list[Node]) -> str:
+    return write_routes(list(map(route_of, nodes)))

@@ -1,0 +1,108 @@
+"""A crystal with no language model: the source's own rules, instructions and steps, under their headings."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+from itertools import groupby, pairwise
+
+from graphmem.language.crystal import cues
+from graphmem.language.crystal.rules import rules_of, wording
+from graphmem.text.chunks import estimate_tokens
+from graphmem.text.passages import LONGEST_LEAD, Passage, read_passages
+
+Kept = dict[Passage, set[str]]
+"""The sentences that stay, of each passage."""
+
+_SHORT_ITEM, _SHORT_LABEL = 30, 8  # tokens
+_SHORT_COMMANDS, _SHORT_CODE = 6, 12  # lines, fences included
+_SHELL = re.compile(r"\s*+(?:`{3,}|~{3,})\s*+(?:(?:ba|z)?sh|shell|console|powershell)\b")
+_SPACE_IN_CHINESE = re.compile("(?<=[。！？]) ")
+
+
+def extract(markdown: str) -> str:
+    """The strategy of a document without its background, word for word. Empty if it tells nobody to do anything."""
+    passages = read_passages(markdown)
+    kept: Kept = {}
+    for passage in passages:
+        if sentences := _worth_keeping(passage, kept):
+            kept[passage] = sentences
+    _complete_lists(passages, kept)
+    for passage in list(kept):
+        for outer in (*passage.leads, *passage.trail):
+            kept.setdefault(outer, set()).add(outer.sentences[-1 if outer.leads_on else 0])
+    return "".join(_written([passage for passage in passages if passage in kept], kept)).lstrip("\n")
+
+
+def _worth_keeping(passage: Passage, kept: Kept) -> set[str]:
+    rules = {rule.text for rule in rules_of(passage)}
+    if passage.form == "code":
+        return (
+            {passage.text} if _is_needed(passage, kept) or (rules and passage.text.count("\n") < _SHORT_CODE) else rules
+        )
+    if passage.form == "heading" or _is_background(passage):
+        return rules
+    if passage.form in ("columns", "row"):
+        head = passage.lead if passage.lead and passage.lead.form == "columns" else passage
+        return {passage.text} if _is_promised(head, kept) else rules
+
+    sentences = passage.sentences
+    chosen = rules | set(filter(_instructs, sentences))
+    chosen |= {a for a, b in pairwise(sentences) if b in chosen and (cues.POINTS_BACK.search(b) or _is_question(a))}
+    if passage.form == "item" and (chosen or _is_promised(passage, kept) or passage.is_step):
+        return chosen | _gist(passage)
+    return chosen | {sentences[0]} if chosen and passage.words.startswith("**") else chosen
+
+
+def _complete_lists(passages: list[Passage], kept: Kept) -> None:
+    """Where most items tell what to do, so do the rest, in words that are no cue."""
+    for _, run in groupby(passages, key=lambda passage: (passage.form, passage.heading, passage.lead)):
+        items = [passage for passage in run if passage.form == "item" and not _is_background(passage)]
+        if 2 * sum(item in kept for item in items) > len(items):
+            kept |= {item: _gist(item) for item in items if item not in kept}
+
+
+def _gist(item: Passage) -> set[str]:
+    return set(item.sentences if estimate_tokens(item.words) <= _SHORT_ITEM else item.sentences[:1])
+
+
+def _is_needed(code: Passage, kept: Kept) -> bool:
+    """A few commands, or the few lines that an instruction points to."""
+    most = _SHORT_CODE if _is_promised(code, kept) else _SHORT_COMMANDS if _SHELL.match(code.text) else 0
+    return code.text.count("\n") < most and not _is_background(code)
+
+
+def _is_promised(passage: Passage, kept: Kept) -> bool:
+    return bool(passage.lead and passage.lead.leads_on and passage.lead.sentences[-1] in kept.get(passage.lead, ()))
+
+
+def _is_background(passage: Passage) -> bool:
+    """By its nearest heading, unless that is the title, or by a label such as `Example:`."""
+    labels = [
+        each.words[:LONGEST_LEAD] for each in (passage.heading, passage.lead) if each and not each.text.startswith("# ")
+    ]
+    short = [label for label in labels if estimate_tokens(label) <= _SHORT_LABEL and not _instructs(label)]
+    return any(map(cues.BACKGROUND.search, short))
+
+
+def _instructs(sentence: str) -> bool:
+    said = wording(sentence)
+    return bool(cues.INSTRUCTION.search(said)) and not cues.ILLUSTRATION.search(said) and not _is_question(said)
+
+
+def _is_question(sentence: str) -> bool:
+    return sentence.rstrip("*").endswith(("?", "？"))
+
+
+def _written(passages: list[Passage], kept: Kept) -> Iterator[str]:
+    leads = {passage.lead for passage in passages}
+    for last, passage in pairwise([Passage(0, "", "heading"), *passages]):
+        text = _SPACE_IN_CHINESE.sub("", " ".join(each for each in passage.sentences if each in kept[passage]))
+        if passage.form == "code":
+            remarks = "".join(f"# {rule}\n" for rule in rules_of(passage))
+            text = textwrap.dedent(text) if "```" in text else text or f"```\n{remarks}```"
+        elif passage.form == "heading":
+            text = passage.text
+        elif passage.form == "text" and passage not in leads:
+            text = text.rstrip(":：")  # what it led on to has gone
+        in_list = passage.form == "item" and (last.form == "item" or last is passage.lead)
+        yield ("" if in_list or passage.form == "row" else "\n") + f"{passage.bullet}{text}\n"

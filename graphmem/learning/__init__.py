@@ -1,1 +1,0 @@
-"""What the brain takes from its agents' work without being asked."""

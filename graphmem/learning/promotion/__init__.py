@@ -1,1 +1,0 @@
-"""What an agent has learned, on its way to the others."""

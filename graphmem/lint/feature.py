@@ -1,0 +1,9 @@
+"""The operations of this package, as the brain takes them in."""
+
+from graphmem.core.kinds import Feature
+from graphmem.lint import brain, mending
+
+
+class Lint(Feature):
+    lint_brain = brain.lint_brain
+    mend_graph = mending.mend_graph

@@ -1,1 +1,0 @@
-"""The kinds of memory, and what can be done with each."""

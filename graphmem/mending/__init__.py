@@ -1,1 +1,0 @@
-"""Finds what was made or edited by hand in the database, and takes it into the brain."""

@@ -1,0 +1,91 @@
+"""Links, and the part of the graph that a walk brings back."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, Literal
+
+from graphmem.errors import InvalidInput
+from graphmem.model.nodes import Node, now
+from graphmem.text.words import fold
+
+Direction = Literal["out", "in", "both"]
+
+
+class LinkType(StrEnum):
+    """The built-in types. A type that an agent names is never upper case, so it has none of their power."""
+
+    TRIGGERS = "TRIGGERS"
+    AVOIDS = "AVOIDS"
+    REQUIRES = "REQUIRES"
+    CONFLICTS_WITH = "CONFLICTS_WITH"
+    DISPATCHES = "DISPATCHES"
+    LOADS = "LOADS"
+    DISTILLED_FROM = "DISTILLED_FROM"
+    LEARNED_FROM = "LEARNED_FROM"
+    PROMOTED_FROM = "PROMOTED_FROM"
+    USED = "USED"
+    PART_OF = "PART_OF"
+    LINKS_TO = "LINKS_TO"
+    MENTIONS = "MENTIONS"
+    HAS_CHUNK = "HAS_CHUNK"
+    TAGGED = "TAGGED"
+    HAS = "HAS"
+    NEXT = "NEXT"
+    SUPERSEDES = "SUPERSEDES"
+    MADE = "MADE"
+    TOUCHED = "TOUCHED"
+    ABOUT = "ABOUT"
+
+
+NAMED = "*"
+"""In a list of link types: every type that an agent named."""
+
+
+def named_type(text: str) -> str:
+    """`Works At` as `works_at`."""
+    name = "_".join(re.findall(r"[^\W_]+", fold(text)))
+    if not name:
+        raise InvalidInput("A link type needs a letter or a digit, as in `works_at`.")
+    return name
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """`derived` links follow from a node's text, and are remade when it changes. `author` asserted the others."""
+
+    source: str
+    type: str
+    target: str
+    scope: str
+    author: str = field(default="", compare=False)
+    weight: float = 1.0
+    derived: bool = False
+    props: Mapping[str, Any] = field(default_factory=dict)
+    created_at: datetime = field(default_factory=now, compare=False)
+
+    @property
+    def address(self) -> tuple[str, str, str, str]:
+        return self.source, self.type, self.target, self.scope
+
+    @property
+    def named(self) -> bool:
+        return self.type not in LinkType.__members__
+
+    def flat(self) -> dict[str, Any]:
+        """As plain values, from which `Link(**flat)` makes it anew."""
+        return {name: value for name, value in asdict(self).items() if name != "created_at"}
+
+
+@dataclass(frozen=True)
+class Subgraph:
+    """`crowds` counts, for a node and a link type that reached it, all visible links of that type into the node."""
+
+    nodes: dict[str, Node]
+    links: list[Link]
+    crowds: dict[tuple[str, str], int]
+
+    def targets(self, source: str, link_type: str) -> list[Node]:
+        return [self.nodes[link.target] for link in self.links if (link.source, link.type) == (source, link_type)]

@@ -1,0 +1,141 @@
+"""Everything remembered is a node with the same few fields."""
+
+import hashlib
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import Any, Generic, Self, TypedDict, TypeGuard, cast
+
+from typing_extensions import TypeVar
+
+
+class CommonProps(TypedDict, total=False):
+    """The props that a node of any kind may have. Each kind's own model extends it."""
+
+    authors: list[str]  # all who have said it
+    expires_at: str
+    disputed: bool  # it contradicts what an owner wrote
+
+
+class ChangeProps(CommonProps, total=False):
+    request: str  # a fingerprint of the request that came with an idempotency key
+    reply: str
+    purged: list[str]
+
+
+class ProposalProps(CommonProps):
+    type: str
+
+
+Props = TypeVar("Props", bound=CommonProps, default=CommonProps, covariant=True)
+
+
+class Kind(str, Generic[Props]):
+    """The stored name of a kind of node, together with the model of its props."""
+
+    model: type[Props]
+
+    def __new__(cls, name: str, model: type[Props] = CommonProps) -> Self:  # type: ignore[assignment]
+        kind = super().__new__(cls, name)
+        kind.model = model
+        return kind
+
+
+CHANGE = Kind("change", ChangeProps)
+PROPOSAL = Kind("proposal", ProposalProps)
+
+
+class Status(StrEnum):
+    ACTIVE = "active"
+    DELETED = "deleted"
+    SUPERSEDED = "superseded"
+    PROPOSED = "proposed"  # a statement that waits for the owner's word
+    SETTLED = "settled"  # a proposal that has had its answer
+    ARCHIVED = "archived"  # a chunk of a source
+    GENERATED = "generated"  # a chunk of what graphmem itself wrote in a page
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def digest(*parts: str) -> str:
+    """A short, stable fingerprint."""
+    return hashlib.blake2b("\0".join(parts).encode(), digest_size=12).hexdigest()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Node(Generic[Props]):
+    """`(scope, kind, key)` is unique. `props` holds what only this kind has: scalars, or lists of one type."""
+
+    id: str = field(default_factory=lambda: secrets.token_hex(8))
+    kind: Kind[Props]
+    scope: str
+    key: str
+    name: str
+    text: str = ""
+    props: Props = field(default_factory=dict)  # type: ignore[assignment]
+    status: str = Status.ACTIVE
+    version: int = 1
+    author: str = ""
+    seq: int = 0  # of the Change that last wrote it
+    created_at: datetime = field(default_factory=now)
+    updated_at: datetime = field(default_factory=now)
+    valid_from: datetime = field(default_factory=now)
+    valid_to: datetime | None = None
+
+    @property
+    def active(self) -> bool:
+        return self.status == Status.ACTIVE
+
+    @property
+    def authors(self) -> list[str]:
+        """Its author, and whoever said the same again."""
+        return list(self.props.get("authors", [self.author]))
+
+    @property
+    def expired(self) -> bool:
+        return self.ended_by(now())
+
+    def ended_by(self, time: datetime) -> bool:
+        return "expires_at" in self.props and self.props["expires_at"] <= stamp(time)
+
+    @property
+    def address(self) -> tuple[str, str, str]:
+        return self.scope, self.kind, self.key
+
+    def listed(self, prop: str) -> list[str]:
+        """Return a list among its props by a name that is known only at run time, or an empty list."""
+        return cast(list[str], self.props.get(prop, []))
+
+    def says_the_same(self, other: "Node") -> bool:
+        said = ("address", "name", "text", "props", "status")
+        return all(getattr(self, name) == getattr(other, name) for name in said)
+
+    def flat(self) -> dict[str, Any]:
+        """Fields and props side by side, times as ISO text: the form in which history and Neo4j hold a node."""
+        own = {name: getattr(self, name) for name in FIELDS}
+        return {**self.props, **own, **{name: stamp(own[name]) for name in TIMES if own[name]}}
+
+    @classmethod
+    def from_flat(cls, flat: Mapping[str, Any]) -> "Node[Any]":
+        props = {name: value for name, value in flat.items() if value is not None}
+        own = {name: props.pop(name) for name in FIELDS if name in props}
+        own.update({name: datetime.fromisoformat(own[name]) for name in TIMES if name in own})
+        return Node(**own, props=cast(Any, props))
+
+
+FIELDS = tuple(each.name for each in fields(Node) if each.name != "props")
+TIMES = ("created_at", "updated_at", "valid_from", "valid_to")
+
+
+def is_kind(node: Node, *kinds: Kind[Props]) -> TypeGuard[Node[Props]]:
+    """Say whether a node is of one of these kinds. If it is, mypy knows its props."""
+    return node.kind in kinds
+
+
+def stamp(time: datetime) -> str:
+    """ISO text that sorts as the times do."""
+    return time.astimezone(UTC).isoformat(timespec="microseconds")

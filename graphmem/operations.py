@@ -1,0 +1,149 @@
+"""What `Brain` and `Client` have in common: the operations as methods, and the methods that work on a folder."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+from graphmem.core.context import Reply
+from graphmem.core.operation import Operation
+from graphmem.core.read_versions import new_session_id
+from graphmem.features import Features
+from graphmem.files.adoption import folder as adoption
+from graphmem.files.adoption.plan import Adoption
+from graphmem.files.importers import sources
+from graphmem.files.importers.findings import Intake
+from graphmem.files.workspace import importing, syncing
+from graphmem.lint import operations as linting
+from graphmem.lint.problems import Problems
+from graphmem.model.progress import Progress, silent
+
+
+@dataclass(frozen=True, kw_only=True)
+class CallOptions:
+    """What goes with every call. With neither a token nor an agent, the caller is the owner."""
+
+    agent: str | None = None
+    token: str | None = None
+    project: str | None = None
+    machine: str | None = None
+    idempotency_key: str | None = None
+    session: str | None = None
+
+
+class Calls(Features):
+    """Each operation as a method, which is awaited if `perform` is."""
+
+    _context = CallOptions()
+
+    def acting(
+        self,
+        agent: str | None = None,
+        *,
+        token: str | None = None,
+        project: str | None = None,
+        machine: str | None = None,
+        idempotency_key: str | None = None,
+        session: str | None = None,
+    ) -> Self:
+        """The same brain, called by this agent, with this project and machine in play. What is not given stays.
+
+        A write may replace only text that its `session` has seen. Giving a token starts a new session.
+        """
+        session = session or (new_session_id() if token else None)
+        given = CallOptions(
+            agent=agent, token=token, project=project, machine=machine, idempotency_key=idempotency_key, session=session
+        )
+        view = copy.copy(self)
+        view._context = replace(
+            self._context, **{name: value for name, value in vars(given).items() if value is not None}
+        )
+        return view
+
+
+class Operations(Calls, ABC):
+    """With the methods that work on the caller's own files."""
+
+    def import_folder(
+        self, path: str | Path, *, scope: str | None = None, dry_run: bool = False, progress: Progress = silent
+    ) -> importing.ImportReport:
+        """Import a folder of Markdown, or one file. `scope` is for the files that no `.graphmemscope` covers."""
+        if not dry_run:
+            adoption.take_in_edits(self, path)
+        return syncing.import_folder(self, path, scope=scope, dry_run=dry_run, progress=progress)
+
+    def import_from(
+        self,
+        source: str,
+        path: str | Path,
+        *,
+        agent: str | None = None,
+        dry_run: bool = False,
+        progress: Progress = silent,
+    ) -> Intake:
+        """Import the memory of `claude-code`, `hermes`, `memos`, `workbuddy`, `gbrain` or `evomap`."""
+        return sources.import_from(self, source, Path(path), agent, self._hosts_folder(), dry_run, progress)
+
+    @abstractmethod
+    def _hosts_folder(self) -> Path:
+        """Return the folder in which the caller's machine records its pauses."""
+
+    def export(
+        self,
+        folder: str | Path,
+        *,
+        private: bool = False,
+        portable: bool = False,
+        overwrite: bool = False,
+        progress: Progress = silent,
+    ) -> syncing.SyncReport:
+        """Write the brain as a workspace. A file of the user's goes to the trash on `overwrite`, and else stays."""
+        return syncing.export(self, folder, private=private, portable=portable, overwrite=overwrite, progress=progress)
+
+    def sync(
+        self,
+        folder: str | Path,
+        *,
+        out: bool | None = None,
+        scope: str | None = None,
+        allow_deletes: bool = False,
+        progress: Progress = silent,
+    ) -> syncing.SyncReport:
+        """Take in a folder's edits, moves and deletes. `out` opts it in to the brain's changes, and is remembered."""
+        adoption.take_in_edits(self, folder)
+        return syncing.sync(self, folder, out=out, scope=scope, allow_deletes=allow_deletes, progress=progress)
+
+    def lint(self, folder: str | Path | None = None, *, ignore: Collection[str] = ()) -> Problems:
+        """What needs mending in the brain, and in this workspace."""
+        return linting.lint(self, folder, ignore=ignore)
+
+    def adopt(self, folder: str | Path, *, apply: bool = False, scope: str | None = None) -> Adoption:
+        """Plan to slim the instruction files that hosts load from this folder. Nothing changes without `apply`."""
+        return adoption.adopt(self, folder, apply=apply, scope=scope)
+
+    def undo_adoption(self, folder: str | Path) -> adoption.Restored:
+        """Restore the files that `adopt` last slimmed there, and take back what it gave the brain."""
+        return adoption.undo(self, folder)
+
+    def export_skills(self, folder: str | Path, *names: str, overwrite: bool = False) -> syncing.SkillsExported:
+        """Write these skills, or all, as a folder each. A file that differs is replaced only on `overwrite`."""
+        wanted = names or [skill.name for skill in self.list_skills().skills]
+        return syncing.export_skills(wanted, self.get_skill, Path(folder), overwrite=overwrite)
+
+    @abstractmethod
+    def perform(self, operation: Operation[..., Reply], arguments: Mapping[str, Any]) -> Reply:
+        """What each of the methods above comes down to."""
+
+    @abstractmethod
+    def warm_up(self) -> None: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()

@@ -1,0 +1,98 @@
+"""Read and edit a page's tags and its timeline."""
+
+import datetime
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from graphmem.core.arguments import Limit, Slug, page_sized
+from graphmem.core.context import Context
+from graphmem.core.draft import Draft, Saved
+from graphmem.core.operation import operation
+from graphmem.model.names import node_key
+from graphmem.model.nodes import Node
+from graphmem.pages.documents import named_page, rewritten
+from graphmem.pages.operations import PageChanged, edit_page
+from graphmem.text.timeline import Entry, add_entry, read_timeline, split_timeline
+
+Tag = Annotated[str, Field(max_length=200, pattern=r"[^#\s]", description="With or without its `#`.")]
+
+
+class Tags(BaseModel):
+    tags: list[str]
+
+
+@operation("GET /v1/tags/{slug}")
+def get_tags(ctx: Context, slug: Slug) -> Tags:
+    """A page's tags."""
+    return Tags(tags=named_page(ctx, slug).props["tags"])
+
+
+@operation("POST /v1/tags/{slug}", "writer")
+def add_tag(ctx: Context, slug: Slug, tag: Tag) -> PageChanged:
+    """Tag a page without changing its text. The tag outlives later edits."""
+
+    def add(draft: Draft, page: Node) -> Saved:
+        if node_key(_bare(tag)) in map(node_key, page.props["tags"]):
+            return Saved("unchanged", page)
+        return draft.amend(
+            page, props={prop: [*page.props.get(prop, ()), _bare(tag)] for prop in ("tags", "added_tags")}
+        )
+
+    return edit_page(ctx, lambda: named_page(ctx, slug), add)
+
+
+@operation("DELETE /v1/tags/{slug}", "writer")
+def remove_tag(ctx: Context, slug: Slug, tag: Tag) -> PageChanged:
+    """Take a tag off a page. One that stands in the text comes back with the next edit that keeps it."""
+
+    def remove(draft: Draft, page: Node) -> Saved:
+        props = page.props.keys() & {"tags", "added_tags"}
+        key = node_key(_bare(tag))
+        return draft.amend(
+            page, props={prop: [each for each in page.props[prop] if node_key(each) != key] for prop in props}
+        )
+
+    return edit_page(ctx, lambda: named_page(ctx, slug), remove)
+
+
+def _bare(tag: str) -> str:
+    return tag.strip().lstrip("#")
+
+
+Bound = Annotated[datetime.date | None, Field(description="That day counts too.")]
+
+
+class Timeline(BaseModel):
+    entries: list[Entry]
+
+
+@operation("POST /v1/timeline/{slug}", "writer")
+def add_timeline_entry(
+    ctx: Context,
+    slug: Slug,
+    date: datetime.date,
+    summary: Annotated[str, Field(max_length=2000, pattern=r"\S")],
+    *,
+    detail: Annotated[str, Field(max_length=100_000)] = "",
+    source: Annotated[str, Field(max_length=500)] = "",
+) -> PageChanged:
+    """Add a dated entry to a page's timeline. Entries that agents add at once all land."""
+    entry = Entry(date.isoformat(), summary, detail, source)
+
+    def append(draft: Draft, page: Node) -> Saved:
+        content = page_sized(add_entry(page.text, entry))
+        return draft.save(rewritten(ctx, page, content)) if content != page.text else Saved("unchanged", page)
+
+    return edit_page(ctx, lambda: named_page(ctx, slug), append)
+
+
+@operation("GET /v1/timeline/{slug}")
+def get_timeline(
+    ctx: Context, slug: Slug, *, after: Bound = None, before: Bound = None, limit: Limit = 100
+) -> Timeline:
+    """A page's timeline, newest first."""
+    _, timeline = split_timeline(ctx.read(named_page(ctx, slug).text).body)
+    first, last = (after or datetime.date.min).isoformat(), (before or datetime.date.max).isoformat()
+    entries = [entry for entry in read_timeline(timeline) if first <= entry.date <= last]
+    return Timeline(entries=sorted(entries, key=lambda entry: entry.date, reverse=True)[:limit])

@@ -1,0 +1,76 @@
+"""The chunks, guidelines, tags and links that follow from a document."""
+
+from collections.abc import Iterator
+
+from graphmem.core.draft import Draft
+from graphmem.core.kinds import Edge, Pointer, SharedPart
+from graphmem.model.links import LinkType
+from graphmem.model.names import node_key
+from graphmem.model.nodes import Node, Status, digest
+from graphmem.model.scopes import reach
+from graphmem.pages.model import (
+    CHUNK,
+    CRYSTAL,
+    DOCUMENTS,
+    GUIDELINE,
+    SOURCE,
+    TAG,
+    ChunkProps,
+    DocumentProps,
+    GuidelineProps,
+)
+from graphmem.text.generated import split_generated
+from graphmem.text.guidelines import cut_guidelines
+
+TAGS = SharedPart(TAG, LinkType.TAGGED, node_key)
+REFERENCES = Pointer(LinkType.LINKS_TO, [DOCUMENTS])
+_MOST_KEYWORDS = 50  # every chunk of the page carries them
+
+
+def document_parts(draft: Draft, document: Node[DocumentProps]) -> Iterator[Node]:
+    """Make a document's chunks, and a crystal's guidelines too."""
+    yield from _chunks(draft, document)
+    if document.kind == CRYSTAL and document.active:
+        yield from _guidelines(draft, document)
+
+
+def document_edges(draft: Draft, document: Node[DocumentProps]) -> Iterator[Edge]:
+    """Find the sentence around each of a document's links, its source, and the documents that it only mentions."""
+    contexts = {each.target: {"context": each.context} for each in draft.read(document.text).references}
+    linked = set()
+    for name in document.props["references"]:
+        if target := draft.names.named_by(document, "references", name):
+            linked.add(target.id)
+            yield Edge(LinkType.LINKS_TO, target.id, props=contexts.get(name, {}))
+    if "source_id" in document.props:
+        yield Edge(LinkType.DISTILLED_FROM, document.props["source_id"])
+    mentioned = draft.names.mentioned(draft.read(split_generated(document.text)[0]).prose, reach(document.scope))
+    yield from (Edge(LinkType.MENTIONS, target, weight) for target, weight in mentioned.items() if target not in linked)
+
+
+def _chunks(draft: Draft, page: Node[DocumentProps]) -> Iterator[Node[ChunkProps]]:
+    """Make a page's chunks. They are keyed by content, so that an edit embeds only those that it touched."""
+    keywords = [*page.props["aliases"], *page.props["tags"]][:_MOST_KEYWORDS]
+    for status, heading, text in list(_pieces(draft, page)) or [(page.status, "", "")]:
+        name = heading if heading.startswith(page.name) else " > ".join(filter(None, (page.name, heading)))
+        key = digest(page.id, status, name, text, *keywords)
+        props = ChunkProps(page=page.id, keywords=keywords)
+        yield Node(kind=CHUNK, scope=page.scope, key=key, name=name, text=text, props=props, status=status)
+
+
+def _pieces(draft: Draft, page: Node[DocumentProps]) -> Iterator[tuple[str, str, str]]:
+    """Yield the status, heading and text of each chunk.
+
+    Search filters by status before it takes the top k, so archived chunks cannot displace active ones.
+    """
+    own, generated = split_generated(page.text)
+    for status, part in ((Status.ACTIVE, "" if page.props.get("generated") else own), (Status.GENERATED, generated)):
+        filed_as = page.status if not page.active else Status.ARCHIVED if page.kind == SOURCE else status
+        yield from ((filed_as, chunk.heading, chunk.text) for chunk in (draft.read(part).chunks if part else ()))
+
+
+def _guidelines(draft: Draft, crystal: Node) -> Iterator[Node[GuidelineProps]]:
+    for each in cut_guidelines(draft.read(crystal.text)):
+        key, name = digest(crystal.id, crystal.key, each.heading, each.text), each.heading or crystal.name
+        props = GuidelineProps(page=crystal.id, slug=crystal.key)
+        yield Node(kind=GUIDELINE, scope=crystal.scope, key=key, name=name, text=each.text, props=props)

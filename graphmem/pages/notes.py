@@ -1,0 +1,134 @@
+"""Knowledge notes: short, typed, filed by date and topic. Their index is worked out from them, so it cannot drift."""
+
+import posixpath
+import re
+from collections.abc import Iterable
+from itertools import groupby
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from graphmem.core.arguments import Content, DryRun, Name, Overwrite, Reasons, Scope
+from graphmem.core.context import Context
+from graphmem.core.operation import operation
+from graphmem.errors import InvalidInput
+from graphmem.model.names import name_key
+from graphmem.model.nodes import Node
+from graphmem.model.scopes import SHARED
+from graphmem.pages.daily_records import today
+from graphmem.pages.note_checks import check_not_knowledge, notes_in
+from graphmem.pages.note_format import NOTE_TYPES, Language, filing, note_fault, note_length, note_type
+from graphmem.pages.operations import PageWritten, write_page
+from graphmem.sessions.privacy import in_confidence
+from graphmem.text.frames import one_line
+from graphmem.text.front_matter import is_private_note, split_front_matter
+from graphmem.text.generated import with_fields
+
+_LONGEST_TOPIC = 60  # characters: in Chinese, with its date and type, a file's name of 255 bytes
+_INDEX: dict[Language, str] = {"zh": "知识索引", "en": "Knowledge index"}
+_GIST = 80
+
+Type = Annotated[
+    Name, Field(description="concept, method, experience, technique or process; 概念, 方法, 经验, 技术, 流程.")
+]
+
+
+class NoteWritten(PageWritten):
+    path: str = Field(description="Where it is filed in a workspace.")
+    length: int = Field(description="In 字: Chinese characters and other words.")
+
+
+class Note(BaseModel):
+    slug: str
+    topic: str
+    type: str
+    date: str
+    path: str
+    summary: str
+    scope: str
+    author: str
+
+
+class Notes(BaseModel):
+    notes: list[Note]
+    path: str = Field(description="Where the index goes in a workspace.")
+    markdown: str = Field(description="The index.")
+
+
+@operation("POST /v1/notes", "writer", gated=True)
+def put_note(
+    ctx: Context,
+    topic: Annotated[str, Field(max_length=200, description="What it is about, in a few words.")],
+    type: Type,
+    content: Annotated[Content, Field(description="At most 500 字: characters in Chinese, words in English.")],
+    *,
+    reasons: Reasons = None,
+    scope: Scope = None,
+    expect_version: Annotated[int | None, Field(ge=0, description="Of the note that this replaces.")] = None,
+    overwrite: Overwrite = False,
+    dry_run: DryRun = False,
+) -> NoteWritten:
+    """File a short knowledge note, through the write gate. One of the same topic and type becomes its next version."""
+    kind, topic, language = note_type(type), one_line(topic), ctx.settings.note_language
+    name = re.sub(r"[\W_]+", "-", topic.replace("+", "p").replace("#", "-sharp"))[:_LONGEST_TOPIC].strip("-")
+    if not name or not split_front_matter(content)[1].strip():
+        raise InvalidInput("A note needs a topic with a letter or a digit, and some content.")
+    text = with_fields(content, {"title": topic, "type": kind.names[language]})
+    if fault := note_fault(text, kind):
+        raise InvalidInput(fault, length=note_length(text))
+
+    within = ctx.caller.scope(scope or ("private" if is_private_note(content) or in_confidence(ctx) else SHARED))
+    path = kind.path(today(), name, language)
+    for known in notes_in(ctx.store, [within]):
+        if (filed := filing(known.key)) and (filed.type, filed.topic) == (kind, name_key(name)):
+            path = _path(known)
+    slug = path.removesuffix(".md")
+    written = write_page(
+        ctx, slug, text, reasons, within, expect_version, overwrite=overwrite, dry_run=dry_run, path=path
+    )
+    return NoteWritten(**dict(written), path=path, length=note_length(text))
+
+
+@operation("GET /v1/notes")
+def list_notes(ctx: Context, *, type: Type | None = None) -> Notes:
+    """The knowledge notes by folder, newest first, and their index in Markdown."""
+    wanted = note_type(type).name if type else None
+    nodes = [node for node in notes_in(ctx.store, ctx.caller.scopes) if wanted in (None, node.props["note_type"])]
+    path, markdown = note_index(nodes, ctx.settings.note_language)
+    return Notes(notes=_listed(nodes), path=path, markdown=markdown)
+
+
+def note_index(nodes: Iterable[Node], language: Language) -> tuple[str, str]:
+    """The path and the text of an index of the notes among these nodes."""
+    lines = [f"# {_INDEX[language]}"]
+    for folder, notes in groupby(_listed(nodes), key=lambda note: note_type(note.type).folders[language]):
+        lines += ["", f"## {folder}", "", *map(_entry, notes)]
+    return f"{name_key(_INDEX[language])}.md", "\n".join(lines) + "\n"
+
+
+def refuse_knowledge(ctx: Context, strategy: str) -> None:
+    """Raises InvalidInput if this is what a note in play says: knowledge never enters the gene pool."""
+    check_not_knowledge(strategy, notes_in(ctx.store, ctx.caller.scopes))
+
+
+def _listed(nodes: Iterable[Node]) -> list[Note]:
+    notes = [
+        Note.model_validate(
+            {**node.flat(), "slug": node.key, "topic": node.name, "date": filed.day, "path": _path(node)}
+        )
+        for node in nodes
+        if "note_type" in node.props and (filed := filing(node.key))
+    ]
+    folders = [each.folders["en"] for each in NOTE_TYPES]
+    newest_first = sorted(notes, key=lambda note: note.date, reverse=True)
+    return sorted(newest_first, key=lambda note: folders.index(note_type(note.type).folders["en"]))
+
+
+def _path(note: Node) -> str:
+    return str(note.props.get("path", f"{note.key}.md"))
+
+
+def _entry(note: Note) -> str:
+    topic, gist = (re.sub(r"[\[\]|]", " ", text) for text in (note.topic, note.summary))
+    gist = gist if len(gist) <= _GIST else f"{gist[: _GIST - 1]}…"
+    return f"- {note.date} [[{posixpath.splitext(note.path)[0]}|{topic}]] ({note.type}): {gist}"

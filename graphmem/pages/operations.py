@@ -1,0 +1,317 @@
+"""Write, read, list and delete knowledge pages, and go back through their versions."""
+
+import posixpath
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field
+
+from graphmem.core.arguments import Content, DryRun, Limit, Name, Offset, Overwrite, Reasons, Scope, Slug, Time
+from graphmem.core.context import Context
+from graphmem.core.draft import Draft, Outcome, Saved
+from graphmem.core.history import open_versions
+from graphmem.core.operation import operation
+from graphmem.errors import InvalidInput, NotFound, Refused
+from graphmem.gate.decision import Decision, screen
+from graphmem.model.links import LinkType
+from graphmem.model.names import node_key, parse_slug
+from graphmem.model.nodes import Node, Status
+from graphmem.model.scopes import SHARED, reach
+from graphmem.pages.documents import PageSummary, at_slug, document_node, exact_page, named_page, rewritten, summary_of
+from graphmem.pages.duplicates import Likeness, alike
+from graphmem.pages.model import CRYSTAL, DOCUMENTS, TAG
+from graphmem.review.gate_log import log_decision
+from graphmem.sessions.privacy import in_confidence
+from graphmem.skills.model import SKILL
+from graphmem.store.port import Filter, Order
+from graphmem.text.front_matter import is_private_note, split_front_matter
+from graphmem.text.timeline import split_timeline
+
+Sort = Literal["updated_desc", "updated_asc", "created_desc", "slug"]
+_ORDERS: dict[Sort, Order] = {"updated_desc": "updated_at", "updated_asc": "updated_at", "created_desc": "created_at"}
+
+
+class Page(PageSummary):
+    content: str = Field(description="As it was written, front matter included.")
+    frontmatter: dict[str, Any]
+    compiled_truth: str = Field(description="The body above the timeline.")
+    timeline: str
+    authors: list[str] = Field(description="Its author, and whoever said the same again.")
+
+
+class PageList(BaseModel):
+    pages: list[PageSummary]
+    total: int
+
+
+class PageChanged(BaseModel):
+    id: str | None
+    slug: str
+    scope: str
+    status: Outcome
+    version: int = Field(description="The version that is current now; 0 if there is none.")
+    proposal: str | None = Field(default=None, description="Its id, if the change waits for the owner.")
+
+
+class PageWritten(PageChanged):
+    gate: Decision
+    waiting_links: list[str] = Field(default=[], description="Links that will connect when their page arrives.")
+    ambiguous_links: dict[str, list[str]] = Field(default={}, description="Each went to the first of its pages.")
+    similar: list[Likeness] = Field(default=[], description="Other pages that say the same, or the opposite.")
+
+
+class Slugs(BaseModel):
+    slugs: list[str]
+
+
+@operation("PUT /v1/pages/{slug}", "writer", gated=True)
+def put_page(
+    ctx: Context,
+    slug: Slug,
+    content: Content,
+    *,
+    reasons: Reasons = None,
+    scope: Scope = None,
+    expect_version: Annotated[
+        int | None, Field(ge=0, description="By default the version that this session last saw. 0: the page is new.")
+    ] = None,
+    overwrite: Overwrite = False,
+    allow_empty: Annotated[bool, Field(description="Without it, empty content is refused.")] = False,
+    dry_run: DryRun = False,
+) -> PageWritten:
+    """Create or replace a page, through the write gate. Its wikilinks, tags and mentions become links."""
+    if not content.strip() and not allow_empty:
+        raise InvalidInput("The content is empty. Pass `allow_empty` to blank a page, or use `delete_page`.")
+    return write_page(ctx, slug, content, reasons, scope, expect_version, overwrite=overwrite, dry_run=dry_run)
+
+
+def write_page(
+    ctx: Context,
+    slug: str,
+    content: str,
+    reasons: Reasons,
+    scope: str | None,
+    expect_version: int | None,
+    *,
+    overwrite: bool,
+    dry_run: bool,
+    path: str | None = None,
+) -> PageWritten:
+    """`path` is where a new page is filed in a workspace."""
+    scope = scope or (
+        "private" if is_private_note(content) or (in_confidence(ctx) and not at_slug(ctx, slug)) else None
+    )
+    key, asked = parse_slug(slug), ctx.caller.scope(scope) if scope else None
+    secret = screen(content, under=slug, reasons=reasons)
+    gate = secret or ctx.gate.on_page(ctx.read(content).body, reasons)
+    if not gate.passed:
+        if not dry_run:
+            meant, quoted = at_slug(ctx, key, asked), () if secret else (key, content)
+            log_decision(ctx, gate, "refused", meant.scope if meant else asked or SHARED, *quoted)
+        raise Refused(gate.reason, gate=gate.model_dump())
+
+    def plan(draft: Draft) -> PageWritten:
+        before = at_slug(ctx, key, asked)
+        if before and before.status != Status.DELETED and before.text == content:
+            ctx.seen.check([(before, before)])
+            return PageWritten(**dict(_changed(Saved("unchanged", before), before)), gate=gate)
+        if before:
+            node = rewritten(ctx, before, content)
+            node = replace(node, status=Status.ACTIVE) if node.status == Status.SUPERSEDED else node
+        else:
+            title, kept = posixpath.basename(slug.strip("/ ")), {"path": path} if path else {}
+            node = document_node(ctx.read(content), content, slug=key, scope=asked or SHARED, title=title, kept=kept)
+        if node.scope != SHARED and draft.stored((SHARED, CRYSTAL, key)):
+            node = replace(node, kind=CRYSTAL)  # it would hide one, and so needs the same consent
+        saved = draft.save(node, was=before)
+        proposed = saved.outcome == "proposed"
+        ctx.seen.check([(before, node)], expected=expect_version, overwrite=overwrite, proposed=proposed)
+        return PageWritten(**dict(_changed(saved, before or node)), gate=gate, **_loose_links(draft, node))
+
+    reply = ctx.commit(plan, dry_run=dry_run)
+    if not dry_run:
+        log_decision(ctx, gate, reply.status, reply.scope, key)
+    others = alike(ctx, ctx.read(content).body, reply.scope)
+    reply.similar = [each.likeness for each in others if each.node.key != key and each.node.kind in DOCUMENTS]
+    return reply
+
+
+@operation("GET /v1/pages/{slug}")
+def get_page(
+    ctx: Context,
+    slug: Slug,
+    *,
+    fuzzy: Annotated[bool, Field(description="Take the one near match, if nothing has that name.")] = False,
+    include_deleted: bool = False,
+) -> Page:
+    """Read a page or crystal by its slug, title or alias."""
+    return _read(ctx, named_page(ctx, slug, deleted=include_deleted, fuzzy=fuzzy))
+
+
+@operation("GET /v1/documents/{id}")
+def get_document(ctx: Context, id: Name) -> Page:
+    """Load a document or skill that `route` or `recall` offered."""
+    for node in ctx.store.find(Filter(ids=[id], kinds=[*DOCUMENTS, SKILL], scopes=ctx.caller.scopes)):
+        if node.status != Status.DELETED:
+            return _read(ctx, node)
+    raise NotFound("No document has that id. Take one from `route`, and pass the same project and machine.")
+
+
+@operation("GET /v1/pages")
+def list_pages(
+    ctx: Context,
+    *,
+    type: Name | None = None,
+    tag: Name | None = None,
+    limit: Limit = 50,
+    offset: Offset = 0,
+    updated_after: Time = None,
+    sort: Sort = "updated_desc",
+    include_deleted: bool = False,
+) -> PageList:
+    """List pages and crystals, without their text."""
+    which = Filter(
+        kinds=DOCUMENTS,
+        scopes=ctx.caller.scopes,
+        statuses=None if include_deleted else [Status.ACTIVE],
+        ids=_tagged(ctx, tag) if tag else None,
+        props={"type": type.lower()} if type else None,
+        updated_after=updated_after,
+    )
+    order, descending = _ORDERS.get(sort, "key"), sort.endswith("_desc")
+    found = ctx.store.find(which, order=order, descending=descending, limit=limit, offset=offset, whole=False)
+    return PageList(pages=list(map(summary_of, found)), total=sum(ctx.store.count(which).values()))
+
+
+@operation("GET /v1/slugs")
+def resolve_slugs(ctx: Context, partial: Slug) -> Slugs:
+    """The slugs that a partial or mistyped name may mean, the likeliest first."""
+    names, scopes = ctx.names(), ctx.caller.scopes
+    fits = [*names.resolve(partial, DOCUMENTS, scopes), *names.near(partial, DOCUMENTS, scopes, limit=10)]
+    return Slugs(slugs=list(dict.fromkeys(fit.key for fit in fits)))
+
+
+@operation("DELETE /v1/pages/{slug}", "writer")
+def delete_page(ctx: Context, slug: Slug) -> PageChanged:
+    """Hide a page from search and links. `restore_page` brings it back."""
+    return edit_page(ctx, lambda: exact_page(ctx, slug), lambda draft, page: draft.amend(page, Status.DELETED))
+
+
+@operation("POST /v1/restore/{slug}", "writer")
+def restore_page(ctx: Context, slug: Slug) -> PageChanged:
+    """Bring back a deleted page, with its links."""
+
+    def deleted() -> Node:
+        gone = Filter(kinds=DOCUMENTS, keys=[parse_slug(slug)], scopes=ctx.caller.scopes, statuses=[Status.DELETED])
+        latest = ctx.store.find(gone, order="seq", descending=True, limit=1)
+        return latest[0] if latest else exact_page(ctx, slug)
+
+    def restore(draft: Draft, page: Node) -> Saved:
+        return draft.amend(page, Status.ACTIVE if page.status == Status.DELETED else page.status)
+
+    return edit_page(ctx, deleted, restore)
+
+
+def edit_page(ctx: Context, locate: Callable[[], Node], edit: Callable[[Draft, Node], Saved]) -> PageChanged:
+    """Apply an edit to whatever version is current."""
+
+    def plan(draft: Draft) -> PageChanged:
+        page = locate()
+        reply = _changed(edit(draft, page), page)
+        return reply.model_copy(update={"status": "updated"}) if reply.status == "created" else reply
+
+    return ctx.commit(plan)
+
+
+def _changed(saved: Saved, page: Node) -> PageChanged:
+    """A proposal leaves `page` as it is, and one for a new page leaves none."""
+    proposed = saved.outcome == "proposed"
+    now = page if proposed else saved.node
+    return PageChanged(
+        id=now.id if now.seq else None,
+        slug=now.key,
+        scope=now.scope,
+        status=saved.outcome,
+        version=now.version if now.seq else 0,
+        proposal=saved.node.id if proposed else None,
+    )
+
+
+def _read(ctx: Context, node: Node) -> Page:
+    ctx.seen.note_read(node)
+    front_matter, body = split_front_matter(node.text)
+    truth, timeline = split_timeline(body)
+    return Page(
+        **dict(summary_of(node)),
+        content=node.text,
+        frontmatter=front_matter,
+        compiled_truth=truth,
+        timeline=timeline,
+        authors=node.authors,
+    )
+
+
+def _loose_links(draft: Draft, page: Node) -> dict[str, Any]:
+    scopes = reach(page.scope)
+    fits = {
+        name: draft.names.resolve(name, DOCUMENTS, scopes, near=page.key) for name in page.props["references"][:100]
+    }
+    return {
+        "waiting_links": [name for name, found in fits.items() if not found],
+        "ambiguous_links": {name: [fit.key for fit in found] for name, found in fits.items() if len(found) > 1},
+    }
+
+
+def _tagged(ctx: Context, tag: str) -> list[str]:
+    tags = ctx.store.find(Filter(kinds=[TAG], keys=[node_key(tag.lstrip("#"))], scopes=ctx.caller.scopes))
+    return [link.source for link in ctx.store.links([each.id for each in tags], "in", [LinkType.TAGGED])]
+
+
+class PageVersion(BaseModel):
+    version_id: int
+    author: str = Field(description="Who made this change.")
+    at: datetime
+    status: str
+    content: str
+
+
+class PageVersions(BaseModel):
+    versions: list[PageVersion]
+
+
+@operation("GET /v1/versions/{slug}")
+def get_versions(ctx: Context, slug: Slug, *, limit: Limit = 50) -> PageVersions:
+    """The versions of a page, newest first."""
+    page = named_page(ctx, slug, deleted=True)
+    history = open_versions(ctx.store, page)
+    ctx.seen.note_read(page)
+    return PageVersions(
+        versions=[
+            PageVersion(
+                version_id=n, author=old.by, at=old.node.updated_at, status=old.node.status, content=old.node.text
+            )
+            for n, old in [*reversed(history.items())][:limit]
+        ]
+    )
+
+
+@operation("POST /v1/revert/{slug}", "writer")
+def revert_version(
+    ctx: Context,
+    slug: Slug,
+    version_id: Annotated[int, Field(description="From `get_versions`.")],
+    *,
+    overwrite: Overwrite = False,
+) -> PageChanged:
+    """Make an earlier text current again, as a new version."""
+
+    def revert(draft: Draft, page: Node) -> Saved:
+        if not (old := open_versions(ctx.store, page).get(version_id)):
+            raise NotFound("The page has no such version. `get_versions` shows those that it has.")
+        saved = draft.save(reverted := rewritten(ctx, page, old.node.text), was=page)
+        ctx.seen.check([(page, reverted)], overwrite=overwrite, proposed=saved.outcome == "proposed")
+        return saved
+
+    return edit_page(ctx, lambda: exact_page(ctx, slug, deleted=True), revert)

@@ -1,0 +1,14 @@
+"""The operations of this package, as the brain takes them in."""
+
+from graphmem.core.kinds import Feature
+from graphmem.recall import brief, packet, page_search, session_start, warnings
+
+
+class Recall(Feature):
+    recall = packet.recall
+    start_session = session_start.start_session
+    warn = warnings.warn
+    list_warnings = warnings.list_warnings
+    query = page_search.query
+    search = page_search.search
+    brief = brief.brief

@@ -1,0 +1,1 @@
+"""What keeps a person in charge: proposals, the feed of Changes, undo, forgetting and purging."""

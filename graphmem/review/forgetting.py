@@ -1,0 +1,198 @@
+"""Forget a memory or bring it back, and make its copies in records, handoffs and traces follow it.
+
+This runs inside every commit, so it holds for `forget`, `undo`, a deleted file and any other way alike.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pydantic import BaseModel, Field
+
+from graphmem.core.arguments import Id
+from graphmem.core.context import Context
+from graphmem.core.draft import Draft, Outcome
+from graphmem.core.operation import operation
+from graphmem.errors import Conflict, NotFound
+from graphmem.experience.model import EPISODE, TRACE
+from graphmem.genes.tuning_edits import copies_of
+from graphmem.model.links import Link, LinkType
+from graphmem.model.nodes import PROPOSAL, Node, Status
+from graphmem.model.scopes import is_private, reach
+from graphmem.pages.daily_records import check_record, follow_in_records, strike_from_records
+from graphmem.pages.model import DOCUMENTS
+from graphmem.sessions import handoffs
+from graphmem.sessions.model import MESSAGE
+from graphmem.sessions.quotations import FORGOTTEN_WITH, Wording, about, is_forgotten, is_statement, words_of
+from graphmem.skills.model import SKILL
+from graphmem.skills.tool_memory import unlist_in_history
+from graphmem.statements import rules
+from graphmem.statements.model import RULE
+from graphmem.store.port import Filter
+
+"""The kinds that someone wrote, as against those derived from them."""
+
+
+class Forgotten(BaseModel):
+    id: str
+    kind: str
+    name: str
+    status: Outcome = Field(description="`proposed` if it steers other agents, and so waits for the owner.")
+
+
+@operation("POST /v1/forget/{id}", "writer")
+def forget(ctx: Context, id: Id) -> Forgotten:
+    """Take any memory out of the brief, recall and search. `restore_memory` (the command `unforget`) brings it back."""
+    return ctx.commit(lambda draft: _set(draft, memory(ctx, id), Status.DELETED))
+
+
+@operation("POST /v1/memories/{id}/restore", "writer")
+def restore_memory(ctx: Context, id: Id) -> Forgotten:
+    """Bring back a forgotten memory."""
+
+    def plan(draft: Draft) -> Forgotten:
+        node = memory(ctx, id)
+        if node.status != Status.DELETED:
+            return _set(draft, node, node.status)
+        if node.kind == RULE and (going := rules.to_make_room(rules.callers_rules(ctx), node, ())) is not None:
+            raise Conflict(rules.full_advice(going))
+        return _set(draft, node, Status.ACTIVE)
+
+    return ctx.commit(plan)
+
+
+def memory(ctx: Context, node_id: str) -> Node:
+    for node in ctx.store.find(Filter(ids=[node_id], kinds=ctx.kinds.memories)):
+        if ctx.caller.may_use(node.scope) and is_shown(ctx, node):
+            return node
+    raise NotFound("No memory has that id. Take one from `remember`, `recall`, `query` or `changes`.")
+
+
+def is_shown(ctx: Context, node: Node) -> bool:
+    """What waits for the owner is between them and its authors."""
+    waits = node.status == Status.PROPOSED or node.kind == PROPOSAL
+    return not waits or ctx.caller.has_role("owner") or ctx.caller.name in node.authors
+
+
+def _set(draft: Draft, node: Node, status: str) -> Forgotten:
+    outcome = draft.amend(node, status).outcome
+    return Forgotten(id=node.id, kind=node.kind, name=node.name, status="updated" if outcome == "created" else outcome)
+
+
+class _Followed(BaseModel):
+    """The reply of a write that nobody asked for."""
+
+
+def follow_sources(ctx: Context, draft: Draft) -> list[Node]:
+    """Draft what follows for copies from the rest of the draft. Returns the memories that some reader has lost."""
+    saved = [node for node in draft.saved.values() if node.kind in draft.kinds.memories]
+    edits = _with_before(draft, [node for node in saved if node.version > 1])
+    forgotten = [node for node, before in edits if is_forgotten(node) and not is_forgotten(before)]
+    restored = [node for node, before in edits if is_forgotten(before) and not is_forgotten(node)]
+    narrowed = [before for node, before in edits if node.scope not in reach(before.scope)]
+    _follow(ctx, draft, forgotten, restored)
+    _take_from_wider_scopes(ctx, draft, narrowed)
+    for record in (node for node in saved if node.kind in DOCUMENTS):
+        check_record(ctx, draft, draft.saved[record.id])
+    return [*forgotten, *narrowed]
+
+
+def withdraw_forgotten(ctx: Context) -> None:
+    """Take all that is forgotten out of its copies. A brain of format 1 needs this once."""
+
+    def plan(draft: Draft) -> _Followed:
+        deleted = draft.find(Filter(kinds=draft.kinds.memories, statuses=[Status.DELETED]))
+        _follow(ctx, draft, list(filter(is_forgotten, deleted)), [])
+        return _Followed()
+
+    ctx.commit(plan, bulk=True)
+
+
+def _with_before(draft: Draft, nodes: Sequence[Node]) -> list[tuple[Node, Node]]:
+    in_place = {old.id: old for node in nodes if (old := draft.stored(node.address))}
+    moved = [node.id for node in nodes if node.id not in in_place]
+    before = in_place | {old.id: old for old in (draft.store.find(Filter(ids=moved)) if moved else ())}
+    return [(node, before[node.id]) for node in nodes if node.id in before]
+
+
+def _follow(ctx: Context, draft: Draft, forgotten: Sequence[Node], restored: Sequence[Node]) -> None:
+    follow_in_records(ctx, draft, [node for node in (*forgotten, *restored) if not is_private(node.scope)])
+    if not (forgotten := list(filter(is_statement, forgotten))) and not restored:
+        return
+    said_anew = {words_of(node.text) for node in draft.saved.values() if is_statement(node) and not is_forgotten(node)}
+    copies, notes = _Copies(draft), handoffs.all_notes(draft)
+    for statement in (node for node in forgotten if words_of(node.text) not in said_anew):
+        wording = Wording(statement)
+        turns = wording.turns(draft.store)
+        copies.hide(statement, [*turns, *_made_of(draft, wording, turns)])
+        quotes = handoffs.quoting([wording], turns)
+        notes = [
+            handoffs.withheld(each, statement.id, quotes) if _reaches(ctx, statement, each) else each for each in notes
+        ]
+    for statement in filter(is_statement, restored):
+        copies.give_back(statement)
+        notes = [handoffs.given_back(each, statement.id) for each in notes]
+    for note in notes:
+        draft.save(note, author=note.author)
+    copies.save()
+
+
+def _take_from_wider_scopes(ctx: Context, draft: Draft, narrowed: Sequence[Node]) -> None:
+    """Earlier versions lose it too, since the readers of a record or a handoff can read those."""
+    strike_from_records(ctx, draft, *narrowed)
+    unlist_in_history(draft, *(node for node in narrowed if node.kind == SKILL))
+    for before in filter(is_statement, narrowed):
+        wording, scope = Wording(before), draft.saved[before.id].scope
+        notes = [note for note in handoffs.all_notes(draft) if note.scope != scope and _reaches(ctx, before, note)]
+        handoffs.strike_lines(draft, notes, handoffs.quoting([wording], wording.turns(draft.store)))
+
+
+def _reaches(ctx: Context, statement: Node, note: Node) -> bool:
+    return statement.scope in reach(note.scope) or ctx.caller.may_use(note.scope)
+
+
+def _made_of(draft: Draft, wording: Wording, turns: Sequence[Node]) -> list[Node]:
+    """An episode that its agent reported on is in the agent's words, and stays unless those quote the statement."""
+    copied = about(draft.store, turns, [TRACE, EPISODE])
+    found = [node for node in copied if node.kind == TRACE or node.props["idle"]]
+    ids = [node.id for node in wording.holders(draft.store, TRACE, EPISODE)]
+    found += [*(draft.store.find(Filter(ids=ids)) if ids else ()), *copies_of(draft, turns)]
+    return [node for node in found if node.props.get("type") != "repair"]
+
+
+class _Copies:
+    """Turns and what was made of them. Each lists the forgotten statements that it holds, and is ABOUT those.
+
+    A turn stays in its agent's log, and nothing more is made of it. Anything else is deleted until its list is empty.
+    """
+
+    def __init__(self, draft: Draft) -> None:
+        self._draft, self._edited = draft, dict[str, Node]()
+
+    def hide(self, statement: Node, copies: Sequence[Node]) -> None:
+        for copy in map(self._latest, copies):
+            reasons = copy.props.get(FORGOTTEN_WITH, [])
+            if (copy.active or reasons) and statement.id not in reasons:
+                self._mark(copy, [*reasons, statement.id])
+                link = Link(copy.id, LinkType.ABOUT, statement.id, copy.scope, copy.author, derived=True)
+                self._draft.log.link.append(link)
+
+    def give_back(self, statement: Node) -> None:
+        for copy in map(self._latest, about(self._draft.store, [statement])):
+            if statement.id in (reasons := copy.props.get(FORGOTTEN_WITH, [])):
+                self._mark(copy, [each for each in reasons if each != statement.id])
+
+    def save(self) -> None:
+        for copy in self._edited.values():
+            if copy.kind not in (MESSAGE, TRACE):
+                self._draft.save(copy, author=copy.author)
+            elif all(each.id != copy.id for each in self._draft.log.put):
+                self._draft.log.put.append(replace(copy, version=copy.version + 1))
+
+    def _latest(self, copy: Node) -> Node:
+        return self._edited.get(copy.id) or self._draft.saved.get(copy.id, copy)
+
+    def _mark(self, copy: Node, reasons: list[str]) -> None:
+        props = {name: value for name, value in copy.props.items() if name != FORGOTTEN_WITH}
+        props |= {FORGOTTEN_WITH: reasons} if reasons else {}
+        status = Status.DELETED if reasons and copy.kind != MESSAGE else Status.ACTIVE
+        self._edited[copy.id] = replace(copy, props=props, status=status)

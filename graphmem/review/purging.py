@@ -1,0 +1,317 @@
+"""The one deletion that cannot be undone."""
+
+import json
+import secrets
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from datetime import timedelta
+
+from pydantic import BaseModel, Field
+
+from graphmem.core.arguments import Id, Scope, Slug
+from graphmem.core.context import Context
+from graphmem.core.draft import Draft
+from graphmem.core.history import strike, versions
+from graphmem.core.operation import operation
+from graphmem.errors import NotFound
+from graphmem.experience.model import EPISODE, EXPERIENCE, LESSON, TRACE
+from graphmem.files.model import RECEIPT
+from graphmem.genes.model import GENE
+from graphmem.genes.tuning_edits import copies_of
+from graphmem.model.links import LinkType
+from graphmem.model.nodes import PROPOSAL, Node, Status, digest
+from graphmem.model.scopes import SYSTEM, parse_scope
+from graphmem.pages.daily_records import strike_from_records
+from graphmem.pages.documents import at_slug, missing
+from graphmem.pages.model import CHUNK, PAGE, SOURCE
+from graphmem.review import gate_log
+from graphmem.routing.model import CASE
+from graphmem.sessions import handoffs
+from graphmem.sessions.log import keep_out
+from graphmem.sessions.model import MESSAGE
+from graphmem.sessions.quotations import Wording, answers_to, is_statement, words_of
+from graphmem.skills.model import FILE, SKILL
+from graphmem.skills.tool_memory import sync_tools, unlist_in_history
+from graphmem.statements.model import RULE
+from graphmem.store.port import Batch, Filter, StateEntry
+from graphmem.text.words import query_terms, term_commonness
+
+_SPENT, _MOST_SPENT = "purged repairs", 1000
+_ALSO_PURGEABLE = (MESSAGE, PROPOSAL, CASE)
+_TAKEN_ALONG = "purged along"
+_OF_A_PURGE = {"of": "purge"}
+
+_STATEMENTS = (PAGE, RULE, *EXPERIENCE)
+_ELSEWHERE = ("backups and exports", "what agents have already read")
+_RARE_TERMS, _MOST_NAMED = 2, 20
+
+
+class Related(BaseModel):
+    id: str
+    kind: str
+    scope: str
+
+
+class Purged(BaseModel):
+    id: str
+    scope: str
+    along: list[Related] = Field(default=[], description="The turns and statements that were erased with it.")
+    related: list[Related] = Field(default=[], description="These may speak of it too, and stay. Purge each by its id.")
+    out_of_reach: list[str] = Field(description="Where its text may remain, for you to see to.")
+
+
+class _LeftToDo(BaseModel):
+    """What lies outside a purge's transaction. It is committed with the purge, as a receipt, and holds no text."""
+
+    subjects: set[str] = set()
+    skill_scopes: set[str] = set()
+    spent: list[StateEntry] = []
+    gate_entries: list[str] = []
+    sources: list[str] = []  # the ids from which a purge of an older copy of the brain starts
+
+
+@operation("POST /v1/purge/{slug}", "owner", gated=True)  # unscreened: the slug itself may be what has to go
+def purge_page(ctx: Context, slug: Slug, *, scope: Scope = None) -> Purged:
+    """Erase a page for good, with its history, chunks, vectors, proposals and log entries.
+
+    Naming `scope` in full reaches even an agent's private page.
+    """
+    within = scope and (parse_scope(scope) if ":" in scope else ctx.caller.scope(scope))
+
+    def locate() -> Node:
+        if page := at_slug(ctx, slug, within):
+            return page
+        raise missing(ctx, slug)
+
+    return _finished(ctx, ctx.commit(lambda draft: _purge(ctx, draft, [locate()])))
+
+
+@operation("POST /v1/memories/{id}/purge", "owner")
+def purge(ctx: Context, id: Id) -> Purged:
+    """Erase any memory, proposal, case, logged turn or entry of the gate's log for good, in whatever scope.
+
+    A statement takes along the turns that said it, and a turn the statements that were heard in it.
+    """
+
+    def plan(draft: Draft) -> Purged:
+        for node in ctx.store.find(Filter(ids=[id], kinds=(*ctx.kinds.memories, *_ALSO_PURGEABLE))):
+            return _purge(ctx, draft, [node, *_heard_in(ctx, node)])
+        if entry := gate_log.entry(ctx, id):
+            draft.log.put.append(_receipt(_LeftToDo(gate_entries=[id], sources=[id])))
+            return Purged(id=id, scope=entry.scope, out_of_reach=[])
+        for taken in ctx.store.get_state(_TAKEN_ALONG, key=id):  # whoever purges a list of ids need not know which
+            return Purged(id=id, scope=taken.scope, out_of_reach=[])
+        raise NotFound("No memory has that id. To purge a page by its slug, use `purge_page`.")
+
+    return _finished(ctx, ctx.commit(plan))
+
+
+def purge_again(ctx: Context, ids: Collection[str]) -> None:
+    """Repeat purges in an older copy of the brain. `ids` are the nodes and the gate's entries that they started at."""
+
+    def plan(draft: Draft) -> _LeftToDo:
+        if nodes := ctx.store.find(Filter(ids=ids, kinds=(*ctx.kinds.memories, *_ALSO_PURGEABLE))):
+            _purge(ctx, draft, nodes)
+        draft.log.put.append(_receipt(left := _LeftToDo(gate_entries=list(ids))))
+        return left
+
+    ctx.commit(plan, bulk=True)
+    finish_purges(ctx)
+
+
+def spent_turns(ctx: Context) -> set[str]:
+    """The ids of the caller's turns whose repair was purged. They stay in the log, and must not teach it again."""
+    noted = ctx.store.get_state(_SPENT, scopes=[ctx.caller.own_scope], limit=_MOST_SPENT)
+    return {turn for each in noted for turn in each.data["turns"]}
+
+
+def finish_purges(ctx: Context) -> list[str]:
+    """Do what purges have left to do, also one that a crash cut short. Names the places where text may remain."""
+    if not (receipts := ctx.store.find(Filter(kinds=[RECEIPT], scopes=[SYSTEM], props=_OF_A_PURGE))):
+        return []
+    left_to_do = [_LeftToDo.model_validate_json(receipt.text) for receipt in receipts]
+    for left in left_to_do:
+        for jotting in left.spent:
+            ctx.store.put_state(jotting)
+        for entry in left.gate_entries:
+            gate_log.blank(ctx, entry)
+        sync_tools(ctx, left.skill_scopes)
+        ctx.store.erase(about=left.subjects)
+    ctx.index.forget()
+    sources = {each for left in left_to_do for each in left.sources}
+    out_of_reach = [*ctx.store.scrub(), *ctx.hooks.after_purge(ctx, sources)]
+    ctx.store.write(lambda head: Batch(delete=[receipt.id for receipt in receipts]))
+    return out_of_reach
+
+
+def _finished(ctx: Context, reply: Purged) -> Purged:
+    reply.out_of_reach += finish_purges(ctx)
+    return reply
+
+
+def _purge(ctx: Context, draft: Draft, nodes: Sequence[Node]) -> Purged:
+    """Draft the purge of these nodes and of all that copied them. The first is the one that was asked for."""
+    wordings = [wording for node in nodes if (wording := _wording(ctx, node))]
+    said = [turn for wording in wordings for turn in wording.turns(ctx.store)]
+    sources = list({node.id: node for node in (*nodes, *said)}.values())
+    turns = [node for node in sources if node.kind == MESSAGE]
+    answers = [each for each in answers_to(ctx.store, turns) if each.id not in {turn.id for turn in turns}]
+
+    gone = _with_what_quotes(ctx, [*sources, *(each for wording in wordings for each in _copies(ctx, wording))])
+    been = [version for each in gone.values() for version in each]
+    going = [current for current, *_ in gone.values()]
+    for each in (*going, *copies_of(draft, sources)):
+        draft.purge(each)
+    keep_out(draft, [each for each in going if each.kind == MESSAGE])
+    skills = [each for each in been if each.kind == SKILL]
+    unlist_in_history(draft, *skills)
+    strike_from_records(ctx, draft, *going)
+    if wordings or turns:
+        handoffs.strike_lines(draft, handoffs.all_notes(draft), handoffs.quoting(wordings, [*turns, *answers]))
+    _strike_from_strategies(draft, wordings)
+
+    repairs = [each for each in going if each.kind == TRACE and each.props["type"] == "repair"]
+    node, *along = sources
+    left = _LeftToDo(
+        subjects={*draft.purged, *(digest(each.scope, each.key) for each in been)},
+        skill_scopes={skill.scope for skill in skills},
+        spent=[
+            *(_spent(ctx, each) for each in repairs),
+            *(StateEntry(_TAKEN_ALONG, n.id, n.scope, "", {}) for n in along),
+        ],
+        gate_entries=_gate_entries(ctx, wordings, turns),
+        sources=[each.id for each in sources],
+    )
+    draft.log.put.append(_receipt(left))
+    kept = (*_promoted(ctx, going), *answers, *_speaking_of(ctx, wordings, turns))
+    related = (each for each in kept if each.id not in draft.purged)
+    return Purged(
+        id=node.id,
+        scope=node.scope,
+        along=_named(along),
+        related=_named(related)[:_MOST_NAMED],
+        out_of_reach=[*_origins(ctx, node), *_ELSEWHERE],
+    )
+
+
+def _heard_in(ctx: Context, turn: Node) -> list[Node]:
+    """Find the statements that were heard in a turn, and that no other agent has said as well."""
+    heard = ctx.store.find(Filter(kinds=ctx.kinds.memories, props={"turn": turn.id})) if turn.kind == MESSAGE else []
+    return [each for each in heard if len(each.authors) == 1]
+
+
+def _wording(ctx: Context, node: Node) -> Wording | None:
+    """An episode is quoted by its task. A longer text, such as a page, is not looked for."""
+    if node.kind == EPISODE:
+        return Wording(replace(node, text=node.name))
+    been = [node, *(version.node for version in versions(ctx.store, node.id).values())]
+    return Wording(*been) if any(map(is_statement, been)) else None
+
+
+def _copies(ctx: Context, wording: Wording) -> list[Node]:
+    """Find what graphmem itself wrote with these words in it."""
+    found = wording.holders(ctx.store, TRACE, EPISODE, LESSON)
+    proposals = ctx.store.find(Filter(kinds=[PROPOSAL]), whole=False)
+    return [
+        *(each for each in found if each.kind != LESSON or each.props.get("failed_task")),
+        *(each for each in proposals if any(map(wording.is_in, each.props.get("evidence", ())))),
+    ]
+
+
+def _strike_from_strategies(draft: Draft, wordings: Sequence[Wording]) -> None:
+    """A strategy is found by the words of the tasks that it served."""
+
+    def edit(node: Node) -> Node:
+        signals = [each for each in node.props.get("signals", ()) if not any(w.is_in(each) for w in wordings)]
+        return replace(node, props={**node.props, "signals": signals}) if "signals" in node.props else node
+
+    episodes = [node.id for node in draft.purged.values() if node.kind == EPISODE]
+    if episodes and wordings:
+        ids = {link.target for link in draft.store.links(episodes, "out", [LinkType.USED])}
+        ids |= {link.source for link in draft.store.links(episodes, "in", [LinkType.LEARNED_FROM])}
+        strike(draft, draft.latest(ids), edit)
+
+
+def _gate_entries(ctx: Context, wordings: Sequence[Wording], turns: Sequence[Node]) -> list[str]:
+    """Find the refused or merged texts that quote one of the statements, or that were part of one of the turns."""
+    said = [words_of(turn.text) for turn in turns]
+
+    def quotes(text: str) -> bool:
+        words = words_of(text)
+        return any(words in each for each in said) or any(wording.is_in(text) for wording in wordings)
+
+    return gate_log.holding(ctx, quotes) if wordings or turns else []
+
+
+def _speaking_of(ctx: Context, wordings: Sequence[Wording], turns: Sequence[Node]) -> list[Node]:
+    """Find what holds the rarest words of a statement, and the statements that were written from a turn's words."""
+    texts = [text for wording in wordings for text in wording.texts]
+    groups = [terms for text in texts if (terms := sorted(query_terms(text), key=term_commonness)[:_RARE_TERMS])]
+    kinds = (CHUNK, MESSAGE, RULE, GENE, SKILL, *EXPERIENCE) if groups else ()
+    found = [node for kind in kinds for node in ctx.store.holding(kind, groups) if node.status != Status.GENERATED]
+    for turn in turns:
+        soon = Filter(kinds=_STATEMENTS, updated_after=turn.created_at, updated_before=turn.created_at + timedelta(1))
+        written = filter(is_statement, ctx.store.find(soon, whole=False))
+        found += [node for node in written if Wording(node).is_in(turn.text)]
+    return [replace(node, id=node.props["page"], kind=PAGE) if node.kind == CHUNK else node for node in found]
+
+
+def _promoted(ctx: Context, going: Sequence[Node]) -> list[Node]:
+    """Find the pages and genes that the owner accepted, of strategies that are going."""
+    ids = [each.props["makes"] for each in going if "makes" in each.props]
+    return ctx.store.find(Filter(ids=ids), whole=False) if ids else []
+
+
+def _origins(ctx: Context, node: Node) -> list[str]:
+    crystals = ctx.names().summaries_of(node.key) if node.kind == SOURCE else []
+    source = ["the file that it was imported from"] if "origin" in node.props else []
+    return source + [f"its crystal {each.key}" for each in crystals if ctx.caller.may_use(each.scope)]
+
+
+def _named(nodes: Iterable[Node]) -> list[Related]:
+    return list({node.id: Related(id=node.id, kind=node.kind, scope=node.scope) for node in nodes}.values())
+
+
+def _receipt(left: _LeftToDo) -> Node:
+    key, text = f"purge {secrets.token_hex(8)}", left.model_dump_json()
+    return Node(kind=RECEIPT, scope=SYSTEM, key=key, name=RECEIPT, text=text, props=_OF_A_PURGE)
+
+
+def _spent(ctx: Context, repair: Node) -> StateEntry:
+    turns = [link.target for link in ctx.store.links([repair.id], "out", [LinkType.ABOUT])]
+    return StateEntry(_SPENT, repair.id, repair.scope, "", {"turns": turns})
+
+
+def _with_what_quotes(ctx: Context, nodes: Sequence[Node]) -> dict[str, list[Node]]:
+    """The nodes, what quotes them, and what quotes that: by id, each as it is and as it has been."""
+    gone: dict[str, list[Node]] = {}
+    waiting = list(nodes)
+    while waiting:
+        each = waiting.pop()
+        if each not in nodes and each.kind in (PROPOSAL, FILE):  # nothing is made of these
+            gone.setdefault(each.id, [each])
+        elif each.id not in gone:
+            gone[each.id] = [each, *(version.node for version in versions(ctx.store, each.id).values())]
+            waiting += (found for found in _quoting(ctx, each, gone[each.id]) if found.id not in gone)
+    return gone
+
+
+def _quoting(ctx: Context, node: Node, been: list[Node]) -> list[Node]:
+    """The proposals about a node, under any address that it has had, a skill's files, and its own file's copy."""
+    filters = [Filter(ids=[link.source for link in ctx.store.links([node.id], "in", [LinkType.ABOUT])])]
+    for scope, key in {(each.scope, each.key) for each in been}:
+        filters.append(Filter(kinds=[PROPOSAL], props={"subject": digest(scope, key)}))
+        filters += [Filter(kinds=[FILE], scopes=[scope], props={"skill": key})] * (node.kind == SKILL)
+    for origin, path in {(each.props["origin"], each.props["path"]) for each in been if "origin" in each.props}:
+        filters.append(Filter(kinds=[FILE], keys=[digest(origin, path)]))
+    if node.kind == PROPOSAL and node.props["type"] == "change":
+        filters.append(Filter(kinds=[FILE], scopes=[node.scope], keys=_files_only_proposed(ctx, node)))
+    return [found for which in filters for found in ctx.store.find(which, whole=False)]
+
+
+def _files_only_proposed(ctx: Context, proposal: Node) -> set[str]:
+    proposed = Node.from_flat(json.loads(proposal.text))
+    accepted = {
+        key for each in versions(ctx.store, proposed.id).values() for key in each.node.props.get("file_keys", ())
+    }
+    return set(proposed.props.get("file_keys", ())) - accepted

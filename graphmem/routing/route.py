@@ -1,0 +1,195 @@
+"""Route a task: score it against the signals, walk the edges from those that lit, and give what is reached."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Annotated, NamedTuple
+
+from pydantic import BaseModel, Field
+
+from graphmem.core.arguments import Question
+from graphmem.core.context import Context
+from graphmem.core.operation import operation
+from graphmem.genes.derivation import as_linked
+from graphmem.genes.model import GENE, ROUTE
+from graphmem.model.links import LinkType, Subgraph
+from graphmem.model.nodes import Node
+from graphmem.pages.model import DOCUMENTS
+from graphmem.routing.learned import UNTUNED
+from graphmem.routing.routing_index import TRIGGERED, RoutingIndex, steering_scopes
+from graphmem.routing.scoring import MOST_GENES, THRESHOLD, Pool, Scorer, Ties, best_first, contending, score
+from graphmem.routing.task import Task
+from graphmem.routing.walk import strongest_paths, walk
+from graphmem.skills.model import SKILL
+
+
+class PathStep(BaseModel):
+    kind: str
+    name: str
+    via: str = Field(description="The link that led here. For the first step, `words` or `meaning`.")
+
+
+class RoutedGene(BaseModel):
+    id: str
+    name: str
+    strategy: str
+    constraints: list[str]
+    scope: str
+    author: str
+    updated_at: datetime
+    score: float
+    path: list[PathStep]
+
+
+class RoutedDocument(BaseModel):
+    id: str = Field(description="For `get_document`.")
+    slug: str
+    kind: str
+    title: str
+    summary: str
+    mark: str | None = Field(default=None, description="Says so if the crystal is stale.")
+    tokens: int = Field(description="What it costs to load.")
+    scope: str
+    author: str
+    updated_at: datetime
+    score: float
+    path: list[PathStep]
+
+
+class RoutedSkill(BaseModel):
+    id: str = Field(description="For `get_document`.")
+    name: str
+    summary: str
+    tokens: int = Field(description="What it costs to load.")
+    exact: bool = Field(description="The task holds its name or one of its triggers, word for word.")
+    scope: str
+    author: str
+    updated_at: datetime
+    score: float
+    path: list[PathStep]
+
+
+class Fit(BaseModel):
+    id: str = Field(description="Of a gene, route or skill.")
+    name: str
+    signal: str | None = Field(description="The id of the signal or example that did most for it.")
+    score: float
+
+
+class WalkStart(BaseModel):
+    fits: list[Fit] = Field(description="What the task itself fits: of each kind, the best first.")
+    limit: int
+    scopes: list[str]
+
+
+class Routing(BaseModel):
+    genes: list[RoutedGene]
+    constraints: list[str] = Field(description="What to avoid, each once, the strongest gene's first.")
+    documents: list[RoutedDocument]
+    skills: list[RoutedSkill]
+    dropped: dict[str, str] = Field(description="Each gene that lost to one it conflicts with, and the winner.")
+    notice: str | None = Field(description="Why meaning was not used, if it was not.")
+    walk: WalkStart | None = Field(default=None, description="With `explain`, what the walk started from.")
+
+
+@operation("POST /v1/route")
+def route(
+    ctx: Context,
+    task: Question,
+    limit: Annotated[int, Field(ge=1, le=50, description="The most genes, besides those they require.")] = MOST_GENES,
+    *,
+    threshold: Annotated[float, Field(ge=0, le=1, description="The least score that counts as a fit.")] = THRESHOLD,
+    explain: Annotated[bool, Field(description="Also give what the walk started from.")] = False,
+) -> Routing:
+    """The strategies, warnings, documents and skills for a task, each with its path. If nothing fits, nothing."""
+    routing = _route(ctx, task, ctx.caller.scopes, limit, threshold)
+    return routing if explain else routing.model_copy(update={"walk": None})
+
+
+def genes_for(ctx: Context, task: str, scopes: Sequence[str]) -> list[str]:
+    """Return the names that `route` gives where these scopes are in play."""
+    return [gene.name for gene in _route(ctx, task, scopes, MOST_GENES, THRESHOLD).genes]
+
+
+class _Contender(NamedTuple):
+    """Holds a gene, route or skill that the task itself fits. `opening` is its path, up to and with itself."""
+
+    node: Node
+    strength: float
+    signal: str | None
+    opening: list[PathStep]
+    exact: bool
+
+
+def _route(ctx: Context, text: str, scopes: Sequence[str], limit: int, threshold: float) -> Routing:
+    contenders, graph = _score_and_walk(ctx, Task.read(text, ctx.index.embedder), scopes, threshold)
+    ranked = {kind: [key for key, each in contenders.items() if each.node.kind == kind] for kind in TRIGGERED}
+    pool = Pool(Ties(graph))
+    chosen = [*pool.choose(ranked[GENE], limit), *ranked[ROUTE][:limit], *ranked[SKILL][:limit]]
+
+    genes, documents, skills = [], [], []
+    starts = {each: contenders[each].strength for each in chosen}
+    for node, strength, start_id, links in strongest_paths(graph, starts, pool.members):
+        start, onward = contenders[start_id], [_step(graph.nodes[link.target], link.type) for link in links]
+        found = {**node.flat(), "score": round(strength, 3), "path": [*start.opening, *onward]}
+        if node.kind == GENE:
+            constraints = as_linked(node, "constraints", graph.targets(node.id, LinkType.AVOIDS))
+            genes.append(RoutedGene.model_validate({**found, "strategy": node.text, "constraints": constraints}))
+        elif node.kind in DOCUMENTS:
+            documents.append(RoutedDocument.model_validate({**found, "slug": node.key, "title": node.name}))
+        elif node.kind == SKILL:
+            skills.append(RoutedSkill.model_validate({**found, "exact": start.exact and not onward}))
+    fits = [
+        Fit(id=key, name=each.node.name, signal=each.signal, score=each.strength) for key, each in contenders.items()
+    ]
+    return Routing(
+        genes=genes,
+        constraints=list(dict.fromkeys(warning for gene in genes for warning in gene.constraints)),
+        documents=documents,
+        skills=skills,
+        dropped={graph.nodes[loser].name: graph.nodes[winner].name for loser, winner in pool.dropped.items()},
+        notice=ctx.index.notice,
+        walk=WalkStart(fits=fits, limit=limit, scopes=list(scopes)),
+    )
+
+
+def _score_and_walk(
+    ctx: Context, task: Task, scopes: Sequence[str], threshold: float
+) -> tuple[dict[str, _Contender], Subgraph]:
+    """Find the contenders and walk from their signals. If the walk meets other edges than were scored, start again."""
+    for anew in (False, True):
+        index = RoutingIndex.of(ctx, steering_scopes(ctx, scopes), anew=anew)
+        found = (each for scorer in index.scorers(ctx) for each in _contenders(scorer, task, threshold))
+        contenders, lit = {each.node.id: each for each in found}, index.signals.lit_by(task)
+        graph = walk(ctx, lit, contenders, scopes)
+        if index.is_current(graph, [*lit, *contenders]):
+            break
+    return {key: each for key, each in contenders.items() if key in graph.nodes}, graph
+
+
+def path_text(path: list[PathStep]) -> str:
+    first, *rest = path
+    return f'{first.kind} "{first.name}" (by {first.via})' + "".join(f" → {step.kind} {step.name}" for step in rest)
+
+
+def _contenders(scorer: Scorer, task: Task, threshold: float) -> Iterator[_Contender]:
+    """Yield those of one kind that fit the task, the best first."""
+    index = scorer.index
+    reading = index.read([task])
+    fits = scorer.fit(reading)
+    scores = score(fits, index.kind)
+    for place in best_first(scores.strength[0], contending(scores, threshold)[0]):
+        node, at, signal, by, exact = index.nodes[place], (0, place), None, "meaning", False
+        needs_examples = fits.lift[at] > 0 and scores.written[at] < THRESHOLD and not scores.asked_for[at]
+        if needs_examples and (example := scorer.tunings.get(node.id, UNTUNED).nearest(task)):
+            signal = example.node
+        elif (column := scorer.strongest_edge(reading, place)) is not None:
+            edge = index.edges[column]
+            signal = edge.signal.node
+            by = "words" if edge.held_by(task) > 0.5 or not index.embedded[place] else "meaning"
+            exact = bool(reading.quoted[0, column]) and edge.link.weight == 1
+        opening = [_step(signal, by), _step(node, LinkType.TRIGGERS)] if signal else [_step(node, by)]
+        yield _Contender(node, float(scores.strength[at]), signal.id if signal else None, opening, exact)
+
+
+def _step(node: Node, via: str) -> PathStep:
+    return PathStep(kind=node.kind, name=node.name, via=via)

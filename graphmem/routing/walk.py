@@ -1,0 +1,72 @@
+"""Walk routing's edges in the store, and find the strongest path to each node that the walk brings back."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from graphmem.core.context import Context
+from graphmem.genes.model import CONSTRAINT, GENE, ROUTE
+from graphmem.model.links import Link, LinkType, Subgraph
+from graphmem.model.nodes import Node
+from graphmem.pages.model import DOCUMENTS
+from graphmem.skills.model import SKILL
+
+CARRIED: dict[str, float] = {LinkType.REQUIRES: 0.95, LinkType.DISPATCHES: 0.95, LinkType.LOADS: 1.0}
+"""The share of its source's score that an edge gives its target."""
+
+_JOINS: dict[str, tuple[Collection[str], Collection[str]]] = {
+    LinkType.REQUIRES: ([GENE], [GENE]),
+    LinkType.CONFLICTS_WITH: ([GENE], [GENE]),
+    LinkType.AVOIDS: ([GENE], [CONSTRAINT]),
+    LinkType.DISPATCHES: ([GENE], [ROUTE]),
+    LinkType.LOADS: ([GENE, ROUTE], [*DOCUMENTS, SKILL]),
+}
+_TASK = ""  # the node from which every path starts
+
+
+class Reached(NamedTuple):
+    """Holds a node, its score, and the links that lead to it from `start`."""
+
+    node: Node
+    strength: float
+    start: str
+    links: list[Link]
+
+
+def walk(ctx: Context, lit: Collection[str], fitting: Collection[str], scopes: Sequence[str]) -> Subgraph:
+    """Run the store's walk, and put its links in an order that both stores share.
+
+    An edge that was drawn by hand between the wrong kinds of node is left out.
+    """
+    graph = ctx.store.walk_routes(lit, fitting, scopes) if lit or fitting else Subgraph({}, [], {})
+    nodes, triggers, onward = graph.nodes, [], []
+    for link in graph.links:
+        if link.type == LinkType.TRIGGERS:
+            triggers.append(link)
+        elif nodes[link.source].kind in _JOINS[link.type][0] and nodes[link.target].kind in _JOINS[link.type][1]:
+            onward.append(link)
+    onward.sort(key=lambda link: (nodes[link.source].key, nodes[link.target].key))
+    return Subgraph(nodes, triggers + onward, {})
+
+
+def strongest_paths(graph: Subgraph, starts: Mapping[str, float], genes: Collection[str]) -> list[Reached]:
+    """Return the starts and what they lead to, the strongest first. REQUIRES leads only to these `genes`."""
+    import networkx  # it takes a while to import, and most commands never route
+
+    # A path's score is a product, so the strongest path is the shortest by logarithms.
+    paths: networkx.DiGraph[str] = networkx.DiGraph()
+    paths.add_node(_TASK)
+    best = max(starts.values(), default=1)
+    paths.add_weighted_edges_from((_TASK, start, math.log(best / strength)) for start, strength in starts.items())
+    for link in graph.links:
+        if link.type in CARRIED and (link.type != LinkType.REQUIRES or link.target in genes):
+            paths.add_edge(link.source, link.target, weight=-math.log(CARRIED[link.type]), link=link)
+
+    reached = []
+    for _, *path in networkx.single_source_dijkstra_path(paths, _TASK).values():
+        if path:
+            links = [paths.edges[step]["link"] for step in pairwise(path)]
+            strength = math.prod((CARRIED[link.type] for link in links), start=starts[path[0]])
+            reached.append(Reached(graph.nodes[path[-1]], strength, path[0], links))
+    return sorted(reached, key=lambda each: (-each.strength, each.node.key))

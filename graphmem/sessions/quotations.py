@@ -1,0 +1,101 @@
+"""Who else holds a statement's words: the turns that said it, and what was copied from those."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from datetime import timedelta
+from functools import cached_property
+
+from graphmem.experience.model import EXPERIENCE
+from graphmem.model.links import LinkType
+from graphmem.model.nodes import Kind, Node, Status
+from graphmem.model.scopes import is_private
+from graphmem.pages.model import PAGE
+from graphmem.sessions.model import MESSAGE
+from graphmem.statements.model import RULE
+from graphmem.store.port import Filter, Store
+from graphmem.text.words import UNIT, fold, query_terms
+
+FORGOTTEN_WITH = "forgotten_with"
+"""The prop of a turn, or of a copy of one, that lists the forgotten statements which it holds."""
+
+_FEWEST_WORDS = 3  # fewer are met by chance
+_MOST_TERMS = 30
+_LITTLE_ELSE = 500  # characters
+_LONGEST_ANSWER = 300  # turns, with those of tools
+_LEARNED_FROM_WORK = {"command", "commands", "error", "failed_task", "retired_at"}
+
+
+def is_statement(node: Node) -> bool:
+    """Tell a sentence that someone said from a named page, and from what was learned of commands."""
+    if node.kind in EXPERIENCE:
+        return not _LEARNED_FROM_WORK & node.props.keys()
+    return node.kind == RULE or "turn" in node.props or (node.kind == PAGE and node.props["type"] == "fact")
+
+
+def is_forgotten(node: Node) -> bool:
+    """Tell whether someone deleted it. What the compaction slimmed is still said, by a gene or crystal."""
+    return node.status == Status.DELETED and "said_by" not in node.props
+
+
+def words_of(text: str) -> str:
+    """Drop case, spacing and punctuation, so that one text is in another if it is quoted there word for word."""
+    return f" {' '.join(UNIT.findall(fold(text)))} "
+
+
+class Wording:
+    """The words of a statement, in each of the versions that are given."""
+
+    def __init__(self, *versions: Node) -> None:
+        self.node, self.texts = versions[0], {each.text for each in versions}
+        self.heard_in = {each.props["turn"] for each in versions if "turn" in each.props}
+
+    @cached_property
+    def _quotable(self) -> dict[str, list[str]]:
+        """The words of each text that is long enough to be told by them, with the terms that find it."""
+        found = {words_of(text): query_terms(text)[:_MOST_TERMS] for text in self.texts}
+        return {words: terms for words, terms in found.items() if terms and _length(words) >= _FEWEST_WORDS}
+
+    def is_in(self, text: str) -> bool:
+        words = words_of(text)
+        return any(each in words for each in self._quotable)
+
+    def holders(self, store: Store, *kinds: Kind) -> list[Node]:
+        """Find the nodes that quote it word for word. A private statement is looked for only in its own scope."""
+        groups = list(self._quotable.values())
+        found = (node for kind in kinds for node in store.holding(kind, groups)) if groups else ()
+        reached = (node for node in found if node.scope == self.node.scope or not is_private(self.node.scope))
+        return [node for node in reached if self.is_in(f"{node.name}\n{node.text}")]
+
+    def turns(self, store: Store) -> list[Node]:
+        """Find the turn that it was heard in, those that quote it and say little else, and the answers to them."""
+        longest = max(map(len, self.texts)) + _LITTLE_ELSE
+        quoting = {turn.id for turn in self.holders(store, MESSAGE) if len(turn.text) <= longest}
+        said = _whole_turns(store, self.heard_in | quoting)
+        return said + _whole_turns(store, {each.id for each in answers_to(store, said)} - self.heard_in - quoting)
+
+
+def answers_to(store: Store, turns: Iterable[Node]) -> Iterator[Node]:
+    """Find what the assistant said after each of the user's turns among these, up to the user's next."""
+    for turn in (each for each in turns if each.props["role"] == "user"):
+        since, session = turn.created_at - timedelta(microseconds=1), {"session": turn.props["session"]}
+        which = Filter(kinds=[MESSAGE], scopes=[turn.scope], props=session, updated_after=since)
+        later = store.find(which, order="updated_at", limit=_LONGEST_ANSWER, whole=False)
+        by_place, place = {each.props["place"]: each for each in later}, turn.props["place"] + 1
+        while (following := by_place.get(place)) and following.props["role"] != "user":
+            if following.props["role"] == "assistant":
+                yield following
+            place += 1
+
+
+def about(store: Store, nodes: Sequence[Node], kinds: Collection[Kind] | None = None) -> list[Node]:
+    """Find the nodes that have an ABOUT link to any of these."""
+    ids = {link.source for link in store.links([each.id for each in nodes], "in", [LinkType.ABOUT])} if nodes else ()
+    return store.find(Filter(ids=ids, kinds=kinds)) if ids else []
+
+
+def _whole_turns(store: Store, ids: Collection[str]) -> list[Node]:
+    return store.find(Filter(ids=ids, kinds=[MESSAGE])) if ids else []
+
+
+def _length(words: str) -> float:
+    """Count words, taking two Chinese characters for one."""
+    return sum(1 if unit.isascii() or len(unit) > 1 else 0.5 for unit in words.split())

@@ -1,0 +1,1 @@
+"""Skills: a `SKILL.md` with its files."""

@@ -1,0 +1,233 @@
+"""Skills: a `SKILL.md` and its files. Name, tags, triggers and description are signals, as a gene's are."""
+
+import base64
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+from pathlib import PurePosixPath
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, Field, model_validator
+
+from graphmem.core.arguments import LARGEST_PAGE, Content, Name, Overwrite, Scope
+from graphmem.core.context import Context
+from graphmem.core.draft import Draft
+from graphmem.core.operation import operation
+from graphmem.errors import InvalidInput, Refused, TooLarge
+from graphmem.gate.decision import screen
+from graphmem.genes import definitions
+from graphmem.genes.definitions import Defined
+from graphmem.language.crystal import warnings_in
+from graphmem.model.names import node_key
+from graphmem.model.nodes import Node, digest
+from graphmem.model.scopes import SHARED
+from graphmem.pages.documents import provenance
+from graphmem.review.gate_log import log_decision
+from graphmem.skills.model import FILE, SKILL
+from graphmem.skills.skill_format import SKILL_FILE, read_skill
+from graphmem.store.port import Filter, Store
+from graphmem.text.mentions import rarity
+from graphmem.text.tokens import count_tokens
+
+MOST_FILES = 500
+LARGEST_SKILL = 2 * LARGEST_PAGE
+_DEEPEST = 20
+_SUMMARY_LENGTH = 240
+_WARNINGS, _WARNING_LENGTH, _READ_FOR_WARNINGS = 4, 200, 50_000  # for tool memory
+_TAG_WEIGHT = 0.5  # a tag names a field, in which most tasks are not this skill's
+_SEGMENT = re.compile(r'(?![. ]*$)[^\\:*?"<>|\x00-\x1f]{1,255}')
+_GOVERNS_ITS_FOLDER = re.compile(r"(?:^|/)\.(?:git[. ]*(?:/|$)|graphmem)", re.I)
+
+
+class SkillFile(BaseModel):
+    path: str = Field(max_length=1000, description="Within the skill's folder, such as `scripts/run.py`.")
+    content: str
+    encoding: Literal["text", "base64"] = "text"
+    executable: bool = False
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if _GOVERNS_ITS_FOLDER.search(self.path):
+            raise ValueError("a skill holds no `.git`, and none of graphmem's own `.graphmem` files")
+        if self.path.count("/") > _DEEPEST:
+            raise ValueError(f"a file lies at most {_DEEPEST} folders deep")
+        if not all(map(_SEGMENT.fullmatch, self.path.split("/"))) or self.path.lower() == SKILL_FILE.lower():
+            raise ValueError(
+                f"a file's path stays inside the skill's folder, has forward slashes, and is not {SKILL_FILE}"
+            )
+        self.as_bytes()
+        return self
+
+    def as_bytes(self) -> bytes:
+        return self.content.encode() if self.encoding == "text" else base64.b64decode(self.content, validate=True)
+
+
+class SkillSummary(BaseModel):
+    id: str
+    name: str
+    description: str
+    tags: list[str]
+    triggers: list[str]
+    tokens: int = Field(description="What it costs to load.")
+    scope: str
+    version: int
+    author: str
+    updated_at: datetime
+
+
+class Skill(SkillSummary):
+    content: str = Field(description=f"Its {SKILL_FILE}.")
+    files: list[SkillFile]
+
+
+class Skills(BaseModel):
+    skills: list[SkillSummary]
+
+
+Files = Annotated[list[SkillFile], Field(max_length=MOST_FILES)]
+
+
+@operation("POST /v1/skills", "writer", gated=True)
+def put_skill(
+    ctx: Context,
+    content: Annotated[Content, Field(description=f"Its {SKILL_FILE}, with `name` and `description` in front matter.")],
+    *,
+    files: Annotated[Files | None, Field(description="All its other files. By default, those it has.")] = None,
+    scope: Scope = None,
+    overwrite: Overwrite = False,
+) -> Defined:
+    """Add or replace a skill by its name. Outside its private scope, an agent's change is a proposal for the owner."""
+    within = ctx.caller.scope(scope or SHARED)
+    _screen(ctx, within, content, files or ())
+
+    def plan(draft: Draft) -> Defined:
+        before = draft.stored(skill_nodes(content, (), within)[0].address)
+        kept = files_of(ctx.store, before) if before and before.active else []
+        nodes = skill_nodes(content, kept if files is None else files, within)
+        reply = _save(draft, nodes, before)
+        if not reply.proposal:
+            ctx.seen.check([(before, nodes[0])], overwrite=overwrite)
+        return reply
+
+    return ctx.commit(plan)
+
+
+@operation("POST /v1/skills/{name}/patch", "writer", gated=True)
+def patch_skill(
+    ctx: Context,
+    name: Name,
+    old: Annotated[Content, Field(description="Text that stands once in the file. Empty: the file is new.")],
+    new: Annotated[Content, Field(description="What replaces it. A file that is left empty is removed.")],
+    *,
+    path: Annotated[str, Field(max_length=1000, description="Which of its files.")] = SKILL_FILE,
+) -> Defined:
+    """Replace one passage of a skill."""
+
+    def plan(draft: Draft) -> Defined:
+        before = definitions.named(ctx, SKILL, name)
+        files = {file.path: file for file in files_of(ctx.store, before)}
+        text = before.text if path == SKILL_FILE else files[path].content if path in files else ""
+        if (times := text.count(old)) != 1 or (path in files and files[path].encoding != "text"):
+            raise InvalidInput(
+                f"`old` must stand once in that text file, and stands {times if old else 'no'} times. Read it again."
+            )
+        patched = text.replace(old, new)
+        if gate := screen(patched, path):
+            raise Refused(gate.reason, gate=gate.model_dump())
+        if path != SKILL_FILE:
+            was = files.pop(path, None)
+            files |= {path: _file(path, patched, bool(was and was.executable))} if patched else {}
+        nodes = skill_nodes(
+            patched if path == SKILL_FILE else before.text, [*files.values()], before.scope, before.name
+        )
+        if nodes[0].key != before.key:
+            raise InvalidInput("A patch cannot rename a skill. Put it under the new name, and delete the old.")
+        return _save(draft, nodes, before)
+
+    return ctx.commit(plan)
+
+
+@operation("GET /v1/skills")
+def list_skills(ctx: Context, *, tag: Name | None = None) -> Skills:
+    """The skills in force, without their instructions."""
+    nodes = definitions.visible(ctx, SKILL, whole=False)
+    tagged = [node for node in nodes if not tag or node_key(tag) in map(node_key, node.props["tags"])]
+    return Skills(skills=[SkillSummary.model_validate(node.flat()) for node in tagged])
+
+
+@operation("GET /v1/skills/{name}")
+def get_skill(ctx: Context, name: Name) -> Skill:
+    """A skill with all its files."""
+    node = definitions.named(ctx, SKILL, name)
+    ctx.seen.note_read(node)
+    return Skill.model_validate({**node.flat(), "content": node.text, "files": files_of(ctx.store, node)})
+
+
+@operation("DELETE /v1/skills/{name}", "writer")
+def delete_skill(ctx: Context, name: Name) -> Defined:
+    """Take a skill out of routing. Its history stays."""
+    return definitions.retire(ctx, SKILL, name)
+
+
+def skill_nodes(content: str, files: Sequence[SkillFile], scope: str, folder: str = "") -> list[Node]:
+    """The skill, then its files. A file is keyed by its content, so only the skill says which are in force."""
+    paths = {PurePosixPath(file.path.lower()) for file in files}
+    if len(paths) < len(files) or any(paths.intersection(path.parents) for path in paths):
+        raise InvalidInput("Two of the skill's files have the same path, or one is where another's folder is.")
+    if len(content) + sum(len(file.content) for file in files) > LARGEST_SKILL:
+        raise TooLarge("A skill holds at most 10 MB with its files. Leave the large ones out.")
+    form = read_skill(content, folder)
+    key, spoken_name = node_key(form.name), re.sub(r"[-_]+", " ", form.name)
+    stored = [
+        Node(
+            kind=FILE,
+            scope=scope,
+            key=digest(key, file.model_dump_json()),
+            name=file.path,
+            text=file.content,
+            props={"skill": key, "encoding": file.encoding, "executable": file.executable},
+        )
+        for file in sorted(files, key=lambda file: file.path)
+    ]
+    weights = dict.fromkeys(form.tags, _TAG_WEIGHT)
+    weights |= {spoken_name: 0.5 + 0.5 * rarity(spoken_name)}  # a skill called `plan` is not meant by every plan
+    weights |= dict.fromkeys([form.description[:500], *form.triggers], 1.0)
+    warnings = [each for each in warnings_in(content[:_READ_FOR_WARNINGS]) if len(each) <= _WARNING_LENGTH]
+    props = {
+        **{"type": "skill", "description": form.description, "tags": form.tags, "triggers": form.triggers},
+        **{"summary": form.description[:_SUMMARY_LENGTH], "tokens": count_tokens(content)},
+        "warnings": warnings[:_WARNINGS],
+        **{"signals": list(weights), "weights": list(weights.values())},
+        **{"files": [node.name for node in stored], "file_keys": [node.key for node in stored]},
+    }
+    return [Node(kind=SKILL, scope=scope, key=key, name=form.name, text=content, props=props), *stored]
+
+
+def files_of(store: Store, skill: Node) -> list[SkillFile]:
+    keys = skill.props["file_keys"]
+    found = store.find(Filter(kinds=[FILE], keys=keys, scopes=[skill.scope])) if keys else []
+    files = [SkillFile.model_validate({**node.props, "path": node.name, "content": node.text}) for node in found]
+    return sorted(files, key=lambda file: file.path)
+
+
+def _file(path: str, text: str, executable: bool) -> SkillFile:
+    try:
+        return SkillFile(path=path, content=text, executable=executable)
+    except ValueError:
+        raise InvalidInput("A file's path stays inside the skill's folder, and has forward slashes.") from None
+
+
+def _screen(ctx: Context, scope: str, content: str, files: Sequence[SkillFile]) -> None:
+    texts = [text for file in files for text in (file.path, file.as_bytes().decode(errors="ignore"))]
+    if gate := screen(content, *texts):
+        log_decision(ctx, gate, "refused", scope)
+        raise Refused(gate.reason, gate=gate.model_dump())
+
+
+def _save(draft: Draft, nodes: list[Node], before: Node | None) -> Defined:
+    skill, *files = nodes
+    draft.load(file.address for file in files)
+    for file in files:
+        draft.save(file)
+    return definitions.defined(skill, draft.save(replace(skill, props={**provenance(before), **skill.props})))

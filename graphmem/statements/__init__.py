@@ -1,0 +1,1 @@
+"""Single facts, rules and lessons: hearing them, judging them and filing them."""

@@ -1,0 +1,21 @@
+"""The kinds and operations of this package, as the brain takes them in."""
+
+from graphmem.core.kinds import Feature, KindSpec, Specs
+from graphmem.statements import mirroring, remember, rules
+from graphmem.statements.model import IDENTITY, PROFILE, RULE
+
+
+class Statements(Feature):
+    _kinds: Specs = (
+        KindSpec(kind=RULE, is_memory=True, steers=True, searchable="at once"),
+        KindSpec(kind=IDENTITY, is_memory=True, steers=True, authored=[]),
+        KindSpec(kind=PROFILE, is_memory=True, steers=True, authored=[]),
+    )
+
+    list_rules = rules.list_rules
+    demote_rule = rules.demote_rule
+    set_identity = rules.set_identity
+    set_profile = rules.set_profile
+    mirror_entry = mirroring.mirror_entry
+    admit = remember.admit
+    remember = remember.remember

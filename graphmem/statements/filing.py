@@ -1,0 +1,147 @@
+"""Filing one statement among those known. A repeat is merged; a contradiction supersedes, or waits for the owner."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+
+from graphmem.agents.accounts import has_owner
+from graphmem.core.context import Context
+from graphmem.core.draft import Draft, Outcome
+from graphmem.language.comparison import Relation
+from graphmem.language.voice import Voice
+from graphmem.model.links import LinkType
+from graphmem.model.names import node_key
+from graphmem.model.nodes import PROPOSAL, Kind, Node, Status, digest
+from graphmem.model.scopes import is_private
+from graphmem.pages.documents import document_node
+from graphmem.pages.duplicates import Alike
+from graphmem.pages.model import DOCUMENTS, PAGE
+from graphmem.statements.model import RULE
+from graphmem.store.port import Filter
+
+CONFIRMED = {"heard": ""}
+"""The props of a heard statement that the owner has since made their own."""
+
+_KEY_LENGTH = 48
+_TITLE_LENGTH = 80
+_HOW_HEARD = {
+    Voice.ALONE: "The agent logged this as a whole turn of the user's.",
+    Voice.BESIDE: "The agent heard this in a turn that said more, so it may not be meant as a rule.",
+    Voice.RELAYED: "The agent heard this, but it may be someone else's words.",
+}
+
+
+@dataclass(frozen=True)
+class Filed:
+    outcome: Outcome
+    node: Node
+    superseded: Sequence[Node] = ()
+    conflicts: Sequence[Node] = ()
+
+
+def short_key(text: str) -> str:
+    words = node_key(text)
+    return words if len(words) <= _KEY_LENGTH else re.sub(r"-\w{,15}$", "", words[:_KEY_LENGTH])
+
+
+def statement_node(ctx: Context, kind: Kind, text: str, scope: str, **props: object) -> Node:
+    """Under a key that nothing has had, so that what it supersedes stays whole. Knowledge is a small page."""
+    stem, kinds = (f"facts/{short_key(text)}", DOCUMENTS) if kind == PAGE else (short_key(text), [kind])
+    keys = (stem if n == 1 else f"{stem}-{digest(text, str(n))[:4]}" for n in count(1))
+    key = next(key for key in keys if not ctx.store.count(Filter(kinds=kinds, keys=[key], scopes=[scope])))
+    title = text.partition("\n")[0][:_TITLE_LENGTH]
+    if kind != PAGE:
+        return Node(kind=kind, scope=scope, key=key, name=title, text=text, props=props)
+    document = replace(ctx.read(text), front_matter={})
+    return document_node(document, text, slug=key, scope=scope, title=title, kept={"type": "fact", **props})
+
+
+def file_statement(draft: Draft, new: Node, known: Sequence[Alike], *, consented: bool = False) -> Filed:
+    """Merge, add or propose a statement. A `consented` one needs no review, unless it may contradict the owner."""
+    known = [replace(each, node=draft.stored(each.node.address) or each.node) if each.whole else each for each in known]
+    others = [each for each in known if each.relation != Relation.REPEAT]
+    clashes = [each for each in others if each.node.active]
+    contradicted = [each for each in clashes if each.relation == Relation.CONTRADICTION]
+    voice = new.props.get("heard") if new.kind == RULE else None
+    disputed = any(_outranks(draft, each.node) for each in (clashes if voice else contradicted))
+    consented = consented and not disputed
+    decides = consented or draft.caller.has_role("owner")
+
+    for repeated in (each.node for each in known if each.relation == Relation.REPEAT and each.whole):
+        if repeated.active or not (decides or _new_terms(new, repeated)):
+            return _merge(draft, new, repeated)
+        if _may_withdraw(draft, repeated, decides):  # never amended: the owner may have read it already
+            draft.amend(repeated, Status.DELETED)
+
+    replaced = [each.node for each in contradicted if each.whole]
+    steers = any(draft.needs_consent(node) for node in (new, *replaced))
+    held = disputed or (steers and not consented) or voice in (Voice.BESIDE, Voice.RELAYED)
+
+    if held or is_temporary(new):
+        new = replace(new, props={**new.props, "replaces": [node.id for node in replaced], "disputed": disputed})
+    new = draft.save(replace(new, status=Status.PROPOSED) if held else new, consented=consented).node
+    waiting = [each.node for each in others if each.relation == Relation.CONTRADICTION and not each.node.active]
+    superseded = [node for node in waiting if voice != Voice.RELAYED and _may_withdraw(draft, node, decides)]
+    superseded += replaced if not held and not is_temporary(new) else []
+    for old in superseded:
+        supersede(draft, new, old)
+    open_clashes = [each for each in clashes if held or each.node not in replaced]
+    if (held or open_clashes) and not is_private(new.scope):
+        ask_the_owner(draft, new, open_clashes)
+    return Filed("proposed" if held else "created", new, superseded, [each.node for each in open_clashes])
+
+
+def is_temporary(rule: Node) -> bool:
+    """A rule with an end only sets aside those that it contradicts, until then."""
+    return "expires_at" in rule.props
+
+
+def ask_the_owner(draft: Draft, new: Node, clashes: Sequence[Alike], summary: str = "settle a conflict") -> Node:
+    props = {
+        "type": "conflict" if clashes else "rule",
+        "new": new.id,
+        "against": [each.node.id for each in clashes],
+        "replaces": [each.node.id for each in clashes if each.whole and not is_temporary(new)],
+        "said": digest(new.text, *(each.node.text for each in clashes)),
+    }
+    if new.kind == RULE and (voice := new.props.get("heard")):
+        props["evidence"] = [_HOW_HEARD[voice]]
+    name = summary if clashes else f"add a {'pinned' if new.props.get('pinned') else 'hot'} rule"
+    proposal = Node(kind=PROPOSAL, scope=new.scope, key=new.id, name=name, props=props)
+    return draft.propose(proposal, new, *(each.node for each in clashes)).node
+
+
+def supersede(draft: Draft, new: Node, old: Node) -> None:
+    draft.amend(old, Status.SUPERSEDED, consented=True)
+    draft.link(new, LinkType.SUPERSEDES, old)
+
+
+def _may_withdraw(draft: Draft, waiting: Node, decides: bool) -> bool:
+    return decides or waiting.authors == [draft.caller.name]
+
+
+def _outranks(draft: Draft, old: Node) -> bool:
+    """Say whether it has the owner's word. What steers others has, unless it was only heard."""
+    if draft.caller.has_role("owner") or is_private(old.scope):
+        return False
+    if old.kind in draft.kinds.steering:
+        return bool(old.props.get("pinned")) or not old.props.get("heard")
+    return has_owner(draft.store, old.authors) and not (old.props.get("heard") and draft.caller.name in old.authors)
+
+
+def _new_terms(new: Node, old: Node) -> dict[str, object]:
+    terms = {name: new.props[name] for name in ("pinned", "expires_at", "user_asked") if name in new.props}
+    return {name: value for name, value in terms.items() if old.props.get(name) != value}
+
+
+def _merge(draft: Draft, new: Node, old: Node) -> Filed:
+    """A pin, an end or the user's request is a change to a statement. Noting one more author is none."""
+    if terms := _new_terms(new, old):
+        return Filed(draft.amend(old, props=terms).outcome, old)
+    if old.props.get("heard") and draft.caller.has_role("owner"):
+        old = draft.amend(old, props=CONFIRMED).node
+    adopts_it = old.active or new.props.get("heard", Voice.ALONE) == Voice.ALONE  # an author follows what waits
+    if adopts_it and draft.caller.name not in old.authors:
+        old = draft.amend(old, props={"authors": [*old.authors, draft.caller.name]}, consented=True).node
+    return Filed("merged" if old.active else "proposed", old)

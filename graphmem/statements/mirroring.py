@@ -1,0 +1,55 @@
+"""The entries of a host's own memory, followed as its agent adds, replaces and removes them."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from graphmem.core.arguments import SessionId
+from graphmem.core.context import Context
+from graphmem.core.operation import operation
+from graphmem.experience.model import EXPERIENCE
+from graphmem.model.nodes import Node, Status
+from graphmem.pages.duplicates import LONGEST_STATEMENT
+from graphmem.pages.model import CHUNK
+from graphmem.review.forgetting import Forgotten, forget
+from graphmem.search.seeds import find_seeds
+from graphmem.sessions.privacy import is_confidential_session
+from graphmem.statements.model import RULE
+from graphmem.statements.remember import Remembered, remember
+from graphmem.store.port import Filter
+
+Entry = Annotated[str, Field(max_length=LONGEST_STATEMENT)]
+
+
+class Mirrored(BaseModel):
+    remembered: Remembered | None
+    forgotten: list[Forgotten]
+
+
+@operation("POST /v1/mirror", "writer", gated=True)
+def mirror_entry(
+    ctx: Context,
+    text: Annotated[Entry, Field(description="Empty, if the entry was only removed.")],
+    *,
+    instead_of: Annotated[Entry, Field(description="The entry that it replaces, or a part of that one alone.")] = "",
+    private: bool = False,
+    session_id: Annotated[SessionId | None, Field(description="An entry of a confidential one is private.")] = None,
+) -> Mirrored:
+    """Follow a write to your host's own memory. What another agent has said too is not withdrawn."""
+    old = _entries_holding(ctx, instead_of.strip()) if instead_of.strip() else []
+    scope = "private" if private or (session_id and is_confidential_session(ctx, session_id)) else None
+    new = remember.run(ctx.step("new", Remembered), text, reasons=["stable_fact"], scope=scope) if text else None
+    dealt_with = (new.id, *new.superseded) if new else ()
+    going = [node for node in old if node.id not in dealt_with and len({each.text for each in old}) == 1]
+    return Mirrored(remembered=new, forgotten=[forget.run(ctx.step(each.id, Forgotten), each.id) for each in going])
+
+
+def _entries_holding(ctx: Context, part: str) -> list[Node]:
+    scopes, statuses = ctx.caller.scopes, [Status.ACTIVE, Status.PROPOSED]
+    seeds = find_seeds(ctx.index, part, [CHUNK, RULE, *EXPERIENCE], scopes, limit=20, statuses=statuses)
+    ids = [seed.node.props.get("page", seed.node.id) for found in seeds.values() for seed in found]
+    return [
+        node
+        for node in ctx.store.find(Filter(ids=ids, scopes=scopes), whole=False)
+        if part in node.text and node.authors == [ctx.caller.name] and node.props.get("type", "fact") == "fact"
+    ]

@@ -1,0 +1,287 @@
+"""`remember`: screen a statement, choose its scope, judge it, compare it with what is known, and file it."""
+
+import re
+from dataclasses import replace
+from functools import cache
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import BaseModel, Field
+
+from graphmem.core.arguments import DryRun, Id, Reasons, Scope, Until
+from graphmem.core.context import Context
+from graphmem.core.draft import Draft, Outcome
+from graphmem.core.operation import operation
+from graphmem.errors import InvalidInput, NotFound
+from graphmem.experience.model import LESSON, STRATEGY
+from graphmem.gate import decision
+from graphmem.gate.consent import may_steer
+from graphmem.gate.decision import Decision, overruled, screen
+from graphmem.language.comparison import Relation, compare
+from graphmem.language.judgment import Layer
+from graphmem.language.voice import Voice
+from graphmem.model.nodes import Kind, Node, digest, now, stamp
+from graphmem.model.scopes import SHARED, Caller, audience, is_private
+from graphmem.pages.duplicates import LONGEST_STATEMENT, Alike, alike
+from graphmem.pages.model import PAGE
+from graphmem.review import gate_log
+from graphmem.search.seeds import find_seeds
+from graphmem.sessions.privacy import in_confidence, is_confidential
+from graphmem.skills.model import SKILL
+from graphmem.skills.operations import skill_nodes
+from graphmem.skills.skill_format import write_skill
+from graphmem.statements import rules
+from graphmem.statements.filing import Filed, file_statement, is_temporary, short_key, statement_node
+from graphmem.statements.model import RULE
+from graphmem.statements.user_consent import Hearing, find_hearing, has_consent, owners_on_subject
+from graphmem.store.port import Filter
+from graphmem.text.frames import one_line, without_frames
+from graphmem.text.front_matter import split_front_matter
+
+PRIVATE_LAYERS: tuple[Layer, ...] = ("strategy", "experience")
+
+_OF_A_MACHINE = re.compile(
+    r"""\b(?:this|my|the\ local)\ (?:machine|laptop|computer|box|mac|pc|host|workstation)\b
+    |本机|这台(?:机器|电脑|笔记本)|我的电脑
+    |(?<![\w/.:])(?:~|/(?:usr|opt|home|Users|etc|var|bin|mnt|Applications|Volumes))/|\b[A-Z]:\\""",
+    re.VERBOSE | re.IGNORECASE | re.ASCII,
+)
+_OF_A_PROJECT = re.compile(
+    r"""\b(?:this|the)\ (?:project|repo|repository|codebase|app|service|dev\ server)\b|\bports?\b|\blistens?\ on\b
+    |localhost|\bbranch\b|(?:本|这个|该|当前)(?:项目|仓库|代码库|服务)|端口|分支
+    |(?<![\w/.:])[\w.-]+/[\w./-]+\.\w{1,5}\b""",
+    re.VERBOSE | re.IGNORECASE | re.ASCII,
+)
+
+
+def default_scope(caller: Caller, layer: Layer, text: str) -> str:
+    """Experience is the agent's own. A path or a port holds only where it was seen. All else is shared."""
+    if layer in PRIVATE_LAYERS:
+        return caller.own_scope
+    if caller.machine and _OF_A_MACHINE.search(text):
+        return caller.machine
+    if caller.project and _OF_A_PROJECT.search(text):
+        return caller.project
+    return SHARED
+
+
+_CANDIDATES = 3
+
+
+def file_procedure(ctx: Context, draft: Draft, text: str, scope: str) -> Filed:
+    """One that contradicts a skill of a few lines becomes its next version. One that may is named beside it."""
+    seeds = find_seeds(ctx.index, text, [SKILL], [scope], limit=_CANDIDATES)[SKILL]
+    near = ctx.store.find(Filter(ids=[seed.node.id for seed in seeds]))
+    relations = [(compare(text, split_front_matter(old.text)[1].strip(), ctx.index.embedder), old) for old in near]
+    for old in (old for relation, old in relations if relation == Relation.REPEAT):
+        return Filed("merged", old)
+
+    name = short_key(text)
+    if draft.stored((scope, SKILL, name)):
+        name = f"{name}-{digest(text)[:6]}"
+    replaced = [old for relation, old in relations if relation == Relation.CONTRADICTION and not old.props["files"]]
+    (node,) = skill_nodes(write_skill(replaced[0].name if replaced else name, one_line(text)[:500], text), (), scope)
+    saved = draft.save(node)
+    return Filed(
+        saved.outcome, saved.node, conflicts=[old for relation, old in relations if relation == Relation.UNSURE]
+    )
+
+
+KINDS: dict[Layer, Kind] = {
+    "rule": RULE,
+    "skill": SKILL,
+    "strategy": STRATEGY,
+    "knowledge": PAGE,
+    "experience": LESSON,
+}
+_LAYERS: dict[str, Layer] = {kind: layer for layer, kind in KINDS.items()}
+
+NamedLayer = Annotated[
+    Literal["rule", "skill", "strategy", "knowledge", "experience"] | None,
+    Field(description="Where to keep it, if the gate admits it. By default the gate decides that too."),
+]
+
+
+class Remembered(BaseModel):
+    status: Outcome
+    layer: Layer
+    scope: str | None = None
+    id: str | None = None
+    slug: str | None = Field(default=None, description="Of its page, if it went to knowledge.")
+    gate: Decision
+    why: str = Field(description="Why it went there, or nowhere.")
+    seen_by: str = "nobody"
+    superseded: list[str] = Field(default=[], description="The ids of what this replaces. They stay in history.")
+    conflicts: list[str] = Field(default=[], description="The ids of what this may contradict. The owner is asked.")
+    make_room: list[str] = Field(default=[], description="If hot rules are full: the ids of those to drop or demote.")
+
+
+class _Placed(NamedTuple):
+    """If the caller `named` the layer, a repeat in another layer does not stand in for it."""
+
+    layer: Layer
+    why: str
+    named: bool = False
+
+    def within(self, scope: str | None) -> "_Placed":
+        if self.layer in PRIVATE_LAYERS and scope and not is_private(scope):
+            return _Placed("knowledge", f"{self.why} Experience is never shared, so it is kept as knowledge.")
+        return self
+
+
+@operation("POST /v1/remember", "writer", gated=True)
+def remember(
+    ctx: Context,
+    text: Annotated[str, Field(max_length=LONGEST_STATEMENT, description="One statement. A longer text is a page.")],
+    *,
+    reasons: Reasons = None,
+    layer: NamedLayer = None,
+    scope: Scope = None,
+    pinned: Annotated[bool, Field(description="Keep it as a hard constraint, which never leaves the brief.")] = False,
+    expires_at: Annotated[
+        Until, Field(description="Keep it as a rule until this ISO time, or through this date.")
+    ] = None,
+    dry_run: DryRun = False,
+) -> Remembered:
+    """Keep a statement where it belongs, if the gate admits it. A repeat is merged, and a contradiction never is."""
+    terms: dict[str, object] = {"pinned": True} if pinned else {}
+    terms |= {"expires_at": stamp(expires_at)} if expires_at else {}
+    return keep_statement(ctx, text, reasons, layer=layer, scope=scope, terms=terms, dry_run=dry_run)
+
+
+def keep_statement(
+    ctx: Context,
+    text: str,
+    reasons: Reasons,
+    *,
+    layer: NamedLayer = None,
+    scope: Scope = None,
+    terms: dict[str, object] | None = None,
+    hearing: Hearing | None = None,
+    dry_run: bool = False,
+) -> Remembered:
+    """Screen, judge, place and file a statement. With a `hearing`, it was taken from a turn, and no agent chose it."""
+    scope = scope or ("private" if is_confidential(text) or in_confidence(ctx) else None)
+    text, asked, terms = without_frames(text).strip(), ctx.caller.scope(scope) if scope else None, terms or {}
+    layer = _check_layer(layer, asked, terms)
+    if refusal := screen(text, reasons=reasons):
+        return _refuse(ctx, refusal, text, asked or SHARED, dry_run)
+
+    own = ctx.gate.judge.judge(text)
+    private = is_private(asked or default_scope(ctx.caller, layer or own.best_layer, text))
+    advised = decision.judged(ctx.llm, text, own, private=private)
+    judgment = advised or own
+    gate = ctx.gate.on_statement(judgment, reasons, by_model=advised is not None)
+    if not gate.passed:
+        return _refuse(ctx, gate, text, asked or (ctx.caller.own_scope if layer in PRIVATE_LAYERS else SHARED), dry_run)
+
+    why = judgment.why if judgment.layer != "none" else "The caller's reasons admit it, and it is most like that layer."
+    placed = (
+        _Placed(layer, f"The caller asked for {layer}.", named=True) if layer else _Placed(judgment.best_layer, why)
+    )
+    if hearing and hearing.voice != Voice.ALONE and placed.layer in ("skill", "strategy"):
+        placed = _Placed("knowledge", "It may not be the user's own instruction, so it is kept as knowledge.")
+    return _keep(ctx, text, gate, placed.within(asked), asked, terms, hearing=hearing, dry_run=dry_run)
+
+
+@operation("POST /v1/gate/log/{id}/admit", "owner")
+def admit(ctx: Context, id: Id, *, layer: NamedLayer = None) -> Remembered:
+    """Keep a statement that the gate refused, by its id in `gate_log`. One that held a secret was not kept to admit."""
+    entry = gate_log.entry(ctx, id)
+    if not entry or entry.status != "refused" or not entry.text:
+        raise NotFound("No refused text has that id. `graphmem log --refused` lists them.")
+    placed = _Placed(layer or ctx.gate.judge.judge(entry.text).best_layer, "The owner admitted it.", named=bool(layer))
+    return _keep(ctx, entry.text, overruled(), placed.within(entry.scope), entry.scope, {})
+
+
+def _check_layer(layer: NamedLayer, scope: str | None, terms: dict[str, object]) -> NamedLayer:
+    if terms and layer not in (None, "rule"):
+        raise InvalidInput("Only a rule can be pinned or expire. Leave out `layer`, or those.")
+    if str(terms.get("expires_at", "never")) <= stamp(now()):
+        raise InvalidInput("`expires_at` has passed. Give a later time.")
+    if layer in PRIVATE_LAYERS and scope and not is_private(scope):
+        raise InvalidInput(f"An agent's {layer} is its own. Leave out `scope`, or share it with the layer `knowledge`.")
+    return "rule" if terms else layer
+
+
+def _refuse(ctx: Context, gate: Decision, text: str, scope: str, dry_run: bool) -> Remembered:
+    if not dry_run:
+        gate_log.log_decision(ctx, gate, "refused", scope, text=text)
+    return Remembered(status="refused", layer="none", gate=gate, why=gate.reason)
+
+
+def _keep(
+    ctx: Context,
+    text: str,
+    gate: Decision,
+    placed: _Placed,
+    asked: str | None,
+    terms: dict[str, object],
+    *,
+    hearing: Hearing | None = None,
+    dry_run: bool = False,
+) -> Remembered:
+    layer, why, named = placed
+    kind, scope = KINDS[layer], asked or default_scope(ctx.caller, layer, text)
+    if kind == STRATEGY and gate.answers["user_asked"].answer and not asked:  # it need not prove itself first
+        terms = {"user_asked": True}
+    speaks_for_user = ctx.caller.speaks_for_user_in(scope)
+    if kind == RULE and speaks_for_user and not may_steer(ctx.caller, scope) and not terms.get("pinned"):
+        hearing = hearing or find_hearing(ctx, text)
+    if hearing and hearing.voice == Voice.BESIDE and not speaks_for_user:
+        hearing = replace(hearing, voice=Voice.RELAYED)  # nobody else is told that the user said it
+    consented = kind == RULE and hearing is not None and has_consent(ctx, text, scope, hearing)
+    terms = terms | (hearing.props if hearing else {})
+
+    @cache
+    def second_opinion(known: str, own: Relation) -> Relation:
+        return decision.compared(ctx.llm, text, known, own, private=is_private(scope))
+
+    def plan(draft: Draft) -> Remembered:
+        if kind == SKILL:
+            return _reply(ctx, file_procedure(ctx, draft, text, scope), gate, why)
+        new = statement_node(ctx, kind, text, scope, **terms)
+        known = alike(ctx, text, scope, second_opinion)
+        if kind == RULE and hearing:
+            ids = {each.node.id for each in known}
+            known += [each for each in owners_on_subject(ctx, text, scope) if each.node.id not in ids]
+        if named or kind == RULE:  # a page that says the same is in nobody's brief
+            known = [each for each in known if each.relation != Relation.REPEAT or each.node.kind == kind]
+        if (going := _crowding(ctx, new, known)) is not None:
+            full = rules.full_advice(going)
+            return Remembered(status="refused", layer=layer, gate=gate, why=full, make_room=[rule.id for rule in going])
+        return _reply(ctx, file_statement(draft, new, known, consented=consented), gate, why)
+
+    reply = ctx.commit(plan, dry_run=dry_run)
+    if not dry_run:
+        gate_log.log_decision(ctx, gate, reply.status, scope, reply.slug or "", text, about=reply.id)
+    return reply
+
+
+def _crowding(ctx: Context, new: Node, known: list[Alike]) -> list[Node] | None:
+    whole = [each for each in known if each.whole]
+    if new.kind != RULE or any(each.relation == Relation.REPEAT for each in whole):
+        return None
+    leaving = [each.node.id for each in whole if each.relation == Relation.CONTRADICTION and not is_temporary(new)]
+    present = rules.callers_rules(ctx, [*ctx.caller.scopes, new.scope])
+    return rules.to_make_room(present, new, leaving)
+
+
+def _reply(ctx: Context, filed: Filed, gate: Decision, why: str) -> Remembered:
+    node = filed.node
+    seen_by = audience(node.scope)
+    if filed.outcome == "proposed":
+        at_once = node.kind == RULE and node in rules.applying(ctx.caller.name, [node]) and not node.active
+        seen_by = f"{f'{ctx.caller.name} at once, and ' * at_once}{seen_by} if the owner accepts it"
+        seen_by += "; until then, as a quotation of the user" * rules.is_quotation(node)
+    return Remembered(
+        status=filed.outcome,
+        layer=_LAYERS.get(node.kind, "skill"),
+        scope=node.scope,
+        id=node.id,
+        slug=node.key if node.kind == PAGE else None,
+        gate=gate,
+        why="It is known already." if filed.outcome == "merged" else why,
+        seen_by=seen_by,
+        superseded=[each.id for each in filed.superseded],
+        conflicts=[each.id for each in filed.conflicts],
+    )

@@ -1,6 +1,0 @@
-"""A crystal keeps a source's strategy and drops its background."""
-
-from graphmem.text.crystal.extraction import extract
-from graphmem.text.crystal.rules import Fate, lost_rules, rules_in, warnings_in
-
-__all__ = ["Fate", "extract", "lost_rules", "rules_in", "warnings_in"]

@@ -1,6 +1,0 @@
-"""What a tool printed when it failed: the lines that give the cause, and whether two causes are one error."""
-
-from graphmem.text.failures.causes import cause_in, error_in, is_printed
-from graphmem.text.failures.signatures import is_generic, is_unmistakable, likeness
-
-__all__ = ["cause_in", "error_in", "is_generic", "is_printed", "is_unmistakable", "likeness"]

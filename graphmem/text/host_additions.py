@@ -1,0 +1,39 @@
+"""Tell a user's words from what was added to them: by Hermes to a turn, or by graphmem to a host's file."""
+
+import re
+
+from graphmem.errors import InvalidInput
+
+_MARKER = re.compile(r"^<!-- graphmem:(begin|end)\b.*-->[ \t]*(?=\r?$)", re.MULTILINE)
+_HERMES_OWN = re.compile(
+    r"\s*\[(IMPORTANT:|SYSTEM:|System note:|System:|ASYNC DELEGATION|Continuing toward|Background process"
+    r"|Session was just handed|Delivered from)|.*\[Content of .*\]:\n",  # a file's text comes with no mark of its end
+    re.DOTALL,
+)
+_PREFACE = re.compile(
+    r"\A(.*\n\[New message\]\n)?"
+    r"(\[(Replying to|The user |User (sent|attached)|Triggering message|Note:).*\](\n\n|\Z))?",
+    re.DOTALL,
+)
+_ATTACHED = re.compile(r"\n\n--- (Context Warnings|Attached Context) ---\n.*", re.DOTALL)
+
+
+def users_words(prompt: str) -> str:
+    """Remove what Hermes has quoted or attached. A turn that Hermes began itself gives an empty text."""
+    prompt = _ATTACHED.sub("", prompt)
+    return "" if _HERMES_OWN.match(prompt) else _PREFACE.sub("", prompt, count=1).strip()
+
+
+def without_block(page: str) -> str:
+    if not (span := find_block(page)):
+        return page
+    return page[: span[0]] + re.sub(r"\A(\r?\n){0,2}", "", page[span[1] :])
+
+
+def find_block(page: str) -> tuple[int, int] | None:
+    markers = list(_MARKER.finditer(page))
+    if not markers:
+        return None
+    if [marker[1] for marker in markers] != ["begin", "end"]:
+        raise InvalidInput("Its graphmem:begin and graphmem:end lines are not one pair. Delete the block by hand.")
+    return markers[0].start(), markers[1].end()
