@@ -2,26 +2,26 @@
 
 from typing import NotRequired
 
-from graphmem.model.nodes import CommonProps, Kind
+from graphmem.model.nodes import Kind
+from graphmem.pages.model import ImportedProps
 
 
-class GeneProps(CommonProps):
+class GeneProps(ImportedProps):
+    """The props of a gene. Its strategy is the node's text, and each list is as in `Gene`."""
+
     signals: list[str]
     constraints: list[str]
     requires: list[str]
     conflicts_with: list[str]
     routes: list[str]
-    loads: NotRequired[list[str]]
-    promoted_from: NotRequired[list[str]]
-    origin: NotRequired[str]
-    path: NotRequired[str]
+    loads: NotRequired[list[str]]  # left out when empty, so that a gene from before this field compares as unchanged
 
 
-class RouteProps(CommonProps):
-    signals: list[str]
+class RouteProps(ImportedProps):
+    """The props of a route. Its note is the node's text."""
+
+    signals: list[str]  # its own name, if its author gave none
     loads: list[str]
-    origin: NotRequired[str]
-    path: NotRequired[str]
 
 
 GENE = Kind("gene", GeneProps)

@@ -5,33 +5,66 @@ from typing import NotRequired
 from graphmem.model.nodes import CommonProps, Kind
 
 
-class DocumentProps(CommonProps):
-    type: str
+class ImportedProps(CommonProps, total=False):
+    """The props that say where a node came from, which is most often a file."""
+
+    origin: str  # the id of the folder that it was imported from
+    path: str  # its file, within that folder
+    digest: str  # a fingerprint of the node as the file last gave it
+    encoding: str
+    newline: str
+    quirks: str  # what else is needed to write the file back byte for byte
+    former_names: list[str]  # links that use one of these still reach it
+    promoted_from: list[str]  # the slug of the strategy's page that a gene was made from
+    withdrawn_in: int  # the version that was deleted only because its source had dropped it
+
+
+class StatementProps(ImportedProps, total=False):
+    """The props of a statement, whether it is stored as a page (a fact), a rule or a strategy."""
+
+    turn: str  # the id of the user's turn in which it was heard
+    heard: str  # how it was heard (a `Voice`); empty once the owner has confirmed it
+    pinned: bool
+    user_asked: bool  # the user asked for it to be remembered
+    replaces: list[str]  # the ids of the statements that it supersedes
+    merged: list[str]  # the ids of the repeats that compaction merged into it
+    said_by: str  # the id of the memory that says the same, for which compaction deleted it
+    slimmed_in: int  # the version that compaction deleted
+
+
+class DocumentProps(StatementProps):
+    """The props of a page, a crystal or a source."""
+
+    type: str  # from the front matter; `note` if it names none
     summary: str
     tokens: int
     aliases: list[str]
-    tags: list[str]
-    references: list[str]
-    added_tags: NotRequired[list[str]]
-    former_names: NotRequired[list[str]]
-    generated: NotRequired[bool]
-    source: NotRequired[str]
+    tags: list[str]  # those in the text, and `added_tags`
+    references: list[str]  # the names that its links and imports use
+    added_tags: NotRequired[list[str]]  # those that `add_tag` gave it
+    generated: NotRequired[bool]  # graphmem wrote all of its text
+    memory_class: NotRequired[str]  # `knowledge` for a knowledge note
+    note_type: NotRequired[str]  # a knowledge note's type, in English
+    source: NotRequired[str]  # the slug that a crystal was distilled from
     source_id: NotRequired[str]
-    source_digest: NotRequired[str]
-    stale: NotRequired[bool]
-    mark: NotRequired[str]
-    origin: NotRequired[str]
-    path: NotRequired[str]
+    source_digest: NotRequired[str]  # a fingerprint of the source as it read then
+    stale: NotRequired[bool]  # the source has changed since
+    mark: NotRequired[str]  # a sentence that tells readers that it is a source, or a stale crystal
+    dropped: NotRequired[list[str]]  # the source's rules that a crystal does not hold
 
 
 class ChunkProps(CommonProps):
-    page: str
-    keywords: NotRequired[list[str]]
+    """The props of a chunk: a passage of a document, which search indexes."""
+
+    page: str  # the document's id
+    keywords: NotRequired[list[str]]  # the document's aliases and tags
 
 
 class GuidelineProps(CommonProps):
-    page: str
-    slug: str
+    """The props of a guideline: one rule or step of a crystal, which recall can offer by itself."""
+
+    page: str  # the crystal's id
+    slug: str  # the crystal's slug
 
 
 PAGE = Kind("page", DocumentProps)
