@@ -3,6 +3,7 @@
 `graphmem.gate.secrets` adds a catalog of vendors' keys, and is what the brain uses.
 """
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
@@ -14,9 +15,11 @@ from graphmem.text.secrets.syntax import in_syntax
 from graphmem.text.secrets.tables import in_columns
 from graphmem.text.secrets.values import MASK, Span
 
-__all__ = ["MASK", "Secret", "find", "mask", "token_like"]
+__all__ = ["MASK", "Secret", "find", "mask", "mask_copies", "mask_together", "take_out", "token_like"]
 
 Detector = Callable[[str], Iterable[Span]]
+
+_UNLIKELY_BY_CHANCE = 8  # characters: a value this long is masked even at the end of a word, as in `-pVALUE`
 
 # Both keep each character in its place. Full-width commas and brackets stay as they are, since they end a value.
 _NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F) if chr(code) not in "，；（）？"} | {0xA0: 0x20}
@@ -54,12 +57,35 @@ def find(text: str, keys: Detector, under: str = "") -> list[Secret]:
 
 def mask(text: str, keys: Detector, under: str = "") -> str:
     """Return the text with each secret replaced by `MASK`, so that `find` finds nothing in it."""
+    return take_out(text, keys, under)[0]
+
+
+def take_out(text: str, keys: Detector, under: str = "") -> tuple[str, set[str]]:
+    """Return the masked text, and the values that were taken out of it."""
+    values: set[str] = set()
     # Taking one secret out can bring another within reach of its label, so look again.
     while secrets := find(text, keys, under):
+        values.update(text[secret.start : secret.end] for secret in secrets)
         starts = [0, *(secret.end for secret in secrets)]
         ends = [*(secret.start for secret in secrets), len(text)]
         text = MASK.join(text[start:end] for start, end in zip(starts, ends, strict=True))
+    # The key that ends a code on a keypad is often left out when the code is repeated.
+    return text, values | {value.strip("#*") for value in values if value.strip("#*").isdigit()}
+
+
+def mask_copies(text: str, values: Iterable[str]) -> str:
+    """Mask each copy of these secret values, with or without a label. A short value must stand as a word of its own."""
+    for value in sorted((each for each in values if len(each) >= 3 and each in text), key=len, reverse=True):
+        start = "" if len(value) >= _UNLIKELY_BY_CHANCE else "(?<![A-Za-z0-9])"
+        text = re.sub(f"{start}{re.escape(value)}(?![A-Za-z0-9])", MASK, text)
     return text
+
+
+def mask_together(texts: Iterable[str], keys: Detector) -> list[str]:
+    """Mask texts that belong together, such as a prompt and its reply: a value found in one is masked in all."""
+    taken = [take_out(text, keys) for text in texts]
+    values = {value for _, found in taken for value in found}
+    return [mask_copies(text, values) for text, _ in taken]
 
 
 def _spans(text: str, keys: Detector) -> list[Span]:
