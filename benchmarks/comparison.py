@@ -14,7 +14,8 @@ from typing import NamedTuple
 from platformdirs import user_cache_path
 
 from benchmarks.sets import LISTS
-from graphmem.language.comparison import Relation, compare
+from graphmem.language.comparison import compare
+from graphmem.model.relations import Relation
 from graphmem.search.embedding import DEFAULT_MODEL, Embedder, load_embedder
 
 HALVES = ("tuning", "held-out")

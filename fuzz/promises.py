@@ -17,7 +17,7 @@ from graphmem.genes.case_format import read_cases, write_cases
 from graphmem.genes.formats import read_genes, write_genes
 from graphmem.genes.routing_table import read_routes, write_routes
 from graphmem.model.names import parse_slug
-from graphmem.skills.operations import SkillFile
+from graphmem.skills.model import SkillFile
 from graphmem.text.decoding import clean, decode, encode
 from graphmem.text.front_matter import split_front_matter
 from graphmem.text.markdown import read_document

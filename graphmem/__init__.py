@@ -26,8 +26,7 @@ if TYPE_CHECKING:
     from graphmem.backups.moving import backup, migrate, restore
     from graphmem.brain import Brain
     from graphmem.client import AsyncClient, Client
-    from graphmem.genes.gene import Gene
-    from graphmem.genes.routing_table import Route
+    from graphmem.genes.model import Gene, Route
 
 __all__ = [
     "Ambiguous",
@@ -56,8 +55,8 @@ _LAZY = {
     "AsyncClient": "client",
     "Brain": "brain",
     "Client": "client",
-    "Gene": "genes.gene",
-    "Route": "genes.routing_table",
+    "Gene": "genes.model",
+    "Route": "genes.model",
     **dict.fromkeys(("backup", "migrate", "restore"), "backups.moving"),
 }
 

@@ -3,7 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from platformdirs import user_cache_path
 
-from graphmem.language.comparison import Relation, compare
+from graphmem.language.comparison import compare
+from graphmem.model.relations import Relation
 from graphmem.search.embedding import DEFAULT_MODEL, load_embedder
 
 REPEAT, CONTRADICTION, UNSURE, DISTINCT = Relation

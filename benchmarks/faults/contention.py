@@ -17,7 +17,7 @@ from benchmarks.faults.audit import at_rest, audit
 from benchmarks.faults.services import PATIENCE_SECONDS, Site
 from graphmem import Brain, Client, StaleVersion
 from graphmem.model.nodes import CHANGE
-from graphmem.review.changes import Change
+from graphmem.review.model import Change
 from graphmem.store.port import Filter
 
 T = TypeVar("T")

@@ -9,7 +9,7 @@ import click
 from graphmem.cli.display import show
 from graphmem.cli.session import Session, command
 from graphmem.errors import InvalidInput
-from graphmem.review.proposals import Settled, Verdict
+from graphmem.review.model import Settled, Verdict
 
 _KEYS: dict[str, Verdict] = {"a": "accept", "r": "reject", "b": "keep_both"}
 

@@ -14,10 +14,11 @@ from graphmem.core.operation import operation
 from graphmem.experience import traces
 from graphmem.experience.model import EPISODE
 from graphmem.experience.reactions import is_only_thanks
-from graphmem.language.comparison import Relation, compare
+from graphmem.language.comparison import compare
 from graphmem.language.judgment import is_filler
 from graphmem.model.links import LinkType
 from graphmem.model.nodes import Node, Status, now, stamp
+from graphmem.model.relations import Relation
 from graphmem.review.purging import spent_turns
 from graphmem.sessions.log import session_key
 from graphmem.sessions.model import SESSION

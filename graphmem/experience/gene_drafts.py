@@ -7,10 +7,11 @@ from pydantic import BaseModel
 
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
-from graphmem.genes.gene import Gene
-from graphmem.language.comparison import Relation, compare
+from graphmem.genes.model import Gene
+from graphmem.language.comparison import compare
 from graphmem.language.prohibitions import is_only_a_warning
 from graphmem.model.nodes import PROPOSAL, Node, Status, digest
+from graphmem.model.relations import Relation
 from graphmem.model.scopes import is_private
 from graphmem.routing.route import route
 from graphmem.store.port import Filter

@@ -15,11 +15,12 @@ from graphmem.errors import InvalidInput, NotFound
 from graphmem.experience.model import EXPERIENCE, LESSON, STRATEGY
 from graphmem.experience.repairs import Mishap
 from graphmem.experience.traces import derived_link
-from graphmem.language.comparison import Relation, compare
+from graphmem.language.comparison import compare
 from graphmem.language.crystal import cues
 from graphmem.language.prohibitions import as_warning
 from graphmem.model.links import LinkType
 from graphmem.model.nodes import Node, Status, digest
+from graphmem.model.relations import Relation
 from graphmem.model.scopes import is_private
 from graphmem.pages.duplicates import LONGEST_STATEMENT, Alike, alike
 from graphmem.sessions.own_experience import home_of, own

@@ -29,8 +29,7 @@ from graphmem.experience.strategies import (
     restates,
 )
 from graphmem.gate.consent import propose_node
-from graphmem.genes.gene import Gene
-from graphmem.genes.model import GENE
+from graphmem.genes.model import GENE, Gene
 from graphmem.genes.operations import gene_node, lint
 from graphmem.model.names import node_key, parse_slug
 from graphmem.model.nodes import PROPOSAL, Kind, Node, Status, digest

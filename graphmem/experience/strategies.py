@@ -12,9 +12,10 @@ from typing import Literal
 from graphmem.core.context import Context
 from graphmem.experience.episodes import BAD, GOOD, ended_at, of
 from graphmem.experience.model import EPISODE, STRATEGY
-from graphmem.language.comparison import Relation, compare
+from graphmem.language.comparison import compare
 from graphmem.model.links import LinkType
 from graphmem.model.nodes import Node, Status, now
+from graphmem.model.relations import Relation
 from graphmem.search.seeds import find_seeds
 from graphmem.skills.model import SKILL
 from graphmem.store.port import Filter

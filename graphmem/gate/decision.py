@@ -10,10 +10,10 @@ from typing import Any, Literal, get_args
 from pydantic import BaseModel, Field
 
 from graphmem.gate.secrets import MASK, find_secrets
-from graphmem.language.comparison import Relation
 from graphmem.language.judgment import Judge, Judgment, Layer, Reason, is_filler
 from graphmem.language.llm import LanguageModel
 from graphmem.model.progress import Progress
+from graphmem.model.relations import Relation
 from graphmem.search.index import Index
 
 _JUDGE = """Decide where an AI agent's long-term memory should keep a statement.

@@ -4,11 +4,10 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from pydantic import BaseModel, Field
-
 from graphmem.core.context import Context
-from graphmem.core.draft import Draft, Outcome, Saved
+from graphmem.core.draft import Draft, Saved
 from graphmem.errors import InvalidInput, NotFound
+from graphmem.genes.model import Defined
 from graphmem.model.names import node_key
 from graphmem.model.nodes import Kind, Node, Status
 from graphmem.model.scopes import narrowness
@@ -16,13 +15,6 @@ from graphmem.pages.documents import provenance
 from graphmem.store.port import Filter
 
 T = TypeVar("T")
-
-
-class Defined(BaseModel):
-    name: str
-    scope: str
-    status: Outcome
-    proposal: str | None = Field(description="Its id, if the change waits for the owner.")
 
 
 def in_force(nodes: Iterable[Node]) -> list[Node]:

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from graphmem.errors import InvalidInput
-from graphmem.genes.gene import AVOID, Gene, field_named
+from graphmem.genes.model import AVOID, Gene
 from graphmem.genes.routing_table import read_loads, write_load
 from graphmem.text.form_values import (
     NAME_LENGTH,
@@ -81,8 +81,6 @@ def _shaped(field: str, value: Any) -> Any:
         return value
     return [value] if field == "constraints" and not is_nothing(value) else read_phrases(value)
 
-
-__all__ = ["Gene", "is_gene_file", "read_genes", "without_genes", "write_genes"]
 
 _HEADING = re.compile(r" {0,3}#{1,6}\s")
 _GENE_HEADING = re.compile(
@@ -311,3 +309,21 @@ def _loads(line: str) -> Iterable[str]:
 
 
 _READERS: dict[str, Callable[[str], Iterable[str]]] = {"constraints": _constraints, "loads": _loads}
+
+
+_FIELD_NAMES = {
+    "name": "name 名称 名字",
+    "signals": "signals signal triggers trigger 信号 触发信号 触发词 触发条件 触发时机",
+    "strategy": "strategy strategies 策略 核心策略 执行流程",
+    "constraints": "constraints constraint warnings avoid 约束 约束条件 警告 警告信号 避免",
+    "requires": "requires require 依赖 前置",
+    "conflicts_with": "conflictswith conflicts 冲突 互斥",
+    "routes": "routes route 路由",
+    "loads": "loads 加载文档",  # not "load" or "加载", with which a step of a strategy may begin
+}
+_FIELDS = {spelling: field for field, spellings in _FIELD_NAMES.items() for spelling in spellings.split()}
+
+
+def field_named(label: str) -> str | None:
+    """The field that a label means, in English or Chinese and however it is spaced."""
+    return _FIELDS.get(re.sub(r"[\s_-]", "", label).casefold())

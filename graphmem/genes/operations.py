@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from importlib.resources import files
 from itertools import chain
-from typing import Annotated, Literal
+from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from graphmem.core.arguments import Name, Overwrite, Scope
 from graphmem.core.context import Context
@@ -13,10 +13,9 @@ from graphmem.core.draft import Draft
 from graphmem.core.name_index import Names
 from graphmem.core.operation import operation
 from graphmem.genes import definitions
-from graphmem.genes.definitions import Defined
 from graphmem.genes.derivation import POINTERS
-from graphmem.genes.formats import Gene, read_genes, write_genes
-from graphmem.genes.model import GENE
+from graphmem.genes.formats import read_genes, write_genes
+from graphmem.genes.model import GENE, Defined, Finding, Findings, Gene, Genes, GenesDefined, StoredGene
 from graphmem.model.names import node_key
 from graphmem.model.nodes import Node
 from graphmem.model.scopes import SHARED
@@ -25,12 +24,6 @@ from graphmem.text.tokens import count_tokens
 from graphmem.text.words import query_terms
 
 _TOO_LONG = 120  # tokens of strategy and warnings, where about 50 is the aim
-
-
-class Finding(BaseModel):
-    gene: str
-    code: Literal["too_long", "vague_signal", "untriggered", "shadowed", "missing", "conflict"]
-    message: str
 
 
 def lint(names: Names, genes: Sequence[Node], pool: Sequence[Node]) -> list[Finding]:
@@ -99,26 +92,6 @@ def _at_odds(gene: Node) -> Iterator[Finding]:
 
 
 _LISTS = ("signals", "constraints", "requires", "conflicts_with", "routes")
-
-
-class StoredGene(Gene):
-    scope: str
-    version: int
-    author: str
-
-
-class Genes(BaseModel):
-    genes: list[StoredGene]
-    markdown: str = Field(description="The same genes in the `## Gene:` form.")
-
-
-class GenesDefined(BaseModel):
-    genes: list[Defined]
-    findings: list[Finding] = Field(description="What the lint says of these genes. It only warns.")
-
-
-class Findings(BaseModel):
-    findings: list[Finding]
 
 
 @operation("POST /v1/genes", "writer")

@@ -2,33 +2,17 @@
 
 from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from graphmem.core.arguments import Name, Overwrite, Scope
 from graphmem.core.context import Context
 from graphmem.core.operation import operation
 from graphmem.genes import definitions
-from graphmem.genes.definitions import Defined
-from graphmem.genes.model import ROUTE
-from graphmem.genes.routing_table import Route, read_routes, write_routes
+from graphmem.genes.model import ROUTE, Defined, Route, Routes, RoutesDefined, StoredRoute
+from graphmem.genes.routing_table import read_routes, write_routes
 from graphmem.model.names import node_key
 from graphmem.model.nodes import Node
 from graphmem.model.scopes import SHARED
-
-
-class StoredRoute(Route):
-    scope: str
-    version: int
-    author: str
-
-
-class Routes(BaseModel):
-    routes: list[StoredRoute]
-    markdown: str = Field(description="The same routes as a routing table.")
-
-
-class RoutesDefined(BaseModel):
-    routes: list[Defined]
 
 
 @operation("POST /v1/routes", "writer")

@@ -5,14 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import ValidationError
 
 from graphmem.errors import InvalidInput
+from graphmem.genes.model import Route
 from graphmem.text.form_values import (
     NAME_LENGTH,
-    Line,
-    Name,
-    Phrases,
     as_typed,
     explain,
     is_nothing,
@@ -41,17 +39,6 @@ _BAR = re.compile(r"(?<!\\)\|")
 _BREAK = re.compile(r"<br\s*+/?>", re.I)
 _AMOUNT = re.compile(r"[~<>]?[\d.,]++ ?(?:%|[a-z/]{1,5})?|high|medium|low|heavy|light|[高中低]", re.I)
 _MARKED = re.compile(rf"`(?P<path>[^`]++)`|{LINK.pattern}")
-
-
-class Route(BaseModel):
-    """A kind of task, and the documents to load for it."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    name: Name = Field(description="The kind of task, such as Cleanup.")
-    signals: Phrases = Field(default=[], description="Short phrases, as a user would put such a task.")
-    loads: Phrases = Field(default=[], description="Names or paths of the documents to load.")
-    note: Line = Field(default="", description="A remark for whoever reads the table.")
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import datetime
 from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from graphmem.core.arguments import Limit, Slug, page_sized
 from graphmem.core.context import Context
@@ -12,14 +12,11 @@ from graphmem.core.operation import operation
 from graphmem.model.names import node_key
 from graphmem.model.nodes import Node
 from graphmem.pages.documents import named_page, rewritten
-from graphmem.pages.operations import PageChanged, edit_page
+from graphmem.pages.operations import edit_page
+from graphmem.pages.replies import PageChanged, Tags, Timeline
 from graphmem.text.timeline import Entry, add_entry, read_timeline, split_timeline
 
 Tag = Annotated[str, Field(max_length=200, pattern=r"[^#\s]", description="With or without its `#`.")]
-
-
-class Tags(BaseModel):
-    tags: list[str]
 
 
 @operation("GET /v1/tags/{slug}")
@@ -61,10 +58,6 @@ def _bare(tag: str) -> str:
 
 
 Bound = Annotated[datetime.date | None, Field(description="That day counts too.")]
-
-
-class Timeline(BaseModel):
-    entries: list[Entry]
 
 
 @operation("POST /v1/timeline/{slug}", "writer")

@@ -4,28 +4,27 @@ import posixpath
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import BaseModel, Field
 
 from graphmem.core.arguments import Content, DryRun, Overwrite, Scope, Slug
 from graphmem.core.context import Context
-from graphmem.core.draft import Draft, Outcome, Saved
+from graphmem.core.draft import Draft, Saved
 from graphmem.core.operation import operation
 from graphmem.errors import Conflict, InvalidInput, NotFound, TooLarge
 from graphmem.gate.decision import screen
 from graphmem.genes import definitions
-from graphmem.genes.definitions import Defined
-from graphmem.genes.model import ROUTE
+from graphmem.genes.model import ROUTE, Defined, Route
 from graphmem.genes.routes import route_node, route_of
-from graphmem.genes.routing_table import Route
-from graphmem.language.crystal import Fate, extract, lost_rules, rules_in
+from graphmem.language.crystal import extract, lost_rules, rules_in
 from graphmem.model.links import LinkType
 from graphmem.model.names import node_key, parse_slug
 from graphmem.model.nodes import Node, Status
 from graphmem.model.scopes import SHARED, is_private, reach
 from graphmem.pages.documents import at_slug, drafted, named_page, revised
 from graphmem.pages.model import CRYSTAL
+from graphmem.pages.replies import Crystallized, Dropped, Maker
 from graphmem.pages.sources import fingerprint
 from graphmem.sessions.privacy import in_confidence
 from graphmem.store.port import Filter
@@ -77,32 +76,9 @@ def stale_crystals(ctx: Context) -> list[Node]:
     return [node for node in ctx.store.find(which, whole=False) if node.props.get("stale")]
 
 
-Maker = Literal["draft", "model", "extraction"]
-
 _LARGEST_SOURCE, _LARGEST_DRAFT, _MOST_FOR_A_MODEL = 1_000_000, 200_000, 60_000  # characters
 _ASK = """Distil a document into a crystal: short Markdown in its own language that keeps its strategy and drops its
 background, stories and examples. Keep each of `rules` in nearly its own words. Add nothing."""
-
-
-class Dropped(BaseModel):
-    rule: str
-    fate: Fate = Field(description="`reversed` if the crystal has its words and says the opposite.")
-
-
-class Crystallized(BaseModel):
-    slug: str
-    source: str
-    scope: str
-    status: Outcome
-    proposal: str | None = Field(description="Its id, if the crystal waits for the owner. So does the archiving.")
-    by: Maker
-    content: str
-    tokens_before: int
-    tokens_after: int
-    rules: int = Field(description="How many rules and warnings the source has.")
-    dropped: list[Dropped] = Field(description="Those of them that the crystal does not hold.")
-    route: Defined | None = Field(description="The route that `signals` made or added to.")
-    routed: bool = Field(description="A route loads it, or will. If none does, only a search finds it.")
 
 
 class _Distilled(BaseModel):

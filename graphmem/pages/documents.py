@@ -3,10 +3,7 @@
 import posixpath
 from collections.abc import Mapping
 from dataclasses import replace
-from datetime import datetime
 from typing import Any
-
-from pydantic import BaseModel, Field
 
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
@@ -17,6 +14,7 @@ from graphmem.model.nodes import Node, Status
 from graphmem.model.scopes import narrowness
 from graphmem.pages.model import CRYSTAL, DOCUMENTS, PAGE, SOURCE
 from graphmem.pages.note_format import filing, note_fault
+from graphmem.pages.replies import PageSummary
 from graphmem.store.port import Filter
 from graphmem.text.front_matter import split_front_matter
 from graphmem.text.generated import split_generated
@@ -33,26 +31,6 @@ PROVENANCE = (*OF_THE_FILE, "former_names", "promoted_from")
 _LINEAGE = ("source", "source_digest")
 _OUTLIVE_EDITS = ("added_tags", "disputed", "replaces", *_LINEAGE)
 _LONGEST_TITLE = 300
-
-
-class PageSummary(BaseModel):
-    id: str
-    slug: str
-    title: str
-    type: str = Field(description="From the front matter; `note` if it names none, and `crystal` for a crystal doc.")
-    summary: str
-    tags: list[str]
-    tokens: int = Field(description="What it costs to load.")
-    scope: str
-    status: str = Field(description="`active`, `deleted`, `superseded` or `proposed`.")
-    version: int
-    author: str
-    created_at: datetime
-    updated_at: datetime
-    archived: bool = Field(default=False, description="It is a source, and its crystal answers in its place.")
-    source: str | None = Field(default=None, description="The slug that a crystal was distilled from.")
-    stale: bool = Field(default=False, description="That source has changed since.")
-    mark: str | None = Field(default=None, description="Says so in words, if it is archived or stale.")
 
 
 def summary_of(node: Node) -> PageSummary:

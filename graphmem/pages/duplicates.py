@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from pydantic import BaseModel, Field
-
 from graphmem.core.context import Context
 from graphmem.experience.model import EXPERIENCE
-from graphmem.language.comparison import Relation, comparing
+from graphmem.language.comparison import comparing
 from graphmem.language.judgment import passages_of
 from graphmem.model.nodes import Node, Status
+from graphmem.model.relations import Relation
 from graphmem.pages.model import CHUNK, DOCUMENTS, PAGE
+from graphmem.pages.replies import Likeness
 from graphmem.search.seeds import find_seeds
 from graphmem.statements.model import RULE
 from graphmem.store.port import Filter
@@ -24,11 +24,6 @@ _CLOSE_ENOUGH_TO_ASK = 0.8
 
 SecondOpinion = Callable[[str, Relation], Relation]
 """Given the known text and what the rules make of the pair."""
-
-
-class Likeness(BaseModel):
-    slug: str
-    relation: Relation = Field(description="`repeat`, `contradiction`, or `unsure` if the two may clash.")
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from graphmem.core.arguments import Limit, Offset, Scope, Slug
 from graphmem.core.context import Context
-from graphmem.core.draft import Draft, Outcome
+from graphmem.core.draft import Draft
 from graphmem.core.operation import operation
 from graphmem.errors import InvalidInput, NotFound
 from graphmem.genes.links import FIELDS, add, can_join, ends, name_of, one_meaning, remove
@@ -17,12 +17,21 @@ from graphmem.model.nodes import Node, Status
 from graphmem.model.scopes import SHARED, narrowest, reach
 from graphmem.pages.documents import summary_of
 from graphmem.pages.model import DOCUMENTS
-from graphmem.pages.operations import PageList
+from graphmem.pages.replies import (
+    MOST_TRAVERSED,
+    LinkAdded,
+    Links,
+    LinksRemoved,
+    PageLink,
+    PageList,
+    Traversal,
+    TraversedLink,
+    TraversedPage,
+)
 from graphmem.store.port import Filter, Step
 
 BETWEEN_PAGES = (LinkType.LINKS_TO, LinkType.MENTIONS, NAMED)
 _MOST_LINKS = 1000
-_MOST_TRAVERSED = 500
 
 From = Annotated[Slug, Field(alias="from")]
 TypeName = Annotated[
@@ -33,50 +42,6 @@ TypeName = Annotated[
         " `conflicts_with`, `dispatches` or `loads`. From a route: `loads`.",
     ),
 ]
-
-
-class PageLink(BaseModel):
-    from_slug: str = Field(description="A page's slug, or the name of a gene, a route or a skill.")
-    to_slug: str
-    from_kind: str
-    to_kind: str
-    link_type: str = Field(description="`links_to` or `mentions` if a text made it; else what its author named.")
-    context: str
-    link_source: str = Field(description="`text`, or what its author gave: `manual` by default.")
-    weight: float
-    scope: str
-    author: str
-
-
-class LinkAdded(PageLink):
-    status: Outcome
-
-
-class LinksRemoved(BaseModel):
-    status: Outcome
-    links: list[PageLink]
-
-
-class Links(BaseModel):
-    links: list[PageLink]
-
-
-class TraversedLink(PageLink):
-    depth: int
-
-
-class TraversedPage(BaseModel):
-    slug: str
-    title: str
-    type: str
-    depth: int
-    links: list[PageLink]
-
-
-class Traversal(BaseModel):
-    nodes: list[TraversedPage]
-    links: list[TraversedLink]
-    truncated: bool = Field(description=f"It stopped at {_MOST_TRAVERSED} pages.")
 
 
 @operation("POST /v1/links", "writer")
@@ -165,14 +130,14 @@ def traverse_graph(
 ) -> Traversal:
     """What lies within some links of a page, a gene, a route or a skill, nearest first, and the links to it."""
     start = one_meaning(ctx, slug)
-    step = Step(_types(start, link_type), direction, _MOST_TRAVERSED)
+    step = Step(_types(start, link_type), direction, MOST_TRAVERSED)
     nodes, depths, frontier = {start.id: start}, {start.id: 0}, [start.id]
     links: dict[tuple[str, ...], tuple[Link, int]] = {}
     truncated = False
     for level in range(1, depth + 1):
         walked = ctx.store.walk(frontier, [step], ctx.caller.scopes)
         new = sorted((node for node in walked.nodes.values() if node.id not in nodes), key=lambda node: node.key)
-        room = _MOST_TRAVERSED - len(nodes)
+        room = MOST_TRAVERSED - len(nodes)
         nodes |= {node.id: node for node in new[:room]}
         frontier, truncated = [node.id for node in new[:room]], len(new) > room
         depths |= dict.fromkeys(frontier, level)

@@ -3,6 +3,7 @@
 from typing import NotRequired
 
 from graphmem.model.nodes import CommonProps, Kind
+from graphmem.statements.model import StatementProps
 
 
 class ImportedProps(CommonProps, total=False):
@@ -19,20 +20,7 @@ class ImportedProps(CommonProps, total=False):
     withdrawn_in: int  # the version that was deleted only because its source had dropped it
 
 
-class StatementProps(ImportedProps, total=False):
-    """The props of a statement, whether it is stored as a page (a fact), a rule or a strategy."""
-
-    turn: str  # the id of the user's turn in which it was heard
-    heard: str  # how it was heard (a `Voice`); empty once the owner has confirmed it
-    pinned: bool
-    user_asked: bool  # the user asked for it to be remembered
-    replaces: list[str]  # the ids of the statements that it supersedes
-    merged: list[str]  # the ids of the repeats that compaction merged into it
-    said_by: str  # the id of the memory that says the same, for which compaction deleted it
-    slimmed_in: int  # the version that compaction deleted
-
-
-class DocumentProps(StatementProps):
+class DocumentProps(ImportedProps, StatementProps):
     """The props of a page, a crystal or a source."""
 
     type: str  # from the front matter; `note` if it names none

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from itertools import groupby
 from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from graphmem.core.arguments import Content, DryRun, Name, Overwrite, Reasons, Scope
 from graphmem.core.context import Context
@@ -18,7 +18,8 @@ from graphmem.model.scopes import SHARED
 from graphmem.pages.daily_records import today
 from graphmem.pages.note_checks import check_not_knowledge, notes_in
 from graphmem.pages.note_format import NOTE_TYPES, Language, filing, note_fault, note_length, note_type
-from graphmem.pages.operations import PageWritten, write_page
+from graphmem.pages.operations import write_page
+from graphmem.pages.replies import Note, Notes, NoteWritten
 from graphmem.sessions.privacy import in_confidence
 from graphmem.text.frames import one_line
 from graphmem.text.front_matter import is_private_note, split_front_matter
@@ -31,28 +32,6 @@ _GIST = 80
 Type = Annotated[
     Name, Field(description="concept, method, experience, technique or process; 概念, 方法, 经验, 技术, 流程.")
 ]
-
-
-class NoteWritten(PageWritten):
-    path: str = Field(description="Where it is filed in a workspace.")
-    length: int = Field(description="In 字: Chinese characters and other words.")
-
-
-class Note(BaseModel):
-    slug: str
-    topic: str
-    type: str
-    date: str
-    path: str
-    summary: str
-    scope: str
-    author: str
-
-
-class Notes(BaseModel):
-    notes: list[Note]
-    path: str = Field(description="Where the index goes in a workspace.")
-    markdown: str = Field(description="The index.")
 
 
 @operation("POST /v1/notes", "writer", gated=True)

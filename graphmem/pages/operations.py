@@ -3,25 +3,33 @@
 import posixpath
 from collections.abc import Callable
 from dataclasses import replace
-from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from graphmem.core.arguments import Content, DryRun, Limit, Name, Offset, Overwrite, Reasons, Scope, Slug, Time
 from graphmem.core.context import Context
-from graphmem.core.draft import Draft, Outcome, Saved
+from graphmem.core.draft import Draft, Saved
 from graphmem.core.history import open_versions
 from graphmem.core.operation import operation
 from graphmem.errors import InvalidInput, NotFound, Refused
-from graphmem.gate.decision import Decision, screen
+from graphmem.gate.decision import screen
 from graphmem.model.links import LinkType
 from graphmem.model.names import node_key, parse_slug
 from graphmem.model.nodes import Node, Status
 from graphmem.model.scopes import SHARED, reach
-from graphmem.pages.documents import PageSummary, at_slug, document_node, exact_page, named_page, rewritten, summary_of
-from graphmem.pages.duplicates import Likeness, alike
+from graphmem.pages.documents import at_slug, document_node, exact_page, named_page, rewritten, summary_of
+from graphmem.pages.duplicates import alike
 from graphmem.pages.model import CRYSTAL, DOCUMENTS, TAG
+from graphmem.pages.replies import (
+    Page,
+    PageChanged,
+    PageList,
+    PageVersion,
+    PageVersions,
+    PageWritten,
+    Slugs,
+)
 from graphmem.review.gate_log import log_decision
 from graphmem.sessions.privacy import in_confidence
 from graphmem.skills.model import SKILL
@@ -31,39 +39,6 @@ from graphmem.text.timeline import split_timeline
 
 Sort = Literal["updated_desc", "updated_asc", "created_desc", "slug"]
 _ORDERS: dict[Sort, Order] = {"updated_desc": "updated_at", "updated_asc": "updated_at", "created_desc": "created_at"}
-
-
-class Page(PageSummary):
-    content: str = Field(description="As it was written, front matter included.")
-    frontmatter: dict[str, Any]
-    compiled_truth: str = Field(description="The body above the timeline.")
-    timeline: str
-    authors: list[str] = Field(description="Its author, and whoever said the same again.")
-
-
-class PageList(BaseModel):
-    pages: list[PageSummary]
-    total: int
-
-
-class PageChanged(BaseModel):
-    id: str | None
-    slug: str
-    scope: str
-    status: Outcome
-    version: int = Field(description="The version that is current now; 0 if there is none.")
-    proposal: str | None = Field(default=None, description="Its id, if the change waits for the owner.")
-
-
-class PageWritten(PageChanged):
-    gate: Decision
-    waiting_links: list[str] = Field(default=[], description="Links that will connect when their page arrives.")
-    ambiguous_links: dict[str, list[str]] = Field(default={}, description="Each went to the first of its pages.")
-    similar: list[Likeness] = Field(default=[], description="Other pages that say the same, or the opposite.")
-
-
-class Slugs(BaseModel):
-    slugs: list[str]
 
 
 @operation("PUT /v1/pages/{slug}", "writer", gated=True)
@@ -267,18 +242,6 @@ def _loose_links(draft: Draft, page: Node) -> dict[str, Any]:
 def _tagged(ctx: Context, tag: str) -> list[str]:
     tags = ctx.store.find(Filter(kinds=[TAG], keys=[node_key(tag.lstrip("#"))], scopes=ctx.caller.scopes))
     return [link.source for link in ctx.store.links([each.id for each in tags], "in", [LinkType.TAGGED])]
-
-
-class PageVersion(BaseModel):
-    version_id: int
-    author: str = Field(description="Who made this change.")
-    at: datetime
-    status: str
-    content: str
-
-
-class PageVersions(BaseModel):
-    versions: list[PageVersion]
 
 
 @operation("GET /v1/versions/{slug}")

@@ -3,11 +3,10 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
 from itertools import islice, takewhile
-from typing import Annotated, Literal
+from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from graphmem.core.arguments import DryRun, Name, Time
 from graphmem.core.context import Context
@@ -22,6 +21,7 @@ from graphmem.pages.daily_records import record_day
 from graphmem.pages.model import DOCUMENTS
 from graphmem.pages.sources import unmarked
 from graphmem.review.forgetting import is_shown
+from graphmem.review.model import Change, Changes, Touched, Undone
 from graphmem.sessions.model import HANDOFF
 from graphmem.sessions.quotations import is_forgotten, is_statement
 from graphmem.store.port import Filter
@@ -30,35 +30,6 @@ from graphmem.text.words import fold
 
 _BATCH = 200
 _OPENED_AT_ONCE = 10  # when going back: a Change of an import holds hundreds of pages
-
-
-class Touched(BaseModel):
-    id: str
-    kind: str
-    name: str
-    slug: str | None
-    scope: str
-    action: Literal["created", "updated", "deleted", "superseded", "proposed", "settled", "linked", "unlinked"]
-    excerpt: str
-
-
-class Change(BaseModel):
-    seq: int
-    at: datetime
-    agent: str
-    operation: str
-    items: list[Touched]
-
-
-class Changes(BaseModel):
-    changes: list[Change]
-    cursor: int = Field(description="Pass it as `since` to go on from here.")
-
-
-class Undone(BaseModel):
-    undone: list[str] = Field(default=[], description="The names of what is as it was again.")
-    proposed: list[str] = Field(default=[], description="It steers other agents, so the owner is asked.")
-    kept: list[str] = Field(default=[], description="It has changed again since, so it was left.")
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ This runs inside every commit, so it holds for `forget`, `undo`, a deleted file 
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from graphmem.core.arguments import Id
 from graphmem.core.context import Context
-from graphmem.core.draft import Draft, Outcome
+from graphmem.core.draft import Draft
 from graphmem.core.operation import operation
 from graphmem.errors import Conflict, NotFound
 from graphmem.experience.model import EPISODE, TRACE
@@ -20,6 +20,7 @@ from graphmem.model.nodes import PROPOSAL, Node, Status
 from graphmem.model.scopes import is_private, reach
 from graphmem.pages.daily_records import check_record, follow_in_records, strike_from_records
 from graphmem.pages.model import DOCUMENTS
+from graphmem.review.model import Forgotten
 from graphmem.sessions import handoffs
 from graphmem.sessions.model import MESSAGE
 from graphmem.sessions.quotations import FORGOTTEN_WITH, Wording, about, is_forgotten, is_statement, words_of
@@ -30,13 +31,6 @@ from graphmem.statements.model import RULE
 from graphmem.store.port import Filter
 
 """The kinds that someone wrote, as against those derived from them."""
-
-
-class Forgotten(BaseModel):
-    id: str
-    kind: str
-    name: str
-    status: Outcome = Field(description="`proposed` if it steers other agents, and so waits for the owner.")
 
 
 @operation("POST /v1/forget/{id}", "writer")

@@ -3,9 +3,6 @@
 import secrets
 from collections.abc import Callable
 from dataclasses import replace
-from datetime import datetime
-
-from pydantic import BaseModel, Field
 
 from graphmem.core.arguments import Limit
 from graphmem.core.context import Context
@@ -14,27 +11,12 @@ from graphmem.core.operation import operation
 from graphmem.gate.decision import Decision, screen
 from graphmem.model.nodes import digest
 from graphmem.model.scopes import SHARED, is_private
+from graphmem.review.model import GateEntry, GateLog
 from graphmem.store.port import StateEntry
 
 BOOK = "gate"
 _LONGEST_TEXT = 4000
 _MOST_READ, _MOST_SEARCHED = 10_000, 1_000_000
-
-
-class GateEntry(BaseModel):
-    id: str
-    at: datetime
-    agent: str
-    operation: str
-    scope: str
-    slug: str | None
-    status: Outcome
-    gate: Decision
-    text: str | None = Field(description="What was refused or merged, unless it held a secret.")
-
-
-class GateLog(BaseModel):
-    entries: list[GateEntry]
 
 
 def log_decision(

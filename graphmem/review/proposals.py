@@ -3,10 +3,9 @@
 import json
 from collections.abc import Mapping
 from dataclasses import replace
-from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from graphmem.core.arguments import Name
 from graphmem.core.context import Context
@@ -23,6 +22,7 @@ from graphmem.model.links import Link, LinkType
 from graphmem.model.nodes import PROPOSAL, Node, Status, digest
 from graphmem.model.scopes import reach
 from graphmem.pages.model import DOCUMENTS
+from graphmem.review.model import Proposal, Proposals, Settled, Verdict
 from graphmem.skills.model import SKILL
 from graphmem.skills.operations import files_of
 from graphmem.statements import rules
@@ -30,42 +30,6 @@ from graphmem.statements.filing import CONFIRMED, supersede
 from graphmem.statements.model import RULE
 from graphmem.store.port import Filter, Store
 from graphmem.text.form_values import distinct
-
-Verdict = Literal["accept", "reject", "keep_both"]
-
-
-class Subject(BaseModel):
-    id: str
-    kind: str
-    name: str
-    author: str
-    updated_at: datetime
-
-
-class Proposal(BaseModel):
-    id: str
-    type: Literal["change", "link", "rule", "conflict", "warning", "tuning"]
-    summary: str
-    author: str
-    scope: str
-    created_at: datetime
-    before: str = Field(description="What stands now.")
-    after: str = Field(description="What is proposed.")
-    subjects: list[Subject] = Field(default=[], description="The memories that stand now, and whose they are.")
-    step: Literal["long_term", "gene"] | None = Field(default=None, description="Where a promotion takes a strategy.")
-    evidence: list[str] = Field(default=[], description="What speaks for it, if it was learned from tasks.")
-    stale: bool = Field(description="What it would change has changed since, so it can only be rejected.")
-
-
-class Proposals(BaseModel):
-    proposals: list[Proposal]
-
-
-class Settled(BaseModel):
-    accepted: list[str] = []
-    rejected: list[str] = []
-    kept_both: list[str] = []
-    stale: list[str] = Field(default=[], description="Left waiting: accepting would undo a later change.")
 
 
 @operation("GET /v1/proposals", "writer")

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from datetime import timedelta
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from graphmem.core.arguments import Id, Scope, Slug
 from graphmem.core.context import Context
@@ -25,6 +25,7 @@ from graphmem.pages.daily_records import strike_from_records
 from graphmem.pages.documents import at_slug, missing
 from graphmem.pages.model import CHUNK, PAGE, SOURCE
 from graphmem.review import gate_log
+from graphmem.review.model import Purged, Related
 from graphmem.routing.model import CASE
 from graphmem.sessions import handoffs
 from graphmem.sessions.log import keep_out
@@ -44,20 +45,6 @@ _OF_A_PURGE = {"of": "purge"}
 _STATEMENTS = (PAGE, RULE, *EXPERIENCE)
 _ELSEWHERE = ("backups and exports", "what agents have already read")
 _RARE_TERMS, _MOST_NAMED = 2, 20
-
-
-class Related(BaseModel):
-    id: str
-    kind: str
-    scope: str
-
-
-class Purged(BaseModel):
-    id: str
-    scope: str
-    along: list[Related] = Field(default=[], description="The turns and statements that were erased with it.")
-    related: list[Related] = Field(default=[], description="These may speak of it too, and stay. Purge each by its id.")
-    out_of_reach: list[str] = Field(description="Where its text may remain, for you to see to.")
 
 
 class _LeftToDo(BaseModel):

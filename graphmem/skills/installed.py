@@ -4,27 +4,21 @@ import posixpath
 from dataclasses import replace
 from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from graphmem.core.arguments import Content
 from graphmem.core.context import Context
-from graphmem.core.draft import Draft, Outcome
+from graphmem.core.draft import Draft
 from graphmem.core.operation import operation
 from graphmem.errors import GraphmemError
 from graphmem.gate.secrets import mask_secrets
 from graphmem.model.nodes import Node, Status
 from graphmem.model.scopes import SHARED
-from graphmem.skills.model import SKILL
+from graphmem.skills.model import SKILL, SkillSynced
 from graphmem.skills.operations import skill_nodes
 from graphmem.skills.skill_format import SKILL_FILE
 from graphmem.skills.tool_memory import record_failure
 from graphmem.store.port import Filter
-
-
-class SkillSynced(BaseModel):
-    folder: str
-    status: Outcome = Field(description="`refused` if it could not be read, which the daily record then says.")
-    problem: str | None = None
 
 
 @operation("POST /v1/installed-skills", "writer", gated=True)

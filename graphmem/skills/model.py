@@ -1,9 +1,16 @@
 """How a skill and its files are stored."""
 
-from typing import NotRequired
+import base64
+import re
+from datetime import datetime
+from typing import Annotated, Literal, NotRequired, Self
 
+from pydantic import BaseModel, Field, model_validator
+
+from graphmem.core.draft import Outcome
 from graphmem.model.nodes import Kind
 from graphmem.pages.model import ImportedProps
+from graphmem.skills.skill_format import SKILL_FILE
 
 
 class SkillProps(ImportedProps):
@@ -33,3 +40,63 @@ class FileProps(ImportedProps, total=False):
 
 SKILL = Kind("skill", SkillProps)
 FILE = Kind("file", FileProps)
+
+
+MOST_FILES = 500
+_DEEPEST = 20
+_SEGMENT = re.compile(r'(?![. ]*$)[^\\:*?"<>|\x00-\x1f]{1,255}')
+_GOVERNS_ITS_FOLDER = re.compile(r"(?:^|/)\.(?:git[. ]*(?:/|$)|graphmem)", re.I)
+
+
+class SkillFile(BaseModel):
+    path: str = Field(max_length=1000, description="Within the skill's folder, such as `scripts/run.py`.")
+    content: str
+    encoding: Literal["text", "base64"] = "text"
+    executable: bool = False
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if _GOVERNS_ITS_FOLDER.search(self.path):
+            raise ValueError("a skill holds no `.git`, and none of graphmem's own `.graphmem` files")
+        if self.path.count("/") > _DEEPEST:
+            raise ValueError(f"a file lies at most {_DEEPEST} folders deep")
+        if not all(map(_SEGMENT.fullmatch, self.path.split("/"))) or self.path.lower() == SKILL_FILE.lower():
+            raise ValueError(
+                f"a file's path stays inside the skill's folder, has forward slashes, and is not {SKILL_FILE}"
+            )
+        self.as_bytes()
+        return self
+
+    def as_bytes(self) -> bytes:
+        return self.content.encode() if self.encoding == "text" else base64.b64decode(self.content, validate=True)
+
+
+Files = Annotated[list[SkillFile], Field(max_length=MOST_FILES)]
+
+
+class SkillSummary(BaseModel):
+    id: str
+    name: str
+    description: str
+    tags: list[str]
+    triggers: list[str]
+    tokens: int = Field(description="What it costs to load.")
+    scope: str
+    version: int
+    author: str
+    updated_at: datetime
+
+
+class Skill(SkillSummary):
+    content: str = Field(description=f"Its {SKILL_FILE}.")
+    files: list[SkillFile]
+
+
+class Skills(BaseModel):
+    skills: list[SkillSummary]
+
+
+class SkillSynced(BaseModel):
+    folder: str
+    status: Outcome = Field(description="`refused` if it could not be read, which the daily record then says.")
+    problem: str | None = None

@@ -1,14 +1,12 @@
 """Skills: a `SKILL.md` and its files. Name, tags, triggers and description are signals, as a gene's are."""
 
-import base64
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime
 from pathlib import PurePosixPath
-from typing import Annotated, Literal, Self
+from typing import Annotated
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import Field
 
 from graphmem.core.arguments import LARGEST_PAGE, Content, Name, Overwrite, Scope
 from graphmem.core.context import Context
@@ -17,75 +15,31 @@ from graphmem.core.operation import operation
 from graphmem.errors import InvalidInput, Refused, TooLarge
 from graphmem.gate.decision import screen
 from graphmem.genes import definitions
-from graphmem.genes.definitions import Defined
+from graphmem.genes.model import Defined
 from graphmem.language.crystal import warnings_in
 from graphmem.model.names import node_key
 from graphmem.model.nodes import Node, digest
 from graphmem.model.scopes import SHARED
 from graphmem.pages.documents import provenance
 from graphmem.review.gate_log import log_decision
-from graphmem.skills.model import FILE, SKILL
+from graphmem.skills.model import (
+    FILE,
+    SKILL,
+    Files,
+    Skill,
+    SkillFile,
+    Skills,
+    SkillSummary,
+)
 from graphmem.skills.skill_format import SKILL_FILE, read_skill
 from graphmem.store.port import Filter, Store
 from graphmem.text.mentions import rarity
 from graphmem.text.tokens import count_tokens
 
-MOST_FILES = 500
 LARGEST_SKILL = 2 * LARGEST_PAGE
-_DEEPEST = 20
 _SUMMARY_LENGTH = 240
 _WARNINGS, _WARNING_LENGTH, _READ_FOR_WARNINGS = 4, 200, 50_000  # for tool memory
 _TAG_WEIGHT = 0.5  # a tag names a field, in which most tasks are not this skill's
-_SEGMENT = re.compile(r'(?![. ]*$)[^\\:*?"<>|\x00-\x1f]{1,255}')
-_GOVERNS_ITS_FOLDER = re.compile(r"(?:^|/)\.(?:git[. ]*(?:/|$)|graphmem)", re.I)
-
-
-class SkillFile(BaseModel):
-    path: str = Field(max_length=1000, description="Within the skill's folder, such as `scripts/run.py`.")
-    content: str
-    encoding: Literal["text", "base64"] = "text"
-    executable: bool = False
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if _GOVERNS_ITS_FOLDER.search(self.path):
-            raise ValueError("a skill holds no `.git`, and none of graphmem's own `.graphmem` files")
-        if self.path.count("/") > _DEEPEST:
-            raise ValueError(f"a file lies at most {_DEEPEST} folders deep")
-        if not all(map(_SEGMENT.fullmatch, self.path.split("/"))) or self.path.lower() == SKILL_FILE.lower():
-            raise ValueError(
-                f"a file's path stays inside the skill's folder, has forward slashes, and is not {SKILL_FILE}"
-            )
-        self.as_bytes()
-        return self
-
-    def as_bytes(self) -> bytes:
-        return self.content.encode() if self.encoding == "text" else base64.b64decode(self.content, validate=True)
-
-
-class SkillSummary(BaseModel):
-    id: str
-    name: str
-    description: str
-    tags: list[str]
-    triggers: list[str]
-    tokens: int = Field(description="What it costs to load.")
-    scope: str
-    version: int
-    author: str
-    updated_at: datetime
-
-
-class Skill(SkillSummary):
-    content: str = Field(description=f"Its {SKILL_FILE}.")
-    files: list[SkillFile]
-
-
-class Skills(BaseModel):
-    skills: list[SkillSummary]
-
-
-Files = Annotated[list[SkillFile], Field(max_length=MOST_FILES)]
 
 
 @operation("POST /v1/skills", "writer", gated=True)

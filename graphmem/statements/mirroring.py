@@ -11,7 +11,8 @@ from graphmem.experience.model import EXPERIENCE
 from graphmem.model.nodes import Node, Status
 from graphmem.pages.duplicates import LONGEST_STATEMENT
 from graphmem.pages.model import CHUNK
-from graphmem.review.forgetting import Forgotten, forget
+from graphmem.review.forgetting import forget
+from graphmem.review.model import Forgotten
 from graphmem.search.seeds import find_seeds
 from graphmem.sessions.privacy import is_confidential_session
 from graphmem.statements.model import RULE

@@ -16,10 +16,11 @@ from graphmem.experience.model import LESSON, STRATEGY
 from graphmem.gate import decision
 from graphmem.gate.consent import may_steer
 from graphmem.gate.decision import Decision, overruled, screen
-from graphmem.language.comparison import Relation, compare
+from graphmem.language.comparison import compare
 from graphmem.language.judgment import Layer
 from graphmem.language.voice import Voice
 from graphmem.model.nodes import Kind, Node, digest, now, stamp
+from graphmem.model.relations import Relation
 from graphmem.model.scopes import SHARED, Caller, audience, is_private
 from graphmem.pages.duplicates import LONGEST_STATEMENT, Alike, alike
 from graphmem.pages.model import PAGE

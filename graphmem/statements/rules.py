@@ -14,10 +14,10 @@ from graphmem.core.operation import operation
 from graphmem.errors import NotFound, TooLarge
 from graphmem.gate.consent import may_steer
 from graphmem.genes import definitions
-from graphmem.genes.definitions import Defined
-from graphmem.language.comparison import Relation
+from graphmem.genes.model import Defined
 from graphmem.language.voice import Voice
 from graphmem.model.nodes import PROPOSAL, Kind, Node, Status
+from graphmem.model.relations import Relation
 from graphmem.model.scopes import SHARED
 from graphmem.pages.duplicates import Alike
 from graphmem.pages.model import PAGE

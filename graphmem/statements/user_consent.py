@@ -5,9 +5,10 @@ from datetime import timedelta
 
 from graphmem.core.context import Context
 from graphmem.genes.model import GENE
-from graphmem.language.comparison import Relation, compare
+from graphmem.language.comparison import compare
 from graphmem.language.voice import EVERY_TIME, HENCEFORTH, Voice, bare_statement, voice_of
 from graphmem.model.nodes import Node, Status, now
+from graphmem.model.relations import Relation
 from graphmem.model.scopes import SHARED, is_private
 from graphmem.pages.duplicates import Alike
 from graphmem.pages.model import CRYSTAL, GUIDELINE

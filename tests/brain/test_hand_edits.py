@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from graphmem import Brain, Forbidden, NotFound, backup, restore
-from graphmem.genes.formats import Gene
+from graphmem.genes.model import Gene
 from tests.backups.formats import copy_store
 
 TASK = "free the disk"

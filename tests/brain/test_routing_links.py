@@ -5,7 +5,8 @@ import json
 import pytest
 
 from graphmem import Ambiguous, Brain, InvalidInput, NotFound
-from graphmem.genes.formats import Gene, read_genes, write_genes
+from graphmem.genes.formats import read_genes, write_genes
+from graphmem.genes.model import Gene
 from graphmem.genes.operations import gene_node
 
 SKILL = "---\nname: measure\ndescription: Measure a disk.\n---\nRun du."

@@ -4,7 +4,7 @@ import pytest
 
 from graphmem.experience.compaction.redundancy import Saying, says
 from graphmem.experience.compaction.slimming import slimmed
-from graphmem.genes.gene import Gene
+from graphmem.genes.model import Gene
 from graphmem.genes.operations import gene_node
 from graphmem.model.nodes import Node
 from graphmem.pages.model import CRYSTAL

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from graphmem.errors import InvalidInput
-from graphmem.genes.formats import Gene, is_gene_file, read_genes, without_genes, write_genes
+from graphmem.genes.formats import is_gene_file, read_genes, without_genes, write_genes
+from graphmem.genes.model import Gene
 
 GENE = Gene(name="Tidy", signals=["tidy up", "整理"], strategy="Look first.", constraints=["rm -rf", "guessing"])
 FORM = """\

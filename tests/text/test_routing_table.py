@@ -3,7 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from graphmem.errors import InvalidInput
-from graphmem.genes.routing_table import Route, has_routing_table, read_routes, without_routes, write_routes
+from graphmem.genes.model import Route
+from graphmem.genes.routing_table import has_routing_table, read_routes, without_routes, write_routes
 
 ROUTE = Route(name="Release", signals=["ship it", "发版"], loads=["a b", "dir/c"], note="Tuesdays")
 HEAD = "| Task | Signals | Load | Note |\n| --- | --- | --- | --- |\n"

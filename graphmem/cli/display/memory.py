@@ -4,10 +4,7 @@ from graphmem.cli.display.parts import excerpt, moment, outcome, show, show_gate
 from graphmem.cli.terminal import say, table
 from graphmem.experience.turns import TurnEnded
 from graphmem.explore.model import Stats
-from graphmem.review.changes import Changes, Undone
-from graphmem.review.forgetting import Forgotten
-from graphmem.review.gate_log import GateLog
-from graphmem.review.purging import Purged
+from graphmem.review.model import Changes, Forgotten, GateLog, Purged, Undone
 from graphmem.sessions.log import Appended
 from graphmem.statements.mirroring import Mirrored
 from graphmem.statements.remember import Remembered

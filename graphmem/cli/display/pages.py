@@ -15,12 +15,25 @@ from graphmem.explore.trials import Trial
 from graphmem.files.workspace.importing import ImportReport
 from graphmem.files.workspace.syncing import SkillsExported
 from graphmem.model.scopes import audience
-from graphmem.pages.annotations import Tags, Timeline
-from graphmem.pages.crystals import Crystallized
-from graphmem.pages.links import LinkAdded, Links, LinksRemoved, PageLink, Traversal
-from graphmem.pages.notes import Notes, NoteWritten
-from graphmem.pages.operations import Page, PageChanged, PageList, PageVersions, PageWritten, Slugs
-from graphmem.skills.installed import SkillSynced
+from graphmem.pages.replies import (
+    Crystallized,
+    LinkAdded,
+    Links,
+    LinksRemoved,
+    Notes,
+    NoteWritten,
+    Page,
+    PageChanged,
+    PageLink,
+    PageList,
+    PageVersions,
+    PageWritten,
+    Slugs,
+    Tags,
+    Timeline,
+    Traversal,
+)
+from graphmem.skills.model import SkillSynced
 
 
 @show.register

@@ -8,13 +8,11 @@ from graphmem.cli.display.parts import excerpt, moment, outcome, show, show_list
 from graphmem.cli.terminal import remark, say, table, verbatim
 from graphmem.experience.feedback import Noted, SentPacket
 from graphmem.genes.case_format import wanted
-from graphmem.genes.definitions import Defined
-from graphmem.genes.operations import Findings, Genes, GenesDefined
-from graphmem.genes.routes import Routes, RoutesDefined
-from graphmem.review.proposals import Proposal, Proposals, Settled
+from graphmem.genes.model import Defined, Findings, Genes, GenesDefined, Routes, RoutesDefined
+from graphmem.review.model import Proposal, Proposals, Settled
 from graphmem.routing.tuning.cases import Cases, CaseSaved, CasesSaved, Evaluation
 from graphmem.routing.tuning.runs import Ledger, RolledBack, Tuned
-from graphmem.skills.operations import Skill, Skills
+from graphmem.skills.model import Skill, Skills
 from graphmem.statements.rules import HOT_BYTES, Rules
 
 

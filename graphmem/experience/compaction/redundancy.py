@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 
 from graphmem.genes.model import GENE
-from graphmem.language.comparison import Relation, compare, lexicon
+from graphmem.language.comparison import compare, lexicon
 from graphmem.language.comparison.claims import claims
 from graphmem.language.comparison.tokens import Token, tokens
 from graphmem.model.nodes import Node
+from graphmem.model.relations import Relation
 from graphmem.text.generated import split_generated
 from graphmem.text.passages import Passage, plain, read_passages
 from graphmem.text.sentences import split_sentences

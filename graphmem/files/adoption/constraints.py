@@ -9,9 +9,10 @@ from enum import IntEnum
 from graphmem.files.adoption import wording
 from graphmem.files.adoption.sections import Instructions, Section
 from graphmem.gate.secrets import MASK
-from graphmem.language.comparison import Relation, compare
+from graphmem.language.comparison import compare
 from graphmem.language.crystal import cues
 from graphmem.language.crystal.rules import wording as own_voice
+from graphmem.model.relations import Relation
 from graphmem.text import slim_file
 from graphmem.text.passages import Passage, bare_title, plain
 from graphmem.text.tokens import count_tokens

@@ -16,11 +16,9 @@ from graphmem.files.adoption.sections import Section
 from graphmem.files.adoption.sorting import Sorting
 from graphmem.files.adoption.topics import Topic
 from graphmem.files.workspace.files import digest_of
-from graphmem.genes.gene import Gene
-from graphmem.genes.model import GENE, ROUTE
+from graphmem.genes.model import GENE, ROUTE, Gene, Route
 from graphmem.genes.operations import gene_node
 from graphmem.genes.routes import route_node
-from graphmem.genes.routing_table import Route
 from graphmem.model.names import node_key
 from graphmem.model.nodes import Kind, Node, Status, digest
 from graphmem.model.scopes import reach

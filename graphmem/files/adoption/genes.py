@@ -11,7 +11,7 @@ from graphmem.files.adoption.principles import maxims_of
 from graphmem.files.adoption.sections import Section
 from graphmem.files.adoption.strategies import strategies_of
 from graphmem.gate.secrets import MASK, find_secrets
-from graphmem.genes.gene import Gene
+from graphmem.genes.model import Gene
 from graphmem.language.crystal import cues, lost_rules
 from graphmem.language.crystal.rules import is_rule
 from graphmem.language.llm import LanguageModel

@@ -6,8 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field
 
 from graphmem.files.workspace.importing import Passed
-from graphmem.genes.gene import Gene
-from graphmem.genes.routing_table import Route
+from graphmem.genes.model import Gene, Route
 from graphmem.text import slim_file
 
 LARGEST_FILE = 300_000  # characters

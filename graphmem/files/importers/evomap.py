@@ -9,7 +9,7 @@ from typing import Any
 from graphmem.errors import InvalidInput
 from graphmem.files.importers.findings import Failure, Omission, SharedGene
 from graphmem.files.importers.reading import Reading, guarded, json_lines, named, origin, spoken, text_of
-from graphmem.genes.gene import Gene
+from graphmem.genes.model import Gene
 from graphmem.text.form_values import PHRASE_LENGTH, TEXT_LENGTH
 
 _FOLDERS = (".", "gep", "assets/gep", ".evolver/gep")

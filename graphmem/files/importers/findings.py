@@ -11,7 +11,7 @@ from graphmem.core.arguments import LARGEST_PAGE, Name, SessionId, Time
 from graphmem.core.operation import Input
 from graphmem.files.workspace.files import File
 from graphmem.gate.secrets import mask_secrets
-from graphmem.genes.gene import Gene
+from graphmem.genes.model import Gene
 from graphmem.model.nodes import digest
 from graphmem.pages.duplicates import LONGEST_STATEMENT
 

@@ -26,7 +26,8 @@ from graphmem.model.names import LONGEST_SLUG, path_key
 from graphmem.model.nodes import digest
 from graphmem.model.scopes import SHARED, Caller, is_private, parse_scope, scope_of
 from graphmem.pages.documents import document_node
-from graphmem.skills.operations import SkillFile, skill_nodes
+from graphmem.skills.model import SkillFile
+from graphmem.skills.operations import skill_nodes
 from graphmem.skills.skill_format import SKILL_FILE
 from graphmem.statements.filing import short_key, statement_node
 from graphmem.statements.remember import KINDS

@@ -12,8 +12,8 @@ from graphmem.genes.model import GENE, ROUTE
 from graphmem.model.names import LONGEST_SLUG, path_key
 from graphmem.model.nodes import Node, digest
 from graphmem.pages.model import DOCUMENTS
-from graphmem.skills.model import FILE, SKILL
-from graphmem.skills.operations import LARGEST_SKILL, Files, SkillFile
+from graphmem.skills.model import FILE, SKILL, Files, SkillFile
+from graphmem.skills.operations import LARGEST_SKILL
 from graphmem.skills.skill_format import SKILL_FILE
 
 MOST_FILES = 200

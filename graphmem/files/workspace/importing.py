@@ -42,8 +42,8 @@ from graphmem.model.scopes import SHARED, is_private, parse_scope
 from graphmem.pages.documents import document_node
 from graphmem.pages.model import DOCUMENTS
 from graphmem.recall.adopted_guides import is_adopted_guide
-from graphmem.skills.model import FILE
-from graphmem.skills.operations import SkillFile, skill_nodes
+from graphmem.skills.model import FILE, SkillFile
+from graphmem.skills.operations import skill_nodes
 from graphmem.skills.skill_format import SKILL_FILE
 from graphmem.store.port import Filter
 

@@ -23,7 +23,7 @@ from graphmem.files.workspace.workspace import SyncReport, Workspace, scope_give
 from graphmem.model.names import node_key
 from graphmem.model.progress import Progress, silent
 from graphmem.model.scopes import SHARED
-from graphmem.skills.operations import Skill
+from graphmem.skills.model import Skill
 from graphmem.skills.skill_format import SKILL_FILE
 
 __all__ = ["SyncReport", "export", "import_folder", "sync"]

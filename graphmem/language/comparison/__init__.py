@@ -11,8 +11,9 @@ from functools import cache, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from graphmem.language.comparison.claims import Claim, claims
-from graphmem.language.comparison.rules import Relation, relate
+from graphmem.language.comparison.rules import relate
 from graphmem.language.comparison.tokens import Token
+from graphmem.model.relations import Relation
 
 if TYPE_CHECKING:
     from graphmem.search.embedding import Embedder

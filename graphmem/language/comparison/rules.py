@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
-from enum import StrEnum
 from itertools import pairwise
 
 from graphmem.language.comparison import lexicon
 from graphmem.language.comparison.claims import IS, Claim
 from graphmem.language.comparison.tokens import Token
+from graphmem.model.relations import Relation
 
 _INTERCHANGEABLE = {"in", "on", "at", IS.key}
 
@@ -62,17 +62,6 @@ _LONGEST_CLAIM = 60
 _VERB = re.compile(r"[a-z]+[^sui]s")
 _SETTING = lexicon.PLACING | lexicon.CHOOSING
 _MEASURING = _SETTING | lexicon.TIES | lexicon.COUNTING | lexicon.ATTRIBUTES | {"from"}
-
-
-class Relation(StrEnum):
-    REPEAT = "repeat"
-    """The new statement says nothing that the known one does not."""
-    CONTRADICTION = "contradiction"
-    """They cannot both be true now."""
-    UNSURE = "unsure"
-    """They are about one thing, and may clash."""
-    DISTINCT = "distinct"
-    """Both can stand."""
 
 
 def relate(new: Claim, known: Claim) -> Relation:

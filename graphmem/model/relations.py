@@ -1,0 +1,14 @@
+"""Defines how a new statement can stand to one that is already known."""
+
+from enum import StrEnum
+
+
+class Relation(StrEnum):
+    REPEAT = "repeat"
+    """The new statement says nothing that the known one does not."""
+    CONTRADICTION = "contradiction"
+    """They cannot both be true now."""
+    UNSURE = "unsure"
+    """They are about one thing, and may clash."""
+    DISTINCT = "distinct"
+    """Both can stand."""

@@ -1,0 +1,112 @@
+"""Defines the replies of the operations that review, forget and purge. A client loads these without the server."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from graphmem.core.draft import Outcome
+from graphmem.gate.decision import Decision
+
+
+class Touched(BaseModel):
+    id: str
+    kind: str
+    name: str
+    slug: str | None
+    scope: str
+    action: Literal["created", "updated", "deleted", "superseded", "proposed", "settled", "linked", "unlinked"]
+    excerpt: str
+
+
+class Change(BaseModel):
+    seq: int
+    at: datetime
+    agent: str
+    operation: str
+    items: list[Touched]
+
+
+class Changes(BaseModel):
+    changes: list[Change]
+    cursor: int = Field(description="Pass it as `since` to go on from here.")
+
+
+class Undone(BaseModel):
+    undone: list[str] = Field(default=[], description="The names of what is as it was again.")
+    proposed: list[str] = Field(default=[], description="It steers other agents, so the owner is asked.")
+    kept: list[str] = Field(default=[], description="It has changed again since, so it was left.")
+
+
+class Forgotten(BaseModel):
+    id: str
+    kind: str
+    name: str
+    status: Outcome = Field(description="`proposed` if it steers other agents, and so waits for the owner.")
+
+
+class Related(BaseModel):
+    id: str
+    kind: str
+    scope: str
+
+
+class Purged(BaseModel):
+    id: str
+    scope: str
+    along: list[Related] = Field(default=[], description="The turns and statements that were erased with it.")
+    related: list[Related] = Field(default=[], description="These may speak of it too, and stay. Purge each by its id.")
+    out_of_reach: list[str] = Field(description="Where its text may remain, for you to see to.")
+
+
+Verdict = Literal["accept", "reject", "keep_both"]
+
+
+class Subject(BaseModel):
+    id: str
+    kind: str
+    name: str
+    author: str
+    updated_at: datetime
+
+
+class Proposal(BaseModel):
+    id: str
+    type: Literal["change", "link", "rule", "conflict", "warning", "tuning"]
+    summary: str
+    author: str
+    scope: str
+    created_at: datetime
+    before: str = Field(description="What stands now.")
+    after: str = Field(description="What is proposed.")
+    subjects: list[Subject] = Field(default=[], description="The memories that stand now, and whose they are.")
+    step: Literal["long_term", "gene"] | None = Field(default=None, description="Where a promotion takes a strategy.")
+    evidence: list[str] = Field(default=[], description="What speaks for it, if it was learned from tasks.")
+    stale: bool = Field(description="What it would change has changed since, so it can only be rejected.")
+
+
+class Proposals(BaseModel):
+    proposals: list[Proposal]
+
+
+class Settled(BaseModel):
+    accepted: list[str] = []
+    rejected: list[str] = []
+    kept_both: list[str] = []
+    stale: list[str] = Field(default=[], description="Left waiting: accepting would undo a later change.")
+
+
+class GateEntry(BaseModel):
+    id: str
+    at: datetime
+    agent: str
+    operation: str
+    scope: str
+    slug: str | None
+    status: Outcome
+    gate: Decision
+    text: str | None = Field(description="What was refused or merged, unless it held a secret.")
+
+
+class GateLog(BaseModel):
+    entries: list[GateEntry]
