@@ -16,11 +16,11 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from graphmem import Brain
-from graphmem.gate.decision import QUESTIONS
 from graphmem.language.judgment import Judgment, is_filler
 from graphmem.language.judgment.classifier import Classifier, embed
 from graphmem.language.judgment.examples import KINDS, read_examples
 from graphmem.language.judgment.judge import verdict
+from graphmem.model.wire import QUESTIONS
 from graphmem.search.embedding import DEFAULT_MODEL, Embedder, load_embedder
 
 FOLDS = 5

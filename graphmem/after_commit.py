@@ -10,7 +10,7 @@ from typing import Any
 
 from graphmem.backups.leftovers import purge_leftovers
 from graphmem.backups.rebuilding import ask_for_rebuild
-from graphmem.core.context import Context, Hooks, Reply
+from graphmem.core.context import Context, Hooks
 from graphmem.core.draft import Draft
 from graphmem.core.operation import Operation
 from graphmem.experience.model import TRACE
@@ -20,6 +20,7 @@ from graphmem.genes.model import GENE, ROUTE
 from graphmem.home import Home
 from graphmem.local.connection import forget_briefs
 from graphmem.model.nodes import Node
+from graphmem.model.wire import Reply
 from graphmem.operations import Calls
 from graphmem.recall.warnings import WARNING_KINDS, copy_to_hosts
 from graphmem.review.forgetting import follow_sources

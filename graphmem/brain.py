@@ -17,11 +17,11 @@ from graphmem.agents.sign_in import accept_invitation
 from graphmem.backups.rebuilding import rebuild_if_due
 from graphmem.core.cache import Memo
 from graphmem.core.checked_store import checked
-from graphmem.core.context import Context, Reply, Retry
+from graphmem.core.context import Context, Retry
 from graphmem.core.draft import Draft
 from graphmem.core.name_index import NameIndex
-from graphmem.core.operation import Input, Operation
-from graphmem.core.read_versions import ReadVersions, new_session_id
+from graphmem.core.operation import Operation
+from graphmem.core.read_versions import ReadVersions
 from graphmem.errors import Conflict, Forbidden, GraphmemError, Refused, Unavailable
 from graphmem.experience.compaction.compact import compact_if_due
 from graphmem.experience.tasks import end_idle_tasks
@@ -34,6 +34,7 @@ from graphmem.migrations import upgrade
 from graphmem.model.nodes import digest
 from graphmem.model.progress import Progress, silent
 from graphmem.model.scopes import OWNER, Caller, scope_of
+from graphmem.model.wire import Input, Reply, new_session_id
 from graphmem.operations import CallOptions, Operations
 from graphmem.review.gate_log import log_decision
 from graphmem.review.retention import Upkeep

@@ -10,11 +10,11 @@ from urllib.parse import quote, urlsplit
 import anyio
 import httpx
 
-from graphmem.core.context import Reply
-from graphmem.core.operation import FORWARDING, Operation
-from graphmem.core.read_versions import new_session_id
+from graphmem.core.operation import Operation
 from graphmem.errors import GraphmemError, InvalidInput, Unavailable
+from graphmem.gate.validation import parse
 from graphmem.home import Home
+from graphmem.model.wire import FORWARDING, Reply, new_session_id
 from graphmem.operations import CallOptions, Calls, Operations
 from graphmem.settings import LOOPBACK, Settings
 
@@ -110,7 +110,7 @@ def _asked_pause(outcome: httpx.Response | Unavailable) -> int:
 
 
 def _request(context: CallOptions, operation: Operation[..., Any], arguments: Mapping[str, Any]) -> dict[str, Any]:
-    given = operation.input.parse(arguments, FORWARDING)
+    given = parse(operation.input, arguments, FORWARDING)
     fields = given.model_dump(mode="json", by_alias=True, exclude_unset=True, exclude_none=True)
     fields |= {name: value for name in ("project", "machine") if (value := getattr(context, name))}
     path = operation.path.format_map({name: _segment(fields.pop(name)) for name in operation.in_path})

@@ -9,11 +9,11 @@ from graphmem.agents.model import AGENT
 from graphmem.agents.temporary_tokens import hashed
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
-from graphmem.core.operation import Input
 from graphmem.language.voice import Voice
 from graphmem.local.connection import connections
 from graphmem.model.nodes import CHANGE, PROPOSAL, Node, Status
 from graphmem.model.scopes import is_private
+from graphmem.model.wire import Input
 from graphmem.review.forgetting import withdraw_forgotten
 from graphmem.statements.model import RULE
 from graphmem.store.port import FORMAT, Batch, Filter

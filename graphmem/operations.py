@@ -7,9 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-from graphmem.core.context import Reply
 from graphmem.core.operation import Operation
-from graphmem.core.read_versions import new_session_id
 from graphmem.features import Features
 from graphmem.files.adoption import folder as adoption
 from graphmem.files.adoption.plan import Adoption
@@ -19,6 +17,7 @@ from graphmem.files.workspace import importing, syncing
 from graphmem.lint import operations as linting
 from graphmem.lint.problems import Problems
 from graphmem.model.progress import Progress, silent
+from graphmem.model.wire import Reply, new_session_id
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,10 +9,11 @@ from cachetools import TTLCache
 from starlette.requests import Request
 
 from graphmem.brain import Brain
-from graphmem.core.read_versions import CHANNEL, new_session_id
+from graphmem.core.read_versions import CHANNEL
 from graphmem.errors import Forbidden, TooLarge, Unauthorized
 from graphmem.model.nodes import digest
 from graphmem.model.scopes import Caller, Role
+from graphmem.model.wire import new_session_id
 from graphmem_api.exchange import current
 from graphmem_api.rates import Rates
 

@@ -10,8 +10,8 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict, Field
 from starlette.exceptions import HTTPException
 
-from graphmem.core.operation import invalid
 from graphmem.errors import GraphmemError, InvalidInput, TooLarge
+from graphmem.gate.validation import invalid
 from graphmem_api.exchange import current
 
 MEDIA_TYPE = "application/problem+json"

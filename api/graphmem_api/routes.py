@@ -13,9 +13,11 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from graphmem.brain import Brain
-from graphmem.core.operation import Input, Operation, too_deep
+from graphmem.core.operation import Operation
 from graphmem.errors import InvalidInput
 from graphmem.features import OPERATIONS
+from graphmem.gate.validation import parse
+from graphmem.model.wire import Input, too_deep
 from graphmem_api.callers import Callers
 from graphmem_api.exchange import current
 from graphmem_api.problems import not_json
@@ -55,7 +57,7 @@ def _perform(brain: Brain, operation: Operation[..., Any], request: Request, bod
     in_play = in_query | {name: value for name in InPlay.model_fields if (value := given.pop(name, None)) is not None}
     if twice := given.keys() & request.path_params:
         raise InvalidInput(f"{twice.pop()}: it is given by the path.")
-    reply = brain.acting(**dict(InPlay.parse(in_play))).perform(operation, given | request.path_params)
+    reply = brain.acting(**dict(parse(InPlay, in_play))).perform(operation, given | request.path_params)
     return _writer(operation).dump_json(reply, by_alias=True)
 
 

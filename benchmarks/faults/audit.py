@@ -10,11 +10,12 @@ from graphmem import Brain
 from graphmem.agents.model import AGENT
 from graphmem.core.context import Context
 from graphmem.core.derivation import derive
-from graphmem.core.operation import Input, operation
+from graphmem.core.operation import operation
 from graphmem.features import KINDS
 from graphmem.genes.model import CONSTRAINT, GENE, SIGNAL
 from graphmem.model.links import LinkType
 from graphmem.model.nodes import CHANGE, PROPOSAL, Node
+from graphmem.model.wire import Input
 from graphmem.pages.model import CHUNK, DOCUMENTS, TAG
 from graphmem.review import gate_log
 from graphmem.search.index import vector_of

@@ -7,8 +7,8 @@ from functools import cache
 import click
 
 from graphmem.cli.session import Session, command
-from graphmem.core.read_versions import new_session_id
 from graphmem.home import Home, RunningServer
+from graphmem.model.wire import new_session_id
 from graphmem.operations import Operations
 
 _AGENT = "mcp"

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import TypedDict, TypeVar, Unpack, cast
+from typing import TypedDict, Unpack, cast
 
 from pydantic import BaseModel
 
@@ -18,14 +18,13 @@ from graphmem.core.read_versions import ReadVersions
 from graphmem.errors import Conflict, InvalidInput, Unavailable
 from graphmem.gate.decision import Gate
 from graphmem.language.llm import LanguageModel
-from graphmem.model.nodes import CHANGE, Node, Props, digest
+from graphmem.model.nodes import CHANGE, ChangeProps, Node, Props, digest
 from graphmem.model.scopes import Caller
+from graphmem.model.wire import Reply
 from graphmem.search.index import Index
 from graphmem.settings import Settings
 from graphmem.store.port import Batch, Filter, Head, Order, Store
 from graphmem.text.markdown import Document, read_document
-
-Reply = TypeVar("Reply", bound=BaseModel)
 
 
 @dataclass(frozen=True)
@@ -168,7 +167,7 @@ class Context:
 
         asked = set(draft.saved)
         then = self.hooks.before_commit(self, draft)
-        kept = {"request": self.retry.request, "reply": reply.model_dump_json()} if self.retry else {}
+        kept: ChangeProps = {"request": self.retry.request, "reply": reply.model_dump_json()} if self.retry else {}
         change, change_links = history.record(draft, self.operation, key, kept, asked)
         derived, (unlinked, linked) = derive(draft), draft.final_links()
         nodes = [*draft.saved.values(), *derived.put, *draft.log.put]
@@ -183,7 +182,7 @@ class Context:
         return reply, batch, then
 
 
-def _earlier_reply(change: Node, retry: Retry) -> BaseModel:
+def _earlier_reply(change: Node[ChangeProps], retry: Retry) -> BaseModel:
     if "reply" not in change.props:
         raise Conflict("This request was carried out, and what it wrote has since been purged.")
     if change.props["request"] != retry.request:

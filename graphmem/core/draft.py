@@ -2,18 +2,17 @@
 
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Generic, cast
 
 from graphmem.core.name_index import Names
 from graphmem.errors import Forbidden
 from graphmem.gate.consent import may_steer, propose_link, propose_node
 from graphmem.model.links import Link, LinkType
-from graphmem.model.nodes import Node, Props, Status, now
+from graphmem.model.nodes import Address, Kind, Node, ProposalProps, Props, Status, is_kind, now
 from graphmem.model.scopes import Caller
+from graphmem.model.wire import Outcome
 from graphmem.store.port import Batch, Filter, Head, Store
 from graphmem.text.markdown import Document
-
-Address = tuple[str, str, str]
 
 
 class Overlay:
@@ -24,8 +23,8 @@ class Overlay:
         self.kinds = names.kinds
         self.saved: dict[str, Node] = {}
         self.purged: dict[str, Node] = {}
-        self._stored: dict[Address, Node | None] = {}
-        self._drafted: dict[Address, Node] = {}
+        self._stored: dict[Address, Node[Any] | None] = {}
+        self._drafted: dict[Address, Node[Any]] = {}
 
     def assume(self, names: Names) -> None:
         """Start from these names, in place of the ones that this process remembers."""
@@ -48,33 +47,34 @@ class Overlay:
         self._stored.update({node.address: node for node in found})
         return found
 
-    def stored(self, address: Address) -> Node | None:
+    def stored(self, address: Address[Props]) -> Node[Props] | None:
         self.load([address])
         return self._stored[address]
 
-    def current(self, address: Address) -> Node | None:
+    def current(self, address: Address[Props]) -> Node[Props] | None:
         """With what this draft has done so far."""
         node = self._drafted.get(address) or self.stored(address)
-        latest = node and node.id not in self.purged and self.saved.get(node.id, node)
+        latest = self.newest(node) if node and node.id not in self.purged else None
         return latest if latest and latest.address == address else None
 
-    def latest(self, ids: Collection[str]) -> list[Node]:
-        """By id, with what this draft has done so far."""
+    def newest(self, node: Node[Props]) -> Node[Props]:
+        """Return the version of a node that this draft has saved, or else the node itself."""
+        return cast(Node[Props], self.saved.get(node.id, node))
+
+    def latest(self, ids: Collection[str], *kinds: Kind[Props]) -> list[Node[Props]]:
+        """Find nodes by id as this draft has left them so far. If kinds are given, keep only nodes of those."""
         unsaved = [each for each in ids if each not in self.saved]
         stored = self.find(Filter(ids=unsaved)) if unsaved else []
-        found = [*stored, *(self.saved[each] for each in ids if each in self.saved)]
-        return [node for node in found if node.id not in self.purged]
-
-
-Outcome = Literal["created", "updated", "unchanged", "merged", "proposed", "refused"]
+        found: list[Node[Any]] = [*stored, *(self.saved[each] for each in ids if each in self.saved)]
+        return [node for node in found if node.id not in self.purged and (not kinds or is_kind(node, *kinds))]
 
 
 @dataclass(frozen=True)
-class Saved:
+class Saved(Generic[Props]):
     """`node` is as it will be stored. If the outcome is `proposed`, it is the proposal."""
 
     outcome: Outcome
-    node: Node
+    node: Node[Props]
 
 
 class Draft(Overlay):
@@ -100,13 +100,15 @@ class Draft(Overlay):
         last = {link.address: (link, after) for before, after in self.links if (link := after or before)}
         return [link for link, kept in last.values() if not kept], [kept for _, kept in last.values() if kept]
 
-    def save(self, node: Node, *, was: Node | None = None, author: str | None = None, consented: bool = False) -> Saved:
+    def save(
+        self, node: Node[Props], *, was: Node | None = None, author: str | None = None, consented: bool = False
+    ) -> Saved[Props]:
         """Make this the next version of what is at its address, or of `was`, which then moves there.
 
         If that needs the owner's consent, it is proposed instead.
         """
         node = self.kinds[node.kind].prepare(self, node)
-        before = self.current(node.address) or (was and self.saved.get(was.id, was))
+        before: Node[Any] | None = self.current(node.address) or (was and self.saved.get(was.id, was))
         if before and before.says_the_same(node):
             return Saved("unchanged", before)
         if not node.seq and not (before and before.text == node.text):  # what history gives back was checked once
@@ -120,7 +122,7 @@ class Draft(Overlay):
         node = self._next_version(node, before, author or self.caller.name)
         if not consented and self.needs_consent(node, before):
             why = next(filter(None, (self._why_it_steers(each) for each in (before, node) if each)), None)
-            return self.propose(propose_node(self.caller, node, before, why), before)
+            return cast(Saved[Props], self.propose(propose_node(self.caller, node, before, why), before))
         self._keep(node, before)
         return Saved("updated" if before and before.status != Status.DELETED else "created", node)
 
@@ -133,14 +135,14 @@ class Draft(Overlay):
 
     def amend(
         self,
-        node: Node,
+        node: Node[Props],
         status: str | None = None,
         *,
         props: Mapping[str, object] | None = None,
         consented: bool = False,
-    ) -> Saved:
+    ) -> Saved[Props]:
         """Change what is known about a node, and leave its text its author's."""
-        amended = replace(node, status=status or node.status, props={**node.props, **(props or {})})
+        amended = replace(node, status=status or node.status, props=cast(Props, {**node.props, **(props or {})}))
         return self.save(amended, author=node.author, consented=consented)
 
     def purge(self, node: Node) -> None:
@@ -174,7 +176,7 @@ class Draft(Overlay):
         self.links.append((before, after))
         return "updated" if before else "created"
 
-    def propose(self, proposal: Node, *about: Node | None) -> Saved:
+    def propose(self, proposal: Node[ProposalProps], *about: Node | None) -> Saved[ProposalProps]:
         saved = self.save(proposal)
         for node in filter(None, about if saved.outcome != "unchanged" else ()):
             self.link(saved.node, LinkType.ABOUT, node)
@@ -200,7 +202,7 @@ class Draft(Overlay):
             for other in self.kinds[node.kind].dependents(self, node):
                 self.save(other, was=other, author=other.author, consented=True)
 
-    def _next_version(self, node: Node, before: Node | None, author: str) -> Node:
+    def _next_version(self, node: Node[Props], before: Node | None, author: str) -> Node[Props]:
         moment = now()
         fresh = replace(node, author=author, seq=self.seq, updated_at=moment, valid_to=None if node.active else moment)
         if not before:

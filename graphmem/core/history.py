@@ -8,16 +8,17 @@ import json
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import Any, Generic
 
 from graphmem.core.draft import Draft
 from graphmem.model.links import Link, LinkType
-from graphmem.model.nodes import CHANGE, Node
+from graphmem.model.nodes import CHANGE, ChangeProps, Node, Props
 from graphmem.model.scopes import SYSTEM, common, reach
 from graphmem.store.port import Filter, Store
 
 
 def record(
-    draft: Draft, operation: str, key: str, props: dict[str, str], asked: Collection[str]
+    draft: Draft, operation: str, key: str, props: ChangeProps, asked: Collection[str]
 ) -> tuple[Node, list[Link]]:
     """The Change for a draft. Readers of one that spans scopes are shown only what they may see.
 
@@ -46,12 +47,12 @@ def record(
 
 
 @dataclass(frozen=True)
-class Version:
-    node: Node
+class Version(Generic[Props]):
+    node: Node[Props]
     by: str  # who made the Change, which for a tag or a deletion is not who wrote the text
 
 
-def versions(store: Store, node_id: str) -> dict[int, Version]:
+def versions(store: Store, node_id: str) -> dict[int, Version[Any]]:
     """Every version of a node, by number, oldest first."""
     links = [link for link in store.links([node_id], "in", [LinkType.TOUCHED]) if "after" in link.props]
     found = [Version(Node.from_flat(json.loads(link.props["after"])), link.author) for link in links]
@@ -67,12 +68,12 @@ def last_recorded(touches: Iterable[Link]) -> dict[str, Node]:
     return newest
 
 
-def open_versions(store: Store, node: Node) -> dict[int, Version]:
+def open_versions(store: Store, node: Node[Props]) -> dict[int, Version[Props]]:
     """Those that the node's readers may see: what it said while it was in a narrower scope stays there."""
     return {n: each for n, each in versions(store, node.id).items() if each.node.scope in reach(node.scope)}
 
 
-def as_of(store: Store, node: Node, time: datetime | None) -> Node | None:
+def as_of(store: Store, node: Node[Props], time: datetime | None) -> Node[Props] | None:
     """The node as it stood at that time, or now; None unless it was active."""
     if time and node.updated_at > time:
         earlier = [each.node for each in open_versions(store, node).values() if each.node.updated_at <= time]
@@ -86,7 +87,7 @@ def written(touch: Link) -> Node | None:
     return Node.from_flat(json.loads(touch.props["after"])) if is_news else None
 
 
-def strike(draft: Draft, nodes: Sequence[Node], edit: Callable[[Node], Node]) -> None:
+def strike(draft: Draft, nodes: Sequence[Node[Props]], edit: Callable[[Node[Props]], Node[Props]]) -> None:
     """Edit these nodes as they are and in every earlier version, so that what the edit takes out is nowhere."""
     ids = [node.id for node in nodes]
     redone = {link.address: link for link in draft.log.link if link.type == LinkType.TOUCHED}
@@ -96,7 +97,7 @@ def strike(draft: Draft, nodes: Sequence[Node], edit: Callable[[Node], Node]) ->
             after = json.dumps(new.flat(), ensure_ascii=False)
             draft.log.link.append(replace(touch, props={**touch.props, "after": after}))
     for node in nodes:
-        draft.save(edit(draft.saved.get(node.id, node)), author=node.author, consented=True)
+        draft.save(edit(draft.newest(node)), author=node.author, consented=True)
 
 
 def link_edits(change: Node) -> list[tuple[Link | None, Link | None]]:
@@ -107,11 +108,11 @@ def without_purged(draft: Draft) -> Iterator[Node]:
     """Rewrite the earlier Changes that quote what is purged or struck. A node's versions go with its links."""
     touches = [*draft.log.link, *(draft.store.links(draft.purged, "in", [LinkType.TOUCHED]) if draft.purged else ())]
     ids = {link.source for link in touches if link.type == LinkType.TOUCHED}
-    for change in draft.store.find(Filter(ids=ids)) if ids else ():
+    for change in draft.store.find(Filter(ids=ids, kinds=[CHANGE])) if ids else ():
         edits = [
             pair
             for pair in json.loads(change.text)
             if not any(link and {link["source"], link["target"]} & draft.purged.keys() for link in pair)
         ]
-        kept = {name: value for name, value in change.props.items() if name == "purged"}
+        kept: ChangeProps = {"purged": change.props["purged"]} if "purged" in change.props else {}
         yield replace(change, text=json.dumps(edits, ensure_ascii=False), props=kept, version=change.version + 1)

@@ -5,7 +5,6 @@ record, and so are judged with care: there, a read vouches for one write, and on
 """
 
 import json
-import secrets
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -31,10 +30,6 @@ Replacement = tuple[Node | None, Node]
 _SEEN, _LOADED = "seen", "read"
 _MOST_CHANNELS = 32
 _LOCKS: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)  # by agent, so that no read goes uncounted
-
-
-def new_session_id() -> str:
-    return secrets.token_hex(16)
 
 
 def last_loaded(store: Store, caller: Caller, document_id: str) -> datetime | None:

@@ -7,7 +7,6 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
-from graphmem.core.arguments import Id, Name, Scope
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
 from graphmem.core.name_index import Listing, Names
@@ -16,6 +15,7 @@ from graphmem.core.read_versions import last_loaded
 from graphmem.errors import InvalidInput, NotFound
 from graphmem.genes.case_format import TASK_LENGTH, task_line
 from graphmem.genes.model import GENE
+from graphmem.model.arguments import Id, Name, Scope
 from graphmem.model.links import LinkType
 from graphmem.model.nodes import Node, now
 from graphmem.pages.model import DOCUMENTS

@@ -7,7 +7,6 @@ from typing import Annotated
 
 from pydantic import Field
 
-from graphmem.core.arguments import DryRun, Id, Scope
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
 from graphmem.core.operation import operation
@@ -18,6 +17,7 @@ from graphmem.experience.traces import derived_link
 from graphmem.language.comparison import compare
 from graphmem.language.crystal import cues
 from graphmem.language.prohibitions import as_warning
+from graphmem.model.arguments import DryRun, Id, Scope
 from graphmem.model.links import LinkType
 from graphmem.model.nodes import Node, Status, digest
 from graphmem.model.relations import Relation

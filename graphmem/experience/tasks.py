@@ -10,9 +10,8 @@ from pydantic import BaseModel, Field
 
 from graphmem.agents.accounts import as_caller
 from graphmem.agents.model import AGENT
-from graphmem.core.arguments import SessionId
 from graphmem.core.context import Context
-from graphmem.core.draft import Draft, Outcome
+from graphmem.core.draft import Draft
 from graphmem.core.operation import operation
 from graphmem.errors import InvalidInput
 from graphmem.experience import episodes
@@ -27,8 +26,10 @@ from graphmem.experience.reflection import reflect
 from graphmem.experience.repairs import mishaps
 from graphmem.experience.revision import project_of
 from graphmem.experience.strategies import named, records
+from graphmem.model.arguments import SessionId
 from graphmem.model.links import LinkType
 from graphmem.model.nodes import Node, Status, digest, now, stamp
+from graphmem.model.wire import Outcome
 from graphmem.recall import session_state
 from graphmem.sessions.handoffs import Handoff, Lines, current_handoff, handoff_of, revised_handoff
 from graphmem.sessions.model import SESSION

@@ -5,12 +5,12 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from graphmem.core.arguments import SessionId, Time
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
 from graphmem.core.operation import operation
 from graphmem.gate.secrets import mask_secrets
 from graphmem.language.judgment import asked_to_remember
+from graphmem.model.arguments import SessionId, Time
 from graphmem.model.nodes import Node, digest
 from graphmem.recall.request import asks_to_resume
 from graphmem.sessions.handoffs import Handoff, Lines, current_handoff, excerpt, handoff_of, revised_handoff

@@ -4,12 +4,13 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from graphmem.core.arguments import Content
 from graphmem.core.context import Context
-from graphmem.core.draft import Draft, Outcome
+from graphmem.core.draft import Draft
 from graphmem.core.operation import operation
 from graphmem.errors import InvalidInput, StaleVersion
 from graphmem.explore.nodes import EDITABLE, Reference, meant, reworded, written
+from graphmem.model.arguments import Content
+from graphmem.model.wire import Outcome
 
 
 class NodeEdited(BaseModel):

@@ -7,7 +7,6 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from graphmem.core.arguments import Question
 from graphmem.core.context import Context
 from graphmem.core.history import open_versions
 from graphmem.core.operation import operation
@@ -18,6 +17,7 @@ from graphmem.genes.model import CONSTRAINT, GENE, ROUTE, SIGNAL
 from graphmem.genes.operations import gene_node, gene_of
 from graphmem.genes.routes import route_node, route_of
 from graphmem.genes.routing_table import read_routes, write_routes
+from graphmem.model.arguments import Question
 from graphmem.model.links import NAMED, Link, LinkType
 from graphmem.model.nodes import Kind, Node, Status
 from graphmem.pages.documents import missing, provenance, rewritten

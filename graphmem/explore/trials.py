@@ -7,10 +7,10 @@ from pydantic import BaseModel, Field
 
 from graphmem.agents import accounts
 from graphmem.agents.accounts import AgentName
-from graphmem.core.arguments import Question
 from graphmem.core.context import Context
 from graphmem.core.operation import operation
 from graphmem.errors import Forbidden, NotFound, Unauthorized
+from graphmem.model.arguments import Question
 from graphmem.model.scopes import Caller
 from graphmem.recall.brief import Budget, build_brief
 from graphmem.recall.packet import Packet, recall

@@ -5,15 +5,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from graphmem.gate.secrets import MASK, find_secrets
-from graphmem.language.judgment import Judge, Judgment, Layer, Reason, is_filler
+from graphmem.language.judgment import Judge, Judgment, Layer, is_filler
 from graphmem.language.llm import LanguageModel
 from graphmem.model.progress import Progress
 from graphmem.model.relations import Relation
+from graphmem.model.wire import QUESTIONS, Answer, Claims, Decision, Reason
 from graphmem.search.index import Index
 
 _JUDGE = """Decide where an AI agent's long-term memory should keep a statement.
@@ -55,9 +56,6 @@ def compared(adviser: LanguageModel, new: str, known: str, own: Relation, *, pri
     return own if not advice or (own, advice.relation) == (Relation.UNSURE, "repeat") else Relation(advice.relation)
 
 
-QUESTIONS: tuple[Reason, ...] = get_args(Reason)
-Reasons = list[Reason] | dict[Reason, bool]
-
 _KEEP_IT = "Keep it in a `.env` file or a password manager, and write down only where it lives."
 _NAMES = ("scope", "origin", "agent", "topic", "follows", "imported_by", "encoding", "quirks")
 _BODIES = ("content", "summary", "detail")
@@ -70,20 +68,7 @@ _YES: dict[Reason, str] = {
 }
 
 
-class Answer(BaseModel):
-    answer: bool
-    by: Literal["caller", "gate", "model", "owner"] = Field(description="Who gave it.")
-
-
-class Decision(BaseModel):
-    """What the write gate said."""
-
-    passed: bool
-    answers: dict[Reason, Answer] = Field(description="The five questions. One yes admits, but for chatter or secrets.")
-    reason: str
-
-
-def screen(*texts: str, under: str = "", reasons: Reasons | None = None) -> Decision | None:
+def screen(*texts: str, under: str = "", reasons: Claims | None = None) -> Decision | None:
     """Return the refusal if any of these holds a secret, or if `under` does, which is their slug or title."""
     secret = next(chain(find_secrets(under), *(find_secrets(text, under) for text in texts)), None)
     if not secret:
@@ -91,7 +76,7 @@ def screen(*texts: str, under: str = "", reasons: Reasons | None = None) -> Deci
     return _refusal(_answers(reasons), f"It holds a secret: {secret.kind}, on line {secret.line}. {_KEEP_IT}")
 
 
-def screen_statement(text: str, reasons: Reasons | None) -> Decision | None:
+def screen_statement(text: str, reasons: Claims | None) -> Decision | None:
     """Return the refusal if a statement holds a secret, or held one that a hook has masked and now says nothing."""
     if MASK in text:
         return _refusal(_answers(reasons), f"It holds a secret, which was masked on its way here. {_KEEP_IT}")
@@ -142,7 +127,7 @@ class Gate:
             self._judge = self._judge or Judge(self._index.embedder, self._cache, self._progress)
         return self._judge
 
-    def on_page(self, body: str, reasons: Reasons | None) -> Decision:
+    def on_page(self, body: str, reasons: Claims | None) -> Decision:
         """Whoever writes a page under a slug means to keep it, so the gate doubts only one who says otherwise."""
         if not body.strip():
             return _admission(_answers(reasons, ["stable_fact"]))
@@ -153,17 +138,17 @@ class Gate:
         own: list[Reason] = [*judgment.reasons] or ([] if disowned else ["stable_fact"])
         return _verdict(_answers(reasons, own), judgment)
 
-    def on_statement(self, judgment: Judgment, reasons: Reasons | None, *, by_model: bool) -> Decision:
+    def on_statement(self, judgment: Judgment, reasons: Claims | None, *, by_model: bool) -> Decision:
         answers = _answers(reasons, [*judgment.reasons], "model" if by_model else "gate")
         return _refusal(answers, f"It is chatter. {judgment.why}") if judgment.chatter else _verdict(answers, judgment)
 
 
-def _claims(reasons: Reasons | None) -> Mapping[Reason, bool]:
+def _claims(reasons: Claims | None) -> Mapping[Reason, bool]:
     return reasons if isinstance(reasons, dict) else dict.fromkeys(reasons or (), True)
 
 
 def _answers(
-    reasons: Reasons | None, own: Sequence[Reason] = (), judge: Literal["gate", "model"] = "gate"
+    reasons: Claims | None, own: Sequence[Reason] = (), judge: Literal["gate", "model"] = "gate"
 ) -> dict[Reason, Answer]:
     claims = _claims(reasons)
     answers = {question: claims.get(question, False) or question in own for question in QUESTIONS}

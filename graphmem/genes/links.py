@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from graphmem.core.context import Context
-from graphmem.core.draft import Draft, Outcome
+from graphmem.core.draft import Draft
 from graphmem.core.name_index import Listing, Names
 from graphmem.errors import Ambiguous, InvalidInput, NotFound
 from graphmem.genes.derivation import POINTERS
@@ -15,6 +15,7 @@ from graphmem.model.links import LinkType
 from graphmem.model.names import name_key, path_key
 from graphmem.model.nodes import PROPOSAL, Node, Status, digest
 from graphmem.model.scopes import reach
+from graphmem.model.wire import Outcome
 from graphmem.pages.documents import named_page
 from graphmem.pages.model import DOCUMENTS, PAGE, SOURCE
 from graphmem.skills.model import SKILL

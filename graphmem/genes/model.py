@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from graphmem.core.draft import Outcome
 from graphmem.model.nodes import Kind
+from graphmem.model.wire import Outcome
 from graphmem.pages.model import ImportedProps
 from graphmem.text.form_values import Line, Name, Names, Phrases, Text, distinct
 

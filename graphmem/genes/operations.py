@@ -7,7 +7,6 @@ from typing import Annotated
 
 from pydantic import Field
 
-from graphmem.core.arguments import Name, Overwrite, Scope
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
 from graphmem.core.name_index import Names
@@ -16,6 +15,7 @@ from graphmem.genes import definitions
 from graphmem.genes.derivation import POINTERS
 from graphmem.genes.formats import read_genes, write_genes
 from graphmem.genes.model import GENE, Defined, Finding, Findings, Gene, Genes, GenesDefined, StoredGene
+from graphmem.model.arguments import Name, Overwrite, Scope
 from graphmem.model.names import node_key
 from graphmem.model.nodes import Node
 from graphmem.model.scopes import SHARED

@@ -4,12 +4,12 @@ from typing import Annotated
 
 from pydantic import Field
 
-from graphmem.core.arguments import Name, Overwrite, Scope
 from graphmem.core.context import Context
 from graphmem.core.operation import operation
 from graphmem.genes import definitions
 from graphmem.genes.model import ROUTE, Defined, Route, Routes, RoutesDefined, StoredRoute
 from graphmem.genes.routing_table import read_routes, write_routes
+from graphmem.model.arguments import Name, Overwrite, Scope
 from graphmem.model.names import node_key
 from graphmem.model.nodes import Node
 from graphmem.model.scopes import SHARED

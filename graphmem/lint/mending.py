@@ -2,11 +2,11 @@
 
 from pydantic import BaseModel, Field
 
-from graphmem.core.arguments import DryRun
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
 from graphmem.core.operation import operation
 from graphmem.lint.hand_edits import HandEdit, Review
+from graphmem.model.arguments import DryRun
 from graphmem.store.port import Batch, Head
 
 

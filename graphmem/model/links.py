@@ -8,7 +8,7 @@ from enum import StrEnum
 from typing import Any, Literal
 
 from graphmem.errors import InvalidInput
-from graphmem.model.nodes import Node, now
+from graphmem.model.nodes import Kind, Node, Props, is_kind, now
 from graphmem.text.words import fold
 
 Direction = Literal["out", "in", "both"]
@@ -81,11 +81,18 @@ class Link:
 
 @dataclass(frozen=True)
 class Subgraph:
-    """`crowds` counts, for a node and a link type that reached it, all visible links of that type into the node."""
+    """`in_degree` counts, for a node and a link type that reached it, all visible links of that type into the node."""
 
     nodes: dict[str, Node]
     links: list[Link]
-    crowds: dict[tuple[str, str], int]
+    in_degree: dict[tuple[str, str], int]
 
-    def targets(self, source: str, link_type: str) -> list[Node]:
-        return [self.nodes[link.target] for link in self.links if (link.source, link.type) == (source, link_type)]
+    def of_kind(self, *kinds: Kind[Props]) -> dict[str, Node[Props]]:
+        """Return the nodes of these kinds, by id."""
+        return {node.id: node for node in self.nodes.values() if is_kind(node, *kinds)}
+
+    def targets(self, source: str, link_type: str, *kinds: Kind[Props]) -> list[Node[Props]]:
+        """List the nodes that a node links to by this type. If kinds are given, keep only nodes of those."""
+        links = (link for link in self.links if (link.source, link.type) == (source, link_type))
+        found: list[Node[Any]] = [self.nodes[link.target] for link in links]
+        return [node for node in found if not kinds or is_kind(node, *kinds)]

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime
 from enum import StrEnum
-from typing import Any, Generic, Self, TypedDict, TypeGuard, cast
+from typing import Any, Generic, Required, Self, TypedDict, TypeGuard, cast
 
 from typing_extensions import TypeVar
 
@@ -21,12 +21,35 @@ class CommonProps(TypedDict, total=False):
 
 class ChangeProps(CommonProps, total=False):
     request: str  # a fingerprint of the request that came with an idempotency key
-    reply: str
-    purged: list[str]
+    reply: str  # the JSON that a repeat of that request gets
+    purged: list[str]  # the ids of the nodes that it purged
 
 
-class ProposalProps(CommonProps):
-    type: str
+class ProposalProps(CommonProps, total=False):
+    """The props of a change that waits for an owner. Its `type` tells which of the other props it has."""
+
+    type: Required[str]  # change, link, conflict, rule, warning or tuning
+    evidence: list[str]  # lines that the owner is shown
+    verdict: str  # the answer that it got
+    withdrawn: bool
+
+    subject: str  # change: a fingerprint of the scope and key of the node to change
+    step: str  # change, by promotion: the layer to promote to
+    makes: str  # change, by promotion: the id of the node to make
+    removes: str  # change, by compaction: the id of the node to take something out of
+    asked: list[str]  # change, by compaction: fingerprints of the passages to take out
+    grounds: list[str]  # change, by compaction: the ids of the nodes that make those needless
+    basis: str  # change, by compaction: a fingerprint of what all those nodes said
+
+    remove: bool  # link: whether to remove the link, or else add it
+
+    new: str  # conflict and rule: the id of the statement that waits
+    against: list[str]  # conflict and rule: the ids of those that it clashes with
+    replaces: list[str]  # conflict and rule: those of them that it would supersede
+    said: str  # conflict and rule: a fingerprint of all their texts
+
+    gene: str  # warning: the id of the gene to add it to
+    run: str  # tuning: the run that it would apply
 
 
 Props = TypeVar("Props", bound=CommonProps, default=CommonProps, covariant=True)
@@ -103,7 +126,7 @@ class Node(Generic[Props]):
         return "expires_at" in self.props and self.props["expires_at"] <= stamp(time)
 
     @property
-    def address(self) -> tuple[str, str, str]:
+    def address(self) -> "Address[Props]":
         return self.scope, self.kind, self.key
 
     def listed(self, prop: str) -> list[str]:
@@ -126,6 +149,9 @@ class Node(Generic[Props]):
         own.update({name: datetime.fromisoformat(own[name]) for name in TIMES if name in own})
         return Node(**own, props=cast(Any, props))
 
+
+Address = tuple[str, Kind[Props], str]
+"""The scope, kind and key of a node."""
 
 FIELDS = tuple(each.name for each in fields(Node) if each.name != "props")
 TIMES = ("created_at", "updated_at", "valid_from", "valid_to")

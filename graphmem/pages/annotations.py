@@ -5,10 +5,10 @@ from typing import Annotated
 
 from pydantic import Field
 
-from graphmem.core.arguments import Limit, Slug, page_sized
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft, Saved
 from graphmem.core.operation import operation
+from graphmem.model.arguments import Limit, Slug, page_sized
 from graphmem.model.names import node_key
 from graphmem.model.nodes import Node
 from graphmem.pages.documents import named_page, rewritten

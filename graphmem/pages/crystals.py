@@ -8,7 +8,6 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from graphmem.core.arguments import Content, DryRun, Overwrite, Scope, Slug
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft, Saved
 from graphmem.core.operation import operation
@@ -18,6 +17,7 @@ from graphmem.genes import definitions
 from graphmem.genes.model import ROUTE, Defined, Route
 from graphmem.genes.routes import route_node, route_of
 from graphmem.language.crystal import extract, lost_rules, rules_in
+from graphmem.model.arguments import Content, DryRun, Overwrite, Scope, Slug
 from graphmem.model.links import LinkType
 from graphmem.model.names import node_key, parse_slug
 from graphmem.model.nodes import Node, Status

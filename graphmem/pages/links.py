@@ -5,13 +5,13 @@ from typing import Annotated
 
 from pydantic import Field
 
-from graphmem.core.arguments import Limit, Offset, Scope, Slug
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
 from graphmem.core.operation import operation
 from graphmem.errors import InvalidInput, NotFound
 from graphmem.genes.links import FIELDS, add, can_join, ends, name_of, one_meaning, remove
 from graphmem.genes.model import GENE, ROUTE
+from graphmem.model.arguments import Limit, Offset, Scope, Slug
 from graphmem.model.links import NAMED, Direction, Link, LinkType, named_type
 from graphmem.model.nodes import Node, Status
 from graphmem.model.scopes import SHARED, narrowest, reach

@@ -8,10 +8,10 @@ from typing import Annotated
 
 from pydantic import Field
 
-from graphmem.core.arguments import Content, DryRun, Name, Overwrite, Reasons, Scope
 from graphmem.core.context import Context
 from graphmem.core.operation import operation
 from graphmem.errors import InvalidInput
+from graphmem.model.arguments import Content, DryRun, Name, Overwrite, Reasons, Scope
 from graphmem.model.names import name_key
 from graphmem.model.nodes import Node
 from graphmem.model.scopes import SHARED

@@ -7,13 +7,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from graphmem.core.arguments import Content, DryRun, Limit, Name, Offset, Overwrite, Reasons, Scope, Slug, Time
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft, Saved
 from graphmem.core.history import open_versions
 from graphmem.core.operation import operation
 from graphmem.errors import InvalidInput, NotFound, Refused
 from graphmem.gate.decision import screen
+from graphmem.model.arguments import Content, DryRun, Limit, Name, Offset, Overwrite, Reasons, Scope, Slug, Time
 from graphmem.model.links import LinkType
 from graphmem.model.names import node_key, parse_slug
 from graphmem.model.nodes import Node, Status

@@ -5,10 +5,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from graphmem.core.draft import Outcome
-from graphmem.gate.decision import Decision
 from graphmem.genes.model import Defined
 from graphmem.model.relations import Relation
+from graphmem.model.wire import Decision, Outcome
 from graphmem.text.timeline import Entry
 
 

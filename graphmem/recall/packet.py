@@ -9,11 +9,11 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from graphmem.core.arguments import AsOf, Question, SessionId
 from graphmem.core.context import Context
 from graphmem.core.operation import operation
 from graphmem.errors import GraphmemError
 from graphmem.genes.model import GENE
+from graphmem.model.arguments import AsOf, Question, SessionId
 from graphmem.model.nodes import Node
 from graphmem.recall import experience, rerank, session_state, sources
 from graphmem.recall.brief import Budget, Opening, build_brief, standing

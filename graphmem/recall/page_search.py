@@ -11,10 +11,10 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field
 
 from graphmem.core import history
-from graphmem.core.arguments import AsOf, Name, Question, Time, Until
 from graphmem.core.context import Context
 from graphmem.core.name_index import Names
 from graphmem.core.operation import operation
+from graphmem.model.arguments import AsOf, Name, Question, Time, Until
 from graphmem.model.links import Subgraph
 from graphmem.model.nodes import Node, Status
 from graphmem.pages.links import BETWEEN_PAGES
@@ -131,7 +131,7 @@ class Ranking:
         fans = Counter(link.source for link in graph.links)
         pulls: dict[str, tuple[float, str]] = {}
         for link in graph.links:
-            share = _PULL * link.weight / (graph.crowds[link.target, link.type] * fans[link.source]) ** _HUB_DAMPING
+            share = _PULL * link.weight / (graph.in_degree[link.target, link.type] * fans[link.source]) ** _HUB_DAMPING
             verb = link.type.lower().replace("_", " ")
             for lead, other, pull, why in (
                 (link.source, link.target, share, f"{graph.nodes[link.source].key} {verb} it"),

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from graphmem.core.arguments import SessionId
 from graphmem.core.context import Context
 from graphmem.core.operation import operation
+from graphmem.model.arguments import SessionId
 from graphmem.model.nodes import PROPOSAL, Status
 from graphmem.recall import session_state, sources
 from graphmem.recall.adopted_guides import edited_guides

@@ -11,7 +11,6 @@ from typing import Annotated
 from pydantic import BaseModel, Field
 
 from graphmem.agents import accounts
-from graphmem.core.arguments import SessionId
 from graphmem.core.context import Context
 from graphmem.core.operation import operation
 from graphmem.errors import Unauthorized
@@ -22,6 +21,7 @@ from graphmem.language.failures import cause_in
 from graphmem.language.prohibitions import as_warning
 from graphmem.local.connection import connections
 from graphmem.local.records import write_record
+from graphmem.model.arguments import SessionId
 from graphmem.model.links import Link, LinkType
 from graphmem.model.nodes import Kind, Node, Status, digest
 from graphmem.model.scopes import narrowness, reach

@@ -8,13 +8,13 @@ from typing import Annotated
 
 from pydantic import Field
 
-from graphmem.core.arguments import DryRun, Name, Time
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
 from graphmem.core.history import link_edits, versions, written
 from graphmem.core.operation import operation
 from graphmem.errors import Forbidden, InvalidInput, NotFound
 from graphmem.genes.tuning_edits import applied_runs, reopen_run
+from graphmem.model.arguments import DryRun, Name, Time
 from graphmem.model.links import Link, LinkType
 from graphmem.model.nodes import CHANGE, PROPOSAL, Node, Status
 from graphmem.pages.daily_records import record_day

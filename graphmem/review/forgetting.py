@@ -8,13 +8,13 @@ from dataclasses import replace
 
 from pydantic import BaseModel
 
-from graphmem.core.arguments import Id
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
 from graphmem.core.operation import operation
 from graphmem.errors import Conflict, NotFound
 from graphmem.experience.model import EPISODE, TRACE
 from graphmem.genes.tuning_edits import copies_of
+from graphmem.model.arguments import Id
 from graphmem.model.links import Link, LinkType
 from graphmem.model.nodes import PROPOSAL, Node, Status
 from graphmem.model.scopes import is_private, reach

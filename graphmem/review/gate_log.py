@@ -4,13 +4,13 @@ import secrets
 from collections.abc import Callable
 from dataclasses import replace
 
-from graphmem.core.arguments import Limit
 from graphmem.core.context import Context
-from graphmem.core.draft import Outcome
 from graphmem.core.operation import operation
-from graphmem.gate.decision import Decision, screen
+from graphmem.gate.decision import screen
+from graphmem.model.arguments import Limit
 from graphmem.model.nodes import digest
 from graphmem.model.scopes import SHARED, is_private
+from graphmem.model.wire import Decision, Outcome
 from graphmem.review.model import GateEntry, GateLog
 from graphmem.store.port import StateEntry
 

@@ -5,8 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from graphmem.core.draft import Outcome
-from graphmem.gate.decision import Decision
+from graphmem.model.wire import Decision, Outcome
 
 
 class Touched(BaseModel):

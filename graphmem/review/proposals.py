@@ -7,9 +7,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from graphmem.core.arguments import Name
 from graphmem.core.context import Context
-from graphmem.core.draft import Address, Draft
+from graphmem.core.draft import Draft
 from graphmem.core.operation import operation
 from graphmem.errors import Conflict, NotFound
 from graphmem.genes import tuning_edits
@@ -18,8 +17,9 @@ from graphmem.genes.model import GENE, ROUTE
 from graphmem.genes.operations import gene_of
 from graphmem.genes.routes import route_of
 from graphmem.genes.routing_table import write_routes
+from graphmem.model.arguments import Name
 from graphmem.model.links import Link, LinkType
-from graphmem.model.nodes import PROPOSAL, Node, Status, digest
+from graphmem.model.nodes import PROPOSAL, Address, Node, Status, digest
 from graphmem.model.scopes import reach
 from graphmem.pages.model import DOCUMENTS
 from graphmem.review.model import Proposal, Proposals, Settled, Verdict

@@ -8,7 +8,6 @@ from datetime import timedelta
 
 from pydantic import BaseModel
 
-from graphmem.core.arguments import Id, Scope, Slug
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
 from graphmem.core.history import strike, versions
@@ -18,6 +17,7 @@ from graphmem.experience.model import EPISODE, EXPERIENCE, LESSON, TRACE
 from graphmem.files.model import RECEIPT
 from graphmem.genes.model import GENE
 from graphmem.genes.tuning_edits import copies_of
+from graphmem.model.arguments import Id, Scope, Slug
 from graphmem.model.links import LinkType
 from graphmem.model.nodes import PROPOSAL, Node, Status, digest
 from graphmem.model.scopes import SYSTEM, parse_scope

@@ -6,11 +6,11 @@ from typing import Annotated, NamedTuple
 
 from pydantic import BaseModel, Field
 
-from graphmem.core.arguments import Question
 from graphmem.core.context import Context
 from graphmem.core.operation import operation
 from graphmem.genes.derivation import as_linked
 from graphmem.genes.model import GENE, ROUTE
+from graphmem.model.arguments import Question
 from graphmem.model.links import LinkType, Subgraph
 from graphmem.model.nodes import Node
 from graphmem.pages.model import DOCUMENTS

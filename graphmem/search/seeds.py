@@ -3,8 +3,9 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, Generic, overload
 
-from graphmem.model.nodes import Node, Status
+from graphmem.model.nodes import Kind, Node, Props, Status
 from graphmem.search.embedding import Embedder
 from graphmem.search.index import Index
 from graphmem.store.port import Found, Search, Store
@@ -17,14 +18,14 @@ _ABSENT = 0.5  # a word that nothing holds is often no word at all: a typo, or a
 
 
 @dataclass(frozen=True)
-class Seed:
+class Seed(Generic[Props]):
     """`words` is BM25 as a share of what the query asks for; `meaning` is 0 if unrelated and 1 for a paraphrase.
 
     `shares` has each matched term's part of `words`, the weightiest term first. `foreign` is the share of the
     query that is in another script than the node, so that its words could hardly have matched.
     """
 
-    node: Node
+    node: Node[Props]
     words: float
     meaning: float | None
     shares: Mapping[str, float]
@@ -48,6 +49,17 @@ class Seed:
         return by_words + ([f"meaning: {self.meaning:.2f}"] if self.meaning and self.meaning > 0.2 else [])
 
 
+class Seeds(dict[str, list[Seed]]):
+    """The seeds that a search found, by kind. Indexing by a `Kind` tells mypy the nodes' props."""
+
+    @overload
+    def __getitem__(self, kind: Kind[Props]) -> list[Seed[Props]]: ...
+    @overload
+    def __getitem__(self, kind: str) -> list[Seed]: ...
+    def __getitem__(self, kind: str) -> list[Seed[Any]]:
+        return super().__getitem__(kind)
+
+
 def find_seeds(
     index: Index,
     text: str,
@@ -59,7 +71,7 @@ def find_seeds(
     meaning: bool = True,
     parts: Sequence[str] = (),
     store: Store | None = None,
-) -> dict[str, list[Seed]]:
+) -> Seeds:
     """The stores only nominate. Scoring is here, so that they agree and no scope shifts the scores of another.
 
     Given `parts` of the text, its meaning is theirs together. `store` is a call's own view of the index's.
@@ -74,7 +86,7 @@ def find_seeds(
         model=embedder.id if embedder else "",
         limit=limit,
     )
-    return {kind: _score(found, embedder) for kind, found in (store or index.store).search(search).items()}
+    return Seeds({kind: _score(found, embedder) for kind, found in (store or index.store).search(search).items()})
 
 
 def widening(wanted: int) -> Iterator[int]:

@@ -8,12 +8,12 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from graphmem.core.arguments import Overwrite
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
 from graphmem.core.history import strike
 from graphmem.core.operation import operation
 from graphmem.errors import NotFound
+from graphmem.model.arguments import Overwrite
 from graphmem.model.nodes import Node, Status
 from graphmem.model.scopes import SHARED
 from graphmem.sessions.model import HANDOFF

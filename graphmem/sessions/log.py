@@ -9,12 +9,12 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from graphmem.core.arguments import DryRun, SessionId, Time
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
 from graphmem.core.operation import operation
 from graphmem.gate.secrets import mask_secrets
 from graphmem.language.periods import day_words
+from graphmem.model.arguments import DryRun, SessionId, Time
 from graphmem.model.links import Link, LinkType
 from graphmem.model.nodes import Node, digest, now
 from graphmem.sessions.model import MESSAGE, SESSION

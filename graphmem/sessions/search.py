@@ -8,11 +8,11 @@ from typing import Annotated, NamedTuple
 
 from pydantic import BaseModel, Field
 
-from graphmem.core.arguments import Name, Question, SessionId, Time, Until
 from graphmem.core.context import Context
 from graphmem.core.operation import operation
 from graphmem.gate.secrets import mask_secrets
 from graphmem.language.periods import Period, asks_when, dated_period, relative_period, says_when
+from graphmem.model.arguments import Name, Question, SessionId, Time, Until
 from graphmem.model.links import LinkType, Subgraph
 from graphmem.model.nodes import Node, now
 from graphmem.search.seeds import Seed, find_seeds, widening

@@ -6,12 +6,12 @@ from typing import Annotated
 
 from pydantic import Field
 
-from graphmem.core.arguments import Content
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
 from graphmem.core.operation import operation
 from graphmem.errors import GraphmemError
 from graphmem.gate.secrets import mask_secrets
+from graphmem.model.arguments import Content
 from graphmem.model.nodes import Node, Status
 from graphmem.model.scopes import SHARED
 from graphmem.skills.model import SKILL, SkillSynced

@@ -7,8 +7,8 @@ from typing import Annotated, Literal, NotRequired, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from graphmem.core.draft import Outcome
 from graphmem.model.nodes import Kind
+from graphmem.model.wire import Outcome
 from graphmem.pages.model import ImportedProps
 from graphmem.skills.skill_format import SKILL_FILE
 

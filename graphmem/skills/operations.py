@@ -8,7 +8,6 @@ from typing import Annotated
 
 from pydantic import Field
 
-from graphmem.core.arguments import LARGEST_PAGE, Content, Name, Overwrite, Scope
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
 from graphmem.core.operation import operation
@@ -17,6 +16,7 @@ from graphmem.gate.decision import screen
 from graphmem.genes import definitions
 from graphmem.genes.model import Defined
 from graphmem.language.crystal import warnings_in
+from graphmem.model.arguments import LARGEST_PAGE, Content, Name, Overwrite, Scope
 from graphmem.model.names import node_key
 from graphmem.model.nodes import Node, digest
 from graphmem.model.scopes import SHARED

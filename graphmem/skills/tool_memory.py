@@ -13,11 +13,11 @@ from functools import partial
 
 from pydantic import BaseModel
 
-from graphmem.core.arguments import page_sized
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
 from graphmem.core.history import strike
 from graphmem.errors import Conflict, GraphmemError
+from graphmem.model.arguments import page_sized
 from graphmem.model.names import node_key
 from graphmem.model.nodes import Node, Status
 from graphmem.model.scopes import SHARED

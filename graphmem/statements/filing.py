@@ -7,13 +7,14 @@ from itertools import count
 
 from graphmem.agents.accounts import has_owner
 from graphmem.core.context import Context
-from graphmem.core.draft import Draft, Outcome
+from graphmem.core.draft import Draft
 from graphmem.language.voice import Voice
 from graphmem.model.links import LinkType
 from graphmem.model.names import node_key
 from graphmem.model.nodes import PROPOSAL, Kind, Node, Status, digest
 from graphmem.model.relations import Relation
 from graphmem.model.scopes import is_private
+from graphmem.model.wire import Outcome
 from graphmem.pages.documents import document_node
 from graphmem.pages.duplicates import Alike
 from graphmem.pages.model import DOCUMENTS, PAGE

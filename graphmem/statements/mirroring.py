@@ -4,10 +4,10 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from graphmem.core.arguments import SessionId
 from graphmem.core.context import Context
 from graphmem.core.operation import operation
 from graphmem.experience.model import EXPERIENCE
+from graphmem.model.arguments import SessionId
 from graphmem.model.nodes import Node, Status
 from graphmem.pages.duplicates import LONGEST_STATEMENT
 from graphmem.pages.model import CHUNK

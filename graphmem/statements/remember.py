@@ -7,21 +7,22 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
-from graphmem.core.arguments import DryRun, Id, Reasons, Scope, Until
 from graphmem.core.context import Context
-from graphmem.core.draft import Draft, Outcome
+from graphmem.core.draft import Draft
 from graphmem.core.operation import operation
 from graphmem.errors import InvalidInput, NotFound
 from graphmem.experience.model import LESSON, STRATEGY
 from graphmem.gate import decision
 from graphmem.gate.consent import may_steer
-from graphmem.gate.decision import Decision, overruled, screen
+from graphmem.gate.decision import overruled, screen
 from graphmem.language.comparison import compare
 from graphmem.language.judgment import Layer
 from graphmem.language.voice import Voice
+from graphmem.model.arguments import DryRun, Id, Reasons, Scope, Until
 from graphmem.model.nodes import Kind, Node, digest, now, stamp
 from graphmem.model.relations import Relation
 from graphmem.model.scopes import SHARED, Caller, audience, is_private
+from graphmem.model.wire import Decision, Outcome
 from graphmem.pages.duplicates import LONGEST_STATEMENT, Alike, alike
 from graphmem.pages.model import PAGE
 from graphmem.review import gate_log

@@ -7,7 +7,6 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from graphmem.core.arguments import Id, Overwrite
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
 from graphmem.core.operation import operation
@@ -16,6 +15,7 @@ from graphmem.gate.consent import may_steer
 from graphmem.genes import definitions
 from graphmem.genes.model import Defined
 from graphmem.language.voice import Voice
+from graphmem.model.arguments import Id, Overwrite
 from graphmem.model.nodes import PROPOSAL, Kind, Node, Status
 from graphmem.model.relations import Relation
 from graphmem.model.scopes import SHARED

@@ -63,10 +63,10 @@ class Filter(Generic[Props]):
 
 
 @dataclass(frozen=True)
-class Entry:
+class Entry(Generic[Props]):
     """What a node is found by. It is dropped if the node has changed since, and awaits a vector if it has none."""
 
-    node: Node
+    node: Node[Props]
     terms: Sequence[str]
     vector: Vector | None = None
 
@@ -193,7 +193,7 @@ class Store(Protocol):
     def links(self, ids: Collection[str], direction: Literal["out", "in"], types: Sequence[str]) -> list[Link]:
         """Oldest first, in every scope and to nodes of any status: for upkeep. Callers are shown `walk`."""
 
-    def entries(self, which: Filter) -> list[Entry]:
+    def entries(self, which: Filter[Props]) -> list[Entry[Props]]:
         """Previews of those nodes that can be searched for, with what they are found by."""
 
     def search(self, search: Search) -> dict[str, Found]: ...
@@ -201,7 +201,7 @@ class Store(Protocol):
     def gather(self, search: Search, slots: Collection[Slot]) -> tuple[dict[str, Found], list[StateEntry]]:
         """A search, and the jottings in these slots, in one round trip."""
 
-    def holding(self, kind: str, groups: Sequence[Sequence[str]]) -> list[Node]:
+    def holding(self, kind: Kind[Props], groups: Sequence[Sequence[str]]) -> list[Node[Props]]:
         """Previews of the nodes that hold every term of some group, in every scope: for upkeep."""
 
     def walk(

@@ -5,7 +5,8 @@ from datetime import date
 import pytest
 
 from graphmem import Gene, InvalidInput, Refused, StaleVersion
-from graphmem.core.operation import Input, operation
+from graphmem.core.operation import operation
+from graphmem.model.wire import Input
 from graphmem.pages.daily_records import note_in_record, today
 from graphmem.pages.note_format import note_length
 from tests.samples import API_KEY, slugs

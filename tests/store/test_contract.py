@@ -204,7 +204,7 @@ class TestWalk:
         write(store, put=[start, light, lighter, lightest, hidden, gone, by_hidden_link], link=links)
         walked = store.walk([start.id, hidden.id], [Step(["LOADS"], fan_out=2)], ["shared"])
         assert sorted(keys(walked.nodes.values())) == ["light", "lighter", "start"]
-        assert walked.crowds == {(light.id, "LOADS"): 2, (lighter.id, "LOADS"): 1}
+        assert walked.in_degree == {(light.id, "LOADS"): 2, (lighter.id, "LOADS"): 1}
 
     def test_routing_is_walked_from_the_signals_to_what_fits_and_onward(self, store):
         lit, unlit, other, rival, warning, route, page = named = [node(key) for key in "abcdefg"]
@@ -245,7 +245,7 @@ class TestWalk:
 
     def test_no_seeds(self, store):
         walked = store.walk([], [Step(["LOADS"])], ["shared"])
-        assert (walked.nodes, walked.links, walked.crowds) == ({}, [], {})
+        assert (walked.nodes, walked.links, walked.in_degree) == ({}, [], {})
 
 
 class TestSearch:

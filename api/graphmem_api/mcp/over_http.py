@@ -10,8 +10,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Message, Receive, Scope, Send
 
-from graphmem.core.read_versions import new_session_id
 from graphmem.errors import InvalidInput
+from graphmem.gate.validation import parse
+from graphmem.model.wire import new_session_id
 from graphmem_api.callers import Callers
 from graphmem_api.exchange import current
 from graphmem_api.guard import LARGEST_REQUEST
@@ -33,7 +34,7 @@ class McpOverHttp:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request, current().operation = Request(scope, receive), "mcp"
         brain = await self._callers.admit(request)
-        in_play = InPlay.parse({name: request.query_params.get(name) for name in InPlay.model_fields})
+        in_play = parse(InPlay, {name: request.query_params.get(name) for name in InPlay.model_fields})
         request.state.brain = brain.acting(**dict(in_play))
         request.state.tools = request.query_params.get("tools", self._usual_tools)
         if request.state.tools not in ("default", "all"):

@@ -6,7 +6,7 @@ from functools import singledispatch
 from pydantic import BaseModel
 
 from graphmem.cli.terminal import remark, say
-from graphmem.gate.decision import Decision
+from graphmem.model.wire import Decision
 
 _COLOURS = {"refused": "red", "proposed": "yellow", "unchanged": "dim"}
 

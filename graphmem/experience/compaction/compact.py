@@ -13,7 +13,6 @@ from pydantic import BaseModel, Field
 
 from graphmem.agents.accounts import as_caller
 from graphmem.agents.model import AGENT
-from graphmem.core.arguments import DryRun
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
 from graphmem.core.operation import operation
@@ -29,6 +28,7 @@ from graphmem.experience.tasks import end_idle_tasks
 from graphmem.experience.traces import fade
 from graphmem.files.model import RECEIPT
 from graphmem.genes.model import GENE
+from graphmem.model.arguments import DryRun
 from graphmem.model.nodes import Node, Status, now, stamp
 from graphmem.model.scopes import OWNER, SHARED, SYSTEM, is_private
 from graphmem.pages.daily_records import note_in_record, record_slug, today

@@ -5,7 +5,6 @@ from typing import Annotated
 
 from pydantic import Field
 
-from graphmem.core.arguments import DryRun, Name, Scope
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
 from graphmem.core.operation import operation
@@ -22,6 +21,7 @@ from graphmem.files.adoption.sections import Instructions
 from graphmem.files.adoption.sorting import Sorting
 from graphmem.files.workspace.files import slug_for
 from graphmem.gate.secrets import find_secrets
+from graphmem.model.arguments import DryRun, Name, Scope
 from graphmem.model.nodes import Status
 from graphmem.model.scopes import SHARED, is_private
 from graphmem.pages.model import PAGE

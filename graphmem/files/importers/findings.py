@@ -7,12 +7,12 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field
 from pydantic.json_schema import SkipJsonSchema
 
-from graphmem.core.arguments import LARGEST_PAGE, Name, SessionId, Time
-from graphmem.core.operation import Input
 from graphmem.files.workspace.files import File
 from graphmem.gate.secrets import mask_secrets
 from graphmem.genes.model import Gene
+from graphmem.model.arguments import LARGEST_PAGE, Name, SessionId, Time
 from graphmem.model.nodes import digest
+from graphmem.model.wire import Input
 from graphmem.pages.duplicates import LONGEST_STATEMENT
 
 Where = Annotated[str, Field(max_length=4200, description="The file or the row that it came from, for the report.")]

@@ -3,12 +3,12 @@
 from pydantic import Field
 
 from graphmem.core.draft import Draft
-from graphmem.core.operation import Input
 from graphmem.files.importers.findings import Brought, Intake, Omission, Where
 from graphmem.files.importers.receipts import WITHDRAWN, put_receipt
 from graphmem.files.model import RECEIPT
 from graphmem.model.nodes import Status, digest
 from graphmem.model.scopes import SYSTEM
+from graphmem.model.wire import Input
 from graphmem.pages.model import PAGE
 from graphmem.store.port import Filter
 

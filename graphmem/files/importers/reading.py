@@ -14,12 +14,12 @@ from typing import Any, Literal
 
 from pydantic import ValidationError
 
-from graphmem.core.operation import invalid
 from graphmem.errors import GraphmemError, InvalidInput
 from graphmem.files.importers.findings import Document, Failure, Finding, Gone, Holdings, Omission, Statement
 from graphmem.files.workspace.batches import file_of, without_git_ignored
 from graphmem.files.workspace.files import File
 from graphmem.files.workspace.folder import LARGEST_FILE, Skipped, read_folder
+from graphmem.gate.validation import invalid
 from graphmem.model.nodes import digest
 from graphmem.pages.duplicates import LONGEST_STATEMENT
 from graphmem.skills.skill_format import SKILL_FILE

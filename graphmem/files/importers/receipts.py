@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from graphmem.core.context import Context
-from graphmem.core.draft import Address, Draft
+from graphmem.core.draft import Draft
 from graphmem.errors import GraphmemError
 from graphmem.experience.model import EXPERIENCE
 from graphmem.files.importers.findings import Brought, Failure, Intake, Omission, Standing
 from graphmem.files.model import RECEIPT
 from graphmem.files.workspace.withholding import Redaction
 from graphmem.genes.model import GENE
-from graphmem.model.nodes import Node, Status, digest
+from graphmem.model.nodes import Address, Node, Status, digest
 from graphmem.model.scopes import SYSTEM, is_private
 from graphmem.pages.model import DOCUMENTS, PAGE
 from graphmem.skills.model import SKILL

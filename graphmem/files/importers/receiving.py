@@ -11,7 +11,6 @@ from pydantic import Field
 
 from graphmem.agents import accounts
 from graphmem.agents.model import AGENT
-from graphmem.core.arguments import DryRun
 from graphmem.core.context import Context
 from graphmem.core.operation import operation
 from graphmem.errors import GraphmemError
@@ -22,6 +21,7 @@ from graphmem.files.importers.turns import file_turns, prepare_turns
 from graphmem.files.workspace.privacy import screen
 from graphmem.gate.secrets import find_secrets, mask_secrets
 from graphmem.genes.operations import gene_node
+from graphmem.model.arguments import DryRun
 from graphmem.model.names import LONGEST_SLUG, path_key
 from graphmem.model.nodes import digest
 from graphmem.model.scopes import SHARED, Caller, is_private, parse_scope, scope_of

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from graphmem.core.operation import invalid
 from graphmem.explore.model import Stats
 from graphmem.files.workspace.files import MOST_FILES, NEWLINES, File, Imported, ImportReport, Passed
 from graphmem.files.workspace.folder import GIT_IGNORES, Attachment, Note, Skipped
+from graphmem.gate.validation import invalid
 from graphmem.model.nodes import digest
 from graphmem.model.progress import Progress
 from graphmem.text.decoding import clean

@@ -6,11 +6,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from graphmem.core.arguments import LARGEST_PAGE, Id, Name, Scope
-from graphmem.core.draft import Outcome
 from graphmem.genes.model import GENE, ROUTE
+from graphmem.model.arguments import LARGEST_PAGE, Id, Name, Scope
 from graphmem.model.names import LONGEST_SLUG, path_key
 from graphmem.model.nodes import Node, digest
+from graphmem.model.wire import Outcome
 from graphmem.pages.model import DOCUMENTS
 from graphmem.skills.model import FILE, SKILL, Files, SkillFile
 from graphmem.skills.operations import LARGEST_SKILL

@@ -9,9 +9,8 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from graphmem.core.arguments import DryRun, Name
 from graphmem.core.context import Context
-from graphmem.core.draft import Address, Draft
+from graphmem.core.draft import Draft
 from graphmem.core.operation import operation
 from graphmem.errors import GraphmemError
 from graphmem.files.workspace import marks
@@ -37,7 +36,8 @@ from graphmem.genes.formats import is_gene_file, read_genes, without_genes
 from graphmem.genes.operations import gene_node
 from graphmem.genes.routes import route_node
 from graphmem.genes.routing_table import has_routing_table, read_routes, without_routes
-from graphmem.model.nodes import Node, Status, digest
+from graphmem.model.arguments import DryRun, Name
+from graphmem.model.nodes import Address, Node, Status, digest
 from graphmem.model.scopes import SHARED, is_private, parse_scope
 from graphmem.pages.documents import document_node
 from graphmem.pages.model import DOCUMENTS

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from graphmem.core.draft import Address, Draft
+from graphmem.core.draft import Draft
 from graphmem.files.workspace.files import DEFINED, File, Part, digest_of, source_of
-from graphmem.model.nodes import Node, digest
+from graphmem.model.nodes import Address, Node, digest
 from graphmem.model.scopes import Caller
 from graphmem.pages.model import DOCUMENTS, PAGE
 from graphmem.skills.model import FILE

@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
@@ -12,9 +11,8 @@ from graphmem.language.judgment.classifier import Matrix, embed, load_classifier
 from graphmem.language.judgment.examples import KINDS, Layer
 from graphmem.language.judgment.wording import asked_to_remember, gives_reason, is_filler
 from graphmem.model.progress import Progress, silent
+from graphmem.model.wire import Reason
 from graphmem.search.embedding import Embedder
-
-Reason = Literal["changes_behavior", "decision", "rationale", "stable_fact", "user_asked"]
 
 # Bounds on the chance that a statement is worthless, chosen by cross-validation on the examples.
 REFUSED_ABOVE = 0.4

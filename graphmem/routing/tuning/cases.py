@@ -7,9 +7,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from graphmem.core.arguments import Scope
 from graphmem.core.context import Context
-from graphmem.core.draft import Draft, Outcome
+from graphmem.core.draft import Draft
 from graphmem.core.name_index import Listing, Names
 from graphmem.core.operation import operation
 from graphmem.errors import Forbidden, InvalidInput, NotFound
@@ -18,9 +17,11 @@ from graphmem.genes import definitions
 from graphmem.genes.case_format import TASK_LENGTH, Case, is_met, read_cases, write_cases
 from graphmem.genes.model import GENE
 from graphmem.genes.tuning_edits import STANDING, case_key, case_text, copies_of, is_of_namesake, lives
+from graphmem.model.arguments import Scope
 from graphmem.model.names import node_key
 from graphmem.model.nodes import Node, Status
 from graphmem.model.scopes import SHARED, is_private, narrowest, narrowness, reach
+from graphmem.model.wire import Outcome
 from graphmem.routing.model import CASE
 from graphmem.routing.route import genes_for
 from graphmem.store.port import Filter

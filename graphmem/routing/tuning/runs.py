@@ -11,13 +11,13 @@ from pydantic import BaseModel, Field
 
 from graphmem.agents.accounts import as_caller
 from graphmem.agents.model import AGENT
-from graphmem.core.arguments import Id, Limit
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
 from graphmem.core.operation import operation
 from graphmem.errors import NotFound
 from graphmem.genes.model import GENE
 from graphmem.genes.tuning_edits import LEARNED, STANDING, settle_run
+from graphmem.model.arguments import Id, Limit
 from graphmem.model.links import LinkType
 from graphmem.model.nodes import PROPOSAL, Node, Status, digest
 from graphmem.model.scopes import SHARED, SYSTEM, is_private

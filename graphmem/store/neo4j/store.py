@@ -131,7 +131,7 @@ class Neo4jStore:
     def walk(
         self, seeds: Collection[str], steps: Sequence[Step], scopes: Sequence[str], *, also: Collection[str] = ()
     ) -> Subgraph:
-        ((nodes, links, crowds),) = self._run(
+        ((nodes, links, in_degree),) = self._run(
             query("walk", steps="\n".join(query("step") for _ in steps)),
             seeds=list(seeds),
             also=list(also),
@@ -142,7 +142,7 @@ class Neo4jStore:
         return Subgraph(
             {node.id: node for node in map(rows.to_node, nodes)},
             [rows.to_link(link) for link in links],
-            {(target, link_type): count for target, link_type, count in crowds},
+            {(target, link_type): count for target, link_type, count in in_degree},
         )
 
     def walk_routes(self, lit: Collection[str], fitting: Collection[str], scopes: Sequence[str]) -> Subgraph:

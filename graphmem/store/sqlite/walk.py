@@ -34,7 +34,7 @@ def walk(
             links[link.address] = link
             reached.update((link.source, link.target))
     nodes = map(to_node, db.execute(f"SELECT {NODE_PREVIEW} {visible}", {**given, "ids": as_list({*reached, *also})}))
-    crowds = db.execute(
+    in_degree = db.execute(
         "SELECT target, type, count(*) FROM links"
         " WHERE (target, type) IN"
         " (SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]') FROM json_each(:ends))"
@@ -44,7 +44,7 @@ def walk(
     return Subgraph(
         {node.id: node for node in nodes},
         list(links.values()),
-        {(target, link_type): count for target, link_type, count in crowds},
+        {(target, link_type): count for target, link_type, count in in_degree},
     )
 
 

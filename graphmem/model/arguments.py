@@ -14,9 +14,8 @@ from pydantic import (
     WrapValidator,
 )
 
-from graphmem.core.operation import FORWARDING
 from graphmem.errors import TooLarge
-from graphmem.gate import decision
+from graphmem.model.wire import FORWARDING, QUESTIONS, Claims
 
 LARGEST_PAGE = 5 * 1024 * 1024
 
@@ -48,7 +47,7 @@ def _plainly(reasons: object, validate: ValidatorFunctionWrapHandler) -> object:
     try:
         return validate([reasons] if isinstance(reasons, str) else reasons)
     except ValidationError:
-        raise ValueError(f"give a list of {', '.join(decision.QUESTIONS)}, or map those to true and false") from None
+        raise ValueError(f"give a list of {', '.join(QUESTIONS)}, or map those to true and false") from None
 
 
 Slug = Annotated[str, Field(max_length=1000, description="The page's name, such as `people/ana`.")]
@@ -60,7 +59,7 @@ Scope = Annotated[
     Field(max_length=250, description="Who will see it: `shared`, `private`, `project`, `machine`, or `project:NAME`."),
 ]
 Reasons = Annotated[
-    decision.Reasons | None,
+    Claims | None,
     WrapValidator(_plainly),
     Field(description="Your answers to the gate's five questions: those that hold, or each with true or false."),
 ]

@@ -1,0 +1,73 @@
+"""The types that requests and replies share. A client loads them without loading the server."""
+
+import secrets
+from collections.abc import Mapping
+from typing import Literal, TypeVar, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from graphmem.errors import TooLarge
+from graphmem.text.decoding import clean
+
+Reply = TypeVar("Reply", bound=BaseModel)
+
+Outcome = Literal["created", "updated", "unchanged", "merged", "proposed", "refused"]
+
+Reason = Literal["changes_behavior", "decision", "rationale", "stable_fact", "user_asked"]
+"""One of the write gate's five questions."""
+QUESTIONS: tuple[Reason, ...] = get_args(Reason)
+Claims = list[Reason] | dict[Reason, bool]
+"""A caller's own answers to the questions: those that hold, or each with true or false."""
+
+FORWARDING = "forwarding"
+"""The pydantic context in which a client checks arguments that it will send on."""
+
+_MAX_DEPTH = 16
+_MAX_ITEMS = 100_000
+
+
+class Input(BaseModel):
+    """A misspelt argument is refused, not ignored. Text is cleaned before anything reads it."""
+
+    model_config = ConfigDict(extra="forbid", validate_by_name=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _clean(cls, given: object) -> object:
+        return _cleaned(given, _MAX_DEPTH)
+
+
+class Answer(BaseModel):
+    answer: bool
+    by: Literal["caller", "gate", "model", "owner"] = Field(description="Who gave it.")
+
+
+class Decision(BaseModel):
+    """What the write gate said."""
+
+    passed: bool
+    answers: dict[Reason, Answer] = Field(description="The five questions. One yes admits, but for chatter or secrets.")
+    reason: str
+
+
+def new_session_id() -> str:
+    return secrets.token_hex(16)
+
+
+def too_deep() -> TooLarge:
+    """Return the error for input that is nested too deeply."""
+    return TooLarge(f"Lists and maps are nested at most {_MAX_DEPTH} deep.")
+
+
+def _cleaned(value: object, depth: int) -> object:
+    if depth < 0:
+        raise too_deep()
+    if isinstance(value, str):
+        return clean(value)
+    if isinstance(value, list | tuple | dict) and len(value) > _MAX_ITEMS:
+        raise TooLarge(f"A list or a map holds at most {_MAX_ITEMS:,} items. Send it in parts.")
+    if isinstance(value, list | tuple):
+        return [_cleaned(item, depth - 1) for item in value]
+    if isinstance(value, Mapping):
+        return {_cleaned(key, depth): _cleaned(item, depth - 1) for key, item in value.items()}
+    return value
