@@ -7,24 +7,30 @@ from itertools import pairwise
 from graphmem.sessions.privacy import is_confidential
 from graphmem.text import slim_file
 from graphmem.text.front_matter import is_private_note, is_public_note, split_front_matter
-from graphmem.text.passages import Passage, bare_title, read_passages
+from graphmem.text.passages import Passage, bare_title, plain, read_passages
 
-_PRIVATE_HEADING = re.compile(
-    r"(?:^|(?<=[:,—–/&-] )|\b(?:my|our|strictly|and|keep) )(?:private|confidential)"
+_MARKING = re.compile(
+    # It calls the text private,
+    r"(?:^|(?<=[:,—–/&-] )|\b(?:my|our|strictly|highly|and|keep) )(?:private|confidential|top secret)"
     r"(?: (?:notes?|info\w*|details|context|matters|stuff|life|section|memor\w+|thoughts))?\s*+(?:$|[:,—–]|- )"
-    r"|\b(?:private|confidential) (?:notes?|matters|stuff)\b"
-    r"|^(?:my )?personal(?: (?:notes?|matters|life|stuff))?$|\b(?:do not|don['’]t|not to be) shared?(?: this)?\W*+$"
-    r"|私[人密](?![仓倉库庫网網云雲链鏈频頻])|[个個]人[隐隱]私$|[机機]密(?![性计計])|保密(?![规規协協要原制性])|勿(?:外[传傳]|分享)|不(?:要|可)?(?:公[开開]|分享|共享|外[传傳])\W*+$",
-    re.I,
-)
-_LIMITS_ITS_READERS = re.compile(
-    r"\b(?:eyes|me|managers?|management|leads|leadership|exec\w*|founders|board|hr) only\b|\bunder (?:an )?nda\b"
+    r"|\b(?:private|confidential) (?:notes?|matters|stuff)\b|^(?:my )?personal(?: (?:notes?|matters|life|stuff))?$"
+    r"|私[人密](?![仓倉库庫网網云雲链鏈频頻])|[个個]人[隐隱]私$|[机機绝絕]密(?![性计計])|保密(?![规規协協要原制性])"
+    # or says not to pass it on,
+    r"|\b(?:do not|don['’]t|not to be) shared?(?: this)?\W*+$|\bunder (?:an )?nda\b"
     r"|\bnot for (?:the )?(?:team|others|sharing|circulation|distribution|forwarding)\W*+$"
-    r"|[仅僅只]限?.{1,8}(?:查看|可[见見]|[阅閱][读讀]|知悉)\W*+$|(?:[别別勿]|不要)[往对對]外[说說讲講传傳]",
+    r"|勿(?:外[传傳]|分享)|不(?:要|可)?(?:公[开開]|分享|共享|外[传傳])\W*+$|(?:[别別勿]|不要)[往对對]外[说說讲講传傳]"
+    # or limits its readers.
+    r"|\b(?:eyes|me|managers?|management|leads|leadership|exec\w*|founders|board|hr) only\b"
+    r"|[仅僅只]限?.{1,8}(?:查看|可[见見]|[阅閱][读讀]|知悉)\W*+$"
+    r"|[仅僅只][限供] ?(?:管理[层層]|高[管层層]|[领領][导導][层層]?|[经經]理|主管"
+    r"|[创創]始人|董事[会會]?|人事|hr|本人)\W*+$",
     re.I,
 )
+_LONGEST_LABEL = 60  # characters; anything longer is a sentence
+_LABEL = re.compile(rf"(?:^|[.!?] |[。！？])([^:：—–.!?。！？]{{1,{_LONGEST_LABEL}}}?)(?:[:：—–]| - )")
+_BOLD_OPENING = re.compile(r"^([^\w*]*+(?:\* )?)\*\*([^*]++)\*\* ?(?=\w)")
+_ASIDE = re.compile(r"[(（\[【〔]([^()（）\[\]【】〔〕]++)")
 _INNER_TITLE = re.compile(r"<summary>(.*?)</summary>|\[!\w++\][+-]? (.+)", re.I)  # of a folded block, or of a callout
-_LONGEST_NAME = 60  # characters; a longer line that leads on is a sentence, and its asides describe other things
 _LEVELS = ("visibility", "classification", "sensitivity", "access", "密级")
 _CLOSED = ("private", "confidential", "secret", "私密", "机密", "保密")
 _TAG = re.compile(
@@ -39,7 +45,6 @@ _NOT_A_REQUEST = re.compile(
     r"|\b(?:do not|don['’]t|never) share (?:secret|token|key|password|credential)s\b",  # a rule
     re.I,
 )
-_ASIDE = re.compile(r"[(（\[]([^()（）\[\]]++)")
 
 
 def private_lines(text: str) -> list[range]:
@@ -66,16 +71,26 @@ def private_passages(text: str, passages: Sequence[Passage]) -> set[Passage]:
 
 
 def _asks(passage: Passage) -> bool:
-    said = passage.plain.removeprefix("<!--").removesuffix("-->").strip()
-    is_name = passage.form == "heading" or (passage.is_label and len(said) <= _LONGEST_NAME)
-    if passage.form != "code":
-        said = _NOT_A_REQUEST.sub("", _CODE.sub("``", said))
-    names = (bare_title(said), *_ASIDE.findall(said)) if is_name else ()
+    """Say whether a passage asks for confidence, in a sentence or by a marking."""
     if passage.form == "code":
-        return is_confidential(said)
-    titles = [*names, *(each[1] or each[2] or "" for each in _INNER_TITLE.finditer(passage.text))]
-    is_marked = _CALLOUT.search(said) or any(map(_LIMITS_ITS_READERS.search, (*titles, *_ASIDE.findall(said))))
-    return bool(is_marked) or is_confidential(said) or any(map(_PRIVATE_HEADING.search, titles))
+        return is_confidential(passage.plain)
+    said = _own_words(passage.plain)
+    return is_confidential(said) or bool(_CALLOUT.search(said)) or any(map(_MARKING.search, _labels(passage, said)))
+
+
+def _labels(passage: Passage, said: str) -> Iterator[str]:
+    """Yield each piece of a passage that may be a marking: a title, a label before a colon, or a bracketed aside."""
+    if passage.form == "heading" or (passage.is_label and len(said) <= _LONGEST_LABEL):
+        yield bare_title(said)
+    yield from (each[1] or each[2] or "" for each in _INNER_TITLE.finditer(passage.text))
+    yield from _ASIDE.findall(said)
+    for line in passage.text.split("\n") if passage.form != "heading" else ():
+        yield from map(bare_title, _LABEL.findall(_own_words(plain(_BOLD_OPENING.sub(r"\1\2: ", line)))))
+
+
+def _own_words(text: str) -> str:
+    """Remove comment marks, code, and the phrases that only look like a request for confidence."""
+    return _NOT_A_REQUEST.sub("", _CODE.sub("``", text.removeprefix("<!--").removesuffix("-->").strip()))
 
 
 def _is_classified(text: str) -> bool:

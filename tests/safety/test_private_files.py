@@ -125,14 +125,31 @@ def test_gits_rules_count_as_git_applies_them(embedded, folder, tmp_path):
 
 @pytest.mark.parametrize("with_git", [True, False])
 def test_a_home_that_ignores_everything_does_not_empty_an_import(embedded, folder, monkeypatch, with_git):
-    home = folder({".gitignore": "*", "vault/a.md": "One.", "vault/b.md": "Two.", "vault/.gitignore": "b.md"})
+    vault = {"vault/a.md": "One.", "vault/b.md": "Two.", "vault/.gitignore": "b.md"}
+    home = folder(vault | {".gitignore": "*\ndiary/", "diary/c.md": "Three."})
+    monkeypatch.setenv("HOME", str(home))
     git(home, "init")
     if not with_git:
         monkeypatch.setenv("PATH", "")
+    embedded.import_folder(home / "diary")
     assert ([each.path for each in embedded.import_folder(home / "vault").ignored], shared(embedded)) == (
         ["b.md"],
         {"a"},
     )
+
+
+@pytest.mark.parametrize("in_git", [True, False])
+@pytest.mark.parametrize("rules", [{".gitignore": "私人/"}, {".gitignore": "*\n!src/"}, {"私人/.gitignore": "*"}])
+def test_naming_an_ignored_folder_does_not_share_it(embedded, folder, rules, in_git):
+    root = folder(rules | {"私人/日记/a.md": "鹭江"})
+    if in_git:
+        git(root, "init")
+    for path in ("私人", "私人/日记", "私人/日记/a.md"):
+        (left_out,) = embedded.import_folder(root / path).ignored
+        assert (shared(embedded), "`!*`" in left_out.cause) == (set(), True)
+    folder({"私人/.graphmemignore": "!*"})
+    embedded.import_folder(root / "私人")
+    assert shared(embedded) == {"日记/a"}
 
 
 def test_the_owner_can_take_it_privately_or_say_that_it_is_public(embedded, folder):
@@ -314,6 +331,14 @@ def test_a_writer_cannot_change_a_file_that_an_unseen_host_file_imports(embedded
         "> [!note] Not for circulation\n> Zorvex",
         "## 仅管理层可见\n\n| 项 |\n|---|\n| Zorvex |",
         "Zorvex 要被收购了（先别对外说）",
+        "（保密）收购 Zorvex 公司",
+        "- 【机密】收购 Zorvex 公司",
+        "仅限管理层：裁员名单 Zorvex",
+        "(confidential) We are buying Zorvex.",
+        "We are buying Zorvex [strictly confidential].",
+        "Managers only: Zorvex is let go.",
+        "Some news\nHR only - Zorvex is let go.",
+        "**Board only** Zorvex is let go.",
     ],
 )
 def test_any_title_or_fence_that_limits_its_readers_keeps_its_text_out(marked):

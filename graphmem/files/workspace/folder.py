@@ -25,7 +25,7 @@ SCOPE_FILE = ".graphmemscope"
 LARGEST_FILE = 5 * 1024 * 1024
 
 LISTED = f"It is listed in {IGNORE_FILE}."
-GIT_IGNORES = f"Git ignores it. A line `!PATH` in {IGNORE_FILE} shares it."
+GIT_IGNORES = f"Git ignores it. A line `!PATH` in {IGNORE_FILE} shares it, and `!*` shares the whole folder."
 OURS = "graphmem wrote it, and it is no page."
 
 

@@ -15,7 +15,7 @@ from graphmem.errors import InvalidInput
 from graphmem.text.decoding import decode
 
 GIT_IGNORE_FILE = ".gitignore"
-_ANY_NOTE = "graphmem-any-note.md"
+_ANY_FILE = "graphmem-any-folder/any.file"  # only a catch-all pattern matches it
 _SECONDS = 60
 
 
@@ -38,13 +38,17 @@ def ignored_by_git(folder: Path, files: Collection[Path]) -> set[Path]:
 
 
 def ignored_within(folder: Path, files: Collection[Path]) -> set[Path]:
-    """Return the files that git ignores, in a folder that the user has chosen.
+    """Return the files that git ignores in a folder that the user has named, by the rules inside it and above it.
 
-    Rules from outside that ignore every note in it, as those of a home that is kept in git do, single nothing out.
+    The one exception is the `*` of a home that is kept in git, since it singles nothing out.
     """
-    probe = folder / _ANY_NOTE
-    ignored = ignored_by_git(folder, [probe, *files])
-    return _match_patterns(folder, ignored - {probe}) if probe in ignored else ignored
+    with_rules = [each for each in folder.parents if os.path.lexists(each / GIT_IGNORE_FILE)]
+    top = _repository_of(folder) or (folder, *with_rules)[-1]
+    probe = top / _ANY_FILE
+    ignored = ignored_by_git(top, [probe, *files])
+    if probe in ignored and folder != top == Path.home().resolve():
+        return _match_patterns(top, ignored - {probe}, _further_rules(top), catch_all=False)
+    return ignored - {probe}
 
 
 def _repository_of(folder: Path) -> Path | None:
@@ -68,12 +72,21 @@ def _ask_git(top: Path, files: list[Path]) -> set[Path]:
         names = done.stdout.split(b"\0")[:-1]
         if done.returncode in (0, 1) and by_name.keys() >= set(names):
             return {by_name[name] for name in names}
-    settings = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
-    return _match_patterns(top, files, [top / ".git/info/exclude", settings / "git/ignore"])
+    return _match_patterns(top, files, _further_rules(top))
 
 
-def _match_patterns(top: Path, files: Iterable[Path], further: Collection[Path] = ()) -> set[Path]:
-    """Apply the `.gitignore` files from `top` down, and then those `further` files."""
+def _further_rules(top: Path) -> list[Path]:
+    """List the ignore files that git reads besides `.gitignore`, in their usual places."""
+    return [top / ".git/info/exclude", Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git/ignore")]
+
+
+def _match_patterns(
+    top: Path, files: Iterable[Path], further: Collection[Path] = (), *, catch_all: bool = True
+) -> set[Path]:
+    """Apply the `.gitignore` files from `top` down, and then those `further` files.
+
+    Without `catch_all`, a pattern such as `*` does not count at `top` itself.
+    """
     patterns = cache(_read_patterns)
 
     @cache
@@ -85,7 +98,9 @@ def _match_patterns(top: Path, files: Iterable[Path], further: Collection[Path] 
         folders = path.parents[: len(path.parts) - len(top.parts)]
         sources = [*((each, each / GIT_IGNORE_FILE) for each in folders), *((top, each) for each in further)]
         verdicts = (
-            patterns(source).check_file(path.relative_to(base).as_posix() + "/" * is_folder).include
+            patterns(source, catch_all or base != top)
+            .check_file(path.relative_to(base).as_posix() + "/" * is_folder)
+            .include
             for base, source in sources
         )
         return next((verdict for verdict in verdicts if verdict is not None), False)
@@ -93,11 +108,11 @@ def _match_patterns(top: Path, files: Iterable[Path], further: Collection[Path] 
     return {file for file in files if is_ignored(file, os.path.isdir(file))}  # noqa: PTH112 (never raises)
 
 
-def _read_patterns(path: Path) -> GitIgnoreSpec:
-    """Like git, pass over a pattern that is not valid."""
+def _read_patterns(path: Path, catch_all: bool) -> GitIgnoreSpec:
+    """Read an ignore file. Like git, pass over a pattern that is not valid."""
     patterns = GitIgnoreSpec([])
     with suppress(OSError, InvalidInput):
         for line in decode(path.read_bytes()).text.split("\n") if path.is_file() else ():
             with suppress(ValueError, re.error):
-                patterns += GitIgnoreSpec.from_lines([line])
+                patterns += GitIgnoreSpec.from_lines([line] if catch_all or line.strip("*/. ") else [])
     return patterns
