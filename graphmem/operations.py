@@ -15,7 +15,7 @@ from graphmem.files.importers import sources
 from graphmem.files.importers.findings import Intake
 from graphmem.files.workspace import importing, syncing
 from graphmem.lint import operations as linting
-from graphmem.lint.problems import Problems
+from graphmem.lint.model import Problems
 from graphmem.model.progress import Progress, silent
 from graphmem.model.wire import Reply, new_session_id
 

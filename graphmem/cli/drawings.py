@@ -10,7 +10,7 @@ from string import Template
 
 from pydantic import BaseModel
 
-from graphmem.explore.neighbourhoods import Neighbourhood
+from graphmem.explore.model import Neighbourhood
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 

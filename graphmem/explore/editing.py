@@ -2,22 +2,15 @@
 
 from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
 from graphmem.core.operation import operation
 from graphmem.errors import InvalidInput, StaleVersion
+from graphmem.explore.model import NodeEdited
 from graphmem.explore.nodes import EDITABLE, Reference, meant, reworded, written
 from graphmem.model.arguments import Content
-from graphmem.model.wire import Outcome
-
-
-class NodeEdited(BaseModel):
-    id: str
-    name: str
-    status: Outcome
-    version: int
 
 
 @operation("PUT /v1/node", "owner")

@@ -1,6 +1,111 @@
-"""The replies of this package's operations."""
+"""Defines the replies of this package's operations."""
+
+from datetime import datetime
+from typing import Literal
 
 from pydantic import BaseModel, Field
+
+from graphmem.model.wire import Outcome
+from graphmem.recall.brief import Brief
+from graphmem.recall.packet import Packet
+from graphmem.routing.route import Routing
+
+MOST_LINKS = 200  # that `get_node` lists in each direction
+FAN_OUT = 30  # the most links that `explore` follows from one node
+
+
+class NodeSummary(BaseModel):
+    id: str
+    kind: str
+    name: str
+    slug: str | None = Field(description="Of a page, a crystal or a source.")
+    summary: str
+    scope: str
+    status: str
+
+
+class FoundNodes(BaseModel):
+    nodes: list[NodeSummary]
+    notice: str | None = Field(description="Why meaning was not used, if it was not.")
+
+
+class Neighbour(BaseModel):
+    type: str = Field(description="Of the link. Built-in types are in upper case.")
+    direction: Literal["out", "in"]
+    context: str
+    node: NodeSummary
+
+
+class NodeVersion(BaseModel):
+    version: int
+    author: str = Field(description="Who made this change.")
+    at: datetime
+    status: str
+    content: str
+
+
+class NodeDetail(NodeSummary):
+    content: str = Field(description="Markdown. A gene or a route comes in the form that `edit_node` takes.")
+    editable: bool = Field(description="You may use `edit_node` on it.")
+    version: int
+    authors: list[str]
+    updated_at: datetime
+    links: list[Neighbour]
+    truncated: bool = Field(description=f"It has more than {MOST_LINKS} links in one direction.")
+    history: list[NodeVersion] = Field(description="Newest first. Signals, constraints and tags have none.")
+
+
+class NodeEdited(BaseModel):
+    id: str
+    name: str
+    status: Outcome
+    version: int
+
+
+class GraphNode(NodeSummary):
+    community: int = Field(description="Among these nodes; 0 is the largest.")
+
+
+class GraphLink(BaseModel):
+    source: str
+    type: str = Field(description="Built-in types are in upper case.")
+    target: str
+    weight: float
+
+
+class Neighbourhood(BaseModel):
+    around: list[str] = Field(description="The ids of the nodes that were asked for.")
+    nodes: list[GraphNode]
+    links: list[GraphLink] = Field(description="All that run between these nodes.")
+    truncated: bool = Field(description=f"It stopped at `limit`, or at the {FAN_OUT} strongest links of a node.")
+
+
+class Trial(BaseModel):
+    agent: str
+    with_private: bool = Field(description="False for any agent but you: its private memory was left out.")
+    routing: Routing
+    packet: Packet = Field(description="It was never sent, so `feedback` takes the task and not this id.")
+    budget_tokens: int
+    brief_tokens: int = Field(description="What every turn costs besides.")
+
+
+class BriefUsage(Brief):
+    budget_tokens: int
+    sections: dict[str, int] = Field(description="The tokens under each heading.")
+
+
+class GeneUsage(BaseModel):
+    id: str
+    name: str
+    scope: str
+    uses: int = Field(description="How often recall chose it.")
+    right: int = Field(description="The cases that speak for it: someone said so, or its task went well.")
+    wrong: int = Field(description="The cases that speak against it.")
+
+
+class Usage(BaseModel):
+    brief: BriefUsage
+    genes: list[GeneUsage] = Field(description="The most used first.")
 
 
 class Stats(BaseModel):

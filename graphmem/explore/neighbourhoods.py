@@ -5,11 +5,12 @@ from collections.abc import Collection, Mapping, Sequence
 from itertools import chain, zip_longest
 from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from graphmem.core.context import Context
 from graphmem.core.operation import operation
-from graphmem.explore.nodes import FOLLOWED, NodeSummary, Reference, meant, scopes_around, shown_kinds, summary_of
+from graphmem.explore.model import FAN_OUT, GraphLink, GraphNode, Neighbourhood
+from graphmem.explore.nodes import FOLLOWED, Reference, meant, scopes_around, shown_kinds, summary_of
 from graphmem.genes.model import GENE, ROUTE
 from graphmem.model.links import Link, LinkType
 from graphmem.model.nodes import Node, Status
@@ -18,29 +19,10 @@ from graphmem.pages.model import DOCUMENTS
 from graphmem.skills.model import SKILL
 from graphmem.store.port import Filter, Step
 
-_FAN_OUT = 30
 _LATEST, _FAN_OUT_OF_LATEST = 24, 6
 _STEERING = (GENE, ROUTE, SKILL)
 _WITHOUT_PARTS = [each for each in FOLLOWED if each not in (LinkType.TRIGGERS, LinkType.AVOIDS, LinkType.TAGGED)]
 _RESOLUTION = 0.7  # below 1, for fewer and larger communities: the eye tells only so many colours apart
-
-
-class GraphNode(NodeSummary):
-    community: int = Field(description="Among these nodes; 0 is the largest.")
-
-
-class GraphLink(BaseModel):
-    source: str
-    type: str = Field(description="Built-in types are in upper case.")
-    target: str
-    weight: float
-
-
-class Neighbourhood(BaseModel):
-    around: list[str] = Field(description="The ids of the nodes that were asked for.")
-    nodes: list[GraphNode]
-    links: list[GraphLink] = Field(description="All that run between these nodes.")
-    truncated: bool = Field(description=f"It stopped at `limit`, or at the {_FAN_OUT} strongest links of a node.")
 
 
 @operation("POST /v1/explore")
@@ -58,7 +40,7 @@ def explore(
     asked = list({node.id: node for node in (meant(ctx, each) for each in around or ())}.values())
     wanted = {node.scope for node in asked}
     scopes = [each for each in scopes_around(ctx, asked) if private or each in wanted or not is_private(each)]
-    step = Step(FOLLOWED, "both", _FAN_OUT) if asked else Step(_WITHOUT_PARTS, "both", _FAN_OUT_OF_LATEST)
+    step = Step(FOLLOWED, "both", FAN_OUT) if asked else Step(_WITHOUT_PARTS, "both", _FAN_OUT_OF_LATEST)
     frontier = asked or _latest(ctx, scopes)
     reached, crowded = {node.id: node for node in frontier}, False
     for _ in range(depth):

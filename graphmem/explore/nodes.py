@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import datetime
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from graphmem.core.context import Context
 from graphmem.core.history import open_versions
 from graphmem.core.operation import operation
 from graphmem.errors import Conflict, InvalidInput, NotFound
 from graphmem.experience.model import WORLD_MODEL
+from graphmem.explore.model import MOST_LINKS, FoundNodes, Neighbour, NodeDetail, NodeSummary, NodeVersion
 from graphmem.genes.formats import read_genes, write_genes
 from graphmem.genes.model import CONSTRAINT, GENE, ROUTE, SIGNAL
 from graphmem.genes.operations import gene_node, gene_of
@@ -78,7 +78,6 @@ def _rule(ctx: Context, rule: Node, text: str) -> Node:
 _PLUMBING = (LinkType.HAS_CHUNK, LinkType.HAS, LinkType.NEXT, LinkType.MADE, LinkType.TOUCHED, LinkType.ABOUT)
 FOLLOWED = (NAMED, *(each for each in LinkType if each not in _PLUMBING))
 
-_MOST_LINKS = 200
 _LONGEST_SUMMARY = 200
 _LONGEST_NAME = 100
 _FAIR_EVIDENCE = 0.5
@@ -86,47 +85,6 @@ _FAIR_EVIDENCE = 0.5
 Reference = Annotated[
     str, Field(min_length=1, max_length=1000, description="Its id, or the name of a page, gene, route or skill.")
 ]
-
-
-class NodeSummary(BaseModel):
-    id: str
-    kind: str
-    name: str
-    slug: str | None = Field(description="Of a page, a crystal or a source.")
-    summary: str
-    scope: str
-    status: str
-
-
-class FoundNodes(BaseModel):
-    nodes: list[NodeSummary]
-    notice: str | None = Field(description="Why meaning was not used, if it was not.")
-
-
-class Neighbour(BaseModel):
-    type: str = Field(description="Of the link. Built-in types are in upper case.")
-    direction: Literal["out", "in"]
-    context: str
-    node: NodeSummary
-
-
-class NodeVersion(BaseModel):
-    version: int
-    author: str = Field(description="Who made this change.")
-    at: datetime
-    status: str
-    content: str
-
-
-class NodeDetail(NodeSummary):
-    content: str = Field(description="Markdown. A gene or a route comes in the form that `edit_node` takes.")
-    editable: bool = Field(description="You may use `edit_node` on it.")
-    version: int
-    authors: list[str]
-    updated_at: datetime
-    links: list[Neighbour]
-    truncated: bool = Field(description=f"It has more than {_MOST_LINKS} links in one direction.")
-    history: list[NodeVersion] = Field(description="Newest first. Signals, constraints and tags have none.")
 
 
 @operation("POST /v1/nodes/search")
@@ -164,8 +122,8 @@ def get_node(
         version=found.version,
         authors=found.authors,
         updated_at=found.updated_at,
-        links=[*outward[:_MOST_LINKS], *inward[:_MOST_LINKS]],
-        truncated=max(len(outward), len(inward)) > _MOST_LINKS,
+        links=[*outward[:MOST_LINKS], *inward[:MOST_LINKS]],
+        truncated=max(len(outward), len(inward)) > MOST_LINKS,
         history=history,
     )
 
@@ -216,7 +174,7 @@ def _neighbours(ctx: Context, node: Node, direction: Literal["out", "in"]) -> It
         return link.target if direction == "out" else link.source
 
     scopes = scopes_around(ctx, [node])
-    walked = ctx.store.walk([node.id], [Step(FOLLOWED, direction, _MOST_LINKS + 1)], scopes)
+    walked = ctx.store.walk([node.id], [Step(FOLLOWED, direction, MOST_LINKS + 1)], scopes)
     # A walk leaves out what is no longer active, and what was superseded never is.
     lineage = [link for link in ctx.store.links([node.id], direction, [LinkType.SUPERSEDES]) if link.scope in scopes]
     ends = ctx.store.find(Filter(ids=list(map(far_end, lineage)), scopes=scopes), whole=False)

@@ -5,42 +5,21 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from pydantic import BaseModel, Field
-
 from graphmem.agents.accounts import as_caller
 from graphmem.agents.model import AGENT
 from graphmem.core.context import Context
 from graphmem.core.operation import operation
-from graphmem.explore.model import Stats
+from graphmem.explore.model import BriefUsage, GeneUsage, Stats, Usage
 from graphmem.genes import definitions
 from graphmem.genes.model import GENE
 from graphmem.model.names import node_key
 from graphmem.model.nodes import Node, Status
 from graphmem.model.scopes import Caller
 from graphmem.recall import session_state
-from graphmem.recall.brief import Brief, build_brief
+from graphmem.recall.brief import build_brief
 from graphmem.routing.model import CASE
 from graphmem.store.port import Filter
 from graphmem.text.tokens import count_tokens
-
-
-class BriefUsage(Brief):
-    budget_tokens: int
-    sections: dict[str, int] = Field(description="The tokens under each heading.")
-
-
-class GeneUsage(BaseModel):
-    id: str
-    name: str
-    scope: str
-    uses: int = Field(description="How often recall chose it.")
-    right: int = Field(description="The cases that speak for it: someone said so, or its task went well.")
-    wrong: int = Field(description="The cases that speak against it.")
-
-
-class Usage(BaseModel):
-    brief: BriefUsage
-    genes: list[GeneUsage] = Field(description="The most used first.")
 
 
 @operation("GET /v1/usage")

@@ -3,28 +3,20 @@
 from dataclasses import asdict, replace
 from typing import Annotated, Any, cast
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from graphmem.agents import accounts
 from graphmem.agents.accounts import AgentName
 from graphmem.core.context import Context
 from graphmem.core.operation import operation
 from graphmem.errors import Forbidden, NotFound, Unauthorized
+from graphmem.explore.model import Trial
 from graphmem.model.arguments import Question
 from graphmem.model.scopes import Caller
 from graphmem.recall.brief import Budget, build_brief
-from graphmem.recall.packet import Packet, recall
-from graphmem.routing.route import Routing, route
+from graphmem.recall.packet import recall
+from graphmem.routing.route import route
 from graphmem.store.port import StateEntry, Store
-
-
-class Trial(BaseModel):
-    agent: str
-    with_private: bool = Field(description="False for any agent but you: its private memory was left out.")
-    routing: Routing
-    packet: Packet = Field(description="It was never sent, so `feedback` takes the task and not this id.")
-    budget_tokens: int
-    brief_tokens: int = Field(description="What every turn costs besides.")
 
 
 class _StandIn(Caller):

@@ -16,7 +16,7 @@ from graphmem.files.workspace.views import links_of
 from graphmem.genes import definitions
 from graphmem.genes.model import GENE, ROUTE
 from graphmem.genes.operations import lint, untriggered
-from graphmem.lint.problems import Problem, Problems
+from graphmem.lint.model import Problem, Problems
 from graphmem.lint.secrets import stored_secrets
 from graphmem.model.links import LinkType
 from graphmem.model.names import name_key, path_key

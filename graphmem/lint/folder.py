@@ -12,7 +12,7 @@ from graphmem.files.workspace.inbound import A_COPY, Inbound
 from graphmem.files.workspace.ledger import Ledger
 from graphmem.files.workspace.outbound import Outbound
 from graphmem.files.workspace.workspace import Workspace, scope_given_before
-from graphmem.lint.problems import Problem
+from graphmem.lint.model import Problem
 from graphmem.text.host_files import is_loaded_by_hosts
 
 _LOST = "What it gave has left the brain. Take it out here too, or bring it back with `graphmem import`."

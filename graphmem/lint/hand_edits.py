@@ -4,8 +4,6 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
 
-from pydantic import BaseModel, Field
-
 from graphmem.core.checked_store import is_sound
 from graphmem.core.context import Context
 from graphmem.core.derivation import derive, parts_of
@@ -20,6 +18,7 @@ from graphmem.genes.derivation import PARTS
 from graphmem.genes.links import name_of, with_lists
 from graphmem.genes.model import CONSTRAINT, SIGNAL
 from graphmem.lint import hand_made_edges, hand_made_nodes
+from graphmem.lint.model import HandEdit
 from graphmem.model.links import Link, LinkType, named_type
 from graphmem.model.nodes import Node
 from graphmem.model.scopes import SHARED, is_private, narrowest
@@ -31,14 +30,6 @@ _SOUGHT_BY_LABEL = (*hand_made_nodes.MADE_BY_HAND, SIGNAL, CONSTRAINT, TAG)
 _PARTS = (SIGNAL, CONSTRAINT, TAG, CHUNK, GUIDELINE)
 _UNSHOWN = {"name": "(private)", "cause": "It is another agent's own, and differs from what graphmem wrote."}
 _SENSELESS = "graphmem has no such link between these two. Delete the edge."
-
-
-class HandEdit(BaseModel):
-    kind: str
-    name: str
-    scope: str
-    cause: str
-    obstacle: str | None = Field(default=None, description="Why it is left as it is, if graphmem cannot mend it.")
 
 
 class Review:

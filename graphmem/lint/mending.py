@@ -1,18 +1,12 @@
 """The operation behind `graphmem doctor --mend`."""
 
-from pydantic import BaseModel, Field
-
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
 from graphmem.core.operation import operation
-from graphmem.lint.hand_edits import HandEdit, Review
+from graphmem.lint.hand_edits import Review
+from graphmem.lint.model import HandEdits
 from graphmem.model.arguments import DryRun
 from graphmem.store.port import Batch, Head
-
-
-class HandEdits(BaseModel):
-    edits: list[HandEdit]
-    seq: int | None = Field(default=None, description="The Change that mended them, which `undo` takes.")
 
 
 @operation("POST /v1/mend", "owner")

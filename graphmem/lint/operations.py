@@ -8,7 +8,7 @@ from graphmem.core.operation import Performer
 from graphmem.errors import InvalidInput
 from graphmem.lint.brain import files_without_guides, lint_brain
 from graphmem.lint.folder import folder_problems
-from graphmem.lint.problems import Code, Problems
+from graphmem.lint.model import Code, Problems
 
 CODES: tuple[str, ...] = get_args(Code)
 

@@ -9,7 +9,7 @@ from graphmem.core.history import link_edits, versions
 from graphmem.errors import Unavailable
 from graphmem.gate.decision import texts
 from graphmem.gate.secrets import find_secrets
-from graphmem.lint.problems import Problem
+from graphmem.lint.model import Problem
 from graphmem.model.nodes import CHANGE, Node
 from graphmem.model.scopes import SYSTEM, is_private
 from graphmem.pages.model import DOCUMENTS

@@ -11,7 +11,7 @@ from graphmem.files.importers.findings import Intake, Omission
 from graphmem.files.workspace.files import Imported, Passed
 from graphmem.files.workspace.folder import OURS
 from graphmem.files.workspace.syncing import SyncReport
-from graphmem.lint.problems import Problems
+from graphmem.lint.model import Problems
 from graphmem.model.scopes import SHARED, audience
 
 _SHOWN, _SHOWN_LEFT_OUT = 8, 30

@@ -7,11 +7,7 @@ from graphmem.cli.display.files import show_left_out
 from graphmem.cli.display.parts import excerpt, moment, outcome, show, show_gate, show_list, show_notice
 from graphmem.cli.drawings import as_mermaid
 from graphmem.cli.terminal import remark, say, table, verbatim
-from graphmem.explore.editing import NodeEdited
-from graphmem.explore.neighbourhoods import Neighbourhood
-from graphmem.explore.nodes import FoundNodes, NodeDetail
-from graphmem.explore.overview import Usage
-from graphmem.explore.trials import Trial
+from graphmem.explore.model import FoundNodes, Neighbourhood, NodeDetail, NodeEdited, Trial, Usage
 from graphmem.files.workspace.importing import ImportReport
 from graphmem.files.workspace.syncing import SkillsExported
 from graphmem.model.scopes import audience

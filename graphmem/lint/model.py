@@ -33,3 +33,16 @@ class Problem(BaseModel):
 
 class Problems(BaseModel):
     findings: list[Problem]
+
+
+class HandEdit(BaseModel):
+    kind: str
+    name: str
+    scope: str
+    cause: str
+    obstacle: str | None = Field(default=None, description="Why it is left as it is, if graphmem cannot mend it.")
+
+
+class HandEdits(BaseModel):
+    edits: list[HandEdit]
+    seq: int | None = Field(default=None, description="The Change that mended them, which `undo` takes.")
