@@ -1,6 +1,5 @@
 """The genes, routes or skills in force, laid out as arrays so that a task is compared with all of them at once."""
 
-import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 from graphmem.model.links import Link
 from graphmem.model.nodes import Kind, Node, digest
 from graphmem.routing.task import Postings, Runs, Table, Task, of_unit_length, script_of
+from graphmem.search.bm25 import Bm25, idf, mean_length
 from graphmem.search.embedding import Embedder
 from graphmem.search.embedding.calibration import Vectors, unit
 from graphmem.store.port import Entry, Vector
@@ -56,7 +56,7 @@ def _mistakes(logits: Vectors, owners: NDArray[np.int_]) -> Vectors:
 
 _QUOTED = 0.8
 _LIT, _MOST_LIT = 0.5, 8  # the least closeness at which a signal lights by itself, and how many may
-_K1, _B = 0.7, 0.5  # of BM25: in so short a text, a word's second use says little
+_BM25 = Bm25(k1=0.7, b=0.5)  # in so short a text, a word's second use says little
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 
 
@@ -181,11 +181,8 @@ class GeneIndex:
 
     def _weighed(self, task: Task) -> dict[str, float]:
         """Weigh a task's terms by rarity. They have unit length, since a long task may hold a clear request."""
-
-        def rareness(holders: int) -> float:
-            return math.log(1 + (len(self.nodes) - holders + 0.5) / (max(holders, 1) + 0.5))
-
-        return of_unit_length({term: says * rareness(self._words.holders(term)) for term, says in task.asking.items()})
+        holders, genes = self._words.holders, len(self.nodes)
+        return of_unit_length({term: says * idf(holders(term), genes) for term, says in task.asking.items()})
 
 
 def closeness(cosines: Table, embedder: Embedder | None) -> Table:
@@ -219,10 +216,5 @@ def _name_terms(name: str) -> list[str]:
 
 
 def _bm25(texts: Sequence[Sequence[str]]) -> list[dict[str, float]]:
-    usual = sum(map(len, texts)) / max(len(texts), 1) or 1
-
-    def saturated(text: Sequence[str]) -> dict[str, float]:
-        damping = _K1 * (1 - _B + _B * len(text) / usual)
-        return {term: count * (_K1 + 1) / (count + damping) for term, count in Counter(text).items()}
-
-    return list(map(saturated, texts))
+    usual = mean_length(texts)
+    return [{term: _BM25.term_score(n, len(text), usual) for term, n in Counter(text).items()} for text in texts]

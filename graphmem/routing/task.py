@@ -9,8 +9,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from graphmem.search.bm25 import informativeness, terms_at_ends
 from graphmem.search.embedding import Embedder
-from graphmem.search.seeds import telling
 from graphmem.store.port import Vector
 from graphmem.text.mentions import spoken
 from graphmem.text.words import query_terms
@@ -63,9 +63,6 @@ class Postings:
         return table
 
 
-_AT_EACH_END = 64
-
-
 @dataclass(frozen=True)
 class Task:
     """Holds a task's text and vector. If the task is a tuning case, `key` is the key of that case."""
@@ -85,7 +82,7 @@ class Task:
     @cached_property
     def asking(self) -> dict[str, float]:
         """Weigh the terms at the start and the end of the text, where a long message says what it wants."""
-        return {term: telling(term) for term in (*self.terms[:_AT_EACH_END], *self.terms[-_AT_EACH_END:])}
+        return {term: informativeness(term) for term in terms_at_ends(self.terms)}
 
     @cached_property
     def words(self) -> dict[str, float]:

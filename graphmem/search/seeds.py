@@ -1,19 +1,18 @@
 """Where a search starts: nodes with their evidence, on absolute scales, so that a search can also find nothing."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, overload
 
 from graphmem.model.nodes import Kind, Node, Props, Status
+from graphmem.search.bm25 import Bm25, idf, informativeness, mean_length, terms_at_ends
 from graphmem.search.embedding import Embedder
 from graphmem.search.index import Index
 from graphmem.store.port import Found, Search, Store
-from graphmem.text.words import commonness, query_terms
+from graphmem.text.words import query_terms
 
-_MOST_TERMS = 128
 _WORDS, _MEANING = 0.4, 0.6
-_K1, _B = 1.2, 0.75  # BM25's usual constants
+_BM25 = Bm25(k1=1.2, b=0.75)  # the usual constants
 _ABSENT = 0.5  # a word that nothing holds is often no word at all: a typo, or a Chinese pair across two words
 
 
@@ -81,7 +80,7 @@ def find_seeds(
         kinds=kinds,
         scopes=scopes,
         statuses=statuses,
-        terms=_fewer(query_terms(text)),
+        terms=terms_at_ends(query_terms(text)),
         vector=embedder.mean(parts or [text]) if embedder else None,
         model=embedder.id if embedder else "",
         limit=limit,
@@ -98,25 +97,19 @@ def widening(wanted: int) -> Iterator[int]:
     yield candidates
 
 
-def _fewer(terms: list[str]) -> list[str]:
-    """A long message says what it wants at its start or its end."""
-    half = _MOST_TERMS // 2
-    return terms if len(terms) <= _MOST_TERMS else terms[:half] + terms[-half:]
-
-
 def _score(found: Found, embedder: Embedder | None) -> list[Seed]:
     if not found.hits:
         return []
     weights = {term: _weight(term, count, found.population) for term, count in found.frequencies.items()}
     asked = sum(weights.values()) or 1
-    usual_length = sum(len(hit.terms) for hit in found.hits) / len(found.hits) or 1
+    usual_length = mean_length([hit.terms for hit in found.hits])
     heaviest_first = sorted(weights, key=lambda term: (-weights[term], term))
     in_latin = sum(weight for term, weight in weights.items() if term.isascii()) / asked
     seeds = []
     for hit in found.hits:
-        damping, held = _K1 * (1 - _B + _B * len(hit.terms) / usual_length), weights.keys() & hit.terms
+        length, held = len(hit.terms), weights.keys() & hit.terms
         counts = [(term, hit.terms.count(term)) for term in heaviest_first if term in held]
-        shares = {term: weights[term] * count * (_K1 + 1) / (count + damping) / asked for term, count in counts}
+        shares = {term: _BM25.term_score(count, length, usual_length, weights[term]) / asked for term, count in counts}
         meaning = embedder.closeness(hit.cosine) if embedder and hit.cosine is not None else None
         foreign = 1 - in_latin if _is_latin(hit.terms) else in_latin
         seeds.append(Seed(hit.node, sum(shares.values()), meaning, shares, hit.cosine, foreign))
@@ -130,10 +123,4 @@ def _is_latin(terms: Sequence[str]) -> bool:
 
 def _weight(term: str, holders: int, population: int) -> float:
     """By how rare it is here, and in the language at large: a small brain cannot tell that `today` says little."""
-    here = math.log(1 + (max(population - holders, 0) + 0.5) / (max(holders, 1) + 0.5))
-    return here * telling(term) * (1 if holders else _ABSENT)
-
-
-def telling(term: str) -> float:
-    """How much a word says in the language at large, from 0.3 to 1."""
-    return min(max((7.5 - commonness(term)) / 3.5, 0.3), 1)
+    return idf(holders, population) * informativeness(term) * (1 if holders else _ABSENT)
