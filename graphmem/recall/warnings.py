@@ -89,9 +89,10 @@ def list_warnings(
     """Every warning that you may meet, in any project. Hooks keep this list for when the service is away."""
     head, caller = ctx.store.head(), (ctx.caller.id, ctx.caller.grants)
     holders = ctx.memo.of(head, (GENE, RULE), ("warning holders", caller), lambda: _holders(ctx))
-    links = _links_to_parts(ctx, [node.id for node in holders if node.kind == GENE])
-    which = "warnings", caller, hash(frozenset(link.address for link in links))
-    listed = ctx.memo.of(head, WARNING_KINDS, which, lambda: _all_warnings(ctx, holders, links))
+    genes = [node.id for node in holders if node.kind == GENE]
+    # An edge that is cut or drawn in the database leaves the head as it is, so the edges are part of the key.
+    which = "warnings", caller, ctx.store.links_fingerprint(genes, _ACROSS.types) if genes else ""
+    listed = ctx.memo.of(head, WARNING_KINDS, which, lambda: _all_warnings(ctx, holders, _links_to_parts(ctx, genes)))
     return WarningList(version=version, sources=None) if version == listed.version else listed
 
 

@@ -193,6 +193,12 @@ class Store(Protocol):
     def links(self, ids: Collection[str], direction: Literal["out", "in"], types: Sequence[str]) -> list[Link]:
         """Oldest first, in every scope and to nodes of any status: for upkeep. Callers are shown `walk`."""
 
+    def links_fingerprint(self, ids: Collection[str], types: Sequence[str]) -> str:
+        """Return a text that changes when a link of these built-in types comes to or leaves one of these nodes.
+
+        It sees edits made directly in the database too, in one query, and costs far less than reading the links.
+        """
+
     def entries(self, which: Filter[Props]) -> list[Entry[Props]]:
         """Previews of those nodes that can be searched for, with what they are found by."""
 

@@ -364,3 +364,21 @@ class TestJottings:
         assert keys(store.get_state("log", limit=9)) == ["3", "2"]
         store.erase(before=now() - timedelta(days=1))
         assert keys(store.get_state("log", limit=9)) == ["3"]
+
+
+def test_a_fingerprint_changes_with_the_links_of_its_nodes_and_types_and_no_others(store):
+    a, b, c = map(node, "abc")
+    write(store, put=[a, b, c])
+
+    def after(**parts):
+        write(store, **parts)
+        return store.links_fingerprint([a.id], ["AVOIDS", "TRIGGERS"])
+
+    none = after()
+    assert after(link=[link(b, "AVOIDS", c), link(a, "REQUIRES", b)]) == none
+    variants = [link(a, "AVOIDS", b), link(a, "AVOIDS", c), link(b, "AVOIDS", a), link(a, "TRIGGERS", b)]
+    seen = {none}
+    for each in (*variants, link(a, "AVOIDS", b, scope="agent:ana")):
+        seen.add(after(link=[each]))
+        assert after(unlink=[each]) == none
+    assert len(seen) == 6

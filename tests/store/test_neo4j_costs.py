@@ -77,6 +77,8 @@ def test_a_recall_takes_five_round_trips_with_its_bookkeeping(agent, relay):
     assert (packet.plan, packet.left_out, trips) == ("task", {}, 5)
     assert relay.during(agent.query, "Where does Billing keep its folders?")[1] == 3
     assert relay.during(agent.route, "remove those old build folders")[1] == 2
+    version = agent.list_warnings().version
+    assert relay.during(agent.list_warnings, version=version)[1] == 2
 
     agent.append_messages("s", [{"role": "user", "content": "The disk is nearly full again."}])
     assert relay.during(agent.recall, TASK, session_id="s")[1] <= 7  # the session's last turns are read again

@@ -95,6 +95,10 @@ class Neo4jStore:
         found = self._run(query(f"links_{direction}"), ids=list(ids), types=list(types))
         return [rows.to_link(record["link"]) for record in found]
 
+    def links_fingerprint(self, ids: Collection[str], types: Sequence[str]) -> str:
+        ((by_node,),) = self._run(query("link_addresses"), ids=list(ids), types=list(types))
+        return digest(*sorted(by_node))
+
     def entries(self, which: Filter) -> list[Entry]:
         where, given = _where(which)
         return [rows.to_entry(*record) for record in self._run(query("entries", where=where), **given, clip=PREVIEW)]

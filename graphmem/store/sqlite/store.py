@@ -12,7 +12,7 @@ from typing import Literal
 
 from graphmem.errors import StaleVersion, Unavailable
 from graphmem.model.links import Link, Subgraph
-from graphmem.model.nodes import FIELDS, Kind, Node, stamp
+from graphmem.model.nodes import FIELDS, Kind, Node, digest, stamp
 from graphmem.store.marks import marked
 from graphmem.store.port import (
     Batch,
@@ -121,6 +121,17 @@ class SqliteStore:
         with self._graph.connection() as db:
             found = db.execute(f"{query} ORDER BY created_at", {"ids": as_list(ids), "types": as_list(types)})
             return [rows.to_link(row) for row in found]
+
+    def links_fingerprint(self, ids: Collection[str], types: Sequence[str]) -> str:
+        joined = "SELECT group_concat(source || type || target || scope) FROM links l"
+        query = " UNION ALL ".join(
+            f"{joined} WHERE {end} IN (SELECT value FROM json_each(:ids)) AND {walk.of_types(types)}"
+            for end in ("source", "target")
+        )
+        with self._graph.connection() as db:
+            return digest(
+                *(text or "" for (text,) in db.execute(query, {"ids": as_list(ids), "types": as_list(types)}))
+            )
 
     def entries(self, which: Filter) -> list[Entry]:
         with self._graph.connection() as db:
