@@ -20,7 +20,8 @@ from graphmem.model.links import LinkType
 from graphmem.model.nodes import Node, now
 from graphmem.pages.model import DOCUMENTS
 from graphmem.recall.session_state import Sent, sent_as, sent_in
-from graphmem.routing.tuning.cases import CaseSaved, CasesSaved, case_node, genes_named, save_cases, stated
+from graphmem.routing.replies import CaseSaved, CasesSaved
+from graphmem.routing.tuning.cases import case_node, genes_named, save_cases, stated
 from graphmem.sessions.model import MESSAGE
 from graphmem.sessions.quotations import FORGOTTEN_WITH
 from graphmem.skills.model import SKILL

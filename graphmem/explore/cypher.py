@@ -4,8 +4,8 @@ import re
 import unicodedata
 
 from graphmem.local.shipped import shipped
-from graphmem.recall.page_search import Results
-from graphmem.routing.route import Routing
+from graphmem.recall.replies import Results
+from graphmem.routing.replies import Routing
 from graphmem.routing.walk import CARRIED
 
 _ESCAPES = {"\\": "\\\\", "'": "\\'", "\n": "\\n", "\r": "\\r", "\t": "\\t"}

@@ -6,9 +6,8 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from graphmem.model.wire import Outcome
-from graphmem.recall.brief import Brief
-from graphmem.recall.packet import Packet
-from graphmem.routing.route import Routing
+from graphmem.recall.replies import Brief, Packet
+from graphmem.routing.replies import Routing
 
 MOST_LINKS = 200  # that `get_node` lists in each direction
 FAN_OUT = 30  # the most links that `explore` follows from one node

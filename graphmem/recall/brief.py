@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from graphmem.core.context import Context
 from graphmem.core.operation import operation
@@ -12,6 +12,7 @@ from graphmem.genes import definitions
 from graphmem.genes.model import GENE, ROUTE
 from graphmem.model.nodes import Kind, Node, Status, digest
 from graphmem.recall import session_state
+from graphmem.recall.replies import Brief, LeftOut
 from graphmem.statements import rules
 from graphmem.statements.model import IDENTITY, PROFILE, RULE
 from graphmem.store.port import Filter
@@ -78,21 +79,6 @@ _BRIEFED = (IDENTITY, PROFILE, RULE, GENE, ROUTE)
 _LAST_TO_LEAVE_FIRST = (_PINNED, IDENTITY, PROFILE, RULE, _HEARD, ROUTE, GENE)
 
 Budget = Annotated[int | None, Field(ge=0, le=1_000_000, description="In tokens. By default, the setting.")]
-
-
-class LeftOut(BaseModel):
-    id: str
-    kind: str
-    name: str
-
-
-class Brief(BaseModel):
-    rendered: str
-    tokens: int = Field(description="Past the budget only if the pinned rules alone are.")
-    ids: list[str] = Field(description="Of all that it holds.")
-    left_out: list[LeftOut] = Field(
-        description="What did not fit. Recall brings rules, genes and routes when they apply."
-    )
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from graphmem.experience.model import EPISODE, EXPERIENCE, STRATEGY, TRACE, WORL
 from graphmem.language.failures import error_in, is_generic, is_printed, is_unmistakable, likeness
 from graphmem.model.links import LinkType
 from graphmem.model.nodes import Node
-from graphmem.recall.items import Item
+from graphmem.recall.replies import Item
 from graphmem.recall.request import Ask
 from graphmem.recall.sources import quoted, statement, statements
 from graphmem.search.seeds import Seed

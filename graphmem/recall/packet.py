@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from graphmem.core.context import Context
 from graphmem.core.operation import operation
@@ -17,8 +17,9 @@ from graphmem.model.arguments import AsOf, Question, SessionId
 from graphmem.model.nodes import Node
 from graphmem.recall import experience, rerank, session_state, sources
 from graphmem.recall.brief import Budget, Opening, build_brief, standing
-from graphmem.recall.items import Item, fit, marks, new_packet_id, not_given, render
-from graphmem.recall.request import Ask, Plan, read_intent
+from graphmem.recall.items import fit, marks, new_packet_id, not_given, render
+from graphmem.recall.replies import Candidate, Item, Packet, Plan, Stage
+from graphmem.recall.request import Ask, read_intent
 from graphmem.sessions.handoffs import current_handoff, handoff_lines
 from graphmem.sessions.model import HANDOFF
 from graphmem.sessions.privacy import note_confidence
@@ -38,30 +39,6 @@ _SOURCES: dict[str, Callable[[Ask], list[Item]]] = {
     "knowledge": sources.knowledge,
 }
 _CLEAR_FIT = 0.85  # a passing remark that memory answers to this well is a task after all
-
-
-class Candidate(BaseModel):
-    id: str
-    section: str
-    title: str
-    score: float
-
-
-class Stage(BaseModel):
-    name: str
-    milliseconds: float
-    candidates: list[Candidate] = Field(description="What came out of it.")
-
-
-class Packet(BaseModel):
-    id: str = Field(description="For `feedback`.")
-    rendered: str = Field(description="For the prompt. Empty if there is nothing to say.")
-    tokens: int
-    items: list[Item]
-    plan: Plan
-    left_out: dict[str, str] = Field(description="Each source that was slow or down, and which.")
-    notice: str | None = Field(description="Why meaning was not used, if it was not.")
-    stages: list[Stage] | None = Field(description="With `explain`.")
 
 
 class _Stages(list[Stage]):

@@ -8,7 +8,7 @@ from datetime import datetime
 from itertools import islice
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from graphmem.core import history
 from graphmem.core.context import Context
@@ -19,6 +19,7 @@ from graphmem.model.links import Subgraph
 from graphmem.model.nodes import Node, Status
 from graphmem.pages.links import BETWEEN_PAGES
 from graphmem.pages.model import CHUNK, DOCUMENTS, SOURCE
+from graphmem.recall.replies import Result, Results
 from graphmem.search.seeds import Seed, find_seeds, widening
 from graphmem.store.port import PREVIEW, Filter, Step
 from graphmem.text.chunks import estimate_tokens
@@ -160,25 +161,6 @@ Limit = Annotated[int, Field(ge=1, le=200, description="The most pages to return
 Offset = Annotated[int, Field(ge=0, le=1000, description="How many to skip.")]
 Types = Annotated[list[Name] | None, Field(max_length=100, description="Only pages of these types.")]
 Snippet = Annotated[int | None, Field(ge=1, description="Cut `chunk_text` to this many characters.")]
-
-
-class Result(BaseModel):
-    id: str
-    slug: str
-    title: str
-    type: str
-    chunk_text: str = Field(description="The part of the page that fits best.")
-    score: float
-    why: str
-    scope: str
-    author: str
-    updated_at: datetime
-    mark: str | None = Field(default=None, description="Says so if it is an archived source, or a stale crystal.")
-
-
-class Results(BaseModel):
-    results: list[Result]
-    notice: str | None = Field(description="Why meaning was not used, if it was not.")
 
 
 @operation("POST /v1/query")

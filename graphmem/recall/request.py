@@ -4,7 +4,6 @@ import re
 import threading
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal
 
 from pydantic import BaseModel
 
@@ -13,6 +12,7 @@ from graphmem.experience.model import EPISODE, EXPERIENCE, TRACE
 from graphmem.language.judgment import is_filler
 from graphmem.model.nodes import Kind, Node
 from graphmem.pages.model import CHUNK, GUIDELINE
+from graphmem.recall.replies import Plan
 from graphmem.search.seeds import Seed, find_seeds, widening
 from graphmem.sessions.log import latest_turns
 from graphmem.sessions.own_experience import own
@@ -55,8 +55,6 @@ class Ask:
         call = self.ctx
         return call.memo.of(call.store.head(), [kind], ("own", kind, call.caller.own_scope), lambda: own(call, kind))
 
-
-Plan = Literal["small_talk", "task", "follow_up", "resume"]
 
 _SHORT = 10  # words, or Chinese characters
 _TURNS_BEFORE, _OF_EACH = 2, 400

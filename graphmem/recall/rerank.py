@@ -8,7 +8,7 @@ from graphmem.core.context import Context
 from graphmem.experience.model import EPISODE, EXPERIENCE, TRACE, WORLD_MODEL
 from graphmem.model.nodes import Kind
 from graphmem.model.scopes import is_private
-from graphmem.recall.items import Item, Section
+from graphmem.recall.replies import Item, Section
 from graphmem.settings import Settings
 from graphmem.skills.model import SKILL
 from graphmem.text.words import query_terms

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from graphmem.core.context import Context
 from graphmem.core.operation import operation
@@ -11,9 +11,10 @@ from graphmem.model.arguments import SessionId
 from graphmem.model.nodes import PROPOSAL, Status
 from graphmem.recall import session_state, sources
 from graphmem.recall.adopted_guides import edited_guides
-from graphmem.recall.brief import Brief, Loaded, Opening, brief_without, standing
+from graphmem.recall.brief import Loaded, Opening, brief_without, standing
 from graphmem.recall.items import fit, marks, new_packet_id, render
-from graphmem.sessions.handoffs import Handoff, current_handoff, handoff_of
+from graphmem.recall.replies import SessionStart
+from graphmem.sessions.handoffs import current_handoff, handoff_of
 from graphmem.statements.model import RULE
 from graphmem.store.port import Filter
 from graphmem.text.frames import frame, one_line
@@ -33,14 +34,6 @@ Guides = Annotated[
     dict[Annotated[str, Field(max_length=1000)], Annotated[str, Field(max_length=300_000)]] | None,
     Field(max_length=1000, description="The text of each guide that `adopt` wrote in the working folder, by path."),
 ]
-
-
-class SessionStart(BaseModel):
-    rendered: str = Field(description="The brief, then the handoff note if there is one.")
-    tokens: int
-    brief: Brief
-    handoff: Handoff | None
-    proposals: int = Field(description="How many wait for the owner.")
 
 
 @operation("POST /v1/sessions/{session_id}/start")

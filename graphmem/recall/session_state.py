@@ -9,7 +9,7 @@ from typing import Any
 from graphmem.core.context import Context
 from graphmem.genes.model import GENE
 from graphmem.model.nodes import digest, now, stamp
-from graphmem.recall.items import Item
+from graphmem.recall.replies import Item
 from graphmem.sessions.log import gist
 from graphmem.store.port import Slot, StateEntry
 from graphmem.text.frames import without_frames

@@ -11,10 +11,11 @@ from graphmem.language.judgment import reports_status
 from graphmem.model.nodes import Kind, Node, Status, now
 from graphmem.pages.model import CHUNK, CRYSTAL, GUIDELINE
 from graphmem.recall.brief import waiting_quotations
-from graphmem.recall.items import Item
 from graphmem.recall.page_search import Match, find_pages
+from graphmem.recall.replies import Item
 from graphmem.recall.request import POOL, Ask
-from graphmem.routing.route import RoutedDocument, RoutedGene, RoutedSkill, path_text, route
+from graphmem.routing.replies import RoutedDocument, RoutedGene, RoutedSkill, path_text
+from graphmem.routing.route import route
 from graphmem.search.seeds import Seed, find_seeds
 from graphmem.sessions.handoffs import handoff_lines
 from graphmem.skills.model import SKILL

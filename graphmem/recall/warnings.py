@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from graphmem.agents import accounts
 from graphmem.core.context import Context
@@ -28,9 +28,11 @@ from graphmem.model.scopes import narrowness, reach
 from graphmem.recall import session_state
 from graphmem.recall.brief import standing
 from graphmem.recall.experience import repair_for
-from graphmem.recall.items import Item, fit, new_packet_id, render
+from graphmem.recall.items import fit, new_packet_id, render
+from graphmem.recall.replies import Concern, Item, Warner, WarningList, Warnings
 from graphmem.recall.session_state import note_sent
-from graphmem.routing.route import path_text, route
+from graphmem.routing.replies import path_text
+from graphmem.routing.route import route
 from graphmem.routing.routing_index import steering_scopes
 from graphmem.sessions.own_experience import holds_here, home_of
 from graphmem.statements import rules
@@ -54,32 +56,6 @@ _PARTS: dict[str, str] = {SIGNAL: "signals", CONSTRAINT: "constraints"}
 _ACROSS = Step([LinkType.TRIGGERS, LinkType.AVOIDS], "both", fan_out=100_000)  # between genes and these parts
 
 Text = Annotated[str, Field(max_length=10_000)]
-
-
-class Concern(BaseModel):
-    text: str
-    source: str = Field(description="The gene's name, `rule` or `experience`.")
-    why: str
-
-
-class Warnings(BaseModel):
-    rendered: str = Field(description="For the prompt. Empty if nothing concerns the call.")
-    warnings: list[Concern]
-
-
-class Warner(BaseModel):
-    """A gene, a rule or a piece of the agent's own experience, with what it warns of."""
-
-    source: str = Field(description="`gene NAME`, `rule` or `experience`.")
-    scope: str
-    warnings: list[str]
-    signals: list[str] = Field(description="A command that holds one of these gets all its warnings.")
-    overridden_in: list[str] = Field(description="The narrower scopes that have a gene of the same name.")
-
-
-class WarningList(BaseModel):
-    version: str
-    sources: list[Warner] | None = Field(description="None if `version` is the one that you gave.")
 
 
 @operation("GET /v1/warnings")

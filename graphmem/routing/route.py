@@ -1,10 +1,9 @@
 """Route a task: score it against the signals, walk the edges from those that lit, and give what is reached."""
 
 from collections.abc import Iterator, Sequence
-from datetime import datetime
 from typing import Annotated, NamedTuple
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from graphmem.core.context import Context
 from graphmem.core.operation import operation
@@ -15,80 +14,20 @@ from graphmem.model.links import LinkType, Subgraph
 from graphmem.model.nodes import Node
 from graphmem.pages.model import DOCUMENTS
 from graphmem.routing.learned import UNTUNED
+from graphmem.routing.replies import (
+    Fit,
+    PathStep,
+    RoutedDocument,
+    RoutedGene,
+    RoutedSkill,
+    Routing,
+    WalkStart,
+)
 from graphmem.routing.routing_index import TRIGGERED, RoutingIndex, steering_scopes
 from graphmem.routing.scoring import MOST_GENES, THRESHOLD, Pool, Scorer, Ties, best_first, contending, score
 from graphmem.routing.task import Task
 from graphmem.routing.walk import strongest_paths, walk
 from graphmem.skills.model import SKILL
-
-
-class PathStep(BaseModel):
-    kind: str
-    name: str
-    via: str = Field(description="The link that led here. For the first step, `words` or `meaning`.")
-
-
-class RoutedGene(BaseModel):
-    id: str
-    name: str
-    strategy: str
-    constraints: list[str]
-    scope: str
-    author: str
-    updated_at: datetime
-    score: float
-    path: list[PathStep]
-
-
-class RoutedDocument(BaseModel):
-    id: str = Field(description="For `get_document`.")
-    slug: str
-    kind: str
-    title: str
-    summary: str
-    mark: str | None = Field(default=None, description="Says so if the crystal is stale.")
-    tokens: int = Field(description="What it costs to load.")
-    scope: str
-    author: str
-    updated_at: datetime
-    score: float
-    path: list[PathStep]
-
-
-class RoutedSkill(BaseModel):
-    id: str = Field(description="For `get_document`.")
-    name: str
-    summary: str
-    tokens: int = Field(description="What it costs to load.")
-    exact: bool = Field(description="The task holds its name or one of its triggers, word for word.")
-    scope: str
-    author: str
-    updated_at: datetime
-    score: float
-    path: list[PathStep]
-
-
-class Fit(BaseModel):
-    id: str = Field(description="Of a gene, route or skill.")
-    name: str
-    signal: str | None = Field(description="The id of the signal or example that did most for it.")
-    score: float
-
-
-class WalkStart(BaseModel):
-    fits: list[Fit] = Field(description="What the task itself fits: of each kind, the best first.")
-    limit: int
-    scopes: list[str]
-
-
-class Routing(BaseModel):
-    genes: list[RoutedGene]
-    constraints: list[str] = Field(description="What to avoid, each once, the strongest gene's first.")
-    documents: list[RoutedDocument]
-    skills: list[RoutedSkill]
-    dropped: dict[str, str] = Field(description="Each gene that lost to one it conflicts with, and the winner.")
-    notice: str | None = Field(description="Why meaning was not used, if it was not.")
-    walk: WalkStart | None = Field(default=None, description="With `explain`, what the walk started from.")
 
 
 @operation("POST /v1/route")
@@ -164,11 +103,6 @@ def _score_and_walk(
         if index.is_current(graph, [*lit, *contenders]):
             break
     return {key: each for key, each in contenders.items() if key in graph.nodes}, graph
-
-
-def path_text(path: list[PathStep]) -> str:
-    first, *rest = path
-    return f'{first.kind} "{first.name}" (by {first.via})' + "".join(f" → {step.kind} {step.name}" for step in rest)
 
 
 def _contenders(scorer: Scorer, task: Task, threshold: float) -> Iterator[_Contender]:

@@ -4,12 +4,8 @@ from collections import Counter
 
 from graphmem.cli.display.parts import excerpt, moment, show, show_notice
 from graphmem.cli.terminal import remark, say, verbatim
-from graphmem.recall.brief import Brief
-from graphmem.recall.packet import Packet
-from graphmem.recall.page_search import Results
-from graphmem.recall.session_start import SessionStart
-from graphmem.recall.warnings import WarningList, Warnings
-from graphmem.routing.route import Routing, path_text
+from graphmem.recall.replies import Brief, Packet, Results, SessionStart, WarningList, Warnings
+from graphmem.routing.replies import Routing, path_text
 from graphmem.sessions.handoffs import Handoff
 from graphmem.sessions.search import FoundTurns
 

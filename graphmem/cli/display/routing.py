@@ -10,8 +10,7 @@ from graphmem.experience.feedback import Noted, SentPacket
 from graphmem.genes.case_format import wanted
 from graphmem.genes.model import Defined, Findings, Genes, GenesDefined, Routes, RoutesDefined
 from graphmem.review.model import Proposal, Proposals, Settled
-from graphmem.routing.tuning.cases import Cases, CaseSaved, CasesSaved, Evaluation
-from graphmem.routing.tuning.runs import Ledger, RolledBack, Tuned
+from graphmem.routing.replies import Cases, CaseSaved, CasesSaved, Evaluation, Ledger, RolledBack, Tuned
 from graphmem.skills.model import Skill, Skills
 from graphmem.statements.rules import HOT_BYTES, Rules
 

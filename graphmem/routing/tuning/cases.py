@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
@@ -21,13 +21,10 @@ from graphmem.model.arguments import Scope
 from graphmem.model.names import node_key
 from graphmem.model.nodes import Node, Status
 from graphmem.model.scopes import SHARED, is_private, narrowest, narrowness, reach
-from graphmem.model.wire import Outcome
 from graphmem.routing.model import CASE
+from graphmem.routing.replies import Cases, CaseSaved, CasesSaved, Evaluation, Failure, Part, Source, StoredCase
 from graphmem.routing.route import genes_for
 from graphmem.store.port import Filter
-
-Part = Literal["held_in", "held_out", "sealed"]
-Source = Literal["stated", "loaded", "outcome"]
 
 WEIGHTS: dict[Source, float] = {"stated": 1, "loaded": 0.5, "outcome": 0.25}
 _HELD_IN, _HELD_OUT = 80, 10  # of a hundred
@@ -36,40 +33,6 @@ Given = Annotated[
     Annotated[list[Case], Field(min_length=1, max_length=1000)] | Annotated[str, Field(max_length=1_000_000)],
     Field(description="A list, or a text with `the task -> GeneName` on each line."),
 ]
-
-
-class StoredCase(Case):
-    id: str
-    scope: str
-    author: str
-    source: Source = Field(description="Someone stated it, or a document was loaded, or a task ended.")
-    part: Part
-
-
-class Cases(BaseModel):
-    cases: list[StoredCase]
-    text: str = Field(description="The same cases as `put_cases` reads them.")
-
-
-class CaseSaved(BaseModel):
-    id: str
-    scope: str
-    status: Outcome
-
-
-class CasesSaved(BaseModel):
-    cases: list[CaseSaved]
-
-
-class Failure(BaseModel):
-    case: Case
-    got: list[str]
-
-
-class Evaluation(BaseModel):
-    passed: int
-    failed: list[Failure]
-    skipped: list[Case] = Field(default=[], description="Stored cases that expect a gene which is gone.")
 
 
 @operation("POST /v1/cases", "writer", gated=True)

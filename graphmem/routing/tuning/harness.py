@@ -4,7 +4,6 @@ import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
 
 from pydantic import BaseModel
 
@@ -17,13 +16,12 @@ from graphmem.model.nodes import Kind, Node, Status, digest, now
 from graphmem.model.scopes import is_private
 from graphmem.routing.learned import UNTUNED, Tuning, embedded
 from graphmem.routing.model import EDIT, EXAMPLE
+from graphmem.routing.replies import Action
 from graphmem.routing.scoring import THRESHOLD
 from graphmem.routing.tuning.bench import NO_EDIT, Attempt, Bench, Trial, mean_credit, passing, small_talk, stirs
 from graphmem.routing.tuning.cases import part_of, weight_of
 from graphmem.search.embedding import Embedder
 from graphmem.store.port import Filter
-
-Action = Literal["add", "drop", "reweigh", "threshold"]
 
 MOST_EXAMPLES, _AT_ONCE = 24, 8
 _LIGHTER = 0.7

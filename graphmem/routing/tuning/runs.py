@@ -4,10 +4,9 @@ import secrets
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from graphmem.agents.accounts import as_caller
 from graphmem.agents.model import AGENT
@@ -23,9 +22,10 @@ from graphmem.model.nodes import PROPOSAL, Node, Status, digest
 from graphmem.model.scopes import SHARED, SYSTEM, is_private
 from graphmem.routing.gene_index import signal_key
 from graphmem.routing.model import CASE, EDIT, EXAMPLE, RUN
+from graphmem.routing.replies import Entry, Ledger, Part, RolledBack, Scores, Standing, Tuned
 from graphmem.routing.tuning.bench import Bench, Trial, mean_credit
-from graphmem.routing.tuning.cases import Part, part_of, weight_of
-from graphmem.routing.tuning.harness import Action, Harness, State, move_on, revised
+from graphmem.routing.tuning.cases import part_of, weight_of
+from graphmem.routing.tuning.harness import Harness, State, move_on, revised
 from graphmem.store.port import Filter
 
 _STATUSES: dict[str, str] = {
@@ -34,42 +34,6 @@ _STATUSES: dict[str, str] = {
     Status.SETTLED: "rejected",
     Status.DELETED: "rolled_back",
 }
-
-
-class Entry(BaseModel):
-    id: str
-    run: str
-    step: int
-    at: datetime
-    status: Literal["proposed", "applied", "rejected", "rolled_back"]
-    scope: str = Field(description="Of an agent's own: `private to NAME`.")
-    gene: str | None = Field(description="None if it is private.")
-    action: Action
-    signal: str | None = Field(description="The one that was dropped or reweighed, unless it is private.")
-    by: float | None = Field(description="The factor on its weight, or the rise of the threshold.")
-    cases: int = Field(description="How many it was made from. For `add`, they are the new example signals.")
-    evidence: list[str] = Field(description="Their tasks, unless they are private or deleted.")
-    held_in: tuple[float, float] = Field(description="The score before and after.")
-    held_out: tuple[float, float]
-
-    @property
-    def summary(self) -> str:
-        signal = f'the signal "{self.signal}"' if self.signal else "a signal"
-        what = {
-            "add": f"add {self.cases} example signal{'s' * (self.cases != 1)}",
-            "drop": f"drop {signal}",
-            "reweigh": f"weigh {signal} by {self.by}",
-            "threshold": f"raise the threshold by {self.by}",
-        }[self.action]
-        return f"{self.gene or 'A gene'}: {what}" + f" ({self.scope})" * (self.scope != "shared")
-
-
-class Ledger(BaseModel):
-    edits: list[Entry]
-
-
-class RolledBack(BaseModel):
-    edits: int
 
 
 @operation("GET /v1/tuning/edits", "owner")
@@ -157,28 +121,6 @@ def _undecided_runs(ctx: Context) -> set[str]:
 
 FEWEST_CASES = 20
 _one_at_a_time = threading.Lock()
-
-
-class Standing(BaseModel):
-    score: float
-    passed: int
-
-
-class Scores(BaseModel):
-    cases: int
-    before: Standing
-    after: Standing
-
-
-class Tuned(BaseModel):
-    status: Literal["too_few", "unchanged", "proposed", "applied"]
-    notice: str | None = Field(default=None, description="Why it did nothing, or stopped early.")
-    run: str | None = Field(default=None, description="For `list_edits` and `roll_back`.")
-    resumed: bool = False
-    steps: int = 0
-    scores: dict[Part, Scores] = Field(default={}, description="No step saw the sealed cases.")
-    edits: list[Entry] = []
-    proposal: str | None = None
 
 
 @operation("POST /v1/tune", "owner")
