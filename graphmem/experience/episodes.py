@@ -15,6 +15,7 @@ from graphmem.experience import traces
 from graphmem.experience.model import EPISODE
 from graphmem.experience.reactions import is_only_thanks
 from graphmem.language.comparison import compare
+from graphmem.language.confidentiality import is_confidential
 from graphmem.language.judgment import is_filler
 from graphmem.model.links import LinkType
 from graphmem.model.nodes import Node, Status, now, stamp
@@ -23,7 +24,6 @@ from graphmem.review.purging import spent_turns
 from graphmem.sessions.log import session_key
 from graphmem.sessions.model import SESSION
 from graphmem.sessions.own_experience import standing
-from graphmem.sessions.privacy import is_confidential
 from graphmem.sessions.quotations import FORGOTTEN_WITH
 from graphmem.store.port import Filter
 from graphmem.text.frames import one_line

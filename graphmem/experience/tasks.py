@@ -26,6 +26,7 @@ from graphmem.experience.reflection import reflect
 from graphmem.experience.repairs import mishaps
 from graphmem.experience.revision import project_of
 from graphmem.experience.strategies import named, records
+from graphmem.language.confidentiality import is_confidential
 from graphmem.model.arguments import SessionId
 from graphmem.model.links import LinkType
 from graphmem.model.nodes import Node, Status, digest, now, stamp
@@ -33,7 +34,7 @@ from graphmem.model.wire import Outcome
 from graphmem.recall import session_state
 from graphmem.sessions.handoffs import Handoff, Lines, current_handoff, handoff_of, revised_handoff
 from graphmem.sessions.model import SESSION
-from graphmem.sessions.privacy import in_confidence, is_confidential
+from graphmem.sessions.privacy import in_confidence
 from graphmem.statements.remember import Remembered, remember
 from graphmem.store.port import Filter
 from graphmem.text.frames import one_line, without_frames

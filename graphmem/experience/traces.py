@@ -15,11 +15,11 @@ from graphmem.core.draft import Draft
 from graphmem.experience.model import TRACE
 from graphmem.experience.reactions import Reaction, is_only_thanks, length_of, reaction_in
 from graphmem.experience.repairs import Mishap, is_another_try, repairs
+from graphmem.language.confidentiality import is_confidential
 from graphmem.language.judgment import is_filler
 from graphmem.model.links import Link, LinkType
 from graphmem.model.nodes import Node, Status, digest, now
 from graphmem.sessions.model import MESSAGE
-from graphmem.sessions.privacy import is_confidential
 from graphmem.sessions.tool_runs import Run, runs_in
 from graphmem.store.port import Batch, Filter
 from graphmem.text.frames import one_line

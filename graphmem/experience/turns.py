@@ -9,14 +9,16 @@ from graphmem.core.context import Context
 from graphmem.core.draft import Draft
 from graphmem.core.operation import operation
 from graphmem.gate.secrets import mask_secrets
+from graphmem.language.confidentiality import is_confidential
 from graphmem.language.judgment import asked_to_remember
 from graphmem.model.arguments import SessionId, Time
 from graphmem.model.nodes import Node, digest
 from graphmem.recall.request import asks_to_resume
 from graphmem.sessions.handoffs import Handoff, Lines, current_handoff, excerpt, handoff_of, revised_handoff
 from graphmem.sessions.log import Appended, Message, append_messages, gist, session_node, turn_nodes
+from graphmem.sessions.masking import session_masker
 from graphmem.sessions.model import MESSAGE
-from graphmem.sessions.privacy import is_confidential, is_confidential_session, wrote_privately
+from graphmem.sessions.privacy import is_confidential_session, wrote_privately
 from graphmem.statements.listening import Told, listen
 from graphmem.statements.remember import Remembered, keep_statement
 from graphmem.statements.user_consent import Hearing, hearing_of
@@ -47,7 +49,7 @@ def follow_work(ctx: Context, work: Work) -> Handoff | None:
     """A turn counts if it changed files, made a plan, or set its session's task. Most are only talk about those."""
     if not (work.files or work.plan or _opens_a_task(work, current_handoff(ctx, anywhere=False))):
         return None
-    steps = [(mask_secrets(each.step), each.done) for each in work.plan or ()]
+    steps = [(each.step, each.done) for each in work.plan or ()]
 
     def revise(draft: Draft) -> Handoff:
         before = current_handoff(ctx, anywhere=False)
@@ -58,7 +60,7 @@ def follow_work(ctx: Context, work: Work) -> Handoff | None:
             goal=_excerpt(work.request, "user") if opens else None,
             next=None if work.plan is None else [step for step, done in steps if not done],
             done=[step for step, done in steps if done],
-            files=list(map(mask_secrets, work.files)),
+            files=work.files,
             latest=[_exchange(ctx.caller.name, "" if opens else work.request, work.reply)],
         )
         opened = {"opened_in": digest(work.session_id)} if opens else {}
@@ -83,7 +85,7 @@ def _exchange(agent: str, request: str, reply: str) -> str:
 
 
 def _excerpt(text: str, role: str) -> str:
-    return excerpt(mask_secrets(without_frames(text)).strip(), role)
+    return excerpt(without_frames(text).strip(), role)
 
 
 Said = Annotated[str, Field(max_length=1_000_000)]
@@ -110,8 +112,8 @@ def end_turn(
 
     Nothing is shared from a session that has heard a confidence, or a turn in which the agent wrote privately.
     """
-    request = without_frames(request).strip()
-    turn, was_logged = _log(ctx, session_id, request, calls or [], reply, at)
+    request, mask = without_frames(request).strip(), session_masker(ctx, session_id, [request, reply, *(calls or ())])
+    turn, was_logged = _log(ctx, session_id, mask(request), list(map(mask, calls or ())), mask(reply), at)
     if request and not turn:  # it was purged, or is too old to keep
         return TurnEnded(remembered=[], handoff=None)
     chose_privacy = turn is not None and was_logged and wrote_privately(ctx, since=turn)
@@ -122,9 +124,12 @@ def end_turn(
     if turn and heard.told and ctx.settings.listen:
         hearing = hearing_of(ctx, turn)
         for n, told in enumerate(heard.told):
+            if mask(told.text) != mask_secrets(told.text):  # it holds a secret's bare copy, which the gate cannot see
+                continue
             is_private = private and not (shares_manner and told.manner)
             remembered.append(_keep(ctx.step(f"told {n}", Remembered), told, hearing, private=is_private))
-    work = Work(session_id, request, reply, heard.asks, files or [], plan)
+    steps = plan and [each.model_copy(update={"step": mask(each.step)}) for each in plan]
+    work = Work(session_id, mask(request), mask(reply), heard.asks, list(map(mask, files or ())), steps)
     # Outside a repository, work is personal as often as not, and its handoff would go to every agent.
     handoff = follow_work(ctx, work) if ctx.caller.project and not private else None
     return TurnEnded(remembered=remembered, handoff=handoff)
@@ -137,7 +142,7 @@ def _log(
     session = session_node(ctx, session_id)
     users = Filter(kinds=[MESSAGE], scopes=[session.scope], props={"session": session.name, "role": "user"})
     last = ctx.store.find(users, order="seq", descending=True, limit=1, whole=False)
-    logged = next((turn for turn in last if gist("user", turn.text) == gist("user", mask_secrets(request))), None)
+    logged = next((turn for turn in last if gist("user", turn.text) == gist("user", request)), None)
     worked = [Message(role="tool", content=successes(calls), at=at, failed=False)] if calls else []
     messages = [Message(role="user", content=request, at=at), *worked, Message(role="assistant", content=reply, at=at)]
     append_messages.run(ctx.step("log", Appended), session_id, messages[1:] if logged else messages)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from graphmem.sessions.privacy import is_confidential
+from graphmem.language.confidentiality import is_confidential
 from graphmem.text import slim_file
 from graphmem.text.front_matter import is_private_note, is_public_note, split_front_matter
 from graphmem.text.passages import Passage, bare_title, plain, read_passages

@@ -9,7 +9,7 @@ from enum import StrEnum
 from graphmem.language.crystal.cues import INSTRUCTION, NEGATION
 from graphmem.language.judgment.wording import asked_to_remember, is_filler
 from graphmem.text.sentences import split_sentences
-from graphmem.text.words import CJK
+from graphmem.text.words import CJK, query_terms
 
 
 class Voice(StrEnum):
@@ -27,6 +27,9 @@ def either(english: str, chinese: str) -> re.Pattern[str]:
     return re.compile(rf"\b(?:{english})\b|{chinese}", re.IGNORECASE | re.ASCII)
 
 
+_FROM_NOW_ON = either(
+    "from now on|from here on|going forward|in (?:the )?future", "以后|今后|往后|从(?:现在|今天?)(?:开始|起)?"
+)
 HENCEFORTH = either(
     """from now on|from here on|going forward|in (?:the )?future|^(?:please )?call me|unless i (?:ask|say)
     |^(?:please )?stop (?:using|saying|adding|asking)|^i (?:really |much )?(?:prefer|hate|dislike|don'?t like)
@@ -71,7 +74,25 @@ _POINTS_AT_TEXT = either(
 )
 _ASKS_ABOUT = either(
     "help me|what (?:do|does|should|is)|how (?:do|should)|(?:is|does) (?:this|that|it)|should i|can (?:they|he|she)",
-    "怎么|啥|什么意思|是不是|对不对|合[理法]|[吗么]$",
+    "怎么|咋|啥|什么|是不是|对不对|合[理法]|[吗么]$",
+)
+_MEANING = either("explain|mean(?:s|ing)?|wdym|huh", "解释|意思|何意|含义")
+_LANGUAGE = either(
+    "english|chinese|mandarin|cantonese|japanese|korean|french|german|spanish|portuguese|italian|russian|arabic|dutch",
+    "[中英日韩法德俄西葡][文语]|西班牙语|葡萄牙语|粤语|[繁简]体",
+)
+_USES_LANGUAGE = either(
+    r"""(?:answer|repl|respon|writ|speak|talk|chat|comment|commit|messag|doc|explain|translat|spell|summar|nam|output)\w*
+    |us(?:e|ing)|prefer|e?mails?|titles?|notes?|reports?|logs?""",
+    "[用说讲写回答]|注释|文档|信息|交流|沟通|输出",
+)
+_GOES_ON = either(
+    "^(?:and|but|or|not(?! sure| really)|never|don'?t|do not|no more|instead|rather|unless|except|even|because|only)",
+    "^(?:别|不[要用许准得能]|禁止|而[不非且]|并|然后|除[非了]|哪怕|即使|因为|只)",
+)
+_STEPS_BACK = either("it|this|that|i (?:agree|get|know)", "[这那][个句条话样]|它")
+_POLITE = either(
+    "please|pls|plz|thx|put|make|say|need|want|text|version", "请|麻烦|帮[我忙]|给我|一?下|改?[成为]|[用说写的版]"
 )
 _TO_COME = either(
     "next|following|paste|send|something|this|everything|whatever", "接下来|下面|以下|[发贴]给?你|我[发贴]|[一这]段"
@@ -89,6 +110,9 @@ def own_words(turn: str) -> str:
     text = _MARKED_OFF.sub("\n", turn)
     if header := _MAIL_HEADER.search(text):
         text = text[: header.start()]
+    first_line, _, rest = text.strip().partition("\n")
+    if rest and _asks_for_work_on_a_text(first_line):
+        return first_line
     start = 0
     for colon in _COLON.finditer(text):
         lead_in = "".join(split_sentences(text[start : colon.start()])[-1:])
@@ -127,7 +151,40 @@ def _is_one_rule(sentence: str) -> bool:
     ends_in_cue = bool(HENCEFORTH.fullmatch(clauses[-1]))  # "Keep it short, from now on"
     is_opened = (ends_in_cue or all(map(_CONDITION.search, before))) and not any(map(_buries_cue, clauses))
     has_label = not _standing_cue(sentence) and _COLON.search(asked_to_remember(sentence) or sentence)
-    return is_opened and not has_label and not FOR_NOW.search(sentence) and not _has_other_speaker(clauses)
+    is_users = not has_label and not FOR_NOW.search(sentence) and not _has_other_speaker(clauses)
+    return is_opened and is_users and _ends_with_the_rule(clauses)
+
+
+def _ends_with_the_rule(clauses: list[str]) -> bool:
+    """Say whether nothing follows the rule but clauses that plainly continue it, such as "…, not npm"."""
+    orders = [each for clause in clauses if len(each := _without_cues(clause)) > 1]
+    while len(orders) > 1 and _CONDITION.search(orders[0]):
+        del orders[0]
+    continues = all(
+        (_GOES_ON.search(each) or EVERY_TIME.search(each)) and not _STEPS_BACK.search(each) for each in orders[1:]
+    )
+    return continues and not any(map(_runs_into_a_request, orders))
+
+
+def _without_cues(clause: str) -> str:
+    return _OWN_OPENING.sub("", _FROM_NOW_ON.sub("", clause).strip() + " ", count=1).strip()
+
+
+def _runs_into_a_request(order: str) -> bool:
+    """Say whether a question or a request about a rule follows it with no punctuation, as in "… sign in in french"."""
+    verb_at = cue.end() + 1 if (cue := EVERY_TIME.search(order)) else 0
+    asks = _ASKS_ABOUT.search(order) or any(each.search(order, verb_at + 1) for each in (_HANDLES_TEXT, _MEANING))
+    language = _LANGUAGE.search(order)
+    return bool(asks or (language and not _USES_LANGUAGE.search(order[: language.start()])))
+
+
+def _asks_for_work_on_a_text(clause: str) -> bool:
+    """Say whether a clause asks to translate, edit or explain, and names no object: then the rest of the turn is it."""
+    work = (_HANDLES_TEXT, _MEANING, _LANGUAGE)
+    rest = clause
+    for cue in (*work, _ASKS_ABOUT, _POINTS_AT_TEXT, _POLITE):
+        rest = cue.sub(" ", rest)
+    return any(cue.search(clause) for cue in work) and all(len(term) < 2 for term in query_terms(rest))
 
 
 def _buries_cue(clause: str) -> bool:
@@ -152,7 +209,7 @@ def _has_other_speaker(clauses: list[str]) -> bool:
 
 
 def _is_about_a_text(clause: str) -> bool:
-    return _relays(clause) or bool(_POINTS_AT_TEXT.search(clause))
+    return _relays(clause) or bool(_POINTS_AT_TEXT.search(clause)) or _asks_for_work_on_a_text(clause)
 
 
 def _clauses(sentence: str) -> list[str]:

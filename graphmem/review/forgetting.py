@@ -118,7 +118,7 @@ def _follow(ctx: Context, draft: Draft, forgotten: Sequence[Node], restored: Seq
         wording = Wording(statement)
         turns = wording.turns(draft.store)
         copies.hide(statement, [*turns, *_made_of(draft, wording, turns)])
-        quotes = handoffs.quoting([wording], turns)
+        quotes = handoffs.quoting(draft.store, [wording], turns)
         notes = [
             handoffs.withheld(each, statement.id, quotes) if _reaches(ctx, statement, each) else each for each in notes
         ]
@@ -137,7 +137,7 @@ def _take_from_wider_scopes(ctx: Context, draft: Draft, narrowed: Sequence[Node]
     for before in filter(is_statement, narrowed):
         wording, scope = Wording(before), draft.saved[before.id].scope
         notes = [note for note in handoffs.all_notes(draft) if note.scope != scope and _reaches(ctx, before, note)]
-        handoffs.strike_lines(draft, notes, handoffs.quoting([wording], wording.turns(draft.store)))
+        handoffs.strike_lines(draft, notes, handoffs.quoting(draft.store, [wording], wording.turns(draft.store)))
 
 
 def _reaches(ctx: Context, statement: Node, note: Node) -> bool:

@@ -35,7 +35,6 @@ from graphmem.skills.model import FILE, SKILL
 from graphmem.skills.tool_memory import sync_tools, unlist_in_history
 from graphmem.statements.model import RULE
 from graphmem.store.port import Batch, Filter, StateEntry
-from graphmem.text.words import query_terms, term_commonness
 
 _SPENT, _MOST_SPENT = "purged repairs", 1000
 _ALSO_PURGEABLE = (MESSAGE, PROPOSAL, CASE)
@@ -44,7 +43,7 @@ _OF_A_PURGE = {"of": "purge"}
 
 _STATEMENTS = (PAGE, RULE, *EXPERIENCE)
 _ELSEWHERE = ("backups and exports", "what agents have already read")
-_RARE_TERMS, _MOST_NAMED = 2, 20
+_MOST_NAMED = 20
 
 
 class _LeftToDo(BaseModel):
@@ -154,7 +153,9 @@ def _purge(ctx: Context, draft: Draft, nodes: Sequence[Node]) -> Purged:
     unlist_in_history(draft, *skills)
     strike_from_records(ctx, draft, *going)
     if wordings or turns:
-        handoffs.strike_lines(draft, handoffs.all_notes(draft), handoffs.quoting(wordings, [*turns, *answers]))
+        handoffs.strike_lines(
+            draft, handoffs.all_notes(draft), handoffs.quoting(ctx.store, wordings, [*turns, *answers])
+        )
     _strike_from_strategies(draft, wordings)
 
     repairs = [each for each in going if each.kind == TRACE and each.props["type"] == "repair"]
@@ -232,10 +233,10 @@ def _gate_entries(ctx: Context, wordings: Sequence[Wording], turns: Sequence[Nod
 
 def _speaking_of(ctx: Context, wordings: Sequence[Wording], turns: Sequence[Node]) -> list[Node]:
     """Find what holds the rarest words of a statement, and the statements that were written from a turn's words."""
-    texts = [text for wording in wordings for text in wording.texts]
-    groups = [terms for text in texts if (terms := sorted(query_terms(text), key=term_commonness)[:_RARE_TERMS])]
+    groups = [group for wording in wordings for group in wording.clues]
     kinds = (CHUNK, MESSAGE, RULE, GENE, SKILL, *EXPERIENCE) if groups else ()
     found = [node for kind in kinds for node in ctx.store.holding(kind, groups) if node.status != Status.GENERATED]
+    found[:0] = (turn for wording in wordings for turn in wording.turns_when_written(ctx.store))
     for turn in turns:
         soon = Filter(kinds=_STATEMENTS, updated_after=turn.created_at, updated_before=turn.created_at + timedelta(1))
         written = filter(is_statement, ctx.store.find(soon, whole=False))

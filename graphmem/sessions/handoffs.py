@@ -18,7 +18,7 @@ from graphmem.model.nodes import Node, Status
 from graphmem.model.scopes import SHARED
 from graphmem.sessions.model import HANDOFF
 from graphmem.sessions.quotations import Wording
-from graphmem.store.port import Filter
+from graphmem.store.port import Filter, Store
 from graphmem.text.frames import one_line
 from graphmem.text.tokens import clip
 
@@ -131,12 +131,16 @@ def excerpt(text: str, role: str) -> str:
     return start if start == whole else f"{start}…"
 
 
-def quoting(wordings: Sequence[Wording], turns: Iterable[Node]) -> Quotes:
-    """Pick the lines that hold one of these statements word for word, or that were copied from one of these turns."""
+def quoting(store: Store, wordings: Sequence[Wording], turns: Iterable[Node]) -> Quotes:
+    """Pick the lines that tell of these statements, even in other words, or that were copied from these turns."""
+    turns = [*turns, *(turn for each in wordings for turn in each.turns_when_written(store))]
     starts = {excerpt(turn.text, turn.props["role"]) for turn in turns}
-    return lambda line: (
-        line in starts or any(f'"{each}"' in line for each in starts) or any(each.is_in(line) for each in wordings)
-    )
+
+    def tells(line: str) -> bool:
+        is_copied = line in starts or any(f'"{each}"' in line for each in starts)
+        return is_copied or any(each.is_hinted_in(line) for each in wordings)
+
+    return tells
 
 
 def copied_from_turns(note: Node) -> set[str]:

@@ -13,12 +13,14 @@ from graphmem.core.context import Context
 from graphmem.core.draft import Draft
 from graphmem.core.operation import operation
 from graphmem.gate.secrets import mask_secrets
+from graphmem.language.confidentiality import is_confidential
 from graphmem.language.periods import day_words
 from graphmem.model.arguments import DryRun, SessionId, Time
 from graphmem.model.links import Link, LinkType
 from graphmem.model.nodes import Node, digest, now
+from graphmem.sessions.masking import Masker, session_masker
 from graphmem.sessions.model import MESSAGE, SESSION
-from graphmem.sessions.privacy import is_confidential, is_confidential_session, note_confidence
+from graphmem.sessions.privacy import is_confidential_session, note_confidence
 from graphmem.store.port import Filter, Step
 from graphmem.text.frames import without_frames
 
@@ -52,7 +54,8 @@ def append_messages(
 ) -> Appended:
     """Add turns to your session log. Secrets are masked, our own packets are stripped, and a repeat adds nothing."""
     session = session_node(ctx, session_id)
-    turns = turn_nodes(ctx, session, messages)
+    mask = session_masker(ctx, session_id, (without_frames(each.content) for each in messages), dry_run=dry_run)
+    turns = turn_nodes(ctx, session, messages, mask)
     said = "\n".join(turn.text for turn in turns if turn.props["role"] == "user")
     if is_confidential(said) and not dry_run and not is_confidential_session(ctx, session_id):
         note_confidence(ctx, session_id, said)
@@ -124,11 +127,11 @@ def session_node(ctx: Context, session_id: str) -> Node:
     return Node(kind=SESSION, scope=caller.own_scope, key=session_key(session_id), name=name, author=caller.name)
 
 
-def turn_nodes(ctx: Context, session: Node, messages: Sequence[Message]) -> list[Node]:
+def turn_nodes(ctx: Context, session: Node, messages: Sequence[Message], mask: Masker = mask_secrets) -> list[Node]:
     turns: dict[str, Node] = {}
     seen: Counter[str] = Counter()
     for message in messages:
-        if not (text := mask_secrets(without_frames(message.content)).strip()):
+        if not (text := mask(without_frames(message.content)).strip()):
             continue
         said = digest(message.role, message.speaker or "", text, str(message.at))
         seen[said] += 1

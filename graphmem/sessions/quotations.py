@@ -1,22 +1,29 @@
 """Who else holds a statement's words: the turns that said it, and what was copied from those."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import timedelta
 from functools import cached_property
 
 from graphmem.experience.model import EXPERIENCE
+from graphmem.language.content_words import content_words
 from graphmem.model.links import LinkType
 from graphmem.model.nodes import Kind, Node, Status
 from graphmem.model.scopes import is_private
 from graphmem.pages.model import PAGE
 from graphmem.sessions.model import MESSAGE
+from graphmem.sessions.privacy import LONGEST_TURN
 from graphmem.statements.model import RULE
 from graphmem.store.port import Filter, Store
-from graphmem.text.words import UNIT, fold, query_terms
+from graphmem.text.words import UNIT, commonness, fold, query_terms, terms
 
 FORGOTTEN_WITH = "forgotten_with"
 """The prop of a turn, or of a copy of one, that lists the forgotten statements which it holds."""
 
+_RARE_WORD = 3.3  # on the Zipf scale: about two in a million words
+_RARE_NAME = 3.9
+_YEAR = re.compile(r"20\d\d")
 _FEWEST_WORDS = 3  # fewer are met by chance
 _MOST_TERMS = 30
 _LITTLE_ELSE = 500  # characters
@@ -58,6 +65,39 @@ class Wording:
         words = words_of(text)
         return any(each in words for each in self._quotable)
 
+    @cached_property
+    def clues(self) -> list[list[str]]:
+        """The groups of search terms that give it away in other words: each rare word, and its two rarest together."""
+        groups = []
+        for text in self.texts:
+            words = sorted(content_words(text), key=commonness)
+            rare = " ".join(word for word in words if _is_rare(word, text))
+            groups += [[term] for term in query_terms(rare)[:_MOST_TERMS]]
+            groups += [query_terms(" ".join(words[:2]))] if len(words) > 1 else []
+        return groups
+
+    def is_hinted_in(self, text: str) -> bool:
+        """Say whether a text quotes the statement, or holds its distinctive words."""
+        held = set(terms(text))
+        return bool(held) and (self.is_in(text) or any(map(held.issuperset, self.clues)))
+
+    def turns_when_written(self, store: Store) -> list[Node]:
+        """Find the user's turn during which an agent remembered the statement, and the answers to it."""
+        if self.heard_in or not is_statement(self.node):
+            return []
+        at, log = self.node.created_at, [f"agent:{self.node.author}"]
+        users = Filter(kinds=[MESSAGE], scopes=log, props={"role": "user"})
+        earlier = replace(users, updated_after=at - LONGEST_TURN, updated_before=at)
+        last_of_session = {each.props["session"]: each for each in store.find(earlier, order="updated_at", whole=False)}
+        exchanges = [[turn, *answers_to(store, [turn])] for turn in last_of_session.values()]
+        if during := [each for each in exchanges if len(each) == 1 or each[-1].created_at >= at]:
+            return [turn for each in during for turn in each]
+        # A host without hooks logs a request only with its answer, after all that the agent did about it.
+        later = replace(users, updated_after=at, updated_before=at + LONGEST_TURN)
+        request = store.find(later, order="updated_at", limit=1, whole=False)
+        answers = [each for each in answers_to(store, request) if each.seq == request[0].seq]
+        return [*request, *answers] if answers else []
+
     def holders(self, store: Store, *kinds: Kind) -> list[Node]:
         """Find the nodes that quote it word for word. A private statement is looked for only in its own scope."""
         groups = list(self._quotable.values())
@@ -94,6 +134,12 @@ def about(store: Store, nodes: Sequence[Node], kinds: Collection[Kind] | None = 
 
 def _whole_turns(store: Store, ids: Collection[str]) -> list[Node]:
     return store.find(Filter(ids=ids, kinds=[MESSAGE])) if ids else []
+
+
+def _is_rare(word: str, text: str) -> bool:
+    """Say whether a folded word of a text is rare. One that is capitalised there, or Chinese, may be a name."""
+    may_be_name = not word.isascii() or word not in text
+    return commonness(word) < (_RARE_NAME if may_be_name else _RARE_WORD) and not _YEAR.fullmatch(word)
 
 
 def _length(words: str) -> float:

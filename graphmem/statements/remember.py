@@ -16,6 +16,7 @@ from graphmem.gate import decision
 from graphmem.gate.consent import may_steer
 from graphmem.gate.decision import overruled, screen
 from graphmem.language.comparison import compare
+from graphmem.language.confidentiality import is_confidential
 from graphmem.language.judgment import Layer
 from graphmem.language.voice import Voice
 from graphmem.model.arguments import DryRun, Id, Reasons, Scope, Until
@@ -27,7 +28,7 @@ from graphmem.pages.duplicates import LONGEST_STATEMENT, Alike, alike
 from graphmem.pages.model import PAGE
 from graphmem.review import gate_log
 from graphmem.search.seeds import find_seeds
-from graphmem.sessions.privacy import in_confidence, is_confidential
+from graphmem.sessions.privacy import in_confidence
 from graphmem.skills.model import SKILL
 from graphmem.skills.operations import skill_nodes
 from graphmem.skills.skill_format import write_skill

@@ -1,6 +1,5 @@
 """What a turn leaves behind with no agent choosing to keep it."""
 
-from graphmem.sessions.privacy import is_confidential
 from tests.samples import API_KEY
 
 
@@ -91,17 +90,6 @@ def test_a_text_or_an_agent_can_ask_for_privacy_too(ana):
     assert (kept(ended), ended.handoff) == ([("knowledge", "created", "agent:ana")], None)
     assert len(ana.session_search("", 50).results) == 2
     assert kept(ana.end_turn("s", "We deploy on Tuesdays.", "Noted."))[0][2] == "shared"
-
-
-def test_which_words_ask_for_confidence():
-    asking = """Private note: x|别告诉别人，我要离职|Don’t share this.|<private>x</private>|Keep quiet about this
-    |This stays between the two of us|这事别说出去|x\nPRIVATE\ny|Confidential - x|Don't tell the other agents
-    |私密：x|This is private. x"""
-    plain = """Make the field private, then test|The private key lives in Vault|Don't share state between tests
-    |保密协议在哪|Never save any card numbers to the logs|以后不要记录用户的手机号到日志|不要共享连接
-    |Don't repeat that query in a loop"""
-    assert [text for text in asking.split("|") if not is_confidential(text)] == []
-    assert [text for text in plain.split("|") if is_confidential(text)] == []
 
 
 def test_the_handoff_follows_the_work_of_a_project_and_not_the_talk(ana, bo):

@@ -236,17 +236,54 @@ def test_nothing_is_made_later_of_the_turn_that_said_a_forgotten_fact(embedded, 
     assert ana.session_search(words.marker).results
 
 
-def test_a_line_that_quotes_two_facts_waits_for_both_and_a_correction_stays(embedded):
+def test_a_line_that_tells_of_two_facts_waits_for_both(embedded):
     ana, said = agent(embedded, "ana"), ["We use Jenkins for CI", "发布窗口定在周四晚上"]
     first, second = (ana.remember(text, layer="knowledge", reasons=ASKED).id for text in said)
-    both, correction = "; ".join(said), "We no longer use Jenkins for CI"
-    ana.update_handoff(decisions=[both, correction])
+    both, other = "; ".join(said), "We use the same CI for the app"
+    ana.update_handoff(decisions=[both, other])
     ana.forget(first)
     ana.forget(second)
     ana.restore_memory(first)
-    assert ana.get_handoff().decisions == [correction]
+    assert ana.get_handoff().decisions == [other]
     ana.restore_memory(second)
-    assert ana.get_handoff().decisions == [both, correction]
+    assert ana.get_handoff().decisions == [both, other]
+
+
+@pytest.mark.parametrize("way", ["forget", "purge"])
+@pytest.mark.parametrize(
+    ("has_hooks", "fact", "said", "later", "unrelated"),
+    [
+        (
+            False,
+            "我们的审计供应商是青鸾事务所",
+            "查账的换人了 README改下",
+            "目录加了，青鸾那节在最前",
+            "我们的徽章加好了",
+        ),
+        (
+            True,
+            "Our auditor is Deloitte",
+            "new firm checks the books, fix README",
+            "Deloitte is on top",
+            "Our badge is in",
+        ),
+    ],
+    ids=["zh", "en"],
+)
+def test_a_handoff_drops_what_said_it_in_other_words(embedded, way, has_hooks, fact, said, later, unrelated):
+    ana = agent(embedded, "ana")
+    if has_hooks:
+        ana.append_messages("s", [user(said)])
+    kept = ana.remember(fact, layer="knowledge", reasons=ASKED)
+    for request, reply in ((said, "OK"), ("Add contents", later), ("Add a badge", unrelated)):
+        before = ana.end_turn("s", request, reply, files=["README.md"]).handoff
+    assert before.goal == said
+
+    reply = getattr(embedded, way)(kept.id)
+    assert (ana.get_handoff().goal, ana.get_handoff().latest) == ("", before.latest[-1:])
+    if way == "purge":
+        turns = {turn.id: turn.content for turn in ana.session_search("", 10).results}
+        assert {turns[each.id] for each in reply.related} == {said, "OK", later}
 
 
 @both_languages

@@ -235,3 +235,26 @@ def test_the_lint_finds_what_was_stored_unmasked_and_erasing_removes_it(brain, a
         brain.purge(finding.subject)
     assert found(brain) == []
     assert [secret for secret in secrets if stored_anywhere(request, brain.settings.home, secret)] == []
+
+
+@pytest.mark.parametrize("calls", ["end_turn", "one append", "an append each"])
+def test_a_secrets_bare_copy_is_masked_throughout_its_session(embedded, tmp_path, calls):
+    ana = embedded.acting(token=embedded.add_agent("ana").token, project="shop")
+    exchanges = {
+        "lanhua2026": ("oa password is {}, put it in the config", "Done, {} is in config.py"),
+        "yufabu": ("数据库密码是 {}，写进配置", "已把{}写进 config.py"),
+    }
+    for value, (request, reply) in exchanges.items():
+        request, reply, command = request.format(value), reply.format(value), f"echo {value} > config.py"
+        turns = [
+            {"role": role, "content": text}
+            for role, text in (("user", request), ("tool", command), ("assistant", reply))
+        ]
+        if calls == "end_turn":
+            ana.end_turn(request[:2], request, reply, calls=[command], files=["a.py"], plan=[{"step": f"Try {value}"}])
+        else:
+            for batch in [turns] if calls == "one append" else [[each] for each in turns]:
+                ana.append_messages(request[:2], batch)
+        later = ana.end_turn(request[:2], f"Remember that {value} is for the office.", reply, files=["a.py"])
+        assert reply.replace(value, MASK) in later.handoff.latest[-1]
+        assert not [path for path in (tmp_path / "home").glob("*.db*") if value.encode() in path.read_bytes()]

@@ -11,6 +11,7 @@ from graphmem.files.importers.findings import Brought, Intake, Omission, Standin
 from graphmem.model.links import LinkType
 from graphmem.model.nodes import Node, digest
 from graphmem.sessions.log import Message, gist, session_node, turn_nodes, write_turns
+from graphmem.sessions.masking import session_masker
 from graphmem.store.port import Filter
 
 
@@ -32,7 +33,10 @@ def prepare_turns(ctx: Context, turns: Sequence[Turn], report: Intake) -> list[O
     for session_id, by_id in by_session.items():
         session, where = session_node(ctx, session_id), next(iter(by_id.values())).where
         messages = [Message(id=key, role=turn.role, content=turn.text, at=turn.at) for key, turn in by_id.items()]
-        nodes = [replace(node, props={**node.props, "imported": True}) for node in turn_nodes(ctx, session, messages)]
+        mask = session_masker(ctx, session_id, (each.content for each in messages), dry_run=True)
+        nodes = [
+            replace(node, props={**node.props, "imported": True}) for node in turn_nodes(ctx, session, messages, mask)
+        ]
         if expired := len(messages) - len(nodes):
             report.left_out.append(Omission(where=where, cause="Turns older than `session_days`.", count=expired))
         sessions.append(OldSession(where, session, [(node, by_id[node.props["message_id"]].nth) for node in nodes]))
