@@ -16,7 +16,8 @@ from platformdirs import user_cache_path
 from benchmarks.sets import LISTS
 from graphmem.language.comparison import compare
 from graphmem.model.relations import Relation
-from graphmem.search.embedding import DEFAULT_MODEL, Embedder, load_embedder
+from graphmem.search.embedding import Embedder, load_embedder
+from graphmem.settings import DEFAULT_MODEL
 
 HALVES = ("tuning", "held-out")
 

@@ -21,7 +21,8 @@ from graphmem.language.judgment.classifier import Classifier, embed
 from graphmem.language.judgment.examples import KINDS, read_examples
 from graphmem.language.judgment.judge import verdict
 from graphmem.model.wire import QUESTIONS
-from graphmem.search.embedding import DEFAULT_MODEL, Embedder, load_embedder
+from graphmem.search.embedding import Embedder, load_embedder
+from graphmem.settings import DEFAULT_MODEL
 
 FOLDS = 5
 HEADINGS = ("method", "language", "cases", "kept", "refused", "right layer", "kept, claimed", "refused, claimed")

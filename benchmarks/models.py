@@ -10,7 +10,7 @@ from benchmarks.languages import routing_pairs
 from benchmarks.samples import sample
 from benchmarks.tasks import whole
 from benchmarks.vectors import kept_vectors, plain_model
-from graphmem.search.embedding import DEFAULT_MODEL
+from graphmem.settings import DEFAULT_MODEL
 
 MODELS = (
     DEFAULT_MODEL,

@@ -14,10 +14,10 @@ from platformdirs import user_cache_path
 
 from graphmem.model.progress import silent
 from graphmem.search import embedding
-from graphmem.search.embedding import DEFAULT_MODEL, OnnxEncoder
+from graphmem.search.embedding import OnnxEncoder
 from graphmem.search.embedding.cache import Manifest, prepared
 from graphmem.search.embedding.calibration import Vectors, unit
-from graphmem.settings import Settings
+from graphmem.settings import DEFAULT_MODEL, Settings
 
 KEPT = user_cache_path("graphmem-benchmarks")
 

@@ -16,12 +16,12 @@ from graphmem.core.operation import Operation
 from graphmem.experience.model import TRACE
 from graphmem.experience.promotion import promote
 from graphmem.experience.revision import follow_session, follow_verdict
+from graphmem.features import Features
 from graphmem.genes.model import GENE, ROUTE
 from graphmem.home import Home
 from graphmem.local.connection import forget_briefs
 from graphmem.model.nodes import Node
 from graphmem.model.wire import Reply
-from graphmem.operations import Calls
 from graphmem.recall.warnings import WARNING_KINDS, copy_to_hosts
 from graphmem.review.forgetting import follow_sources
 from graphmem.sessions.model import HANDOFF, MESSAGE
@@ -75,11 +75,11 @@ def write_with_sequels(ctx: Context, operation: Operation[..., Reply], given: di
         note_private_write(ctx)
     with following_skills(ctx):
         reply = operation.run(ctx, **given)
-    if operation in (Calls.append_messages, Calls.end_turn) and not given.get("dry_run"):
+    if operation in (Features.append_messages, Features.end_turn) and not given.get("dry_run"):
         follow_session(ctx, given["session_id"])
-    forgets_trace = operation is Calls.forget and getattr(reply, "kind", None) == TRACE
-    if forgets_trace or (operation is Calls.feedback and given.get("packet_id")):
+    forgets_trace = operation is Features.forget and getattr(reply, "kind", None) == TRACE
+    if forgets_trace or (operation is Features.feedback and given.get("packet_id")):
         follow_verdict(ctx, given.get("packet_id"))
-    if operation is Calls.settle_proposals or getattr(reply, "layer", None) == "strategy":
+    if operation is Features.settle_proposals or getattr(reply, "layer", None) == "strategy":
         promote(ctx)  # the user's word may have opened a strategy's next step
     return reply

@@ -14,9 +14,10 @@ from filelock import FileLock
 from pydantic import SecretStr
 
 from graphmem.errors import Unavailable
-from graphmem.home import Home, RunningServer
+from graphmem.home import Home
 from graphmem.hosts.outage import START_FILE, detached
 from graphmem.local.records import private, write_private, write_record
+from graphmem.running_server import SERVER_LOCK, RunningServer
 from graphmem.settings import Settings
 
 _LARGEST_LOG = 5 * 1024 * 1024
@@ -74,7 +75,7 @@ def trim_log(home: Home) -> None:
 
 def _holds_the_lock(process: psutil.Process) -> bool:
     try:
-        return any(Path(file.path).name == "server.lock" for file in process.open_files())
+        return any(Path(file.path).name == SERVER_LOCK for file in process.open_files())
     except psutil.AccessDenied:
         return False
 

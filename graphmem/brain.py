@@ -25,7 +25,7 @@ from graphmem.core.read_versions import ReadVersions
 from graphmem.errors import Conflict, Forbidden, GraphmemError, Refused, Unavailable
 from graphmem.experience.compaction.compact import compact_if_due
 from graphmem.experience.tasks import end_idle_tasks
-from graphmem.features import KINDS
+from graphmem.features import KINDS, Features
 from graphmem.gate import secrets
 from graphmem.gate.decision import Gate, screen_arguments
 from graphmem.home import Home
@@ -46,7 +46,7 @@ from graphmem.text.decoding import clean
 from graphmem.text.tokens import count_tokens
 
 
-class Brain(Operations):
+class Brain(Operations, Features):
     """Opens the brain in `home`, making it if it is new. Other settings come as keywords, or from `GRAPHMEM_*`.
 
     Threads may share one, and other processes may have the same brain open.

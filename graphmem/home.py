@@ -1,12 +1,10 @@
 """The folder in which a brain lives. It records which store holds the brain, and which server is running on it."""
 
 import json
-import os
 import shutil
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
-from dataclasses import asdict, dataclass, field
-from importlib.metadata import version
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +13,7 @@ from filelock import FileLock, Timeout
 from graphmem.errors import Conflict, InvalidInput, Unavailable
 from graphmem.local.atomic_write import writing_whole
 from graphmem.model.progress import Progress
+from graphmem.running_server import SERVER_LOCK, SERVER_RECORD, RunningServer, find_server
 from graphmem.settings import Settings
 from graphmem.store.occupancy import occupying
 from graphmem.store.port import UNFINISHED, Store, check_format
@@ -60,21 +59,10 @@ class OpenStore:
             )
 
 
-@dataclass(frozen=True)
-class RunningServer:
-    """`token` lets whoever can read the home, and so the store itself, act through this server as the owner."""
-
-    url: str
-    token: str = field(repr=False)
-    pid: int = field(default_factory=os.getpid)
-    version: str = field(default_factory=lambda: version("graphmem"))
-    everywhere: bool = False  # it listens on every address of this machine
-
-
 class Home:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self.folder = settings.home / "demo" if settings.demo else settings.home
+        self.folder = settings.brain_folder
         self.hosts_folder, self.log = self.folder / "hosts", self.folder / "service.log"
         self.neo4j_folder, self.rebuilding_folder = self.folder / "neo4j", self.folder / "rebuilding"
 
@@ -124,26 +112,19 @@ class Home:
             self._write("store.json", asdict(place))
 
     def server(self) -> RunningServer | None:
-        """A server holds its lock while it lives, so the record of one that was killed is known for what it is."""
-        if not (recorded := self._read("server.json")):
-            return None
-        try:
-            with FileLock(self.folder / "server.lock", timeout=0):
-                return None
-        except Timeout:
-            return RunningServer(**recorded)
+        return find_server(self.folder)
 
     @contextmanager
     def serving(self, server: RunningServer) -> Iterator[None]:
         """Record this server, unless another is recorded: a second one works, and commands go to the first."""
         with ExitStack() as stack:
             try:
-                stack.enter_context(FileLock(self.folder / "server.lock", timeout=1))
+                stack.enter_context(FileLock(self.folder / SERVER_LOCK, timeout=1))
             except Timeout:
                 pass
             else:
-                self._write("server.json", asdict(server))
-                stack.callback((self.folder / "server.json").unlink, missing_ok=True)
+                self._write(SERVER_RECORD, asdict(server))
+                stack.callback((self.folder / SERVER_RECORD).unlink, missing_ok=True)
             yield
 
     def choose(self) -> Place:

@@ -1,28 +1,35 @@
-"""What `Brain` and `Client` have in common: the operations as methods, and the methods that work on a folder."""
+"""Defines what `Brain` and `Client` have in common: `acting`, and the methods that work on a folder.
+
+A client must not load the server's code, so each folder method imports its modules when it is called.
+"""
+
+from __future__ import annotations
 
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from graphmem.core.operation import Operation
-from graphmem.features import Features
-from graphmem.files.adoption import folder as adoption
-from graphmem.files.adoption.plan import Adoption
-from graphmem.files.importers import sources
-from graphmem.files.importers.findings import Intake
-from graphmem.files.workspace import importing, syncing
-from graphmem.lint import operations as linting
-from graphmem.lint.model import Problems
 from graphmem.model.progress import Progress, silent
 from graphmem.model.wire import Reply, new_session_id
+
+if TYPE_CHECKING:
+    from graphmem.core.operation import Operation
+    from graphmem.features import Features as OperationMethods
+    from graphmem.files.adoption import folder as adoption
+    from graphmem.files.adoption.plan import Adoption
+    from graphmem.files.importers.findings import Intake
+    from graphmem.files.workspace import importing, syncing
+    from graphmem.lint.model import Problems
+else:
+    OperationMethods = object  # `Brain` gets them from `Features`, and a client from `RemoteMethods`
 
 
 @dataclass(frozen=True, kw_only=True)
 class CallOptions:
-    """What goes with every call. With neither a token nor an agent, the caller is the owner."""
+    """Holds what goes with every call. With neither a token nor an agent, the caller is the owner."""
 
     agent: str | None = None
     token: str | None = None
@@ -32,8 +39,8 @@ class CallOptions:
     session: str | None = None
 
 
-class Calls(Features):
-    """Each operation as a method, which is awaited if `perform` is."""
+class Calls(OperationMethods):
+    """Has each operation as a method, which is awaited if `perform` is."""
 
     _context = CallOptions()
 
@@ -47,9 +54,10 @@ class Calls(Features):
         idempotency_key: str | None = None,
         session: str | None = None,
     ) -> Self:
-        """The same brain, called by this agent, with this project and machine in play. What is not given stays.
+        """Return the same brain as this agent calls it, with this project and machine in play.
 
-        A write may replace only text that its `session` has seen. Giving a token starts a new session.
+        What is not given stays as it was. A write may replace only text that its `session` has seen. Giving a token
+        starts a new session.
         """
         session = session or (new_session_id() if token else None)
         given = CallOptions(
@@ -63,12 +71,15 @@ class Calls(Features):
 
 
 class Operations(Calls, ABC):
-    """With the methods that work on the caller's own files."""
+    """Adds the methods that read and write the caller's own files."""
 
     def import_folder(
         self, path: str | Path, *, scope: str | None = None, dry_run: bool = False, progress: Progress = silent
     ) -> importing.ImportReport:
         """Import a folder of Markdown, or one file. `scope` is for the files that no `.graphmemscope` covers."""
+        from graphmem.files.adoption import folder as adoption
+        from graphmem.files.workspace import syncing
+
         if not dry_run:
             adoption.take_in_edits(self, path)
         return syncing.import_folder(self, path, scope=scope, dry_run=dry_run, progress=progress)
@@ -83,6 +94,8 @@ class Operations(Calls, ABC):
         progress: Progress = silent,
     ) -> Intake:
         """Import the memory of `claude-code`, `hermes`, `memos`, `workbuddy`, `gbrain` or `evomap`."""
+        from graphmem.files.importers import sources
+
         return sources.import_from(self, source, Path(path), agent, self._hosts_folder(), dry_run, progress)
 
     @abstractmethod
@@ -99,6 +112,8 @@ class Operations(Calls, ABC):
         progress: Progress = silent,
     ) -> syncing.SyncReport:
         """Write the brain as a workspace. A file of the user's goes to the trash on `overwrite`, and else stays."""
+        from graphmem.files.workspace import syncing
+
         return syncing.export(self, folder, private=private, portable=portable, overwrite=overwrite, progress=progress)
 
     def sync(
@@ -111,29 +126,40 @@ class Operations(Calls, ABC):
         progress: Progress = silent,
     ) -> syncing.SyncReport:
         """Take in a folder's edits, moves and deletes. `out` opts it in to the brain's changes, and is remembered."""
+        from graphmem.files.adoption import folder as adoption
+        from graphmem.files.workspace import syncing
+
         adoption.take_in_edits(self, folder)
         return syncing.sync(self, folder, out=out, scope=scope, allow_deletes=allow_deletes, progress=progress)
 
     def lint(self, folder: str | Path | None = None, *, ignore: Collection[str] = ()) -> Problems:
-        """What needs mending in the brain, and in this workspace."""
+        """Report what needs mending in the brain, and in this workspace."""
+        from graphmem.lint import operations as linting
+
         return linting.lint(self, folder, ignore=ignore)
 
     def adopt(self, folder: str | Path, *, apply: bool = False, scope: str | None = None) -> Adoption:
         """Plan to slim the instruction files that hosts load from this folder. Nothing changes without `apply`."""
+        from graphmem.files.adoption import folder as adoption
+
         return adoption.adopt(self, folder, apply=apply, scope=scope)
 
     def undo_adoption(self, folder: str | Path) -> adoption.Restored:
         """Restore the files that `adopt` last slimmed there, and take back what it gave the brain."""
+        from graphmem.files.adoption import folder as adoption
+
         return adoption.undo(self, folder)
 
     def export_skills(self, folder: str | Path, *names: str, overwrite: bool = False) -> syncing.SkillsExported:
         """Write these skills, or all, as a folder each. A file that differs is replaced only on `overwrite`."""
+        from graphmem.files.workspace import syncing
+
         wanted = names or [skill.name for skill in self.list_skills().skills]
         return syncing.export_skills(wanted, self.get_skill, Path(folder), overwrite=overwrite)
 
     @abstractmethod
     def perform(self, operation: Operation[..., Reply], arguments: Mapping[str, Any]) -> Reply:
-        """What each of the methods above comes down to."""
+        """Carry out one operation and return its reply. Every other method comes down to this one."""
 
     @abstractmethod
     def warm_up(self) -> None: ...

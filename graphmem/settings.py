@@ -12,9 +12,9 @@ from pydantic_settings import BaseSettings, InitSettingsSource, PydanticBaseSett
 
 from graphmem.errors import InvalidInput
 from graphmem.local.connection import HOOK_SECONDS
-from graphmem.search.embedding import DEFAULT_MODEL
 from graphmem.text.decoding import decode
 
+DEFAULT_MODEL = "ibm-granite/granite-embedding-97m-multilingual-r2"
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _PREFIX = "GRAPHMEM_"
 
@@ -82,6 +82,11 @@ class Settings(BaseSettings):
     token: SecretStr | None = None
     project: str | None = None
     machine: str | None = None
+
+    @property
+    def brain_folder(self) -> Path:
+        """Return the folder of the brain in use. The demo is kept apart, within the home."""
+        return self.home / "demo" if self.demo else self.home
 
     @classmethod
     def load(cls, **given: Any) -> "Settings":

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from graphmem.language.judgment.classifier import SHIPPED, load_classifier
 from graphmem.model.progress import silent
-from graphmem.search.embedding import DEFAULT_MODEL, load_embedder
-from graphmem.settings import Settings
+from graphmem.search.embedding import load_embedder
+from graphmem.settings import DEFAULT_MODEL, Settings
 
 shutil.rmtree(SHIPPED, ignore_errors=True)
 with tempfile.TemporaryDirectory() as folder:

@@ -7,7 +7,8 @@ import uvicorn
 from graphmem_api import create_app
 from graphmem_api.server import listen
 
-from graphmem.home import Home, RunningServer
+from graphmem.home import Home
+from graphmem.running_server import RunningServer
 
 
 class Service:

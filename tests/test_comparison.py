@@ -5,7 +5,8 @@ from platformdirs import user_cache_path
 
 from graphmem.language.comparison import compare
 from graphmem.model.relations import Relation
-from graphmem.search.embedding import DEFAULT_MODEL, load_embedder
+from graphmem.search.embedding import load_embedder
+from graphmem.settings import DEFAULT_MODEL
 
 REPEAT, CONTRADICTION, UNSURE, DISTINCT = Relation
 

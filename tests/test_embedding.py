@@ -10,12 +10,13 @@ import platformdirs
 import pytest
 
 from graphmem.errors import ModelUnavailable
-from graphmem.search.embedding import DEFAULT_MODEL, load_embedder
+from graphmem.search.embedding import load_embedder
 from graphmem.search.embedding.cache import Manifest, prepared
 from graphmem.search.embedding.calibration import samples, unit
 from graphmem.search.embedding.embedder import Embedder
 from graphmem.search.embedding.encoders import TorchEncoder
 from graphmem.search.embedding.prepare import check
+from graphmem.settings import DEFAULT_MODEL
 
 CACHE = Path(os.environ.get("GRAPHMEM_CACHE") or platformdirs.user_cache_path("graphmem"))
 TEXTS = ["delete the old build folders", "把旧的构建目录删掉", "Billing listens on 8443. " * 30]

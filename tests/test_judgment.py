@@ -11,7 +11,8 @@ from platformdirs import user_cache_path
 
 from graphmem.language.judgment import Judge, is_filler, reports_status
 from graphmem.language.judgment.examples import KINDS, read_examples
-from graphmem.search.embedding import DEFAULT_MODEL, load_embedder
+from graphmem.search.embedding import load_embedder
+from graphmem.settings import DEFAULT_MODEL
 
 CACHE = Path(os.environ.get("GRAPHMEM_CACHE") or user_cache_path("graphmem"))
 

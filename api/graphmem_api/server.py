@@ -14,7 +14,8 @@ from fastapi import FastAPI
 
 from graphmem.brain import Brain
 from graphmem.errors import Unavailable
-from graphmem.home import Home, RunningServer
+from graphmem.home import Home
+from graphmem.running_server import RunningServer
 from graphmem.settings import Settings
 from graphmem_api.app import create_app
 from graphmem_api.chores import doing_chores

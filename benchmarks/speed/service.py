@@ -20,8 +20,7 @@ from benchmarks.speed.timing import Figure, Timing, amount
 from benchmarks.speed.workload import Workload
 from graphmem import Client, GraphmemError
 from graphmem.home import Home
-from graphmem.search.embedding import DEFAULT_MODEL
-from graphmem.settings import Settings
+from graphmem.settings import DEFAULT_MODEL, Settings
 
 _STARTS, _AGENTS = 3, 16
 _OF_TEN_CALLS = ["recall"] * 5 + ["query"] * 2 + ["route"] * 2 + ["put_page"]

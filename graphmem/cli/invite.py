@@ -13,10 +13,10 @@ from graphmem.cli.service import ensure_running
 from graphmem.cli.session import Session, command
 from graphmem.cli.terminal import remark, say
 from graphmem.errors import InvalidInput
-from graphmem.home import RunningServer
 from graphmem.hosts.service import fetch
 from graphmem.hosts.wiring import HOSTS
 from graphmem.model.scopes import Role
+from graphmem.running_server import RunningServer
 from graphmem.settings import LOOPBACK
 
 # No character here means anything between double quotes to sh, cmd or PowerShell.

@@ -7,9 +7,10 @@ from functools import cache
 import click
 
 from graphmem.cli.session import Session, command
-from graphmem.home import Home, RunningServer
+from graphmem.home import Home
 from graphmem.model.wire import new_session_id
 from graphmem.operations import Operations
+from graphmem.running_server import RunningServer
 
 _AGENT = "mcp"
 

@@ -9,10 +9,11 @@ from graphmem.cli.display import show
 from graphmem.cli.serve import LISTENING
 from graphmem.cli.session import JSON, Session, command
 from graphmem.cli.terminal import remark, say
-from graphmem.home import Home, RunningServer
+from graphmem.home import Home
 from graphmem.hosts.spool import Spool
 from graphmem.local.connection import connections
 from graphmem.local.pausing import describe_pauses
+from graphmem.running_server import RunningServer
 
 _NOT_RUNNING = 3  # as init scripts have it
 

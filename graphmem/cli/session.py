@@ -19,9 +19,10 @@ from graphmem.cli.terminal import ProgressBars, plain, remark
 from graphmem.client import Client
 from graphmem.core.read_versions import CHANNEL
 from graphmem.errors import Forbidden, GraphmemError, StaleVersion
-from graphmem.home import Home, RunningServer
+from graphmem.home import Home
 from graphmem.local.project import project_of
 from graphmem.operations import Operations
+from graphmem.running_server import RunningServer
 from graphmem.settings import Settings
 
 JSON = click.Option(["--json", "as_json"], is_flag=True, help="Print the reply as JSON.")

@@ -1,7 +1,6 @@
 """An operation is one function. Its signature, docstring, role and route serve Python, HTTP and the CLI."""
 
 import inspect
-import re
 from collections.abc import Callable, Coroutine, Mapping
 from functools import cached_property, update_wrapper
 from typing import Any, Concatenate, Generic, ParamSpec, Protocol, Self, get_type_hints, overload
@@ -11,6 +10,7 @@ from pydantic import create_model
 from graphmem.core.context import Context
 from graphmem.errors import Forbidden
 from graphmem.gate.validation import parse
+from graphmem.model.endpoint import Endpoint
 from graphmem.model.scopes import Caller, Role
 from graphmem.model.wire import Input, Reply
 
@@ -25,31 +25,17 @@ class AsyncPerformer(Protocol):
     async def perform(self, operation: "Operation[..., Reply]", arguments: Mapping[str, Any]) -> Reply: ...
 
 
-class Operation(Generic[Arguments, Reply]):
+class Operation(Endpoint[Reply], Generic[Arguments, Reply]):
     """As an attribute of a Performer, it is a method with the function's own signature, less the Call."""
 
     def __init__(
         self, run: Callable[Concatenate[Context, Arguments], Reply], route: str, role: Role, gated: bool
     ) -> None:
-        self.run, self.role, self.gated = run, role, gated
-        self.name = run.__name__
+        self.run, self.gated = run, gated
         self.description = inspect.getdoc(run) or ""
-        self.method, self.path = route.split()
         whole = inspect.signature(run)
-        self.signature = whole.replace(parameters=list(whole.parameters.values())[1:])
-        self.reply: type[Reply] = whole.return_annotation
-
-    @property
-    def writes(self) -> bool:
-        return self.role != "reader" and self.method != "GET"
-
-    @property
-    def has_body(self) -> bool:
-        return self.method in ("POST", "PUT")
-
-    @property
-    def in_path(self) -> list[str]:
-        return re.findall(r"\{(\w+)\}", self.path)
+        signature = whole.replace(parameters=list(whole.parameters.values())[1:])
+        super().__init__(run.__name__, route, role, signature, whole.return_annotation)
 
     @cached_property
     def fields(self) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Check arguments against their model, and report what is wrong without quoting a secret. Clients use it too."""
+"""Check arguments against their model, and report what is wrong without quoting a secret."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
@@ -16,10 +16,10 @@ _MAX_CAUSES = 5
 _MAX_MESSAGE_LENGTH = 1000
 
 
-def parse(model: type[Model], arguments: Mapping[str, Any], context: str | None = None) -> Model:
+def parse(model: type[Model], arguments: Mapping[str, Any]) -> Model:
     """Validate arguments, or raise InvalidInput or TooLarge."""
     try:
-        return model.model_validate(arguments, context=context)
+        return model.model_validate(arguments)
     except ValidationError as error:
         raise invalid(error.errors(include_url=False, include_input=False)) from None
 

@@ -9,13 +9,12 @@ from pydantic import (
     BeforeValidator,
     Field,
     ValidationError,
-    ValidationInfo,
     ValidatorFunctionWrapHandler,
     WrapValidator,
 )
 
 from graphmem.errors import TooLarge
-from graphmem.model.wire import FORWARDING, QUESTIONS, Claims
+from graphmem.model.wire import QUESTIONS, Claims
 
 LARGEST_PAGE = 5 * 1024 * 1024
 
@@ -26,11 +25,11 @@ def page_sized(content: str) -> str:
     return content
 
 
-def _zoned(time: datetime | None, info: ValidationInfo) -> datetime | None:
-    """Read a time with no zone as the brain's local time. A client leaves that to its service."""
+def _zoned(time: datetime | None) -> datetime | None:
+    """Read a time with no zone as the brain's local time."""
     if time and not 1 < time.year < 9999:
         raise ValueError("the year is out of range")
-    if not time or time.tzinfo or info.context == FORWARDING:
+    if not time or time.tzinfo:
         return time
     try:
         return time.astimezone()

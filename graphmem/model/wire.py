@@ -19,9 +19,6 @@ QUESTIONS: tuple[Reason, ...] = get_args(Reason)
 Claims = list[Reason] | dict[Reason, bool]
 """A caller's own answers to the questions: those that hold, or each with true or false."""
 
-FORWARDING = "forwarding"
-"""The pydantic context in which a client checks arguments that it will send on."""
-
 _MAX_DEPTH = 16
 _MAX_ITEMS = 100_000
 

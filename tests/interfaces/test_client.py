@@ -5,13 +5,26 @@ import runpy
 import socket
 import threading
 from contextlib import contextmanager, suppress
+from datetime import date
 
 import anyio
 import pytest
 
-from graphmem import AsyncClient, Brain, Client, InvalidInput, NotFound, StaleVersion, Unauthorized, Unavailable
+from graphmem import (
+    AsyncClient,
+    Brain,
+    Client,
+    Gene,
+    InvalidInput,
+    NotFound,
+    StaleVersion,
+    TooLarge,
+    Unauthorized,
+    Unavailable,
+)
 from graphmem.features import OPERATIONS
 from graphmem.local.shipped import shipped
+from graphmem.remote_methods import TABLE, write_table
 
 
 @contextmanager
@@ -95,6 +108,41 @@ def test_it_has_the_methods_replies_and_errors_of_a_brain(service):
     service.stop()
     with pytest.raises(Unavailable, match="graphmem start"):
         Client()
+
+
+def test_the_table_of_endpoints_is_up_to_date():
+    assert TABLE.read_text("utf-8") == write_table(OPERATIONS.values()), "Run `python -m scripts.list_endpoints`."
+
+
+def test_arguments_are_taken_and_refused_as_a_brain_does(service):
+    gene = Gene(name="SafeDelete", signals=["delete files"], strategy="Move them to the trash.")
+    with Client() as client:
+        client.put_genes([gene])
+        for brain in (service.brain, client):
+            assert [each.status for each in brain.put_genes(brain.list_genes().genes).genes] == ["unchanged"]
+            assert brain.changes(since=0, agent=None).changes
+            assert brain.query("lone \ud800", as_of=date(2020, 1, 1)).results == []
+            for error, call, arguments in (
+                (TypeError, brain.get_page, []),
+                (TypeError, brain.brief, ["too", "many"]),
+                (InvalidInput, brain.get_page, [5]),
+                (InvalidInput, brain.recall, [None]),
+                (InvalidInput, brain.recall, [object()]),
+                (InvalidInput, brain.query, ["plan", float("nan")]),
+                (TooLarge, brain.get_page, ["页" * 10_000]),
+                (TooLarge, brain.put_page, ["plan", "x" * 17_000_000]),
+            ):
+                with pytest.raises(error):
+                    call(*arguments)
+            with pytest.raises(TypeError, match="project"):
+                brain.brief(project="shop")
+
+
+def test_an_operation_that_is_newer_than_the_table_is_a_method_too(service, monkeypatch):
+    monkeypatch.setitem(OPERATIONS, "newer", OPERATIONS["stats"])
+    with Client() as client:
+        assert client.newer().store == "sqlite"
+        assert not hasattr(client, "misspelt")
 
 
 def test_a_service_that_never_answers_times_out():

@@ -10,9 +10,7 @@ from graphmem.search.embedding.cache import Manifest, prepared
 from graphmem.search.embedding.embedder import Embedder
 from graphmem.search.embedding.encoders import OnnxEncoder, TorchEncoder
 
-__all__ = ["DEFAULT_MODEL", "Embedder", "load_embedder"]
-
-DEFAULT_MODEL = "ibm-granite/granite-embedding-97m-multilingual-r2"
+__all__ = ["Embedder", "load_embedder"]
 
 
 def load_embedder(model: str, cache: Path, progress: Progress = silent) -> Embedder:
