@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body, Response
 
-from graphmem.agents.accounts import NewAgent
+from graphmem.agents.replies import NewAgent
 from graphmem.brain import Brain
 from graphmem.hosts.kit import build_kit
 from graphmem.text.decoding import clean

@@ -2,12 +2,12 @@
 
 from collections.abc import Collection
 from dataclasses import replace
-from datetime import datetime
 from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from graphmem.agents.model import AGENT
+from graphmem.agents.replies import Agent, Agents, NewAgent, Standing
 from graphmem.agents.temporary_tokens import SIGN_IN, hashed, holder, new_secret
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
@@ -22,26 +22,6 @@ from graphmem.text.words import fold
 
 AgentName = Annotated[str, Field(max_length=64, pattern=r"^\w[\w.-]*$", description="Letters, digits and `._-`.")]
 Grant = Annotated[str, Field(max_length=250, pattern=r"^(project|machine):\S+$")]
-
-
-class Agent(BaseModel):
-    name: str
-    role: Role
-    scopes: list[str] = Field(description="The project and machine scopes that it may use; `*` stands for anything.")
-    speaks_for_user: bool = Field(description="The turns that it logs as the user's can carry the user's consent.")
-    revoked: bool
-    has_token: bool = Field(
-        description="The built-in owner has none, nor has an agent that is only invited or imported."
-    )
-    created_at: datetime
-
-
-class NewAgent(Agent):
-    token: str = Field(description="Shown this once. Only its hash is stored.")
-
-
-class Agents(BaseModel):
-    agents: list[Agent]
 
 
 @operation("POST /v1/agents", "owner")
@@ -135,12 +115,6 @@ def _agent_node(name: str, role: Role, grants: Collection[str], **more: object) 
 def shown(agent: Node) -> Agent:
     told = {"scopes": agent.props["grants"], "revoked": not agent.active, "has_token": bool(agent.props["token_hash"])}
     return Agent.model_validate({**agent.flat(), **told, "speaks_for_user": as_caller(agent).speaks_for_user})
-
-
-class Standing(BaseModel):
-    name: str
-    role: Role
-    scopes: list[str] = Field(description="The project and machine scopes that you may use and that hold something.")
 
 
 @operation("GET /v1/whoami")

@@ -1,14 +1,15 @@
 """Invitations and browser sign-ins: a short-lived code is traded once for a token."""
 
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from graphmem.agents import temporary_tokens
-from graphmem.agents.accounts import Agent, AgentName, NewAgent, enrol, shown
+from graphmem.agents.accounts import AgentName, enrol, shown
 from graphmem.agents.model import AGENT
+from graphmem.agents.replies import Agent, Invitation, NewAgent, SignedIn, SignedOut, SignInCode
 from graphmem.agents.temporary_tokens import hashed, new_secret
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
@@ -19,11 +20,6 @@ from graphmem.model.scopes import Role
 from graphmem.store.port import Batch, Filter, Head
 
 _LASTS = timedelta(days=1)
-
-
-class Invitation(Agent):
-    code: Annotated[str, Field(description="For `POST /v1/join`. Only its hash is stored.")]
-    expires_at: datetime
 
 
 @operation("POST /v1/invitations", "owner")
@@ -52,20 +48,6 @@ _SIGN_IN_LASTS = timedelta(days=7)
 _SPENT = "This link has been used, or is over ten minutes old. `graphmem console` makes a new one."
 
 Secret = Annotated[str, Field(max_length=200)]
-
-
-class SignInCode(BaseModel):
-    code: str = Field(description="For `POST /v1/sign-in`. Only its hash is stored.")
-    expires_at: datetime
-
-
-class SignedIn(BaseModel):
-    token: str = Field(description="It acts as the agent that asked for the code.")
-    expires_at: datetime
-
-
-class SignedOut(BaseModel):
-    """The token no longer works."""
 
 
 @operation("POST /v1/sign-in/codes")

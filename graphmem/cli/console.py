@@ -5,7 +5,7 @@ import webbrowser
 
 import click
 
-from graphmem.agents.sign_in import SignInCode
+from graphmem.agents.replies import SignInCode
 from graphmem.cli.display import show
 from graphmem.cli.session import Session, command
 from graphmem.cli.terminal import remark, say

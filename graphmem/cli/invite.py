@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 import click
 
-from graphmem.agents.sign_in import Invitation
+from graphmem.agents.replies import Invitation
 from graphmem.cli.display import show
 from graphmem.cli.service import ensure_running
 from graphmem.cli.session import Session, command

@@ -25,7 +25,8 @@ from graphmem.model.scopes import is_private
 from graphmem.pages.duplicates import LONGEST_STATEMENT, Alike, alike
 from graphmem.sessions.own_experience import home_of, own
 from graphmem.statements.filing import file_statement, short_key, statement_node
-from graphmem.statements.remember import Remembered, remember
+from graphmem.statements.remember import remember
+from graphmem.statements.replies import Remembered
 from graphmem.text.form_values import PHRASE_LENGTH, distinct
 from graphmem.text.sentences import split_sentences
 from graphmem.text.words import CJK

@@ -32,10 +32,12 @@ from graphmem.model.links import LinkType
 from graphmem.model.nodes import Node, Status, digest, now, stamp
 from graphmem.model.wire import Outcome
 from graphmem.recall import session_state
-from graphmem.sessions.handoffs import Handoff, Lines, current_handoff, handoff_of, revised_handoff
+from graphmem.sessions.handoffs import Lines, current_handoff, handoff_of, revised_handoff
 from graphmem.sessions.model import SESSION
 from graphmem.sessions.privacy import in_confidence
-from graphmem.statements.remember import Remembered, remember
+from graphmem.sessions.replies import Handoff
+from graphmem.statements.remember import remember
+from graphmem.statements.replies import Remembered
 from graphmem.store.port import Filter
 from graphmem.text.frames import one_line, without_frames
 from graphmem.text.words import UNIT

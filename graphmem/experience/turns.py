@@ -14,13 +14,15 @@ from graphmem.language.judgment import asked_to_remember
 from graphmem.model.arguments import SessionId, Time
 from graphmem.model.nodes import Node, digest
 from graphmem.recall.request import asks_to_resume
-from graphmem.sessions.handoffs import Handoff, Lines, current_handoff, excerpt, handoff_of, revised_handoff
-from graphmem.sessions.log import Appended, Message, append_messages, gist, session_node, turn_nodes
+from graphmem.sessions.handoffs import Lines, current_handoff, excerpt, handoff_of, revised_handoff
+from graphmem.sessions.log import Message, append_messages, gist, session_node, turn_nodes
 from graphmem.sessions.masking import session_masker
 from graphmem.sessions.model import MESSAGE
 from graphmem.sessions.privacy import is_confidential_session, wrote_privately
+from graphmem.sessions.replies import Appended, Handoff
 from graphmem.statements.listening import Told, listen
-from graphmem.statements.remember import Remembered, keep_statement
+from graphmem.statements.remember import keep_statement
+from graphmem.statements.replies import Remembered
 from graphmem.statements.user_consent import Hearing, hearing_of
 from graphmem.store.port import Filter
 from graphmem.text.frames import without_frames

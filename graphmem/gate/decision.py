@@ -10,11 +10,11 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from graphmem.gate.secrets import MASK, find_secrets
-from graphmem.language.judgment import Judge, Judgment, Layer, is_filler
+from graphmem.language.judgment import Judge, Judgment, is_filler
 from graphmem.language.llm import LanguageModel
 from graphmem.model.progress import Progress
 from graphmem.model.relations import Relation
-from graphmem.model.wire import QUESTIONS, Answer, Claims, Decision, Reason
+from graphmem.model.wire import QUESTIONS, Answer, Claims, Decision, Layer, Reason
 from graphmem.search.index import Index
 
 _JUDGE = """Decide where an AI agent's long-term memory should keep a statement.

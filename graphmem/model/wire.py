@@ -11,6 +11,7 @@ from graphmem.text.decoding import clean
 
 Reply = TypeVar("Reply", bound=BaseModel)
 
+Layer = Literal["rule", "skill", "strategy", "knowledge", "experience", "none"]
 Outcome = Literal["created", "updated", "unchanged", "merged", "proposed", "refused"]
 
 Reason = Literal["changes_behavior", "decision", "rationale", "stable_fact", "user_asked"]

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from graphmem.experience.model import WORLD_MODEL
 from graphmem.model.nodes import digest
-from graphmem.sessions.handoffs import Handoff
+from graphmem.sessions.replies import Handoff
 from graphmem.text.frames import one_line
 
 Plan = Literal["small_talk", "task", "follow_up", "resume"]

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from datetime import datetime
 from functools import cache, partial
 from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
@@ -18,6 +17,7 @@ from graphmem.model.nodes import Node, Status
 from graphmem.model.scopes import SHARED
 from graphmem.sessions.model import HANDOFF
 from graphmem.sessions.quotations import Wording
+from graphmem.sessions.replies import Handoff
 from graphmem.store.port import Filter, Store
 from graphmem.text.frames import one_line
 from graphmem.text.tokens import clip
@@ -32,20 +32,6 @@ Quotes = Callable[[str], bool]
 """Picks lines of a note."""
 
 Lines = Annotated[list[Annotated[str, Field(max_length=500)]] | None, Field(max_length=_LONGEST_LIST)]
-
-
-class Handoff(BaseModel):
-    id: str
-    scope: str
-    goal: str
-    decisions: list[str]
-    done: list[str]
-    next: list[str]
-    files: list[str]
-    latest: list[str] = Field(default=[], description="What agents were last asked, and what they answered.")
-    last_agent: str
-    updated_at: datetime
-    version: int
 
 
 @operation("GET /v1/handoff")

@@ -21,6 +21,7 @@ from graphmem.model.nodes import Node, digest, now
 from graphmem.sessions.masking import Masker, session_masker
 from graphmem.sessions.model import MESSAGE, SESSION
 from graphmem.sessions.privacy import is_confidential_session, note_confidence
+from graphmem.sessions.replies import Appended
 from graphmem.store.port import Filter, Step
 from graphmem.text.frames import without_frames
 
@@ -38,10 +39,6 @@ class Message(BaseModel):
     content: str = Field(max_length=1_000_000)
     at: Time = None
     failed: Annotated[bool | None, Field(description="Of a tool's turn: whether the call failed.")] = None
-
-
-class Appended(BaseModel):
-    added: int
 
 
 @operation("POST /v1/sessions/{session_id}/messages", "writer", gated=True)

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
 from typing import Annotated, NamedTuple
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from graphmem.core.context import Context
 from graphmem.core.operation import operation
@@ -18,6 +18,7 @@ from graphmem.model.nodes import Node, now
 from graphmem.search.seeds import Seed, find_seeds, widening
 from graphmem.sessions.log import Role, kept_since
 from graphmem.sessions.model import MESSAGE
+from graphmem.sessions.replies import FoundTurn, FoundTurns, Turn
 from graphmem.store.port import Filter, Step
 from graphmem.text.chunks import estimate_tokens
 from graphmem.text.mentions import spoken
@@ -114,28 +115,6 @@ def _answers(turn: Node, before: Node) -> bool:
 
 _LEAST = 0.15
 _LISTED_AT_ONCE = 1000
-
-
-class Turn(BaseModel):
-    id: str = Field(description="Ours, for `purge`.")
-    session_id: str
-    message_id: str
-    role: str
-    speaker: str
-    content: str = Field(description="Its first 4,000 characters.")
-    at: datetime
-
-
-class FoundTurn(Turn):
-    score: float
-    why: str
-    before: list[Turn]
-    after: list[Turn]
-
-
-class FoundTurns(BaseModel):
-    results: list[FoundTurn]
-    notice: str | None = Field(description="Why meaning was not used, if it was not.")
 
 
 @operation("POST /v1/sessions/search")

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from graphmem.core.context import Context
 from graphmem.core.operation import operation
@@ -16,15 +16,11 @@ from graphmem.review.model import Forgotten
 from graphmem.search.seeds import find_seeds
 from graphmem.sessions.privacy import is_confidential_session
 from graphmem.statements.model import RULE
-from graphmem.statements.remember import Remembered, remember
+from graphmem.statements.remember import remember
+from graphmem.statements.replies import Mirrored, Remembered
 from graphmem.store.port import Filter
 
 Entry = Annotated[str, Field(max_length=LONGEST_STATEMENT)]
-
-
-class Mirrored(BaseModel):
-    remembered: Remembered | None
-    forgotten: list[Forgotten]
 
 
 @operation("POST /v1/mirror", "writer", gated=True)

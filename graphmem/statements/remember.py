@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache
 from typing import Annotated, Literal, NamedTuple
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
@@ -17,13 +17,12 @@ from graphmem.gate.consent import may_steer
 from graphmem.gate.decision import overruled, screen
 from graphmem.language.comparison import compare
 from graphmem.language.confidentiality import is_confidential
-from graphmem.language.judgment import Layer
 from graphmem.language.voice import Voice
 from graphmem.model.arguments import DryRun, Id, Reasons, Scope, Until
 from graphmem.model.nodes import Kind, Node, digest, now, stamp
 from graphmem.model.relations import Relation
 from graphmem.model.scopes import SHARED, Caller, audience, is_private
-from graphmem.model.wire import Decision, Outcome
+from graphmem.model.wire import Decision, Layer
 from graphmem.pages.duplicates import LONGEST_STATEMENT, Alike, alike
 from graphmem.pages.model import PAGE
 from graphmem.review import gate_log
@@ -35,6 +34,7 @@ from graphmem.skills.skill_format import write_skill
 from graphmem.statements import rules
 from graphmem.statements.filing import Filed, file_statement, is_temporary, short_key, statement_node
 from graphmem.statements.model import RULE
+from graphmem.statements.replies import Remembered
 from graphmem.statements.user_consent import Hearing, find_hearing, has_consent, owners_on_subject
 from graphmem.store.port import Filter
 from graphmem.text.frames import one_line, without_frames
@@ -102,20 +102,6 @@ NamedLayer = Annotated[
     Literal["rule", "skill", "strategy", "knowledge", "experience"] | None,
     Field(description="Where to keep it, if the gate admits it. By default the gate decides that too."),
 ]
-
-
-class Remembered(BaseModel):
-    status: Outcome
-    layer: Layer
-    scope: str | None = None
-    id: str | None = None
-    slug: str | None = Field(default=None, description="Of its page, if it went to knowledge.")
-    gate: Decision
-    why: str = Field(description="Why it went there, or nowhere.")
-    seen_by: str = "nobody"
-    superseded: list[str] = Field(default=[], description="The ids of what this replaces. They stay in history.")
-    conflicts: list[str] = Field(default=[], description="The ids of what this may contradict. The owner is asked.")
-    make_room: list[str] = Field(default=[], description="If hot rules are full: the ids of those to drop or demote.")
 
 
 class _Placed(NamedTuple):

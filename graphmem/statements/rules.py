@@ -2,10 +2,9 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from datetime import datetime
 from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
@@ -23,30 +22,14 @@ from graphmem.pages.duplicates import Alike
 from graphmem.pages.model import PAGE
 from graphmem.statements.filing import ask_the_owner, is_temporary, statement_node, supersede
 from graphmem.statements.model import IDENTITY, PROFILE, RULE
+from graphmem.statements.replies import HOT_BYTES, Rule, Rules
 from graphmem.store.port import Filter
 from graphmem.text.tokens import count_tokens
 
-HOT_BYTES = 4096
 _DEMOTION = "move a rule out of the brief, into knowledge"
 _LONGEST_PORTRAIT = 150  # tokens
 
 Portrait = Annotated[str, Field(max_length=4000, description="About 100 tokens, and at most 150. Empty clears it.")]
-
-
-class Rule(BaseModel):
-    id: str
-    text: str
-    pinned: bool = Field(default=False, description="A hard constraint: it never leaves the brief.")
-    expires_at: datetime | None = None
-    status: str = Field(description="`active`, or `proposed`: then it applies only to its authors.")
-    scope: str
-    author: str
-    created_at: datetime
-
-
-class Rules(BaseModel):
-    rules: list[Rule]
-    hot_bytes: int = Field(description=f"What the rules that are not pinned take, of {HOT_BYTES}.")
 
 
 @operation("GET /v1/rules")

@@ -4,7 +4,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body, Header, Response
 
-from graphmem.agents.sign_in import SignedIn, SignedOut, sign_in, sign_out
+from graphmem.agents.replies import SignedIn, SignedOut
+from graphmem.agents.sign_in import sign_in, sign_out
 from graphmem.brain import Brain
 from graphmem_api.console.files import respond_with
 from graphmem_api.problems import DOCUMENTED

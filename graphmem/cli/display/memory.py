@@ -5,9 +5,8 @@ from graphmem.cli.terminal import say, table
 from graphmem.experience.turns import TurnEnded
 from graphmem.explore.model import Stats
 from graphmem.review.model import Changes, Forgotten, GateLog, Purged, Undone
-from graphmem.sessions.log import Appended
-from graphmem.statements.mirroring import Mirrored
-from graphmem.statements.remember import Remembered
+from graphmem.sessions.replies import Appended
+from graphmem.statements.replies import Mirrored, Remembered
 
 
 @show.register

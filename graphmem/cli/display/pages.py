@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from graphmem.agents.accounts import Standing
+from graphmem.agents.replies import Standing
 from graphmem.cli.display.files import show_left_out
 from graphmem.cli.display.parts import excerpt, moment, outcome, show, show_gate, show_list, show_notice
 from graphmem.cli.drawings import as_mermaid

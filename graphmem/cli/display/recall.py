@@ -6,8 +6,7 @@ from graphmem.cli.display.parts import excerpt, moment, show, show_notice
 from graphmem.cli.terminal import remark, say, verbatim
 from graphmem.recall.replies import Brief, Packet, Results, SessionStart, WarningList, Warnings
 from graphmem.routing.replies import Routing, path_text
-from graphmem.sessions.handoffs import Handoff
-from graphmem.sessions.search import FoundTurns
+from graphmem.sessions.replies import FoundTurns, Handoff
 
 
 @show.register

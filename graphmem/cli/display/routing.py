@@ -3,7 +3,7 @@
 import difflib
 from collections import Counter
 
-from graphmem.agents.accounts import Agent, Agents, NewAgent
+from graphmem.agents.replies import Agent, Agents, NewAgent
 from graphmem.cli.display.parts import excerpt, moment, outcome, show, show_list, show_notice
 from graphmem.cli.terminal import remark, say, table, verbatim
 from graphmem.experience.feedback import Noted, SentPacket
@@ -12,7 +12,7 @@ from graphmem.genes.model import Defined, Findings, Genes, GenesDefined, Routes,
 from graphmem.review.model import Proposal, Proposals, Settled
 from graphmem.routing.replies import Cases, CaseSaved, CasesSaved, Evaluation, Ledger, RolledBack, Tuned
 from graphmem.skills.model import Skill, Skills
-from graphmem.statements.rules import HOT_BYTES, Rules
+from graphmem.statements.replies import HOT_BYTES, Rules
 
 
 @show.register

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from graphmem.language.judgment.classifier import Matrix, embed, load_classifier
-from graphmem.language.judgment.examples import KINDS, Layer
+from graphmem.language.judgment.examples import KINDS
 from graphmem.language.judgment.wording import asked_to_remember, gives_reason, is_filler
 from graphmem.model.progress import Progress, silent
-from graphmem.model.wire import Reason
+from graphmem.model.wire import Layer, Reason
 from graphmem.search.embedding import Embedder
 
 # Bounds on the chance that a statement is worthless, chosen by cross-validation on the examples.

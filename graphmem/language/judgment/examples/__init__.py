@@ -6,9 +6,9 @@ judge, add lines: it is fitted again whenever they change.
 
 from collections.abc import Iterator
 from importlib.resources import files
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-Layer = Literal["rule", "skill", "strategy", "knowledge", "experience", "none"]
+from graphmem.model.wire import Layer
 
 
 class Kind(NamedTuple):
