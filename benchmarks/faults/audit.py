@@ -145,6 +145,6 @@ def _index(ctx: Context, nodes: list[Node]) -> Iterator[str]:
 
 def _purged_in_the_log(store: Store) -> Iterator[str]:
     slugs = {page.key for page in store.find(Filter(kinds=DOCUMENTS), whole=False)}
-    for logged in (jotting.data for jotting in store.get_state(gate_log.BOOK, limit=1_000_000)):
+    for logged in (jotting.data for jotting in store.get_state(gate_log.NAMESPACE, limit=1_000_000)):
         if (logged["operation"], logged["status"]) == ("put_page", "created") and logged["slug"] not in slugs:
             yield f"The gate's log still tells of {logged['slug']}."

@@ -29,8 +29,9 @@ from graphmem.experience.strategies import (
     restates,
 )
 from graphmem.gate.consent import propose_node
+from graphmem.genes.lint import lint
 from graphmem.genes.model import GENE, Gene
-from graphmem.genes.operations import gene_node, lint
+from graphmem.genes.operations import gene_node
 from graphmem.model.names import node_key, parse_slug
 from graphmem.model.nodes import PROPOSAL, Kind, Node, Status, digest
 from graphmem.model.scopes import SHARED, reach

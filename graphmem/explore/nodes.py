@@ -8,6 +8,7 @@ from pydantic import Field
 
 from graphmem.core.context import Context
 from graphmem.core.history import open_versions
+from graphmem.core.one_node import is_shown
 from graphmem.core.operation import operation
 from graphmem.errors import Conflict, InvalidInput, NotFound
 from graphmem.experience.model import WORLD_MODEL
@@ -23,7 +24,6 @@ from graphmem.model.nodes import Kind, Node, Status
 from graphmem.pages.documents import missing, provenance, rewritten
 from graphmem.pages.model import DOCUMENTS, TAG
 from graphmem.recall.page_search import find_pages
-from graphmem.review.forgetting import is_shown
 from graphmem.search.seeds import find_seeds
 from graphmem.skills.model import SKILL
 from graphmem.skills.operations import files_of, skill_nodes

@@ -1,1 +1,1 @@
-"""Genes and routes: the strategies that steer agents, and the table of what to load for a task."""
+"""Stores genes, the strategies that steer agents, and routes, which say what to load for a task."""

@@ -1,4 +1,4 @@
-"""Routing cases as people type them: `a task -> Gene, not OtherGene`, or `a task -> nothing`."""
+"""Reads and writes routing cases as people type them: `a task -> Gene, not OtherGene`, or `a task -> nothing`."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -17,6 +17,10 @@ _NOT = re.compile(r"(?:not |不要|不是) ?(.+)", re.I)
 
 
 def task_line(text: object) -> object:
+    """Put a task on one line, without the frames that graphmem puts around what it recalls.
+
+    Leave other values alone.
+    """
     return one_line(without_frames(text)) if isinstance(text, str) else text
 
 
@@ -31,6 +35,7 @@ class Case(BaseModel):
 
 
 def is_met(genes: Sequence[str], expected: Sequence[str], wrong: Sequence[str]) -> bool:
+    """Say whether the genes that routing gave, in their order, are what a case asks for."""
     if set(wrong).intersection(genes):
         return False
     if expected:
@@ -39,19 +44,22 @@ def is_met(genes: Sequence[str], expected: Sequence[str], wrong: Sequence[str]) 
 
 
 def read_cases(text: str) -> list[Case]:
+    """Read one case from each line. Skip blank lines, and those that start with `#`."""
     lines = enumerate(map(one_line, text.removeprefix("\ufeff").splitlines()), 1)
-    return [_read(number, line) for number, line in lines if line and not line.startswith("#")]
+    return [_read_case(number, line) for number, line in lines if line and not line.startswith("#")]
 
 
 def write_cases(cases: Iterable[Case]) -> str:
+    """Write cases in the form that `read_cases` reads."""
     return "".join(f"{'- ' * case.task.startswith(('#', '- ', '* '))}{case.task} -> {wanted(case)}\n" for case in cases)
 
 
 def wanted(case: Case) -> str:
+    """Write what a case asks for, which is the part after its arrow."""
     return ", ".join([*case.expected, *(f"not {name}" for name in case.wrong)]) or "nothing"
 
 
-def _read(number: int, line: str) -> Case:
+def _read_case(number: int, line: str) -> Case:
     if not (parts := _LINE.fullmatch(line)) or not parts[2].strip():
         raise InvalidInput(f"Line {number} is no case. Write `the task -> GeneName`, or `the task -> nothing`.")
     names = [name.strip() for name in re.split("[,，、]", parts[2])]

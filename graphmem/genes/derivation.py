@@ -1,4 +1,4 @@
-"""The signals, warnings and links that follow from a gene or a route, and the limits that a stored one must keep to."""
+"""Declares how signals, warnings and links are derived from a gene or a route, and checks a stored one's limits."""
 
 from collections.abc import Iterable
 
@@ -12,15 +12,17 @@ from graphmem.text.form_values import LIST_LENGTH, NAME_LENGTH, PHRASE_LENGTH, T
 from graphmem.text.words import fold
 
 
-def _wording(text: str) -> str:
+def _part_key(text: str) -> str:
     """Make the key of a signal or a warning. Punctuation counts: `rm -rf /` and `rm -rf *` are two warnings."""
     return " ".join(fold(text).split()).rstrip(".。") or text
 
 
 PARTS = {
-    "signals": SharedPart(SIGNAL, LinkType.TRIGGERS, _wording, points_to_holder=True),
-    "constraints": SharedPart(CONSTRAINT, LinkType.AVOIDS, _wording),
+    "signals": SharedPart(SIGNAL, LinkType.TRIGGERS, _part_key, points_to_holder=True),
+    "constraints": SharedPart(CONSTRAINT, LinkType.AVOIDS, _part_key),
 }
+"""The props whose texts become nodes of their own."""
+
 POINTERS = {
     "loads": Pointer(LinkType.LOADS, [[CRYSTAL], [SKILL], [PAGE, SOURCE]]),  # so that no page takes a crystal's place
     "routes": Pointer(LinkType.DISPATCHES, [[ROUTE]]),
@@ -28,6 +30,8 @@ POINTERS = {
     "conflicts_with": Pointer(LinkType.CONFLICTS_WITH, [[GENE]]),
     "promoted_from": Pointer(LinkType.PROMOTED_FROM, [DOCUMENTS]),
 }
+"""The props whose names become links."""
+
 LISTS = ("signals", "constraints", "requires", "conflicts_with", "routes", "loads")
 """The lists that a gene's author writes. A route has the first and the last."""
 
@@ -35,7 +39,7 @@ LISTS = ("signals", "constraints", "requires", "conflicts_with", "routes", "load
 def as_linked(node: Node, prop: str, parts: Iterable[Node]) -> list[str]:
     """List the signals or constraints that a node has edges to, in its own order and words. Unlisted ones come last."""
     names = {part.key: part.name for part in parts}
-    listed = {text: _wording(text) for text in node.listed(prop)}
+    listed = {text: _part_key(text) for text in node.listed(prop)}
     unlisted = sorted(names.keys() - listed.values())
     return [*(text for text in listed if listed[text] in names), *(names[each] for each in unlisted)]
 

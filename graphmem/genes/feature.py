@@ -1,4 +1,4 @@
-"""The kinds and operations of this package, as the brain takes them in."""
+"""Declares the kinds and operations of genes and routes."""
 
 from graphmem.core.kinds import Feature, KindSpec, Specs
 from graphmem.genes import operations, routes
@@ -8,6 +8,8 @@ from graphmem.pages.note_checks import check_gene
 
 
 class Genes(Feature):
+    """The feature that stores genes and routes, with their signals and constraints."""
+
     _kinds: Specs = (
         KindSpec(
             kind=GENE,

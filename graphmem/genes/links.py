@@ -1,9 +1,13 @@
-"""Links that steer routing. Each is a name in a field of a gene or a route, from which its edge is derived."""
+"""Adds and removes the links that steer routing.
+
+Each is a name in a field of a gene or a route, and its edge is derived from that name.
+"""
 
 import json
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import Any
 
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
@@ -13,7 +17,7 @@ from graphmem.genes.derivation import POINTERS
 from graphmem.genes.model import GENE, ROUTE
 from graphmem.model.links import LinkType
 from graphmem.model.names import name_key, path_key
-from graphmem.model.nodes import PROPOSAL, Node, Status, digest
+from graphmem.model.nodes import PROPOSAL, Node, Props, Status, digest
 from graphmem.model.scopes import reach
 from graphmem.model.wire import Outcome
 from graphmem.pages.documents import named_page
@@ -22,7 +26,7 @@ from graphmem.skills.model import SKILL
 from graphmem.store.port import Filter
 from graphmem.text.form_values import LIST_LENGTH, NAME_LENGTH
 
-FIELDS = {POINTERS[field][0]: field for field in ("requires", "conflicts_with", "routes", "loads")}
+FIELDS = {POINTERS[field].link_type: field for field in ("requires", "conflicts_with", "routes", "loads")}
 """For each type of routing link, the field that holds its names."""
 
 _PAIRINGS = (
@@ -40,13 +44,11 @@ def meanings(ctx: Context, name: str, *, deleted: bool = False) -> list[Node]:
     names, scopes = ctx.names(), ctx.caller.scopes
     fits = [fit for each in kinds for fit in names.resolve(bare, [each], scopes)]
     ids = [fit.id for fit in fits if name_key(bare) in fit.names]  # `crystals/cleanup` does not mean the route Cleanup
-    others = ctx.store.find(Filter(ids=ids, scopes=scopes)) if ids else []
-    try:  # a page's own title may begin like that
-        return (
-            others
-            if kind and others
-            else [named_page(ctx, bare if kind in DOCUMENTS else name, deleted=deleted), *others]
-        )
+    others = ctx.find(Filter(ids=ids)) if ids else []
+    if kind and others:
+        return others
+    try:  # a page's own title may begin like `gene:`
+        return [named_page(ctx, bare if kind in DOCUMENTS else name, deleted=deleted), *others]
     except (NotFound, Ambiguous, InvalidInput) as error:
         if others:
             return others
@@ -83,7 +85,7 @@ def ends(ctx: Context, from_: str, to: str, types: Collection[str], *, deleted: 
 def can_join(source: Node, link_type: str, target: Node) -> bool:
     """Say whether a routing link of this type can lead from a node of the one kind to a node of the other."""
     sources = (GENE, ROUTE) if link_type == LinkType.LOADS else (GENE,)
-    choices = next((POINTERS[field][1] for each, field in FIELDS.items() if each == link_type), ())
+    choices = next((POINTERS[field].choices for each, field in FIELDS.items() if each == link_type), ())
     return source.kind in sources and any(target.kind in kinds for kinds in choices)
 
 
@@ -100,9 +102,9 @@ def add(draft: Draft, source: Node, link_type: LinkType, target: Node) -> Outcom
     if not _leading_to(draft.names, source, field, [name], target) or len(name) > NAME_LENGTH:
         raise InvalidInput(f"In {source.name}, the name {name} is too long or would mean something else. Rename it.")
     node, waiting = _with_own_proposal(draft, source)
-    if (other := _OPPOSITES.get(field)) and _leading_to(draft.names, node, other, node.props[other], target):
+    if (other := _OPPOSITES.get(field)) and _leading_to(draft.names, node, other, node.listed(other), target):
         raise InvalidInput(f"{source.name} already has a `{other}` link to {name}. Remove that one first.")
-    have = node.props.get(field, [])
+    have = node.listed(field)
     if _leading_to(draft.names, node, field, have, target):
         return "proposed" if waiting else "unchanged"
     if len(have) >= LIST_LENGTH:
@@ -114,7 +116,7 @@ def add(draft: Draft, source: Node, link_type: LinkType, target: Node) -> Outcom
 def remove(draft: Draft, source: Node, types: Collection[LinkType], target: Node) -> tuple[Outcome, list[LinkType]]:
     """Take every name for the target out of the source's fields for these types. Return the types that had one."""
     node, waiting = _with_own_proposal(draft, source)
-    have = {each: node.props.get(FIELDS[each], []) for each in types}
+    have = {each: node.listed(FIELDS[each]) for each in types}
     going = {each: _leading_to(draft.names, node, FIELDS[each], have[each], target) for each in types}
     lists = {FIELDS[each]: [name for name in have[each] if name not in going[each]] for each in types if going[each]}
     if not lists:
@@ -122,9 +124,9 @@ def remove(draft: Draft, source: Node, types: Collection[LinkType], target: Node
     return _save(draft, with_lists(node, lists), waiting), [each for each in types if going[each]]
 
 
-def with_lists(node: Node, lists: dict[str, list[str]]) -> Node:
+def with_lists(node: Node[Props], lists: dict[str, list[str]]) -> Node[Props]:
     """Return a gene or a route with these fields replaced. A gene that loads nothing has no `loads`."""
-    props = {**node.props, **lists}
+    props: Any = {**node.props, **lists}  # the fields are named at run time
     if node.kind == GENE and not props.get("loads"):
         props.pop("loads", None)
     return replace(node, props=props)
@@ -139,7 +141,10 @@ def _leading_to(names: Names, source: Node, field: str, written: Sequence[str], 
 
 
 def _with_own_proposal(draft: Draft, source: Node) -> tuple[Node, Node | None]:
-    """Return the node as the caller has proposed it, and that proposal: of two, the owner could accept only one."""
+    """Return the node as the caller has already proposed it, and that proposal.
+
+    A new edit builds on it, since the owner could accept only one of two proposals for the same version.
+    """
     about = {"subject": digest(source.scope, source.key)}
     waiting = draft.store.find(Filter(kinds=[PROPOSAL], statuses=[Status.ACTIVE], props=about), order="seq")
     for proposal in (each for each in reversed(waiting) if each.author == draft.caller.name):
@@ -150,12 +155,14 @@ def _with_own_proposal(draft: Draft, source: Node) -> tuple[Node, Node | None]:
 
 
 def _save(draft: Draft, node: Node, replaced_proposal: Node | None) -> Outcome:
+    """Save or propose an edited node, and withdraw the proposal that it replaces."""
     if replaced_proposal:
         draft.amend(replaced_proposal, Status.DELETED)
     return draft.amend(node).outcome
 
 
 def _qualified(node: Node) -> str:
+    """Write a node's name with its kind, as in `gene:NAME`."""
     return f"{PAGE if node.kind == SOURCE else node.kind}:{name_of(node)}"
 
 

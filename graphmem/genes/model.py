@@ -1,4 +1,4 @@
-"""How genes and routes are stored."""
+"""Defines genes and routes: how they are stored, and how callers send and receive them."""
 
 import re
 from typing import Annotated, Any, Literal, NotRequired
@@ -36,14 +36,15 @@ CONSTRAINT = Kind("constraint")
 
 
 AVOID = r"\*{0,2}(?:A ?VOID|避免)\*{0,2} ?[:：](?:\*\*(?= |$))?"
-_PREFIX = re.compile(rf"(?:{AVOID} ?)*+", re.I)
+_AVOID_PREFIX = re.compile(rf"(?:{AVOID} ?)*+", re.I)
 
 
 def _without_prefixes(values: Any) -> Any:
+    """Drop repeats from a list of warnings, and the "AVOID:" from the start of each."""
     values = distinct(values)
     if not isinstance(values, list):
         return values
-    return [_PREFIX.sub("", value, count=1) if isinstance(value, str) else value for value in values]
+    return [_AVOID_PREFIX.sub("", value, count=1) if isinstance(value, str) else value for value in values]
 
 
 class Gene(BaseModel):

@@ -1,5 +1,6 @@
-"""The routing table: for each kind of task, the documents to load."""
+"""Writes, lists and deletes routes, each of which names the documents to load for one kind of task."""
 
+from collections.abc import Sequence
 from typing import Annotated
 
 from pydantic import Field
@@ -7,7 +8,7 @@ from pydantic import Field
 from graphmem.core.context import Context
 from graphmem.core.operation import operation
 from graphmem.genes import definitions
-from graphmem.genes.model import ROUTE, Defined, Route, Routes, RoutesDefined, StoredRoute
+from graphmem.genes.model import ROUTE, Defined, Route, RouteProps, Routes, RoutesDefined, StoredRoute
 from graphmem.genes.routing_table import read_routes, write_routes
 from graphmem.model.arguments import Name, Overwrite, Scope
 from graphmem.model.names import node_key
@@ -28,7 +29,7 @@ def put_routes(
 ) -> RoutesDefined:
     """Add or replace routes by name. Outside its private scope, an agent's change is a proposal for the owner."""
     within = ctx.caller.scope(scope or SHARED)
-    nodes = [route_node(route, within) for route in definitions.definitions(routes, read_routes, "routing table")]
+    nodes = [route_node(route, within) for route in definitions.parsed(routes, read_routes, "routing table")]
     return ctx.commit(
         lambda draft: RoutesDefined(
             routes=definitions.replace_seen(ctx, draft, nodes, _as_markdown, overwrite=overwrite)
@@ -51,18 +52,20 @@ def list_routes(ctx: Context) -> Routes:
 @operation("DELETE /v1/routes/{name}", "writer")
 def delete_route(ctx: Context, name: Name) -> Defined:
     """Take a route out of the table. Its history stays."""
-    return definitions.retire(ctx, ROUTE, name)
+    return definitions.delete(ctx, ROUTE, name)
 
 
-def route_node(route: Route, scope: str) -> Node:
-    props = {"signals": route.signals or [route.name], "loads": route.loads}
+def route_node(route: Route, scope: str) -> Node[RouteProps]:
+    """Make the node that stores a route. A route with no signals is triggered by its name."""
+    props = RouteProps(signals=route.signals or [route.name], loads=route.loads)
     return Node(kind=ROUTE, scope=scope, key=node_key(route.name), name=route.name, text=route.note, props=props)
 
 
-def route_of(node: Node) -> Route:
+def route_of(node: Node[RouteProps]) -> Route:
+    """Read a route from its node."""
     signals = [] if node.props["signals"] == [node.name] else node.props["signals"]
     return Route(name=node.name, signals=signals, loads=node.props["loads"], note=node.text)
 
 
-def _as_markdown(nodes: list[Node]) -> str:
+def _as_markdown(nodes: Sequence[Node[RouteProps]]) -> str:
     return write_routes(list(map(route_of, nodes)))

@@ -1,7 +1,7 @@
-"""The routing table, which says what to load for each kind of task: `| Task | Signals | Load | Note |`."""
+"""Reads and writes routing tables, which say what to load for each kind of task: `| Task | Signals | Load | Note |`."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
@@ -35,14 +35,16 @@ _COLUMNS = {
     ),
     "note": re.compile(r"notes?|comments?|description|备注|说明"),
 }
-_BAR = re.compile(r"(?<!\\)\|")
-_BREAK = re.compile(r"<br\s*+/?>", re.I)
-_AMOUNT = re.compile(r"[~<>]?[\d.,]++ ?(?:%|[a-z/]{1,5})?|high|medium|low|heavy|light|[高中低]", re.I)
-_MARKED = re.compile(rf"`(?P<path>[^`]++)`|{LINK.pattern}")
+_CELL_BORDER = re.compile(r"(?<!\\)\|")
+_LINE_BREAK = re.compile(r"<br\s*+/?>", re.I)
+_QUANTITY = re.compile(r"[~<>]?[\d.,]++ ?(?:%|[a-z/]{1,5})?|high|medium|low|heavy|light|[高中低]", re.I)
+_CODE_OR_LINK = re.compile(rf"`(?P<path>[^`]++)`|{LINK.pattern}")
 
 
 @dataclass(frozen=True)
 class _Table:
+    """A Markdown table that was found in a text."""
+
     header: list[str]
     columns: list[str | None]  # the field that each column fills
     rows: dict[int, list[str]]  # by line
@@ -50,11 +52,12 @@ class _Table:
 
 
 def has_routing_table(text: str) -> bool:
+    """Say whether a text holds a routing table."""
     return next(_tables(as_typed(text)), None) is not None
 
 
 def read_routes(text: str) -> list[Route]:
-    """The routes of every routing table in the text. Rows for the same task are joined."""
+    """Read the routes of every routing table in a text. Rows for the same task are joined."""
     routes: dict[str, Route] = {}
     for table in _tables(as_typed(text)):
         for number, cells in table.rows.items():
@@ -69,19 +72,24 @@ def read_routes(text: str) -> list[Route]:
 
 
 def without_routes(text: str) -> str:
-    """What else the text says."""
+    """Return a text without its routing tables."""
     text = as_typed(text)
-    taken = {number for table in _tables(text) for number in table.lines}
-    rest = "\n".join(line for number, line in enumerate(text.split("\n")) if number not in taken)
+    return without_lines(text, {number for table in _tables(text) for number in table.lines})
+
+
+def without_lines(text: str, numbers: Container[int]) -> str:
+    """Return a text without the lines of these numbers, which count from 0."""
+    rest = "\n".join(line for number, line in enumerate(text.split("\n")) if number not in numbers)
     return rest.strip("\n") + "\n" if rest.strip() else ""
 
 
 def write_routes(routes: Sequence[Route]) -> str:
-    rows = [["Task", "Signals", "Load", "Note"], ["---"] * 4, *map(_write, routes)]
+    """Write routes as one Markdown table."""
+    rows = [["Task", "Signals", "Load", "Note"], ["---"] * 4, *map(_route_cells, routes)]
     return "".join("| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |\n" for row in rows)
 
 
-def _write(route: Route) -> list[str]:
+def _route_cells(route: Route) -> list[str]:
     return [
         write_value(route.name, lambda name: read_name(name) == name),
         write_phrases(route.signals),
@@ -91,11 +99,13 @@ def _write(route: Route) -> list[str]:
 
 
 def write_load(name: str) -> str:
+    """Write a document's name as a wikilink, or in quotes if a wikilink would not read back the same."""
     is_plain = quote(name) == f'"{name}"' and not re.search(r"[\[\]`]", name)
     return f"[[{name}]]" if is_plain and list(read_loads(f"[[{name}]]")) == [name] else quote(name)
 
 
 def _tables(text: str) -> Iterator[_Table]:
+    """Find the routing tables among a text's tables."""
     outline = Outline(text)
     for lines in outline.tables():
         header = _cells(outline.lines[lines[0]])
@@ -106,30 +116,35 @@ def _tables(text: str) -> Iterator[_Table]:
 
 
 def _column(header: str) -> str | None:
+    """Return the field of a route that a column's header names, if any."""
     label = " ".join(re.split("[(（]", header)[0].strip("*_`:： ").casefold().split())
     return next((field for field, pattern in _COLUMNS.items() if pattern.fullmatch(label)), None)
 
 
 def _is_routing(table: _Table) -> bool:
+    """Say whether a table has a column of tasks and one of documents to load."""
     if "name" not in table.columns or "loads" not in table.columns:
         return False
     column = table.columns.index("loads")
     loads = [cell for cells in table.rows.values() for cell in cells[column : column + 1] if cell]
-    return sum(bool(_AMOUNT.fullmatch(cell)) for cell in loads) <= len(loads) / 2  # else "load" is a burden
+    return (
+        sum(bool(_QUANTITY.fullmatch(cell)) for cell in loads) <= len(loads) / 2
+    )  # else "load" means an amount of work
 
 
 def _cells(line: str) -> list[str]:
-    cells = _BAR.split(line.strip().removeprefix("|"))
+    cells = _CELL_BORDER.split(line.strip().removeprefix("|"))
     return [cell.strip().replace(r"\|", "|") for cell in (cells if cells[-1] else cells[:-1])]
 
 
 def _row(line: str, width: int) -> list[str]:
-    """With too many cells, the bar in a `[[page|alias]]` was not meant as a border."""
+    """Split a row into cells. If that gives too many, take the bar in a `[[page|alias]]` as part of its link."""
     cells = _cells(line)
-    return cells if len(cells) <= width else _cells(WIKILINK.sub(lambda link: _BAR.sub(r"\\|", link[0]), line))
+    return cells if len(cells) <= width else _cells(WIKILINK.sub(lambda link: _CELL_BORDER.sub(r"\\|", link[0]), line))
 
 
 def _route(table: _Table, cells: list[str]) -> Route:
+    """Read one row of a table as a route."""
     name = ""
     signals: list[str] = []
     loads: list[str] = []
@@ -140,7 +155,7 @@ def _route(table: _Table, cells: list[str]) -> Route:
         if column == "name" and not name:
             name = read_name(cell)
         elif column == "signals":
-            signals += read_phrases(_BREAK.sub("\n", cell))
+            signals += read_phrases(_LINE_BREAK.sub("\n", cell))
         elif column == "loads":
             loads += read_loads(cell)
         elif note := _note(cell):  # a column of the user's own is kept in the note
@@ -149,20 +164,23 @@ def _route(table: _Table, cells: list[str]) -> Route:
 
 
 def _joined(first: Route, second: Route) -> Route:
+    """Join two rows for the same task into one route."""
     note = "; ".join(dict.fromkeys(filter(None, (first.note, second.note))))
     return Route(name=first.name, signals=first.signals + second.signals, loads=first.loads + second.loads, note=note)
 
 
 def _note(cell: str) -> str:
-    return "" if is_nothing(cell) else unquote(cell) or _BREAK.sub(" ", cell)
+    return "" if is_nothing(cell) else unquote(cell) or _LINE_BREAK.sub(" ", cell)
 
 
 def read_loads(cell: str) -> Iterator[str]:
     """Read the names of documents. A URL or an attachment is kept as written, so it can be reported as missing."""
-    for item in split_items(_BREAK.sub("\n", cell)):
+    for item in split_items(_LINE_BREAK.sub("\n", cell)):
         if exact := unquote(item):
             yield exact
-        elif marked := [found for found in _MARKED.finditer(item) if any(found.group("path", "wiki", "destination"))]:
+        elif marked := [
+            found for found in _CODE_OR_LINK.finditer(item) if any(found.group("path", "wiki", "destination"))
+        ]:
             for found in marked:
                 written = found["path"] or found["wiki"] or found["destination"]
                 yield (page_name(written) if found["path"] else link_target(found)) or written

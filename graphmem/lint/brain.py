@@ -14,8 +14,8 @@ from graphmem.files.adoption.host_files import instruction_texts
 from graphmem.files.adoption.receipts import Receipts
 from graphmem.files.workspace.views import links_of
 from graphmem.genes import definitions
+from graphmem.genes.lint import lint, untriggered
 from graphmem.genes.model import GENE, ROUTE
-from graphmem.genes.operations import lint, untriggered
 from graphmem.lint.model import Problem, Problems
 from graphmem.lint.secrets import stored_secrets
 from graphmem.model.links import LinkType

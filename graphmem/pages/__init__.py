@@ -1,1 +1,1 @@
-"""Markdown documents: knowledge pages, notes, daily records, crystals and their sources."""
+"""Stores Markdown documents: knowledge pages, notes, daily records, crystals and their sources."""

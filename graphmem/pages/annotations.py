@@ -1,4 +1,4 @@
-"""Read and edit a page's tags and its timeline."""
+"""Reads and edits a page's tags and its timeline."""
 
 import datetime
 from typing import Annotated
@@ -12,11 +12,15 @@ from graphmem.model.arguments import Limit, Slug, page_sized
 from graphmem.model.names import node_key
 from graphmem.model.nodes import Node
 from graphmem.pages.documents import named_page, rewritten
+from graphmem.pages.model import DocumentProps
 from graphmem.pages.operations import edit_page
 from graphmem.pages.replies import PageChanged, Tags, Timeline
 from graphmem.text.timeline import Entry, add_entry, read_timeline, split_timeline
 
 Tag = Annotated[str, Field(max_length=200, pattern=r"[^#\s]", description="With or without its `#`.")]
+Bound = Annotated[datetime.date | None, Field(description="That day counts too.")]
+
+_TAG_PROPS = ("tags", "added_tags")
 
 
 @operation("GET /v1/tags/{slug}")
@@ -29,12 +33,10 @@ def get_tags(ctx: Context, slug: Slug) -> Tags:
 def add_tag(ctx: Context, slug: Slug, tag: Tag) -> PageChanged:
     """Tag a page without changing its text. The tag outlives later edits."""
 
-    def add(draft: Draft, page: Node) -> Saved:
+    def add(draft: Draft, page: Node[DocumentProps]) -> Saved:
         if node_key(_bare(tag)) in map(node_key, page.props["tags"]):
             return Saved("unchanged", page)
-        return draft.amend(
-            page, props={prop: [*page.props.get(prop, ()), _bare(tag)] for prop in ("tags", "added_tags")}
-        )
+        return draft.amend(page, props={prop: [*page.listed(prop), _bare(tag)] for prop in _TAG_PROPS})
 
     return edit_page(ctx, lambda: named_page(ctx, slug), add)
 
@@ -44,20 +46,11 @@ def remove_tag(ctx: Context, slug: Slug, tag: Tag) -> PageChanged:
     """Take a tag off a page. One that stands in the text comes back with the next edit that keeps it."""
 
     def remove(draft: Draft, page: Node) -> Saved:
-        props = page.props.keys() & {"tags", "added_tags"}
-        key = node_key(_bare(tag))
-        return draft.amend(
-            page, props={prop: [each for each in page.props[prop] if node_key(each) != key] for prop in props}
-        )
+        key, props = node_key(_bare(tag)), page.props.keys() & _TAG_PROPS
+        kept = {prop: [each for each in page.listed(prop) if node_key(each) != key] for prop in props}
+        return draft.amend(page, props=kept)
 
     return edit_page(ctx, lambda: named_page(ctx, slug), remove)
-
-
-def _bare(tag: str) -> str:
-    return tag.strip().lstrip("#")
-
-
-Bound = Annotated[datetime.date | None, Field(description="That day counts too.")]
 
 
 @operation("POST /v1/timeline/{slug}", "writer")
@@ -73,7 +66,7 @@ def add_timeline_entry(
     """Add a dated entry to a page's timeline. Entries that agents add at once all land."""
     entry = Entry(date.isoformat(), summary, detail, source)
 
-    def append(draft: Draft, page: Node) -> Saved:
+    def append(draft: Draft, page: Node[DocumentProps]) -> Saved:
         content = page_sized(add_entry(page.text, entry))
         return draft.save(rewritten(ctx, page, content)) if content != page.text else Saved("unchanged", page)
 
@@ -89,3 +82,8 @@ def get_timeline(
     first, last = (after or datetime.date.min).isoformat(), (before or datetime.date.max).isoformat()
     entries = [entry for entry in read_timeline(timeline) if first <= entry.date <= last]
     return Timeline(entries=sorted(entries, key=lambda entry: entry.date, reverse=True)[:limit])
+
+
+def _bare(tag: str) -> str:
+    """Return a tag without its `#`."""
+    return tag.strip().lstrip("#")

@@ -1,4 +1,4 @@
-"""The chunks, guidelines, tags and links that follow from a document."""
+"""Derives a document's chunks, guidelines, tags and links from its text."""
 
 from collections.abc import Iterator
 
@@ -70,6 +70,7 @@ def _pieces(draft: Draft, page: Node[DocumentProps]) -> Iterator[tuple[str, str,
 
 
 def _guidelines(draft: Draft, crystal: Node) -> Iterator[Node[GuidelineProps]]:
+    """Make a crystal's guidelines: its rules and steps, each of which recall can offer by itself."""
     for each in cut_guidelines(draft.read(crystal.text)):
         key, name = digest(crystal.id, crystal.key, each.heading, each.text), each.heading or crystal.name
         props = GuidelineProps(page=crystal.id, slug=crystal.key)

@@ -1,4 +1,4 @@
-"""The kinds and operations of this package, as the brain takes them in."""
+"""Declares the kinds and operations of pages, crystals and their sources."""
 
 from graphmem.core.kinds import Feature, KindSpec, Specs
 from graphmem.model.links import LinkType
@@ -11,6 +11,8 @@ from graphmem.pages.sources import counterparts, marked
 
 
 class Pages(Feature):
+    """The feature that stores Markdown documents, with their chunks, guidelines, tags and links."""
+
     _kinds: Specs = (
         *(
             KindSpec(

@@ -1,4 +1,4 @@
-"""Adding, removing and following links: those between pages, and those that steer routing."""
+"""Adds, removes and follows links: those between pages, and those that steer routing."""
 
 from collections.abc import Mapping
 from typing import Annotated
@@ -9,7 +9,8 @@ from graphmem.core.context import Context
 from graphmem.core.draft import Draft
 from graphmem.core.operation import operation
 from graphmem.errors import InvalidInput, NotFound
-from graphmem.genes.links import FIELDS, add, can_join, ends, name_of, one_meaning, remove
+from graphmem.genes import links as routing_links
+from graphmem.genes.links import FIELDS, can_join, ends, name_of, one_meaning
 from graphmem.genes.model import GENE, ROUTE
 from graphmem.model.arguments import Limit, Offset, Scope, Slug
 from graphmem.model.links import NAMED, Direction, Link, LinkType, named_type
@@ -72,13 +73,13 @@ def add_link(
                 raise InvalidInput(
                     f"This link is part of {source.name}, which is in {source.scope}. Leave out `scope`."
                 )
-            status = add(draft, source, routing[0], target)
-            return LinkAdded(**dict(_shown_between(source, routing[0], target)), status=status)
+            status = routing_links.add(draft, source, routing[0], target)
+            return LinkAdded(**dict(_routing_link(source, routing[0], target)), status=status)
         within = narrowest(source.scope, target.scope, asked)
         props = {"context": context, "link_source": link_source}
         link = Link(source.id, name, target.id, within, ctx.caller.name, props=props)
         status = draft.relink(source, target, draft.link_at(link), link)
-        return LinkAdded(**dict(_shown(link, {source.id: source, target.id: target})), status=status)
+        return LinkAdded(**dict(_page_link(link, {source.id: source, target.id: target})), status=status)
 
     return ctx.commit(plan)
 
@@ -92,8 +93,8 @@ def remove_link(ctx: Context, from_: From, to: Slug, link_type: TypeName = None)
         source, target = ends(ctx, from_, to, routing, deleted=True)
         if source.kind not in DOCUMENTS:
             types = [each for each in routing if can_join(source, each, target)]
-            status, removed = remove(draft, source, types, target)
-            return LinksRemoved(status=status, links=[_shown_between(source, each, target) for each in removed])
+            status, removed = routing_links.remove(draft, source, types, target)
+            return LinksRemoved(status=status, links=[_routing_link(source, each, target) for each in removed])
         links = ctx.store.links([source.id], "out", _types(source, link_type))
         links = [link for link in links if link.target == target.id and link.scope in ctx.caller.scopes]
         if not links:
@@ -101,7 +102,7 @@ def remove_link(ctx: Context, from_: From, to: Slug, link_type: TypeName = None)
         if not (added := [link for link in links if not link.derived]):
             raise InvalidInput(f"That link comes from the text of {source.key}. Edit the page to remove it.")
         outcomes = {draft.relink(source, target, link, None) for link in added}
-        shown = [_shown(link, {source.id: source, target.id: target}) for link in added]
+        shown = [_page_link(link, {source.id: source, target.id: target}) for link in added]
         return LinksRemoved(status="proposed" if "proposed" in outcomes else "updated", links=shown)
 
     return ctx.commit(plan)
@@ -110,13 +111,13 @@ def remove_link(ctx: Context, from_: From, to: Slug, link_type: TypeName = None)
 @operation("GET /v1/links/{slug}")
 def get_links(ctx: Context, slug: Slug, link_type: TypeName = None) -> Links:
     """The links from a page, a gene or a route, the strongest 1,000."""
-    return _around(ctx, slug, link_type, "out")
+    return _links_of(ctx, slug, link_type, "out")
 
 
 @operation("GET /v1/backlinks/{slug}")
 def get_backlinks(ctx: Context, slug: Slug, link_type: TypeName = None) -> Links:
     """The links to a page, a gene, a route or a skill, the strongest 1,000. For what loads a page, ask for `loads`."""
-    return _around(ctx, slug, link_type, "in")
+    return _links_of(ctx, slug, link_type, "in")
 
 
 @operation("GET /v1/graph/{slug}")
@@ -141,38 +142,40 @@ def traverse_graph(
         nodes |= {node.id: node for node in new[:room]}
         frontier, truncated = [node.id for node in new[:room]], len(new) > room
         depths |= dict.fromkeys(frontier, level)
-        for link in _in_order(walked.links, walked.nodes):
+        for link in _strongest_first(walked.links, walked.nodes):
             if link.source in nodes and link.target in nodes:
                 links.setdefault(link.address, (link, level))
         if truncated or not frontier:
             break
     pages = {
         node.id: TraversedPage(
-            slug=name_of(node), title=node.name, type=node.props.get("type", node.kind), depth=depths[node.id], links=[]
+            slug=name_of(node),
+            title=node.name,
+            type=str(node.props.get("type", node.kind)),
+            depth=depths[node.id],
+            links=[],
         )
         for node in nodes.values()
     }
     for link, _ in links.values():
-        pages[link.source].links.append(_shown(link, nodes))
-    followed = [TraversedLink(**dict(_shown(link, nodes)), depth=level) for link, level in links.values()]
+        pages[link.source].links.append(_page_link(link, nodes))
+    followed = [TraversedLink(**dict(_page_link(link, nodes)), depth=level) for link, level in links.values()]
     return Traversal(nodes=list(pages.values()), links=followed, truncated=truncated)
 
 
 @operation("GET /v1/orphans")
 def find_orphans(ctx: Context, *, limit: Limit = 100, offset: Offset = 0) -> PageList:
     """The pages that no page links to or mentions, and that no gene or route loads."""
-    scopes = ctx.caller.scopes
-    visible = ctx.store.find(
-        Filter(kinds=[*DOCUMENTS, GENE, ROUTE], scopes=scopes, statuses=[Status.ACTIVE]), whole=False
-    )
+    visible = ctx.find(Filter(kinds=[*DOCUMENTS, GENE, ROUTE], statuses=[Status.ACTIVE]), whole=False)
     links = ctx.store.links([node.id for node in visible], "out", [*BETWEEN_PAGES, LinkType.LOADS])
-    reached = {link.target for link in links if link.scope in scopes}
+    reached = {link.target for link in links if link.scope in ctx.caller.scopes}
     reached |= {node.id for node in visible if "generated" in node.props}
     orphans = [node for node in visible if node.kind in DOCUMENTS and node.id not in reached]
     return PageList(pages=list(map(summary_of, orphans[offset : offset + limit])), total=len(orphans))
 
 
 def _routing_types(link_type: str | None) -> list[LinkType]:
+    """List the types of routing link that a caller's name for a type can mean. No name means all of them."""
     return [each for each in FIELDS if not link_type or each == named_type(link_type).upper()]
 
 
@@ -184,22 +187,25 @@ def _types(start: Node, link_type: str | None) -> list[str]:
     return [name, *(each for each in (*BETWEEN_PAGES, *FIELDS) if each == name.upper())]
 
 
-def _around(ctx: Context, name: str, link_type: str | None, direction: Direction) -> Links:
+def _links_of(ctx: Context, name: str, link_type: str | None, direction: Direction) -> Links:
+    """List the links from or to the node that a name means."""
     start = one_meaning(ctx, name)
     walked = ctx.store.walk([start.id], [Step(_types(start, link_type), direction, _MOST_LINKS)], ctx.caller.scopes)
-    return Links(links=[_shown(link, walked.nodes) for link in _in_order(walked.links, walked.nodes)])
+    return Links(links=[_page_link(link, walked.nodes) for link in _strongest_first(walked.links, walked.nodes)])
 
 
-def _in_order(links: list[Link], nodes: Mapping[str, Node]) -> list[Link]:
+def _strongest_first(links: list[Link], nodes: Mapping[str, Node]) -> list[Link]:
     return sorted(links, key=lambda link: (-link.weight, nodes[link.source].key, nodes[link.target].key, link.type))
 
 
-def _shown_between(source: Node, link_type: LinkType, target: Node) -> PageLink:
+def _routing_link(source: Node, link_type: LinkType, target: Node) -> PageLink:
+    """Describe a routing link, which has its source's scope and author, for a reply."""
     link = Link(source.id, link_type, target.id, source.scope, source.author)
-    return _shown(link, {source.id: source, target.id: target})
+    return _page_link(link, {source.id: source, target.id: target})
 
 
-def _shown(link: Link, nodes: Mapping[str, Node]) -> PageLink:
+def _page_link(link: Link, nodes: Mapping[str, Node]) -> PageLink:
+    """Describe a link for a reply. `nodes` holds both of its ends, by id."""
     return PageLink(
         from_slug=name_of(nodes[link.source]),
         to_slug=name_of(nodes[link.target]),

@@ -1,4 +1,4 @@
-"""How documents and their parts are stored."""
+"""Defines how documents and their parts are stored."""
 
 from typing import NotRequired
 

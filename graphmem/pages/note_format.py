@@ -1,4 +1,4 @@
-"""A knowledge note: at most 500 字, of one of five types, filed as `folder/YYYY-MM-DD_topic_type.md`."""
+"""Defines the form of a knowledge note: at most 500 字, of one of five types, filed as `folder/DATE_topic_type.md`."""
 
 import re
 from dataclasses import dataclass
@@ -17,11 +17,13 @@ Language = Literal["zh", "en"]
 LONGEST_NOTE = 500
 _MOST_CHARACTERS = 20_000  # so that text with no spaces is not one long word
 _UNIT = re.compile(rf"[{CJK}]|(?:https?://[!-~]++|[^\W{CJK}]++(?:[-'’./:_+@][^\W{CJK}]++)*+)")
-_NOT_READ = re.compile(rf"(?<=\])\([^()\s]*+\)|^{BULLET.pattern}", re.M)  # a link's target, a list's numbers
+_NOT_COUNTED = re.compile(rf"(?<=\])\([^()\s]*+\)|^{BULLET.pattern}", re.M)  # a link's target, a list's numbers
 
 
 @dataclass(frozen=True)
 class NoteType:
+    """One of the five types of note, with its name and its folder in each language."""
+
     names: dict[Language, str]
     folders: dict[Language, str]
     synonyms: tuple[str, ...] = ()
@@ -31,6 +33,7 @@ class NoteType:
         return self.names["en"]
 
     def path(self, day: date, topic: str, language: Language) -> str:
+        """Make the path at which a note of this type is filed."""
         return f"{self.folders[language]}/{day}_{topic}_{self.names[language]}.md"
 
 
@@ -51,8 +54,8 @@ _SLUG = re.compile(r"(?:^|/)(?P<folder>[^/]+)/(?P<day>\d{4}-\d\d-\d\d)-(?P<topic
 
 
 @dataclass(frozen=True)
-class Filing:
-    """What a note's slug says."""
+class NoteSlug:
+    """The type, the date and the topic that a note's slug holds."""
 
     type: NoteType
     day: str
@@ -60,28 +63,32 @@ class Filing:
 
 
 def note_type(name: str) -> NoteType:
+    """Find a type by any of its names, or raise InvalidInput."""
     if found := _BY_NAME.get(fold(name).strip()):
         return found
     choices = ", ".join(f"{each.name} ({each.names['zh']})" for each in NOTE_TYPES)
     raise InvalidInput(f"A note's type is one of {choices}.")
 
 
-def filing(slug: str) -> Filing | None:
-    """None unless a note would be filed there."""
+def parse_note_slug(slug: str) -> NoteSlug | None:
+    """Read a note's slug. Return None if no note would be filed under it."""
     found = _SLUG.search(slug)
     kind = found and _BY_NAME.get(found["type"])
     if found and kind and found["folder"] in kind.folders.values():
-        return Filing(kind, found["day"], found["topic"])
+        return NoteSlug(kind, found["day"], found["topic"])
     return None
 
 
 def note_length(text: str) -> int:
-    """In 字: each Chinese character and each other word is one. Punctuation, markup and front matter are none."""
-    return len(_UNIT.findall(_NOT_READ.sub(" ", split_front_matter(text)[1])))
+    """Count a note's 字: each Chinese character and each other word.
+
+    Punctuation, markup and front matter do not count.
+    """
+    return len(_UNIT.findall(_NOT_COUNTED.sub(" ", split_front_matter(text)[1])))
 
 
 def note_fault(text: str, kind: NoteType) -> str | None:
-    """Why this text cannot be a note of that type, and what to do."""
+    """Say why a text cannot be a note of this type, and what to do about it. Return None if it can."""
     if (length := note_length(text)) > LONGEST_NOTE or len(text) > _MOST_CHARACTERS:
         size = f"{length} 字" if length > LONGEST_NOTE else f"{len(text)} characters"
         return (

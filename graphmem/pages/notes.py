@@ -1,8 +1,12 @@
-"""Knowledge notes: short, typed, filed by date and topic. Their index is worked out from them, so it cannot drift."""
+"""Writes and lists knowledge notes, which are short, typed, and filed by date and topic.
+
+Their index is worked out from them each time, so it cannot drift.
+"""
 
 import posixpath
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import groupby
 from typing import Annotated
 
@@ -13,11 +17,12 @@ from graphmem.core.operation import operation
 from graphmem.errors import InvalidInput
 from graphmem.model.arguments import Content, DryRun, Name, Overwrite, Reasons, Scope
 from graphmem.model.names import name_key
-from graphmem.model.nodes import Node
+from graphmem.model.nodes import Node, is_kind
 from graphmem.model.scopes import SHARED
 from graphmem.pages.daily_records import today
-from graphmem.pages.note_checks import check_not_knowledge, notes_in
-from graphmem.pages.note_format import NOTE_TYPES, Language, filing, note_fault, note_length, note_type
+from graphmem.pages.model import DOCUMENTS, DocumentProps
+from graphmem.pages.note_checks import NOTES, check_not_knowledge
+from graphmem.pages.note_format import NOTE_TYPES, Language, note_fault, note_length, note_type, parse_note_slug
 from graphmem.pages.operations import write_page
 from graphmem.pages.replies import Note, Notes, NoteWritten
 from graphmem.sessions.privacy import in_confidence
@@ -26,8 +31,8 @@ from graphmem.text.front_matter import is_private_note, split_front_matter
 from graphmem.text.generated import with_fields
 
 _LONGEST_TOPIC = 60  # characters: in Chinese, with its date and type, a file's name of 255 bytes
-_INDEX: dict[Language, str] = {"zh": "知识索引", "en": "Knowledge index"}
-_GIST = 80
+_INDEX_TITLES: dict[Language, str] = {"zh": "知识索引", "en": "Knowledge index"}
+_LONGEST_GIST = 80
 
 Type = Annotated[
     Name, Field(description="concept, method, experience, technique or process; 概念, 方法, 经验, 技术, 流程.")
@@ -58,8 +63,8 @@ def put_note(
 
     within = ctx.caller.scope(scope or ("private" if is_private_note(content) or in_confidence(ctx) else SHARED))
     path = kind.path(today(), name, language)
-    for known in notes_in(ctx.store, [within]):
-        if (filed := filing(known.key)) and (filed.type, filed.topic) == (kind, name_key(name)):
+    for known in ctx.find(replace(NOTES, scopes=[within])):
+        if (filed := parse_note_slug(known.key)) and (filed.type, filed.topic) == (kind, name_key(name)):
             path = _path(known)
     slug = path.removesuffix(".md")
     written = write_page(
@@ -72,42 +77,43 @@ def put_note(
 def list_notes(ctx: Context, *, type: Type | None = None) -> Notes:
     """The knowledge notes by folder, newest first, and their index in Markdown."""
     wanted = note_type(type).name if type else None
-    nodes = [node for node in notes_in(ctx.store, ctx.caller.scopes) if wanted in (None, node.props["note_type"])]
+    nodes = [node for node in ctx.find(NOTES) if wanted in (None, node.props["note_type"])]
     path, markdown = note_index(nodes, ctx.settings.note_language)
     return Notes(notes=_listed(nodes), path=path, markdown=markdown)
 
 
 def note_index(nodes: Iterable[Node], language: Language) -> tuple[str, str]:
-    """The path and the text of an index of the notes among these nodes."""
-    lines = [f"# {_INDEX[language]}"]
+    """Return the path and the text of an index of the notes among these nodes."""
+    lines = [f"# {_INDEX_TITLES[language]}"]
     for folder, notes in groupby(_listed(nodes), key=lambda note: note_type(note.type).folders[language]):
-        lines += ["", f"## {folder}", "", *map(_entry, notes)]
-    return f"{name_key(_INDEX[language])}.md", "\n".join(lines) + "\n"
+        lines += ["", f"## {folder}", "", *map(_index_line, notes)]
+    return f"{name_key(_INDEX_TITLES[language])}.md", "\n".join(lines) + "\n"
 
 
 def refuse_knowledge(ctx: Context, strategy: str) -> None:
-    """Raises InvalidInput if this is what a note in play says: knowledge never enters the gene pool."""
-    check_not_knowledge(strategy, notes_in(ctx.store, ctx.caller.scopes))
+    """Refuse a strategy that says what one of the caller's notes says: knowledge never enters the gene pool."""
+    check_not_knowledge(strategy, ctx.find(NOTES))
 
 
 def _listed(nodes: Iterable[Node]) -> list[Note]:
+    """Describe the notes among these nodes, by folder and then newest first."""
     notes = [
         Note.model_validate(
             {**node.flat(), "slug": node.key, "topic": node.name, "date": filed.day, "path": _path(node)}
         )
         for node in nodes
-        if "note_type" in node.props and (filed := filing(node.key))
+        if is_kind(node, *DOCUMENTS) and "note_type" in node.props and (filed := parse_note_slug(node.key))
     ]
     folders = [each.folders["en"] for each in NOTE_TYPES]
     newest_first = sorted(notes, key=lambda note: note.date, reverse=True)
     return sorted(newest_first, key=lambda note: folders.index(note_type(note.type).folders["en"]))
 
 
-def _path(note: Node) -> str:
-    return str(note.props.get("path", f"{note.key}.md"))
+def _path(note: Node[DocumentProps]) -> str:
+    return note.props.get("path", f"{note.key}.md")
 
 
-def _entry(note: Note) -> str:
+def _index_line(note: Note) -> str:
     topic, gist = (re.sub(r"[\[\]|]", " ", text) for text in (note.topic, note.summary))
-    gist = gist if len(gist) <= _GIST else f"{gist[: _GIST - 1]}…"
+    gist = gist if len(gist) <= _LONGEST_GIST else f"{gist[: _LONGEST_GIST - 1]}…"
     return f"- {note.date} [[{posixpath.splitext(note.path)[0]}|{topic}]] ({note.type}): {gist}"

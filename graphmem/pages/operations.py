@@ -1,4 +1,4 @@
-"""Write, read, list and delete knowledge pages, and go back through their versions."""
+"""Writes, reads, lists and deletes knowledge pages, and goes back through their versions."""
 
 import posixpath
 from collections.abc import Callable
@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from graphmem.core import one_node
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft, Saved
 from graphmem.core.history import open_versions
@@ -20,7 +21,7 @@ from graphmem.model.nodes import Node, Status
 from graphmem.model.scopes import SHARED, reach
 from graphmem.pages.documents import at_slug, document_node, exact_page, named_page, rewritten, summary_of
 from graphmem.pages.duplicates import alike
-from graphmem.pages.model import CRYSTAL, DOCUMENTS, TAG
+from graphmem.pages.model import CRYSTAL, DOCUMENTS, TAG, DocumentProps
 from graphmem.pages.replies import (
     Page,
     PageChanged,
@@ -36,6 +37,8 @@ from graphmem.skills.model import SKILL
 from graphmem.store.port import Filter, Order
 from graphmem.text.front_matter import is_private_note, split_front_matter
 from graphmem.text.timeline import split_timeline
+
+_MOST_LINKS_CHECKED = 100
 
 Sort = Literal["updated_desc", "updated_asc", "created_desc", "slug"]
 _ORDERS: dict[Sort, Order] = {"updated_desc": "updated_at", "updated_asc": "updated_at", "created_desc": "created_at"}
@@ -62,57 +65,6 @@ def put_page(
     return write_page(ctx, slug, content, reasons, scope, expect_version, overwrite=overwrite, dry_run=dry_run)
 
 
-def write_page(
-    ctx: Context,
-    slug: str,
-    content: str,
-    reasons: Reasons,
-    scope: str | None,
-    expect_version: int | None,
-    *,
-    overwrite: bool,
-    dry_run: bool,
-    path: str | None = None,
-) -> PageWritten:
-    """`path` is where a new page is filed in a workspace."""
-    scope = scope or (
-        "private" if is_private_note(content) or (in_confidence(ctx) and not at_slug(ctx, slug)) else None
-    )
-    key, asked = parse_slug(slug), ctx.caller.scope(scope) if scope else None
-    secret = screen(content, under=slug, reasons=reasons)
-    gate = secret or ctx.gate.on_page(ctx.read(content).body, reasons)
-    if not gate.passed:
-        if not dry_run:
-            meant, quoted = at_slug(ctx, key, asked), () if secret else (key, content)
-            log_decision(ctx, gate, "refused", meant.scope if meant else asked or SHARED, *quoted)
-        raise Refused(gate.reason, gate=gate.model_dump())
-
-    def plan(draft: Draft) -> PageWritten:
-        before = at_slug(ctx, key, asked)
-        if before and before.status != Status.DELETED and before.text == content:
-            ctx.seen.check([(before, before)])
-            return PageWritten(**dict(_changed(Saved("unchanged", before), before)), gate=gate)
-        if before:
-            node = rewritten(ctx, before, content)
-            node = replace(node, status=Status.ACTIVE) if node.status == Status.SUPERSEDED else node
-        else:
-            title, kept = posixpath.basename(slug.strip("/ ")), {"path": path} if path else {}
-            node = document_node(ctx.read(content), content, slug=key, scope=asked or SHARED, title=title, kept=kept)
-        if node.scope != SHARED and draft.stored((SHARED, CRYSTAL, key)):
-            node = replace(node, kind=CRYSTAL)  # it would hide one, and so needs the same consent
-        saved = draft.save(node, was=before)
-        proposed = saved.outcome == "proposed"
-        ctx.seen.check([(before, node)], expected=expect_version, overwrite=overwrite, proposed=proposed)
-        return PageWritten(**dict(_changed(saved, before or node)), gate=gate, **_loose_links(draft, node))
-
-    reply = ctx.commit(plan, dry_run=dry_run)
-    if not dry_run:
-        log_decision(ctx, gate, reply.status, reply.scope, key)
-    others = alike(ctx, ctx.read(content).body, reply.scope)
-    reply.similar = [each.likeness for each in others if each.node.key != key and each.node.kind in DOCUMENTS]
-    return reply
-
-
 @operation("GET /v1/pages/{slug}")
 def get_page(
     ctx: Context,
@@ -128,9 +80,9 @@ def get_page(
 @operation("GET /v1/documents/{id}")
 def get_document(ctx: Context, id: Name) -> Page:
     """Load a document or skill that `route` or `recall` offered."""
-    for node in ctx.store.find(Filter(ids=[id], kinds=[*DOCUMENTS, SKILL], scopes=ctx.caller.scopes)):
-        if node.status != Status.DELETED:
-            return _read(ctx, node)
+    node = one_node.find_one(ctx, Filter(ids=[id], kinds=[*DOCUMENTS, SKILL]))
+    if node and node.status != Status.DELETED:
+        return _read(ctx, node)
     raise NotFound("No document has that id. Take one from `route`, and pass the same project and machine.")
 
 
@@ -149,15 +101,14 @@ def list_pages(
     """List pages and crystals, without their text."""
     which = Filter(
         kinds=DOCUMENTS,
-        scopes=ctx.caller.scopes,
         statuses=None if include_deleted else [Status.ACTIVE],
         ids=_tagged(ctx, tag) if tag else None,
         props={"type": type.lower()} if type else None,
         updated_after=updated_after,
     )
     order, descending = _ORDERS.get(sort, "key"), sort.endswith("_desc")
-    found = ctx.store.find(which, order=order, descending=descending, limit=limit, offset=offset, whole=False)
-    return PageList(pages=list(map(summary_of, found)), total=sum(ctx.store.count(which).values()))
+    found = ctx.find(which, order=order, descending=descending, limit=limit, offset=offset, whole=False)
+    return PageList(pages=list(map(summary_of, found)), total=sum(ctx.count(which).values()))
 
 
 @operation("GET /v1/slugs")
@@ -171,77 +122,19 @@ def resolve_slugs(ctx: Context, partial: Slug) -> Slugs:
 @operation("DELETE /v1/pages/{slug}", "writer")
 def delete_page(ctx: Context, slug: Slug) -> PageChanged:
     """Hide a page from search and links. `restore_page` brings it back."""
-    return edit_page(ctx, lambda: exact_page(ctx, slug), lambda draft, page: draft.amend(page, Status.DELETED))
+    return edit_page(ctx, lambda: exact_page(ctx, slug), one_node.delete)
 
 
 @operation("POST /v1/restore/{slug}", "writer")
 def restore_page(ctx: Context, slug: Slug) -> PageChanged:
     """Bring back a deleted page, with its links."""
 
-    def deleted() -> Node:
-        gone = Filter(kinds=DOCUMENTS, keys=[parse_slug(slug)], scopes=ctx.caller.scopes, statuses=[Status.DELETED])
-        latest = ctx.store.find(gone, order="seq", descending=True, limit=1)
+    def last_deleted() -> Node[DocumentProps]:
+        gone = Filter(kinds=DOCUMENTS, keys=[parse_slug(slug)], statuses=[Status.DELETED])
+        latest = ctx.find(gone, order="seq", descending=True, limit=1)
         return latest[0] if latest else exact_page(ctx, slug)
 
-    def restore(draft: Draft, page: Node) -> Saved:
-        return draft.amend(page, Status.ACTIVE if page.status == Status.DELETED else page.status)
-
-    return edit_page(ctx, deleted, restore)
-
-
-def edit_page(ctx: Context, locate: Callable[[], Node], edit: Callable[[Draft, Node], Saved]) -> PageChanged:
-    """Apply an edit to whatever version is current."""
-
-    def plan(draft: Draft) -> PageChanged:
-        page = locate()
-        reply = _changed(edit(draft, page), page)
-        return reply.model_copy(update={"status": "updated"}) if reply.status == "created" else reply
-
-    return ctx.commit(plan)
-
-
-def _changed(saved: Saved, page: Node) -> PageChanged:
-    """A proposal leaves `page` as it is, and one for a new page leaves none."""
-    proposed = saved.outcome == "proposed"
-    now = page if proposed else saved.node
-    return PageChanged(
-        id=now.id if now.seq else None,
-        slug=now.key,
-        scope=now.scope,
-        status=saved.outcome,
-        version=now.version if now.seq else 0,
-        proposal=saved.node.id if proposed else None,
-    )
-
-
-def _read(ctx: Context, node: Node) -> Page:
-    ctx.seen.note_read(node)
-    front_matter, body = split_front_matter(node.text)
-    truth, timeline = split_timeline(body)
-    return Page(
-        **dict(summary_of(node)),
-        content=node.text,
-        frontmatter=front_matter,
-        compiled_truth=truth,
-        timeline=timeline,
-        authors=node.authors,
-    )
-
-
-def _loose_links(draft: Draft, page: Node) -> dict[str, Any]:
-    scopes = reach(page.scope)
-    fits = {
-        name: draft.names.resolve(name, DOCUMENTS, scopes, near=page.key) for name in page.props["references"][:100]
-    }
-    return {
-        "waiting_links": [name for name, found in fits.items() if not found],
-        "ambiguous_links": {name: [fit.key for fit in found] for name, found in fits.items() if len(found) > 1},
-    }
-
-
-def _tagged(ctx: Context, tag: str) -> list[str]:
-    tags = ctx.store.find(Filter(kinds=[TAG], keys=[node_key(tag.lstrip("#"))], scopes=ctx.caller.scopes))
-    return [link.source for link in ctx.store.links([each.id for each in tags], "in", [LinkType.TAGGED])]
+    return edit_page(ctx, last_deleted, one_node.restore)
 
 
 @operation("GET /v1/versions/{slug}")
@@ -270,7 +163,7 @@ def revert_version(
 ) -> PageChanged:
     """Make an earlier text current again, as a new version."""
 
-    def revert(draft: Draft, page: Node) -> Saved:
+    def revert(draft: Draft, page: Node[DocumentProps]) -> Saved:
         if not (old := open_versions(ctx.store, page).get(version_id)):
             raise NotFound("The page has no such version. `get_versions` shows those that it has.")
         saved = draft.save(reverted := rewritten(ctx, page, old.node.text), was=page)
@@ -278,3 +171,110 @@ def revert_version(
         return saved
 
     return edit_page(ctx, lambda: exact_page(ctx, slug, deleted=True), revert)
+
+
+def write_page(
+    ctx: Context,
+    slug: str,
+    content: str,
+    reasons: Reasons,
+    scope: str | None,
+    expect_version: int | None,
+    *,
+    overwrite: bool,
+    dry_run: bool,
+    path: str | None = None,
+) -> PageWritten:
+    """Pass a page through the write gate, save or propose it, and log the gate's decision.
+
+    `path` is where a new page is filed in a workspace.
+    """
+    scope = scope or (
+        "private" if is_private_note(content) or (in_confidence(ctx) and not at_slug(ctx, slug)) else None
+    )
+    key, asked = parse_slug(slug), ctx.caller.scope(scope) if scope else None
+    secret = screen(content, under=slug, reasons=reasons)
+    gate = secret or ctx.gate.on_page(ctx.read(content).body, reasons)
+    if not gate.passed:
+        if not dry_run:
+            meant, quoted = at_slug(ctx, key, asked), () if secret else (key, content)
+            log_decision(ctx, gate, "refused", meant.scope if meant else asked or SHARED, *quoted)
+        raise Refused(gate.reason, gate=gate.model_dump())
+
+    def plan(draft: Draft) -> PageWritten:
+        before = at_slug(ctx, key, asked)
+        if before and before.status != Status.DELETED and before.text == content:
+            ctx.seen.check([(before, before)])
+            return PageWritten(**dict(_changed(before, Saved("unchanged", before))), gate=gate)
+        if before:
+            node = rewritten(ctx, before, content)
+            node = replace(node, status=Status.ACTIVE) if node.status == Status.SUPERSEDED else node
+        else:
+            title, kept = posixpath.basename(slug.strip("/ ")), {"path": path} if path else {}
+            node = document_node(ctx.read(content), content, slug=key, scope=asked or SHARED, title=title, kept=kept)
+        if node.scope != SHARED and draft.stored((SHARED, CRYSTAL, key)):
+            node = replace(node, kind=CRYSTAL)  # it would hide one, and so needs the same consent
+        saved = draft.save(node, was=before)
+        proposed = saved.outcome == "proposed"
+        ctx.seen.check([(before, node)], expected=expect_version, overwrite=overwrite, proposed=proposed)
+        return PageWritten(**dict(_changed(before or node, saved)), gate=gate, **_unresolved_links(draft, node))
+
+    reply = ctx.commit(plan, dry_run=dry_run)
+    if not dry_run:
+        log_decision(ctx, gate, reply.status, reply.scope, key)
+    others = alike(ctx, ctx.read(content).body, reply.scope)
+    reply.similar = [each.likeness for each in others if each.node.key != key and each.node.kind in DOCUMENTS]
+    return reply
+
+
+def edit_page(
+    ctx: Context, find: Callable[[], Node[DocumentProps]], edit: Callable[[Draft, Node[DocumentProps]], Saved]
+) -> PageChanged:
+    """Commit an edit to the current version of the page that `find` gives."""
+    return one_node.edit_one(ctx, find, edit, _changed)
+
+
+def _changed(page: Node, saved: Saved) -> PageChanged:
+    """Make the reply for a write. A proposal leaves `page` as it is, and one for a new page leaves no page at all."""
+    proposed = saved.outcome == "proposed"
+    now = page if proposed else saved.node
+    return PageChanged(
+        id=now.id if now.seq else None,
+        slug=now.key,
+        scope=now.scope,
+        status=saved.outcome,
+        version=now.version if now.seq else 0,
+        proposal=saved.node.id if proposed else None,
+    )
+
+
+def _read(ctx: Context, node: Node) -> Page:
+    """Make the reply that shows a whole document, and note that the caller has seen this version."""
+    ctx.seen.note_read(node)
+    front_matter, body = split_front_matter(node.text)
+    truth, timeline = split_timeline(body)
+    return Page(
+        **dict(summary_of(node)),
+        content=node.text,
+        frontmatter=front_matter,
+        compiled_truth=truth,
+        timeline=timeline,
+        authors=node.authors,
+    )
+
+
+def _unresolved_links(draft: Draft, page: Node[DocumentProps]) -> dict[str, Any]:
+    """Find those of a page's links that lead to no page yet, and those that could mean several."""
+    scopes = reach(page.scope)
+    names = page.props["references"][:_MOST_LINKS_CHECKED]
+    fits = {name: draft.names.resolve(name, DOCUMENTS, scopes, near=page.key) for name in names}
+    return {
+        "waiting_links": [name for name, found in fits.items() if not found],
+        "ambiguous_links": {name: [fit.key for fit in found] for name, found in fits.items() if len(found) > 1},
+    }
+
+
+def _tagged(ctx: Context, tag: str) -> list[str]:
+    """Find the ids of the nodes that have a tag."""
+    tags = ctx.find(Filter(kinds=[TAG], keys=[node_key(tag.lstrip("#"))]))
+    return [link.source for link in ctx.store.links([each.id for each in tags], "in", [LinkType.TAGGED])]

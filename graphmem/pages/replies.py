@@ -10,6 +10,9 @@ from graphmem.model.relations import Relation
 from graphmem.model.wire import Decision, Outcome
 from graphmem.text.timeline import Entry
 
+MOST_TRAVERSED = 500
+"""The most pages that `traverse_graph` gives."""
+
 
 class PageSummary(BaseModel):
     id: str
@@ -135,9 +138,6 @@ class Crystallized(BaseModel):
     dropped: list[Dropped] = Field(description="Those of them that the crystal does not hold.")
     route: Defined | None = Field(description="The route that `signals` made or added to.")
     routed: bool = Field(description="A route loads it, or will. If none does, only a search finds it.")
-
-
-MOST_TRAVERSED = 500
 
 
 class PageLink(BaseModel):

@@ -1,1 +1,1 @@
-"""What keeps a person in charge: proposals, the feed of Changes, undo, forgetting and purging."""
+"""Keeps a person in charge, through proposals, the feed of Changes, undo, forgetting and purging."""

@@ -1,26 +1,26 @@
-"""What has changed, and undoing it."""
+"""Lists the Changes that a caller may see, and undoes them."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, takewhile
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field
 
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
 from graphmem.core.history import link_edits, versions, written
+from graphmem.core.one_node import is_shown
 from graphmem.core.operation import operation
 from graphmem.errors import Forbidden, InvalidInput, NotFound
 from graphmem.genes.tuning_edits import applied_runs, reopen_run
 from graphmem.model.arguments import DryRun, Name, Time
 from graphmem.model.links import Link, LinkType
-from graphmem.model.nodes import CHANGE, PROPOSAL, Node, Status
+from graphmem.model.nodes import CHANGE, PROPOSAL, Node, Status, is_kind
 from graphmem.pages.daily_records import record_day
 from graphmem.pages.model import DOCUMENTS
 from graphmem.pages.sources import unmarked
-from graphmem.review.forgetting import is_shown
 from graphmem.review.model import Change, Changes, Touched, Undone
 from graphmem.sessions.model import HANDOFF
 from graphmem.sessions.quotations import is_forgotten, is_statement
@@ -28,13 +28,18 @@ from graphmem.store.port import Filter
 from graphmem.text.frames import one_line
 from graphmem.text.words import fold
 
-_BATCH = 200
+_LONGEST_EXCERPT = 200
+_READ_AT_ONCE = 200
 _OPENED_AT_ONCE = 10  # when going back: a Change of an import holds hundreds of pages
 
 
 @dataclass(frozen=True)
-class _Visible:
-    """As much of a Change as the caller may see. `now` has its nodes, and the ends of its links, as they are."""
+class _VisibleChange:
+    """As much of a Change as the caller may see.
+
+    `nodes` are as it wrote them, and `links` are pairs of before and after. `now` holds its nodes and the ends of its
+    links as they are today, by id.
+    """
 
     change: Node
     nodes: list[Node]
@@ -57,10 +62,10 @@ def changes(
     if last > since:  # the newest may be only partly in view, and the cursor would pass it for ever
         last = ctx.store.head(settled=True).seq
     if newest_first:
-        wanted = _visible_from(ctx, min(since - 1, last) if since else last, scopes, agent)
+        wanted = _visible_newest_first(ctx, min(since - 1, last) if since else last, scopes, agent)
     else:
-        wanted = _visible(ctx, Filter(seq_after=since, scopes=scopes), agent)
-    found = [_shown(ctx, each) for each in islice(takewhile(lambda each: each.change.seq <= last, wanted), limit)]
+        wanted = _visible_oldest_first(ctx, Filter(seq_after=since, scopes=scopes), agent)
+    found = [_feed_entry(ctx, each) for each in islice(takewhile(lambda each: each.change.seq <= last, wanted), limit)]
     return Changes(changes=found, cursor=found[-1].seq if found else since)
 
 
@@ -78,34 +83,35 @@ def undo(
         raise InvalidInput("Give either `seq`, or `agent` and `since`.")
 
     def plan(draft: Draft) -> Undone:
-        which = Filter(seq_after=seq - 1) if seq else Filter(updated_after=since)
+        which: Filter = Filter(seq_after=seq - 1) if seq else Filter(updated_after=since)
         tuned = applied_runs(draft) if ctx.caller.has_role("owner") else {}
         if seq in tuned:
             raise InvalidInput(
                 f"That Change applied a run of `tune`. Take it back with `graphmem rollback {tuned[seq]}`."
             )
-        found = [each for each in _visible(ctx, which, agent, until=seq) if each.change.seq not in tuned]
+        found = [each for each in _visible_oldest_first(ctx, which, agent, until=seq) if each.change.seq not in tuned]
         if seq and not found:
             raise NotFound("No Change that you can see has that number, or it cannot be undone.")
         if not ctx.caller.has_role("owner") and {each.change.author for each in found} - {ctx.caller.name}:
             raise Forbidden("Only an owner undoes what another agent wrote.")
-        return _undone(draft, found)
+        return _undo_all(draft, found)
 
     return ctx.commit(plan, dry_run=dry_run)
 
 
 def undo_writes(ctx: Context, draft: Draft, writes: Collection[tuple[int, str]]) -> Undone:
-    """Undo parts of Changes: each is the number of one, and the id of a memory that it wrote."""
+    """Undo parts of Changes. Each part is the number of a Change and the id of a memory that it wrote."""
     numbers = sorted({seq for seq, _ in writes})
-    found = (each for seq in numbers for each in _visible(ctx, Filter(seq_after=seq - 1), None, until=seq))
+    found = (each for seq in numbers for each in _visible_oldest_first(ctx, Filter(seq_after=seq - 1), None, until=seq))
     parts = [
         replace(each, nodes=[node for node in each.nodes if (each.change.seq, node.id) in writes], links=[])
         for each in found
     ]
-    return _undone(draft, parts)
+    return _undo_all(draft, parts)
 
 
-def _undone(draft: Draft, found: Sequence[_Visible]) -> Undone:
+def _undo_all(draft: Draft, found: Sequence[_VisibleChange]) -> Undone:
+    """Reverse these Changes, the newest first, and report what became of each node and link."""
     outcomes = {name: outcome for each in reversed(found) for name, outcome in _reverse(draft, each)}
     reply = Undone()
     for (_, name), outcome in outcomes.items():
@@ -113,36 +119,52 @@ def _undone(draft: Draft, found: Sequence[_Visible]) -> Undone:
     return reply
 
 
-def _visible(ctx: Context, which: Filter, agent: str | None, until: int | None = None) -> Iterator[_Visible]:
+def _visible_oldest_first(
+    ctx: Context, which: Filter[Any], agent: str | None, until: int | None = None
+) -> Iterator[_VisibleChange]:
+    """Yield the Changes that match and that the caller may see. With `until`, yield only the one of that number."""
     which = replace(which, kinds=[CHANGE])
-    while batch := ctx.store.find(which, order="seq", limit=1 if until else _BATCH):
-        yield from _opened(ctx, [each for each in _by(ctx, agent, batch) if until in (None, each.seq)], which.scopes)
+    while batch := ctx.find_everywhere(which, order="seq", limit=1 if until else _READ_AT_ONCE):
+        yield from _visible_parts(
+            ctx, [each for each in _made_by(ctx, agent, batch) if until in (None, each.seq)], which.scopes
+        )
         if until:
             return
         which = replace(which, seq_after=batch[-1].seq)
 
 
-def _visible_from(ctx: Context, newest: int, scopes: Collection[str] | None, agent: str | None) -> Iterator[_Visible]:
-    """Back in time. Changes are numbered without gaps, so a range of numbers is a batch."""
-    for top in range(newest, 0, -_BATCH):
-        batch = ctx.store.find(Filter(kinds=[CHANGE], seq_after=max(top - _BATCH, 0)), order="seq", limit=_BATCH)
-        found = [each for each in _by(ctx, agent, batch[::-1]) if each.seq <= top]
+def _visible_newest_first(
+    ctx: Context, newest: int, scopes: Collection[str] | None, agent: str | None
+) -> Iterator[_VisibleChange]:
+    """Yield the Changes that the caller may see, going back from `newest`.
+
+    Changes are numbered without gaps, so a range of numbers is a batch.
+    """
+    for top in range(newest, 0, -_READ_AT_ONCE):
+        batch = ctx.find_everywhere(
+            Filter(kinds=[CHANGE], seq_after=max(top - _READ_AT_ONCE, 0)), order="seq", limit=_READ_AT_ONCE
+        )
+        found = [each for each in _made_by(ctx, agent, batch[::-1]) if each.seq <= top]
         for start in range(0, len(found), _OPENED_AT_ONCE):
-            yield from _opened(ctx, found[start : start + _OPENED_AT_ONCE], scopes)
+            yield from _visible_parts(ctx, found[start : start + _OPENED_AT_ONCE], scopes)
 
 
-def _by(ctx: Context, agent: str | None, found: Sequence[Node]) -> list[Node]:
+def _made_by(ctx: Context, agent: str | None, found: Sequence[Node]) -> list[Node]:
+    """Keep the Changes that are in a scope that the caller may use and, if `agent` is given, that it made."""
     return [each for each in found if ctx.caller.may_use(each.scope) and (not agent or each.author == fold(agent))]
 
 
-def _opened(ctx: Context, found: Sequence[Node], scopes: Collection[str] | None) -> Iterator[_Visible]:
-    """A node that has since moved out of sight takes its past with it."""
+def _visible_parts(ctx: Context, found: Sequence[Node], scopes: Collection[str] | None) -> Iterator[_VisibleChange]:
+    """Read the nodes and links that each Change wrote, and keep those that the caller may see.
+
+    A node that has since moved out of the caller's sight takes its past with it.
+    """
 
     def sees(scope: str) -> bool:
         return ctx.caller.may_use(scope) and (scopes is None or scope in scopes)
 
     touched = ctx.store.links([change.id for change in found], "out", [LinkType.TOUCHED])
-    current = ctx.store.find(Filter(ids={link.target for link in touched}, kinds=[*ctx.kinds.memories, PROPOSAL]))
+    current = ctx.find_everywhere(Filter(ids={link.target for link in touched}, kinds=[*ctx.kinds.memories, PROPOSAL]))
     now = {node.id: node for node in current if sees(node.scope) and is_shown(ctx, node)}
     snapshots = defaultdict(list)
     for touch in touched:
@@ -157,27 +179,30 @@ def _opened(ctx: Context, found: Sequence[Node], scopes: Collection[str] | None)
             if link.source in now and link.target in now
         ]
         if nodes or links:
-            yield _Visible(change, nodes, links, now)
+            yield _VisibleChange(change, nodes, links, now)
 
 
-def _shown(ctx: Context, visible: _Visible) -> Change:
-    """Only an owner reads here what has been forgotten since. A handoff's earlier goals may quote that."""
+def _feed_entry(ctx: Context, visible: _VisibleChange) -> Change:
+    """Describe a Change for the feed.
+
+    Only an owner reads here what has been forgotten since. Earlier versions of a handoff or a daily record may quote
+    that, so other callers get an excerpt of the current version.
+    """
 
     def item(node: Node, action: str, excerpt: str) -> Touched:
         slug, now = node.key if node.kind in DOCUMENTS else None, visible.now[node.id]
         if not ctx.caller.has_role("owner") and is_forgotten(now) and now.kind != PROPOSAL:
-            is_named = now.kind in ctx.kinds.named and not is_statement(
-                now
-            )  # whoever follows the feed must know which it was
+            # Whoever follows the feed must know which page, gene or skill it was.
+            is_named = now.kind in ctx.kinds.named and not is_statement(now)
             slug, name = (slug, slug or node.name) if is_named else (None, "(forgotten)")
             node, excerpt = replace(node, name=name), ""
         elif not ctx.caller.has_role("owner") and (now.kind == HANDOFF or record_day(now)):
-            excerpt = _gist(now)
+            excerpt = _excerpt(now)
         return Touched.model_validate(
-            {**node.flat(), "slug": slug, "action": action, "excerpt": one_line(excerpt[:200])}
+            {**node.flat(), "slug": slug, "action": action, "excerpt": one_line(excerpt[:_LONGEST_EXCERPT])}
         )
 
-    items = [item(node, _action(node), _gist(node)) for node in visible.nodes]
+    items = [item(node, _action(node), _excerpt(node)) for node in visible.nodes]
     for before, after in visible.links:
         if (link := after or before) and link.named:
             target = visible.now[link.target]
@@ -191,28 +216,33 @@ def _action(node: Node) -> str:
     return node.status if not node.active else "created" if node.version == 1 else "updated"
 
 
-def _gist(node: Node) -> str:
-    return "" if node.kind == PROPOSAL else node.props.get("summary", node.text)
+def _excerpt(node: Node) -> str:
+    return "" if node.kind == PROPOSAL else str(node.props.get("summary", node.text))
 
 
-def _alike(node: Node, other: Node) -> bool:
-    return unmarked(node).says_the_same(unmarked(other))
+def _says_the_same(node: Node, other: Node) -> bool:
+    """Compare two versions of a node, without the marks that follow from a document's crystal or source."""
+    node, other = (unmarked(each) if is_kind(each, *DOCUMENTS) else each for each in (node, other))
+    return node.says_the_same(other)
 
 
-def _reverse(draft: Draft, visible: _Visible) -> Iterator[tuple[tuple[object, str], str]]:
-    """For each node and link of a Change: which it is and its name, and what became of it."""
+def _reverse(draft: Draft, visible: _VisibleChange) -> Iterator[tuple[tuple[object, str], str]]:
+    """Put back what a Change replaced, wherever nothing has changed since.
+
+    For each node and link, yield its identity and name, and the field of `Undone` that says what became of it.
+    """
     for after in visible.nodes:
         current = draft.saved.get(after.id) or visible.now[after.id]
         earlier = versions(draft.store, after.id).get(after.version - 1)
         before = earlier.node if earlier else replace(after, status=Status.DELETED)
-        if _alike(before, after):
+        if _says_the_same(before, after):
             continue  # only its marks changed, and they follow from its crystal or its source
         occupant = draft.current(before.address)
-        if not _alike(current, after) or (occupant and occupant.id != after.id):
-            yield (after.id, after.name), "undone" if _alike(current, before) else "kept"
+        if not _says_the_same(current, after) or (occupant and occupant.id != after.id):
+            yield (after.id, after.name), "undone" if _says_the_same(current, before) else "kept"
         else:
             proposed = draft.save(before, was=current, author=before.author).outcome == "proposed"
-            if before.kind == PROPOSAL and before.active and "run" in before.props:
+            if is_kind(before, PROPOSAL) and before.active and "run" in before.props:
                 reopen_run(draft, before.props["run"])
             yield (after.id, after.name), "proposed" if proposed else "undone"
     for before_link, after_link in reversed(visible.links):

@@ -1,4 +1,4 @@
-"""The kinds and operations of this package, as the brain takes them in."""
+"""Declares the kinds and operations by which a person reviews, undoes, forgets and purges."""
 
 from graphmem.core.kinds import Feature, KindSpec, Specs
 from graphmem.model.nodes import CHANGE, PROPOSAL
@@ -6,6 +6,8 @@ from graphmem.review import changes, forgetting, gate_log, proposals, purging
 
 
 class Review(Feature):
+    """The feature that keeps the feed of Changes, the proposals and the gate's log."""
+
     _kinds: Specs = (
         KindSpec(kind=CHANGE),
         KindSpec(kind=PROPOSAL),

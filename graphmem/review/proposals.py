@@ -1,8 +1,7 @@
-"""What waits for the owner: agents' changes to what steers others, and statements that conflict."""
+"""Lists and settles what waits for the owner: agents' changes to what steers others, and statements that conflict."""
 
 import json
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Annotated
 
 from pydantic import Field
@@ -13,13 +12,14 @@ from graphmem.core.operation import operation
 from graphmem.errors import Conflict, NotFound
 from graphmem.genes import tuning_edits
 from graphmem.genes.formats import write_genes
+from graphmem.genes.links import with_lists
 from graphmem.genes.model import GENE, ROUTE
 from graphmem.genes.operations import gene_of
 from graphmem.genes.routes import route_of
 from graphmem.genes.routing_table import write_routes
 from graphmem.model.arguments import Name
 from graphmem.model.links import Link, LinkType
-from graphmem.model.nodes import PROPOSAL, Address, Node, Status, digest
+from graphmem.model.nodes import PROPOSAL, Address, Node, ProposalProps, Status, digest, is_kind
 from graphmem.model.scopes import reach
 from graphmem.pages.model import DOCUMENTS
 from graphmem.review.model import Proposal, Proposals, Settled, Verdict
@@ -31,14 +31,16 @@ from graphmem.statements.model import RULE
 from graphmem.store.port import Filter, Store
 from graphmem.text.form_values import distinct
 
+_PROPS_SHOWN = ("added_tags", "pinned", "expires_at", "dropped")  # below a text, since they are proposed too
+
 
 @operation("GET /v1/proposals", "writer")
 def list_proposals(ctx: Context) -> Proposals:
     """The proposals that wait, oldest first: for an owner, those of every project; for others, their own."""
     waiting, view = _waiting(ctx, None), ctx.draft(ctx.store.head())
     subjects = _subjects(ctx, waiting)
-    view.load(_places(waiting))
-    return Proposals(proposals=[_shown(view, each, subjects) for each in waiting if not _is_moot(each, subjects)])
+    view.load(_addresses(waiting))
+    return Proposals(proposals=[_described(view, each, subjects) for each in waiting if not _is_moot(each, subjects)])
 
 
 @operation("POST /v1/proposals/settle", "owner")
@@ -54,7 +56,7 @@ def settle_proposals(
         if unknown := set(ids) - {proposal.id for proposal in waiting}:
             raise NotFound(f"No proposal waits under the id {min(unknown)}. `graphmem review` lists them.")
         subjects, settled = _subjects(ctx, waiting), Settled()
-        draft.load(_places(waiting))
+        draft.load(_addresses(waiting))
         for proposal in waiting:
             subjects |= draft.saved
             if verdict == "accept" and _is_stale(draft, proposal, subjects):
@@ -67,17 +69,20 @@ def settle_proposals(
             elif verdict == "accept":
                 _apply(draft, proposal, subjects)
             draft.amend(proposal, Status.SETTLED, props={"verdict": verdict})
-            both = verdict == "keep_both" and proposal.props["type"] == "conflict"
-            (settled.kept_both if both else settled.accepted if verdict == "accept" else settled.rejected).append(
-                proposal.id
-            )
+            if verdict == "accept":
+                settled.accepted.append(proposal.id)
+            elif verdict == "keep_both" and proposal.props["type"] == "conflict":
+                settled.kept_both.append(proposal.id)
+            else:
+                settled.rejected.append(proposal.id)
         return settled
 
     return ctx.commit(plan)
 
 
-def _waiting(ctx: Context, ids: list[str] | None) -> list[Node]:
-    found = ctx.store.find(Filter(kinds=[PROPOSAL], statuses=[Status.ACTIVE], ids=ids), order="created_at")
+def _waiting(ctx: Context, ids: list[str] | None) -> list[Node[ProposalProps]]:
+    """Find the waiting proposals, or those with these ids: for an owner all in its scopes, and for others their own."""
+    found = ctx.find_everywhere(Filter(kinds=[PROPOSAL], statuses=[Status.ACTIVE], ids=ids), order="created_at")
     caller = ctx.caller
     return [
         each
@@ -86,21 +91,28 @@ def _waiting(ctx: Context, ids: list[str] | None) -> list[Node]:
     ]
 
 
-def _subjects(ctx: Context, proposals: list[Node]) -> dict[str, Node]:
+def _subjects(ctx: Context, proposals: list[Node[ProposalProps]]) -> dict[str, Node]:
+    """Find the nodes that these proposals are about and that the caller may see, by id."""
     about = ctx.store.links([proposal.id for proposal in proposals], "out", [LinkType.ABOUT])
-    found = ctx.store.find(Filter(ids=[link.target for link in about]))
+    found = ctx.find_everywhere(Filter(ids=[link.target for link in about]))
     return {node.id: node for node in found if ctx.caller.may_use(node.scope)}
 
 
-def _places(proposals: list[Node]) -> list[Address]:
-    """Where they would put a node: what is there now is fetched for all of them at once."""
-    return [Node.from_flat(json.loads(each.text)).address for each in proposals if each.props["type"] == "change"]
+def _addresses(proposals: list[Node[ProposalProps]]) -> list[Address]:
+    """List the addresses at which proposals would save a node, so that what is there can be fetched in one trip."""
+    return [_proposed_node(each).address for each in proposals if each.props["type"] == "change"]
 
 
-def _is_stale(draft: Draft, proposal: Node, subjects: Mapping[str, Node]) -> bool:
+def _proposed_node(proposal: Node[ProposalProps]) -> Node:
+    """Read the node that a proposal of the type `change` would save."""
+    return Node.from_flat(json.loads(proposal.text))
+
+
+def _is_stale(draft: Draft, proposal: Node[ProposalProps], subjects: Mapping[str, Node]) -> bool:
+    """Say whether what a proposal would change has changed since it was made."""
     if "new" in proposal.props:
         ids = [proposal.props["new"], *proposal.props["against"]]
-        return digest(*(subjects[each].text if each in subjects else "" for each in ids)) != str(proposal.props["said"])
+        return digest(*(subjects[each].text if each in subjects else "" for each in ids)) != proposal.props["said"]
     if proposal.props["type"] == "link":
         link = Link(**json.loads(proposal.text))
         return not {link.source, link.target} <= subjects.keys()
@@ -108,45 +120,50 @@ def _is_stale(draft: Draft, proposal: Node, subjects: Mapping[str, Node]) -> boo
         return not tuning_edits.is_waiting(draft, proposal.props["run"])
     if proposal.props["type"] == "warning":
         return not ((gene := subjects.get(proposal.props["gene"])) and gene.active)
-    node = Node.from_flat(json.loads(proposal.text))
+    node = _proposed_node(proposal)
     current = _current(draft, node, subjects)
     return (current.version if current else 0) != node.version - 1
 
 
 def _current(draft: Draft, proposed: Node, subjects: Mapping[str, Node]) -> Node | None:
-    """A page and a crystal cannot share a slug."""
+    """Find the node that a proposed one would replace.
+
+    That may be of another kind, since documents share their slugs.
+    """
     kinds = DOCUMENTS if proposed.kind in DOCUMENTS else [proposed.kind]
     in_its_place = (draft.current((proposed.scope, kind, proposed.key)) for kind in kinds)
     return subjects.get(proposed.id) or next(filter(None, in_its_place), None)
 
 
-def _apply(draft: Draft, proposal: Node, subjects: Mapping[str, Node]) -> None:
+def _apply(draft: Draft, proposal: Node[ProposalProps], subjects: Mapping[str, Node]) -> None:
+    """Carry out an accepted proposal for a link, a warning or a node."""
     if proposal.props["type"] == "link":
         link = Link(**json.loads(proposal.text))
         after = None if proposal.props["remove"] else link
         draft.relink(subjects[link.source], subjects[link.target], draft.link_at(link), after)
     elif proposal.props["type"] == "warning":
-        gene = _warned(subjects[proposal.props["gene"]], proposal)
+        gene = _with_warning(subjects[proposal.props["gene"]], proposal)
         draft.save(gene, author=gene.author)
     else:
-        node = Node.from_flat(json.loads(proposal.text))
+        node = _proposed_node(proposal)
         draft.save(node, was=_current(draft, node, subjects), author=node.author)
 
 
-def _warned(gene: Node, proposal: Node) -> Node:
-    """A warning is added to the gene as it is by then, so that several can wait at once."""
-    return replace(gene, props={**gene.props, "constraints": distinct([*gene.props["constraints"], proposal.text])})
+def _with_warning(gene: Node, proposal: Node[ProposalProps]) -> Node:
+    """Add a proposed warning to the gene as it is now, so that several warnings can wait at once."""
+    return with_lists(gene, {"constraints": distinct([*gene.listed("constraints"), proposal.text])})
 
 
-def _is_moot(proposal: Node, subjects: Mapping[str, Node]) -> bool:
-    """Its statement has been forgotten or superseded meanwhile."""
+def _is_moot(proposal: Node[ProposalProps], subjects: Mapping[str, Node]) -> bool:
+    """Say whether the statement that a proposal is about has since been forgotten or superseded, or has expired."""
     new = subjects.get(proposal.props.get("new", ""))
     return "new" in proposal.props and not (new and new.status in (Status.ACTIVE, Status.PROPOSED) and not new.expired)
 
 
 def _settle_statement(
-    ctx: Context, draft: Draft, proposal: Node, subjects: Mapping[str, Node], verdict: Verdict
+    ctx: Context, draft: Draft, proposal: Node[ProposalProps], subjects: Mapping[str, Node], verdict: Verdict
 ) -> None:
+    """Carry out a verdict on a waiting statement: delete it, or put it in force and supersede what it replaces."""
     if _is_moot(proposal, subjects):
         return
     new = subjects[proposal.props["new"]]
@@ -154,8 +171,8 @@ def _settle_statement(
         draft.amend(new, Status.DELETED)
         return
     replaced = [subjects[old] for old in proposal.props["replaces"] if verdict == "accept" and old in subjects]
-    if new.kind == RULE:
-        present = [draft.saved.get(rule.id, rule) for rule in rules.stored_rules(ctx, reach(new.scope))]
+    if is_kind(new, RULE):
+        present = [draft.newest(rule) for rule in rules.stored_rules(ctx, reach(new.scope))]
         in_force = [rule for rule in present if rule.active and not rule.expired]
         if (going := rules.to_make_room(in_force, new, [old.id for old in replaced])) is not None:
             raise Conflict(f"Nothing was settled. {rules.full_advice(going)}")
@@ -164,7 +181,8 @@ def _settle_statement(
         supersede(draft, new, old)
 
 
-def _shown(draft: Draft, proposal: Node, subjects: Mapping[str, Node]) -> Proposal:
+def _described(draft: Draft, proposal: Node[ProposalProps], subjects: Mapping[str, Node]) -> Proposal:
+    """Describe a proposal for the owner, with the text that stands now and the text that is proposed."""
     standing: list[Node | None] = []
     if "new" in proposal.props:
         standing = [subjects.get(old) for old in proposal.props["against"]]
@@ -175,9 +193,9 @@ def _shown(draft: Draft, proposal: Node, subjects: Mapping[str, Node]) -> Propos
         after = proposal.text
     elif proposal.props["type"] == "warning":
         gene = subjects.get(proposal.props["gene"])
-        standing, after = [gene], _as_text(draft.store, gene and _warned(gene, proposal))
+        standing, after = [gene], _as_text(draft.store, gene and _with_warning(gene, proposal))
     else:
-        node = Node.from_flat(json.loads(proposal.text))
+        node = _proposed_node(proposal)
         standing, after = [_current(draft, node, subjects)], _as_text(draft.store, node)
     before = "\n".join(_as_text(draft.store, each) for each in standing)
     shown = {"summary": proposal.name, "before": before, "after": after, "stale": _is_stale(draft, proposal, subjects)}
@@ -185,15 +203,14 @@ def _shown(draft: Draft, proposal: Node, subjects: Mapping[str, Node]) -> Propos
 
 
 def _as_text(store: Store, node: Node | None) -> str:
+    """Write a node as the owner reads it in a proposal. A missing or deleted one is empty."""
     if not node or node.status == Status.DELETED:
         return ""
     if node.kind == GENE:
         return write_genes([gene_of(node)])
-    if node.kind == ROUTE:
+    if is_kind(node, ROUTE):
         return write_routes([route_of(node)])
-    if node.kind == SKILL:
+    if is_kind(node, SKILL):
         return "\n".join([node.text, *(f"--- {file.path}\n{file.content}" for file in files_of(store, node))])
-    beside = {
-        name: node.props[name] for name in ("added_tags", "pinned", "expires_at", "dropped") if node.props.get(name)
-    }
+    beside = {name: value for name in _PROPS_SHOWN if (value := node.props.get(name))}
     return "\n".join([node.text, *(f"({name.replace('_', ' ')}: {value})" for name, value in beside.items())])

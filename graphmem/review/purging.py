@@ -1,29 +1,32 @@
-"""The one deletion that cannot be undone."""
+"""Purges memories, with their history and every copy that graphmem made. No other deletion is beyond undoing."""
 
 import json
 import secrets
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from datetime import timedelta
+from typing import cast
 
 from pydantic import BaseModel
 
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
 from graphmem.core.history import strike, versions
+from graphmem.core.one_node import find_one
 from graphmem.core.operation import operation
 from graphmem.errors import NotFound
-from graphmem.experience.model import EPISODE, EXPERIENCE, LESSON, TRACE
-from graphmem.files.model import RECEIPT
+from graphmem.experience.model import EPISODE, EXPERIENCE, LESSON, TRACE, AdviceProps
+from graphmem.files.model import RECEIPT, ReceiptProps
 from graphmem.genes.model import GENE
 from graphmem.genes.tuning_edits import copies_of
 from graphmem.model.arguments import Id, Scope, Slug
 from graphmem.model.links import LinkType
-from graphmem.model.nodes import PROPOSAL, Node, Status, digest
+from graphmem.model.names import parse_slug
+from graphmem.model.nodes import PROPOSAL, Node, Status, digest, is_kind
 from graphmem.model.scopes import SYSTEM, parse_scope
 from graphmem.pages.daily_records import strike_from_records
-from graphmem.pages.documents import at_slug, missing
-from graphmem.pages.model import CHUNK, PAGE, SOURCE
+from graphmem.pages.documents import missing, provenance
+from graphmem.pages.model import CHUNK, DOCUMENTS, PAGE, SOURCE
 from graphmem.review import gate_log
 from graphmem.review.model import Purged, Related
 from graphmem.routing.model import CASE
@@ -36,18 +39,19 @@ from graphmem.skills.tool_memory import sync_tools, unlist_in_history
 from graphmem.statements.model import RULE
 from graphmem.store.port import Batch, Filter, StateEntry
 
-_SPENT, _MOST_SPENT = "purged repairs", 1000
-_ALSO_PURGEABLE = (MESSAGE, PROPOSAL, CASE)
+# Namespaces of the store's state:
+_SPENT = "purged repairs"
 _TAKEN_ALONG = "purged along"
-_OF_A_PURGE = {"of": "purge"}
 
+_MOST_SPENT = 1000
+_ALSO_PURGEABLE = (MESSAGE, PROPOSAL, CASE)
 _STATEMENTS = (PAGE, RULE, *EXPERIENCE)
 _ELSEWHERE = ("backups and exports", "what agents have already read")
-_MOST_NAMED = 20
+_MOST_RELATED = 20
 
 
 class _LeftToDo(BaseModel):
-    """What lies outside a purge's transaction. It is committed with the purge, as a receipt, and holds no text."""
+    """The part of a purge that lies outside its transaction. It is committed as a receipt, and holds no text."""
 
     subjects: set[str] = set()
     skill_scopes: set[str] = set()
@@ -64,12 +68,13 @@ def purge_page(ctx: Context, slug: Slug, *, scope: Scope = None) -> Purged:
     """
     within = scope and (parse_scope(scope) if ":" in scope else ctx.caller.scope(scope))
 
-    def locate() -> Node:
-        if page := at_slug(ctx, slug, within):
-            return page
+    def plan(draft: Draft) -> Purged:
+        which = Filter(kinds=DOCUMENTS, keys=[parse_slug(slug)], scopes=[within] if within else ctx.caller.scopes)
+        if page := find_one(ctx, which, everywhere=True):
+            return _purge(ctx, draft, [page])
         raise missing(ctx, slug)
 
-    return _finished(ctx, ctx.commit(lambda draft: _purge(ctx, draft, [locate()])))
+    return _commit_and_finish(ctx, plan)
 
 
 @operation("POST /v1/memories/{id}/purge", "owner")
@@ -80,7 +85,7 @@ def purge(ctx: Context, id: Id) -> Purged:
     """
 
     def plan(draft: Draft) -> Purged:
-        for node in ctx.store.find(Filter(ids=[id], kinds=(*ctx.kinds.memories, *_ALSO_PURGEABLE))):
+        for node in _purgeable(ctx, [id]):
             return _purge(ctx, draft, [node, *_heard_in(ctx, node)])
         if entry := gate_log.entry(ctx, id):
             draft.log.put.append(_receipt(_LeftToDo(gate_entries=[id], sources=[id])))
@@ -89,14 +94,14 @@ def purge(ctx: Context, id: Id) -> Purged:
             return Purged(id=id, scope=taken.scope, out_of_reach=[])
         raise NotFound("No memory has that id. To purge a page by its slug, use `purge_page`.")
 
-    return _finished(ctx, ctx.commit(plan))
+    return _commit_and_finish(ctx, plan)
 
 
 def purge_again(ctx: Context, ids: Collection[str]) -> None:
     """Repeat purges in an older copy of the brain. `ids` are the nodes and the gate's entries that they started at."""
 
     def plan(draft: Draft) -> _LeftToDo:
-        if nodes := ctx.store.find(Filter(ids=ids, kinds=(*ctx.kinds.memories, *_ALSO_PURGEABLE))):
+        if nodes := _purgeable(ctx, ids):
             _purge(ctx, draft, nodes)
         draft.log.put.append(_receipt(left := _LeftToDo(gate_entries=list(ids))))
         return left
@@ -106,19 +111,19 @@ def purge_again(ctx: Context, ids: Collection[str]) -> None:
 
 
 def spent_turns(ctx: Context) -> set[str]:
-    """The ids of the caller's turns whose repair was purged. They stay in the log, and must not teach it again."""
+    """Find the ids of the caller's turns whose repair was purged. They stay in the log, and must not teach it again."""
     noted = ctx.store.get_state(_SPENT, scopes=[ctx.caller.own_scope], limit=_MOST_SPENT)
     return {turn for each in noted for turn in each.data["turns"]}
 
 
 def finish_purges(ctx: Context) -> list[str]:
-    """Do what purges have left to do, also one that a crash cut short. Names the places where text may remain."""
-    if not (receipts := ctx.store.find(Filter(kinds=[RECEIPT], scopes=[SYSTEM], props=_OF_A_PURGE))):
+    """Finish every committed purge, even one that a crash cut short. Return the places where text may remain."""
+    if not (receipts := ctx.find_everywhere(Filter(kinds=[RECEIPT], scopes=[SYSTEM], props={"of": "purge"}))):
         return []
     left_to_do = [_LeftToDo.model_validate_json(receipt.text) for receipt in receipts]
     for left in left_to_do:
-        for jotting in left.spent:
-            ctx.store.put_state(jotting)
+        for spent in left.spent:
+            ctx.store.put_state(spent)
         for entry in left.gate_entries:
             gate_log.blank(ctx, entry)
         sync_tools(ctx, left.skill_scopes)
@@ -130,7 +135,14 @@ def finish_purges(ctx: Context) -> list[str]:
     return out_of_reach
 
 
-def _finished(ctx: Context, reply: Purged) -> Purged:
+def _purgeable(ctx: Context, ids: Collection[str]) -> list[Node]:
+    """Find the nodes with these ids that can be purged, in every scope: an owner's purge reaches private ones too."""
+    return ctx.find_everywhere(Filter(ids=ids, kinds=(*ctx.kinds.memories, *_ALSO_PURGEABLE)))
+
+
+def _commit_and_finish(ctx: Context, plan: Callable[[Draft], Purged]) -> Purged:
+    """Commit a purge, and then do the part of it that lies outside the transaction."""
+    reply = ctx.commit(plan)
     reply.out_of_reach += finish_purges(ctx)
     return reply
 
@@ -140,16 +152,16 @@ def _purge(ctx: Context, draft: Draft, nodes: Sequence[Node]) -> Purged:
     wordings = [wording for node in nodes if (wording := _wording(ctx, node))]
     said = [turn for wording in wordings for turn in wording.turns(ctx.store)]
     sources = list({node.id: node for node in (*nodes, *said)}.values())
-    turns = [node for node in sources if node.kind == MESSAGE]
+    turns = [node for node in sources if is_kind(node, MESSAGE)]
     answers = [each for each in answers_to(ctx.store, turns) if each.id not in {turn.id for turn in turns}]
 
-    gone = _with_what_quotes(ctx, [*sources, *(each for wording in wordings for each in _copies(ctx, wording))])
-    been = [version for each in gone.values() for version in each]
+    gone = _with_all_that_quote(ctx, [*sources, *(each for wording in wordings for each in _copies(ctx, wording))])
+    history = [version for each in gone.values() for version in each]
     going = [current for current, *_ in gone.values()]
     for each in (*going, *copies_of(draft, sources)):
         draft.purge(each)
-    keep_out(draft, [each for each in going if each.kind == MESSAGE])
-    skills = [each for each in been if each.kind == SKILL]
+    keep_out(draft, [each for each in going if is_kind(each, MESSAGE)])
+    skills = [each for each in history if each.kind == SKILL]
     unlist_in_history(draft, *skills)
     strike_from_records(ctx, draft, *going)
     if wordings or turns:
@@ -158,10 +170,10 @@ def _purge(ctx: Context, draft: Draft, nodes: Sequence[Node]) -> Purged:
         )
     _strike_from_strategies(draft, wordings)
 
-    repairs = [each for each in going if each.kind == TRACE and each.props["type"] == "repair"]
+    repairs = [each for each in going if is_kind(each, TRACE) and each.props["type"] == "repair"]
     node, *along = sources
     left = _LeftToDo(
-        subjects={*draft.purged, *(digest(each.scope, each.key) for each in been)},
+        subjects={*draft.purged, *(digest(each.scope, each.key) for each in history)},
         skill_scopes={skill.scope for skill in skills},
         spent=[
             *(_spent(ctx, each) for each in repairs),
@@ -171,35 +183,40 @@ def _purge(ctx: Context, draft: Draft, nodes: Sequence[Node]) -> Purged:
         sources=[each.id for each in sources],
     )
     draft.log.put.append(_receipt(left))
-    kept = (*_promoted(ctx, going), *answers, *_speaking_of(ctx, wordings, turns))
+    kept = (*_promoted(ctx, going), *answers, *_possibly_related(ctx, wordings, turns))
     related = (each for each in kept if each.id not in draft.purged)
     return Purged(
         id=node.id,
         scope=node.scope,
-        along=_named(along),
-        related=_named(related)[:_MOST_NAMED],
-        out_of_reach=[*_origins(ctx, node), *_ELSEWHERE],
+        along=_as_related(along),
+        related=_as_related(related)[:_MOST_RELATED],
+        out_of_reach=[*_places_left(ctx, node), *_ELSEWHERE],
     )
 
 
 def _heard_in(ctx: Context, turn: Node) -> list[Node]:
     """Find the statements that were heard in a turn, and that no other agent has said as well."""
-    heard = ctx.store.find(Filter(kinds=ctx.kinds.memories, props={"turn": turn.id})) if turn.kind == MESSAGE else []
+    heard = (
+        ctx.find_everywhere(Filter(kinds=ctx.kinds.memories, props={"turn": turn.id})) if turn.kind == MESSAGE else []
+    )
     return [each for each in heard if len(each.authors) == 1]
 
 
 def _wording(ctx: Context, node: Node) -> Wording | None:
-    """An episode is quoted by its task. A longer text, such as a page, is not looked for."""
+    """Return the words by which to find a statement's copies, or an episode's, which is quoted by its task.
+
+    A longer text, such as a page, is not looked for.
+    """
     if node.kind == EPISODE:
         return Wording(replace(node, text=node.name))
-    been = [node, *(version.node for version in versions(ctx.store, node.id).values())]
-    return Wording(*been) if any(map(is_statement, been)) else None
+    history = [node, *(version.node for version in versions(ctx.store, node.id).values())]
+    return Wording(*history) if any(map(is_statement, history)) else None
 
 
 def _copies(ctx: Context, wording: Wording) -> list[Node]:
     """Find what graphmem itself wrote with these words in it."""
     found = wording.holders(ctx.store, TRACE, EPISODE, LESSON)
-    proposals = ctx.store.find(Filter(kinds=[PROPOSAL]), whole=False)
+    proposals = ctx.find_everywhere(Filter(kinds=[PROPOSAL]), whole=False)
     return [
         *(each for each in found if each.kind != LESSON or each.props.get("failed_task")),
         *(each for each in proposals if any(map(wording.is_in, each.props.get("evidence", ())))),
@@ -207,11 +224,15 @@ def _copies(ctx: Context, wording: Wording) -> list[Node]:
 
 
 def _strike_from_strategies(draft: Draft, wordings: Sequence[Wording]) -> None:
-    """A strategy is found by the words of the tasks that it served."""
+    """Take purged tasks out of the signals of the strategies and lessons that served them, history included."""
 
     def edit(node: Node) -> Node:
-        signals = [each for each in node.props.get("signals", ()) if not any(w.is_in(each) for w in wordings)]
-        return replace(node, props={**node.props, "signals": signals}) if "signals" in node.props else node
+        signals = [each for each in node.listed("signals") if not any(w.is_in(each) for w in wordings)]
+        return (
+            replace(node, props=cast(AdviceProps, {**node.props, "signals": signals}))
+            if "signals" in node.props
+            else node
+        )
 
     episodes = [node.id for node in draft.purged.values() if node.kind == EPISODE]
     if episodes and wordings:
@@ -231,7 +252,7 @@ def _gate_entries(ctx: Context, wordings: Sequence[Wording], turns: Sequence[Nod
     return gate_log.holding(ctx, quotes) if wordings or turns else []
 
 
-def _speaking_of(ctx: Context, wordings: Sequence[Wording], turns: Sequence[Node]) -> list[Node]:
+def _possibly_related(ctx: Context, wordings: Sequence[Wording], turns: Sequence[Node]) -> list[Node]:
     """Find what holds the rarest words of a statement, and the statements that were written from a turn's words."""
     groups = [group for wording in wordings for group in wording.clues]
     kinds = (CHUNK, MESSAGE, RULE, GENE, SKILL, *EXPERIENCE) if groups else ()
@@ -239,39 +260,45 @@ def _speaking_of(ctx: Context, wordings: Sequence[Wording], turns: Sequence[Node
     found[:0] = (turn for wording in wordings for turn in wording.turns_when_written(ctx.store))
     for turn in turns:
         soon = Filter(kinds=_STATEMENTS, updated_after=turn.created_at, updated_before=turn.created_at + timedelta(1))
-        written = filter(is_statement, ctx.store.find(soon, whole=False))
+        written = filter(is_statement, ctx.find_everywhere(soon, whole=False))
         found += [node for node in written if Wording(node).is_in(turn.text)]
-    return [replace(node, id=node.props["page"], kind=PAGE) if node.kind == CHUNK else node for node in found]
+    return [replace(node, id=node.props["page"], kind=PAGE) if is_kind(node, CHUNK) else node for node in found]
 
 
 def _promoted(ctx: Context, going: Sequence[Node]) -> list[Node]:
     """Find the pages and genes that the owner accepted, of strategies that are going."""
-    ids = [each.props["makes"] for each in going if "makes" in each.props]
-    return ctx.store.find(Filter(ids=ids), whole=False) if ids else []
+    ids = [each.props["makes"] for each in going if is_kind(each, PROPOSAL) and "makes" in each.props]
+    return ctx.find_everywhere(Filter(ids=ids), whole=False) if ids else []
 
 
-def _origins(ctx: Context, node: Node) -> list[str]:
+def _places_left(ctx: Context, node: Node) -> list[str]:
+    """Name the places that a purge of this node leaves as they are: its file, and its crystals."""
     crystals = ctx.names().summaries_of(node.key) if node.kind == SOURCE else []
     source = ["the file that it was imported from"] if "origin" in node.props else []
     return source + [f"its crystal {each.key}" for each in crystals if ctx.caller.may_use(each.scope)]
 
 
-def _named(nodes: Iterable[Node]) -> list[Related]:
+def _as_related(nodes: Iterable[Node]) -> list[Related]:
     return list({node.id: Related(id=node.id, kind=node.kind, scope=node.scope) for node in nodes}.values())
 
 
 def _receipt(left: _LeftToDo) -> Node:
+    """Make the node that records what a purge has left to do."""
     key, text = f"purge {secrets.token_hex(8)}", left.model_dump_json()
-    return Node(kind=RECEIPT, scope=SYSTEM, key=key, name=RECEIPT, text=text, props=_OF_A_PURGE)
+    return Node(kind=RECEIPT, scope=SYSTEM, key=key, name=RECEIPT, text=text, props=ReceiptProps(of="purge"))
 
 
 def _spent(ctx: Context, repair: Node) -> StateEntry:
+    """Make the state entry that keeps a purged repair from being learned again from the same turns."""
     turns = [link.target for link in ctx.store.links([repair.id], "out", [LinkType.ABOUT])]
     return StateEntry(_SPENT, repair.id, repair.scope, "", {"turns": turns})
 
 
-def _with_what_quotes(ctx: Context, nodes: Sequence[Node]) -> dict[str, list[Node]]:
-    """The nodes, what quotes them, and what quotes that: by id, each as it is and as it has been."""
+def _with_all_that_quote(ctx: Context, nodes: Sequence[Node]) -> dict[str, list[Node]]:
+    """Collect these nodes, what quotes them, what quotes that, and so on.
+
+    Map each one's id to a list of its current version and then its history.
+    """
     gone: dict[str, list[Node]] = {}
     waiting = list(nodes)
     while waiting:
@@ -284,22 +311,23 @@ def _with_what_quotes(ctx: Context, nodes: Sequence[Node]) -> dict[str, list[Nod
     return gone
 
 
-def _quoting(ctx: Context, node: Node, been: list[Node]) -> list[Node]:
-    """The proposals about a node, under any address that it has had, a skill's files, and its own file's copy."""
-    filters = [Filter(ids=[link.source for link in ctx.store.links([node.id], "in", [LinkType.ABOUT])])]
-    for scope, key in {(each.scope, each.key) for each in been}:
+def _quoting(ctx: Context, node: Node, history: list[Node]) -> list[Node]:
+    """Find the proposals about a node under any address that it has had, a skill's files, and its imported file."""
+    filters: list[Filter] = [Filter(ids=[link.source for link in ctx.store.links([node.id], "in", [LinkType.ABOUT])])]
+    for scope, key in {(each.scope, each.key) for each in history}:
         filters.append(Filter(kinds=[PROPOSAL], props={"subject": digest(scope, key)}))
         filters += [Filter(kinds=[FILE], scopes=[scope], props={"skill": key})] * (node.kind == SKILL)
-    for origin, path in {(each.props["origin"], each.props["path"]) for each in been if "origin" in each.props}:
+    for origin, path in {(each["origin"], each["path"]) for each in map(provenance, history) if "origin" in each}:
         filters.append(Filter(kinds=[FILE], keys=[digest(origin, path)]))
-    if node.kind == PROPOSAL and node.props["type"] == "change":
+    if is_kind(node, PROPOSAL) and node.props["type"] == "change":
         filters.append(Filter(kinds=[FILE], scopes=[node.scope], keys=_files_only_proposed(ctx, node)))
-    return [found for which in filters for found in ctx.store.find(which, whole=False)]
+    return [found for which in filters for found in ctx.find_everywhere(which, whole=False)]
 
 
 def _files_only_proposed(ctx: Context, proposal: Node) -> set[str]:
+    """Find the keys of the files that a proposed skill has, and that no accepted version of it ever had."""
     proposed = Node.from_flat(json.loads(proposal.text))
     accepted = {
         key for each in versions(ctx.store, proposed.id).values() for key in each.node.props.get("file_keys", ())
     }
-    return set(proposed.props.get("file_keys", ())) - accepted
+    return set(proposed.listed("file_keys")) - accepted

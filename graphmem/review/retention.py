@@ -1,4 +1,4 @@
-"""Dropping what is past keeping."""
+"""Drops what is too old to keep: state entries, logged turns, and the copies of those turns."""
 
 import time
 from dataclasses import replace
@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
 from graphmem.core.history import strike, versions
-from graphmem.experience.model import EPISODE, TRACE
+from graphmem.experience.model import EPISODE, TRACE, EpisodeProps
 from graphmem.genes.tuning_edits import case_key, case_text, copies_of
 from graphmem.model.nodes import Node, now
 from graphmem.model.scopes import SYSTEM
@@ -20,9 +20,10 @@ from graphmem.sessions.log import kept_since
 from graphmem.sessions.model import MESSAGE, SESSION
 from graphmem.store.port import Filter, StateEntry
 
-_JOTTINGS_LAST = timedelta(days=90)
-_EVERY_SECONDS = 3600
-_SWEPT = "expiry"  # the book and the key of how far copies of turns have been dropped
+_STATE_KEPT_FOR = timedelta(days=90)
+_INTERVAL_SECONDS = 3600
+_TURNS_AT_ONCE = 1000
+_SWEPT = "expiry"  # the namespace and key of the state entry that says how far copies of turns have been dropped
 _UNNAMED_TASK = "(its turns have expired)"
 
 
@@ -31,14 +32,17 @@ class _Expired(BaseModel):
 
 
 class Upkeep:
+    """Drops old data and finishes interrupted purges, at most once an hour."""
+
     def __init__(self) -> None:
         self._due = time.monotonic()
 
     def run_if_due(self, ctx: Context) -> None:
+        """Do the upkeep, unless it was done within the last hour."""
         if time.monotonic() < self._due:
             return
-        self._due = time.monotonic() + _EVERY_SECONDS
-        ctx.store.erase(before=now() - _JOTTINGS_LAST)
+        self._due = time.monotonic() + _INTERVAL_SECONDS
+        ctx.store.erase(before=now() - _STATE_KEPT_FOR)
         finish_purges(ctx)
         if cutoff := kept_since(ctx):
             while _expire_turns(ctx, cutoff):
@@ -47,10 +51,13 @@ class Upkeep:
 
 
 def _expire_turns(ctx: Context, cutoff: datetime) -> int:
-    """Drop a thousand of the turns that are past `session_days`, with their traces and the cases in their words."""
+    """Drop a batch of the turns that are past `session_days`, with their traces and the cases in their words.
+
+    Return how many nodes were in the batch.
+    """
 
     def plan(draft: Draft) -> _Expired:
-        old = ctx.store.find(Filter(kinds=[MESSAGE, SESSION, TRACE], updated_before=cutoff), limit=1000)
+        old = ctx.find_everywhere(Filter(kinds=[MESSAGE, SESSION, TRACE], updated_before=cutoff), limit=_TURNS_AT_ONCE)
         asked = {(each.scope, case_key(case_text(each.text))) for each in old if each.props.get("role") == "user"}
         cases = draft.find(Filter(kinds=[CASE], keys={key for _, key in asked})) if asked else []
         cases = [case for case in cases if (case.scope, case.key) in asked]
@@ -61,14 +68,14 @@ def _expire_turns(ctx: Context, cutoff: datetime) -> int:
 
 
 def _expire_copies(ctx: Context, cutoff: datetime) -> None:
-    """Take the words of such turns out of episodes and handoffs, and drop the cases that a task's end made of them."""
+    """Take the words of expired turns out of episodes and handoffs, and drop the cases that were made of them."""
     swept = next((datetime.fromisoformat(each.data["until"]) for each in ctx.store.get_state(_SWEPT, key=_SWEPT)), None)
-    aged = Filter(updated_after=swept, updated_before=cutoff)
 
     def plan(draft: Draft) -> _Expired:
-        episodes = draft.find(replace(aged, kinds=[EPISODE]))
+        episodes = draft.find(Filter(kinds=[EPISODE], updated_after=swept, updated_before=cutoff))
         strike(draft, [each for each in episodes if each != _without_request(each)], _without_request)
-        cases = [case for case in draft.find(replace(aged, kinds=[CASE])) if case.props["source"] != "stated"]
+        cases = draft.find(Filter(kinds=[CASE], updated_after=swept, updated_before=cutoff))
+        cases = [case for case in cases if case.props["source"] != "stated"]
         draft.log.delete += [node.id for node in (*cases, *copies_of(draft, cases))]
         for note in handoffs.all_notes(draft):
             old = (each.node for each in versions(ctx.store, note.id).values() if each.node.updated_at < cutoff)
@@ -80,7 +87,10 @@ def _expire_copies(ctx: Context, cutoff: datetime) -> None:
     ctx.store.put_state(StateEntry(_SWEPT, _SWEPT, SYSTEM, "", {"until": cutoff.isoformat()}))
 
 
-def _without_request(episode: Node) -> Node:
-    """An episode that ended by idleness is named in the user's words."""
+def _without_request(episode: Node[EpisodeProps]) -> Node[EpisodeProps]:
+    """Return an episode without the user's request.
+
+    One that ended by idleness is named by it, so loses its name too.
+    """
     name = _UNNAMED_TASK if episode.props["idle"] else episode.name
     return replace(episode, name=name, props={**episode.props, "request": ""})

@@ -1,1 +1,1 @@
-"""Skills: a `SKILL.md` with its files."""
+"""Stores skills, each of which is a `SKILL.md` with its files."""

@@ -1,4 +1,4 @@
-"""The kinds and operations of this package, as the brain takes them in."""
+"""Declares the kinds and operations of skills."""
 
 from graphmem.core.draft import Draft
 from graphmem.core.kinds import Edge, Feature, KindSpec, Specs
@@ -12,10 +12,13 @@ from graphmem.skills.model import FILE, SKILL, SkillProps
 
 
 def _strategy_edge(draft: Draft, skill: Node[SkillProps]) -> list[Edge]:
+    """Link a skill to the learned strategy that it was made from, if any."""
     return [Edge(LinkType.PROMOTED_FROM, skill.props["strategy"])] if "strategy" in skill.props else []
 
 
 class Skills(Feature):
+    """The feature that stores skills and their files."""
+
     _kinds: Specs = (
         KindSpec(
             kind=SKILL,

@@ -1,4 +1,7 @@
-"""Skills that an agent's host has installed. The host keeps their other files, and the agent alone sees them."""
+"""Takes in the skills that an agent's host has installed.
+
+The host keeps their other files, and only that agent sees them.
+"""
 
 import posixpath
 from dataclasses import replace
@@ -14,7 +17,7 @@ from graphmem.gate.secrets import mask_secrets
 from graphmem.model.arguments import Content
 from graphmem.model.nodes import Node, Status
 from graphmem.model.scopes import SHARED
-from graphmem.skills.model import SKILL, SkillSynced
+from graphmem.skills.model import SKILL, SkillProps, SkillSynced
 from graphmem.skills.operations import skill_nodes
 from graphmem.skills.skill_format import SKILL_FILE
 from graphmem.skills.tool_memory import record_failure
@@ -32,7 +35,9 @@ def sync_installed_skill(
     """Take in a skill that your host has installed, changed or removed, in your private scope. Secrets are masked."""
     folder, scope = mask_secrets(folder), ctx.caller.own_scope
     try:
-        nodes = skill_nodes(mask_secrets(content), (), scope, posixpath.basename(folder)) if content is not None else []
+        nodes = (
+            [] if content is None else [skill_nodes(mask_secrets(content), (), scope, posixpath.basename(folder))[0]]
+        )
     except GraphmemError as error:
         problem = error.detail
     if problem:
@@ -41,7 +46,7 @@ def sync_installed_skill(
         return SkillSynced(folder=folder, status="refused", problem=problem)
 
     def plan(draft: Draft) -> SkillSynced:
-        wanted = [node for node in nodes if not _is_the_teams(draft, node)]
+        wanted = [node for node in nodes if not _is_copy_of_shared(draft, node)]
         known = Filter(kinds=[SKILL], scopes=[scope], statuses=[Status.ACTIVE], props={"installed": folder})
         gone = [old for old in draft.find(known) if old.key not in {node.key for node in wanted}]
         for old in gone:
@@ -52,13 +57,18 @@ def sync_installed_skill(
     return ctx.commit(plan, bulk=True)
 
 
-def _is_the_teams(draft: Draft, skill: Node) -> bool:
-    """As `export-skills` writes it. A private copy would hide the shared skill, and its later versions."""
+def _is_copy_of_shared(draft: Draft, skill: Node) -> bool:
+    """Say whether a skill is the shared one, as `export-skills` writes it.
+
+    A private copy would hide the shared skill, and its later versions.
+    """
     shared = draft.stored((SHARED, SKILL, skill.key))
     return bool(shared and shared.active and shared.text == skill.text)
 
 
-def _installed(draft: Draft, skill: Node, folder: str) -> Node:
-    before = draft.stored(skill.address)
-    files = {name: before.props[name] for name in ("files", "file_keys")} if before and before.active else {}
-    return replace(skill, props={**skill.props, **files, "installed": folder})
+def _installed(draft: Draft, skill: Node[SkillProps], folder: str) -> Node[SkillProps]:
+    """Note the folder that a skill is installed in. It keeps the files that the brain already has for it."""
+    props: SkillProps = {**skill.props, "installed": folder}
+    if (before := draft.stored(skill.address)) and before.active:
+        props |= {"files": before.props["files"], "file_keys": before.props["file_keys"]}
+    return replace(skill, props=props)

@@ -1,4 +1,4 @@
-"""How a skill and its files are stored."""
+"""Defines skills and their files: how they are stored, and how callers send and receive them."""
 
 import base64
 import re
@@ -43,9 +43,9 @@ FILE = Kind("file", FileProps)
 
 
 MOST_FILES = 500
-_DEEPEST = 20
-_SEGMENT = re.compile(r'(?![. ]*$)[^\\:*?"<>|\x00-\x1f]{1,255}')
-_GOVERNS_ITS_FOLDER = re.compile(r"(?:^|/)\.(?:git[. ]*(?:/|$)|graphmem)", re.I)
+_DEEPEST_FOLDER = 20
+_PATH_SEGMENT = re.compile(r'(?![. ]*$)[^\\:*?"<>|\x00-\x1f]{1,255}')
+_RESERVED_PATH = re.compile(r"(?:^|/)\.(?:git[. ]*(?:/|$)|graphmem)", re.I)
 
 
 class SkillFile(BaseModel):
@@ -56,11 +56,12 @@ class SkillFile(BaseModel):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if _GOVERNS_ITS_FOLDER.search(self.path):
+        """Refuse a path that is reserved or leaves the skill's folder, and content that cannot be decoded."""
+        if _RESERVED_PATH.search(self.path):
             raise ValueError("a skill holds no `.git`, and none of graphmem's own `.graphmem` files")
-        if self.path.count("/") > _DEEPEST:
-            raise ValueError(f"a file lies at most {_DEEPEST} folders deep")
-        if not all(map(_SEGMENT.fullmatch, self.path.split("/"))) or self.path.lower() == SKILL_FILE.lower():
+        if self.path.count("/") > _DEEPEST_FOLDER:
+            raise ValueError(f"a file lies at most {_DEEPEST_FOLDER} folders deep")
+        if not all(map(_PATH_SEGMENT.fullmatch, self.path.split("/"))) or self.path.lower() == SKILL_FILE.lower():
             raise ValueError(
                 f"a file's path stays inside the skill's folder, has forward slashes, and is not {SKILL_FILE}"
             )

@@ -1,8 +1,10 @@
-"""Skills: a `SKILL.md` and its files. Name, tags, triggers and description are signals, as a gene's are."""
+"""Writes, reads, patches and deletes skills, each of which is a `SKILL.md` with its files.
+
+A skill's name, tags, triggers and description are signals for routing, as a gene's signals are.
+"""
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Annotated
 
@@ -20,26 +22,34 @@ from graphmem.model.arguments import LARGEST_PAGE, Content, Name, Overwrite, Sco
 from graphmem.model.names import node_key
 from graphmem.model.nodes import Node, digest
 from graphmem.model.scopes import SHARED
-from graphmem.pages.documents import provenance
+from graphmem.pages.documents import with_provenance
 from graphmem.review.gate_log import log_decision
 from graphmem.skills.model import (
     FILE,
     SKILL,
+    FileProps,
     Files,
     Skill,
     SkillFile,
+    SkillProps,
     Skills,
     SkillSummary,
 )
-from graphmem.skills.skill_format import SKILL_FILE, read_skill
+from graphmem.skills.skill_format import SKILL_FILE, SkillHeader, read_skill
 from graphmem.store.port import Filter, Store
+from graphmem.text.form_values import PHRASE_LENGTH
 from graphmem.text.mentions import rarity
 from graphmem.text.tokens import count_tokens
 
 LARGEST_SKILL = 2 * LARGEST_PAGE
 _SUMMARY_LENGTH = 240
-_WARNINGS, _WARNING_LENGTH, _READ_FOR_WARNINGS = 4, 200, 50_000  # for tool memory
+_MOST_WARNINGS = 4  # that tool memory lists for one skill
+_LONGEST_WARNING = 200
+_READ_FOR_WARNINGS = 50_000  # characters
 _TAG_WEIGHT = 0.5  # a tag names a field, in which most tasks are not this skill's
+
+SkillNodes = tuple[Node[SkillProps], *tuple[Node[FileProps], ...]]
+"""A skill's node, and then those of its files."""
 
 
 @operation("POST /v1/skills", "writer", gated=True)
@@ -121,18 +131,21 @@ def get_skill(ctx: Context, name: Name) -> Skill:
 @operation("DELETE /v1/skills/{name}", "writer")
 def delete_skill(ctx: Context, name: Name) -> Defined:
     """Take a skill out of routing. Its history stays."""
-    return definitions.retire(ctx, SKILL, name)
+    return definitions.delete(ctx, SKILL, name)
 
 
-def skill_nodes(content: str, files: Sequence[SkillFile], scope: str, folder: str = "") -> list[Node]:
-    """The skill, then its files. A file is keyed by its content, so only the skill says which are in force."""
+def skill_nodes(content: str, files: Sequence[SkillFile], scope: str, folder: str = "") -> SkillNodes:
+    """Make the nodes of a skill and of its files.
+
+    A file is keyed by its content, so only the skill's node says which files are in force.
+    """
     paths = {PurePosixPath(file.path.lower()) for file in files}
     if len(paths) < len(files) or any(paths.intersection(path.parents) for path in paths):
         raise InvalidInput("Two of the skill's files have the same path, or one is where another's folder is.")
     if len(content) + sum(len(file.content) for file in files) > LARGEST_SKILL:
         raise TooLarge("A skill holds at most 10 MB with its files. Leave the large ones out.")
-    form = read_skill(content, folder)
-    key, spoken_name = node_key(form.name), re.sub(r"[-_]+", " ", form.name)
+    header = read_skill(content, folder)
+    key, weights = node_key(header.name), _signal_weights(header)
     stored = [
         Node(
             kind=FILE,
@@ -140,25 +153,37 @@ def skill_nodes(content: str, files: Sequence[SkillFile], scope: str, folder: st
             key=digest(key, file.model_dump_json()),
             name=file.path,
             text=file.content,
-            props={"skill": key, "encoding": file.encoding, "executable": file.executable},
+            props=FileProps(skill=key, encoding=file.encoding, executable=file.executable),
         )
         for file in sorted(files, key=lambda file: file.path)
     ]
-    weights = dict.fromkeys(form.tags, _TAG_WEIGHT)
-    weights |= {spoken_name: 0.5 + 0.5 * rarity(spoken_name)}  # a skill called `plan` is not meant by every plan
-    weights |= dict.fromkeys([form.description[:500], *form.triggers], 1.0)
-    warnings = [each for each in warnings_in(content[:_READ_FOR_WARNINGS]) if len(each) <= _WARNING_LENGTH]
-    props = {
-        **{"type": "skill", "description": form.description, "tags": form.tags, "triggers": form.triggers},
-        **{"summary": form.description[:_SUMMARY_LENGTH], "tokens": count_tokens(content)},
-        "warnings": warnings[:_WARNINGS],
-        **{"signals": list(weights), "weights": list(weights.values())},
-        **{"files": [node.name for node in stored], "file_keys": [node.key for node in stored]},
-    }
-    return [Node(kind=SKILL, scope=scope, key=key, name=form.name, text=content, props=props), *stored]
+    warnings = [each for each in warnings_in(content[:_READ_FOR_WARNINGS]) if len(each) <= _LONGEST_WARNING]
+    props = SkillProps(
+        type="skill",
+        description=header.description,
+        tags=header.tags,
+        triggers=header.triggers,
+        summary=header.description[:_SUMMARY_LENGTH],
+        tokens=count_tokens(content),
+        warnings=warnings[:_MOST_WARNINGS],
+        signals=list(weights),
+        weights=list(weights.values()),
+        files=[node.name for node in stored],
+        file_keys=[node.key for node in stored],
+    )
+    return Node(kind=SKILL, scope=scope, key=key, name=header.name, text=content, props=props), *stored
 
 
-def files_of(store: Store, skill: Node) -> list[SkillFile]:
+def _signal_weights(header: SkillHeader) -> dict[str, float]:
+    """Map each of a skill's signals to its weight in routing."""
+    spoken_name = re.sub(r"[-_]+", " ", header.name)
+    weights = dict.fromkeys(header.tags, _TAG_WEIGHT)
+    weights[spoken_name] = 0.5 + 0.5 * rarity(spoken_name)  # a skill called `plan` is not meant by every plan
+    return weights | dict.fromkeys([header.description[:PHRASE_LENGTH], *header.triggers], 1.0)
+
+
+def files_of(store: Store, skill: Node[SkillProps]) -> list[SkillFile]:
+    """Read the files of one version of a skill, sorted by path."""
     keys = skill.props["file_keys"]
     found = store.find(Filter(kinds=[FILE], keys=keys, scopes=[skill.scope])) if keys else []
     files = [SkillFile.model_validate({**node.props, "path": node.name, "content": node.text}) for node in found]
@@ -166,6 +191,7 @@ def files_of(store: Store, skill: Node) -> list[SkillFile]:
 
 
 def _file(path: str, text: str, executable: bool) -> SkillFile:
+    """Make a text file of a skill, or raise InvalidInput if its path is not allowed."""
     try:
         return SkillFile(path=path, content=text, executable=executable)
     except ValueError:
@@ -173,15 +199,17 @@ def _file(path: str, text: str, executable: bool) -> SkillFile:
 
 
 def _screen(ctx: Context, scope: str, content: str, files: Sequence[SkillFile]) -> None:
+    """Refuse a skill that holds a secret in any of its files or their paths, and log the refusal."""
     texts = [text for file in files for text in (file.path, file.as_bytes().decode(errors="ignore"))]
     if gate := screen(content, *texts):
         log_decision(ctx, gate, "refused", scope)
         raise Refused(gate.reason, gate=gate.model_dump())
 
 
-def _save(draft: Draft, nodes: list[Node], before: Node | None) -> Defined:
+def _save(draft: Draft, nodes: SkillNodes, before: Node | None) -> Defined:
+    """Save a skill's files, and save or propose the skill."""
     skill, *files = nodes
     draft.load(file.address for file in files)
     for file in files:
         draft.save(file)
-    return definitions.defined(skill, draft.save(replace(skill, props={**provenance(before), **skill.props})))
+    return definitions.defined(skill, draft.save(with_provenance(skill, before)))

@@ -42,7 +42,7 @@ def put_cases(ctx: Context, cases: Given, *, scope: Scope = None) -> CasesSaved:
     named = partial(genes_named, ctx.names(), scopes=scopes)
     nodes = [
         stated(ctx, case.task, named(case.expected), named(case.wrong), scope, scopes)
-        for case in definitions.definitions(cases, read_cases, "case")
+        for case in definitions.parsed(cases, read_cases, "case")
     ]
     return ctx.commit(lambda draft: CasesSaved(cases=save_cases(draft, nodes)))
 
@@ -87,7 +87,7 @@ def evaluate(ctx: Context, cases: Given | None = None) -> Evaluation:
             else:
                 asked.append((case, scopes))
     else:
-        asked = [(case, [*ctx.caller.scopes]) for case in definitions.definitions(cases, read_cases, "case")]
+        asked = [(case, [*ctx.caller.scopes]) for case in definitions.parsed(cases, read_cases, "case")]
     got = [(case, genes_for(ctx, case.task, scopes)) for case, scopes in asked]
     failed = [
         Failure(case=case, got=genes)
