@@ -15,11 +15,9 @@ from graphmem.model.names import node_key
 from graphmem.model.nodes import Kind, Node, Props, Status
 from graphmem.model.scopes import narrowness
 from graphmem.pages.documents import with_provenance
-from graphmem.pages.model import ImportedProps
 from graphmem.store.port import Filter
 
 T = TypeVar("T")
-Imported = TypeVar("Imported", bound=ImportedProps)
 
 
 def in_force(nodes: Iterable[Node[Props]]) -> list[Node[Props]]:
@@ -42,7 +40,7 @@ def named(ctx: Context, kind: Kind[Props], name: str) -> Node[Props]:
     raise NotFound(f"There is no {kind} {name!r}. {advice}", near=near)
 
 
-def define(draft: Draft, nodes: Sequence[Node[ImportedProps]]) -> list[Defined]:
+def define(draft: Draft, nodes: Sequence[Node]) -> list[Defined]:
     """Save each node under its name, or propose it. It keeps the provenance of the node that it replaces."""
     if len({node.key for node in nodes}) < len(nodes):
         raise InvalidInput("Two of these have the same name. Rename or remove one.")
@@ -53,8 +51,8 @@ def define(draft: Draft, nodes: Sequence[Node[ImportedProps]]) -> list[Defined]:
 def replace_seen(
     ctx: Context,
     draft: Draft,
-    nodes: Sequence[Node[Imported]],
-    show: Callable[[list[Node[Imported]]], str],
+    nodes: Sequence[Node],
+    show: Callable[[list[Node]], str],
     *,
     overwrite: bool,
 ) -> list[Defined]:

@@ -61,11 +61,11 @@ def route_node(route: Route, scope: str) -> Node[RouteProps]:
     return Node(kind=ROUTE, scope=scope, key=node_key(route.name), name=route.name, text=route.note, props=props)
 
 
-def route_of(node: Node[RouteProps]) -> Route:
+def route_of(node: Node) -> Route:
     """Read a route from its node."""
-    signals = [] if node.props["signals"] == [node.name] else node.props["signals"]
-    return Route(name=node.name, signals=signals, loads=node.props["loads"], note=node.text)
+    signals = [] if node.listed("signals") == [node.name] else node.listed("signals")
+    return Route(name=node.name, signals=signals, loads=node.listed("loads"), note=node.text)
 
 
-def _as_markdown(nodes: Sequence[Node[RouteProps]]) -> str:
+def _as_markdown(nodes: Sequence[Node]) -> str:
     return write_routes(list(map(route_of, nodes)))

@@ -7,7 +7,6 @@ saved, through any interface. A page is a source for as long as an active crysta
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Final
 
 from graphmem.core.draft import Overlay
 from graphmem.model.nodes import Node, Status, digest
@@ -19,7 +18,6 @@ from graphmem.text.references import LINK, link_target
 
 MARK = "【crystal源】"
 _MARKED_LINE = re.compile(f"^[> *]*+{MARK}.*", re.M)
-_DERIVED_PROPS: Final = ("mark", "stale", "source_id")
 
 
 def fingerprint(source: str) -> str:
@@ -41,8 +39,9 @@ def _link_text(link: re.Match[str]) -> str:
 def unmarked(node: Node[DocumentProps]) -> Node[DocumentProps]:
     """Return a document as its author left it, without the kind and the props that `marked` gives it."""
     props = node.props.copy()
-    for name in _DERIVED_PROPS:
-        props.pop(name, None)
+    props.pop("mark", None)
+    props.pop("stale", None)
+    props.pop("source_id", None)
     return replace(node, kind=PAGE if node.kind == SOURCE else node.kind, props=props)
 
 

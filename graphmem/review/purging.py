@@ -184,12 +184,12 @@ def _purge(ctx: Context, draft: Draft, nodes: Sequence[Node]) -> Purged:
     )
     draft.log.put.append(_receipt(left))
     kept = (*_promoted(ctx, going), *answers, *_possibly_related(ctx, wordings, turns))
-    related = (each for each in kept if each.id not in draft.purged)
+    related = [each for each in _as_related(kept) if each.id not in draft.purged]
     return Purged(
         id=node.id,
         scope=node.scope,
         along=_as_related(along),
-        related=_as_related(related)[:_MOST_RELATED],
+        related=related[:_MOST_RELATED],
         out_of_reach=[*_places_left(ctx, node), *_ELSEWHERE],
     )
 
@@ -262,7 +262,7 @@ def _possibly_related(ctx: Context, wordings: Sequence[Wording], turns: Sequence
         soon = Filter(kinds=_STATEMENTS, updated_after=turn.created_at, updated_before=turn.created_at + timedelta(1))
         written = filter(is_statement, ctx.find_everywhere(soon, whole=False))
         found += [node for node in written if Wording(node).is_in(turn.text)]
-    return [replace(node, id=node.props["page"], kind=PAGE) if is_kind(node, CHUNK) else node for node in found]
+    return found
 
 
 def _promoted(ctx: Context, going: Sequence[Node]) -> list[Node]:
@@ -279,7 +279,14 @@ def _places_left(ctx: Context, node: Node) -> list[str]:
 
 
 def _as_related(nodes: Iterable[Node]) -> list[Related]:
-    return list({node.id: Related(id=node.id, kind=node.kind, scope=node.scope) for node in nodes}.values())
+    """Describe each node once for the reply. A chunk stands for its page."""
+    found = (
+        Related(id=node.props["page"], kind=PAGE, scope=node.scope)
+        if is_kind(node, CHUNK)
+        else Related(id=node.id, kind=node.kind, scope=node.scope)
+        for node in nodes
+    )
+    return list({each.id: each for each in found}.values())
 
 
 def _receipt(left: _LeftToDo) -> Node:

@@ -170,5 +170,5 @@ def _newest_first(skills: Sequence[Node[SkillProps]]) -> list[Node[SkillProps]]:
     return sorted(skills, key=lambda skill: (-skill.seq, skill.key))
 
 
-def _without_lines(line: re.Pattern[str], document: Node) -> Node:
+def _without_lines(line: re.Pattern[str], document: Node[DocumentProps]) -> Node[DocumentProps]:
     return replace(document, text=line.sub("", document.text))
