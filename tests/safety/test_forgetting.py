@@ -325,7 +325,7 @@ def test_what_was_forgotten_before_an_upgrade_leaves_its_copies(embedded, words,
     fact = heard(ana, words)
     embedded.compact()
     with monkeypatch.context() as earlier_release:
-        earlier_release.setattr(forgetting, "_follow", lambda *_: None)
+        earlier_release.setattr(forgetting, "_update_copies", lambda *_: None)
         ana.forget(fact.id)
     assert "get_handoff" in serving([ana], words)
 
