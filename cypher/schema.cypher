@@ -16,7 +16,7 @@ CREATE INDEX graphmem_key IF NOT EXISTS FOR (n:Graphmem) ON (n.key);
 CREATE INDEX graphmem_seq IF NOT EXISTS FOR (n:Graphmem) ON (n.kind, n.seq);
 
 // name: by_shelf
-// A shelf is a node's kind, status and scope in one value. Only nodes that can be searched for have one.
+// `shelf` holds a node's partition: its kind, status and scope in one value. Only nodes that can be searched for have one.
 CREATE INDEX graphmem_shelf IF NOT EXISTS FOR (n:Graphmem) ON (n.shelf);
 
 // name: by_awaiting_vector

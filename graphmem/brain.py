@@ -10,7 +10,7 @@ from typing import Any
 
 import psutil
 
-from graphmem.after_commit import Sequels, write_with_sequels
+from graphmem.after_commit import AfterCommit, following_up
 from graphmem.agents import accounts, temporary_tokens
 from graphmem.agents.model import AGENT
 from graphmem.agents.sign_in import accept_invitation
@@ -39,6 +39,7 @@ from graphmem.operations import CallOptions, Operations
 from graphmem.review.gate_log import log_decision
 from graphmem.review.retention import Upkeep
 from graphmem.search.index import Index
+from graphmem.sessions.privacy import note_private_write
 from graphmem.settings import Settings
 from graphmem.store.port import Batch, Head, Store
 from graphmem.store.views import at_one_head
@@ -75,7 +76,7 @@ class Brain(Operations, Features):
             gate, directory = Gate(index, chosen.cache, progress), NameIndex(self._store, KINDS)
             self._memo, self._upkeep = Memo(), Upkeep()
             self._call = partial(
-                Context, self._store, KINDS, index, directory, gate, adviser, chosen, self._memo, hooks=Sequels()
+                Context, self._store, KINDS, index, directory, gate, adviser, chosen, self._memo, hooks=AfterCommit()
             )
             self._found()
             upgrade(self._own_call("upgrade"), Home(chosen).hosts_folder)
@@ -130,9 +131,12 @@ class Brain(Operations, Features):
         if stores_text and (gate := screen_arguments(given.model_dump(), gated=operation.gated)):
             log_decision(call, gate, "refused", caller.own_scope)
             raise Refused(gate.reason, gate=gate.model_dump())
-        if operation.writes:
-            return write_with_sequels(call, operation, dict(given))
-        return operation.run(call, **dict(given))
+        if not operation.writes:
+            return operation.run(call, **dict(given))
+        if getattr(given, "private", False) or getattr(given, "scope", None) in ("private", caller.own_scope):
+            note_private_write(call)
+        with following_up(call) as watched:
+            return operation.run(watched, **dict(given))
 
     def accept_invitation(self, code: str) -> accounts.NewAgent:
         """For the service: whoever brings a code has no token yet."""

@@ -40,10 +40,10 @@ UNWIND $elements AS element
 MATCH (a)-[r]->(b) WHERE elementId(r) = element AND a:Graphmem AND b:Graphmem AND {{is_kept}}
 RETURN {{link_tag}} AS tag, {{link}} AS link;
 
-// name: dump_jottings
+// name: dump_state
 MATCH (j:Graphmem) WHERE j.id > $after AND j.book IS NOT NULL AND j:Jotting
 WITH j ORDER BY j.id LIMIT $limit
-RETURN j.id AS id, {{jotting}} AS jotting;
+RETURN j.id AS id, {{state_entry}} AS entry;
 
 // name: drop_some_links
 MATCH (:Graphmem)-[r]->(:Graphmem) WITH r LIMIT 20000 DELETE r RETURN count(*) AS dropped;

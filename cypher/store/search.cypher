@@ -1,15 +1,15 @@
-// Both indexes are held to the shelves in play before they take their top k.
+// Both indexes are held to the partitions in play before they take their top k.
 
 // name: search
-// Vectors count only while the head names their model. The jottings that were asked for come along.
+// Vectors count only while the head names their model. The state entries that were asked for come along.
 MATCH (h:Graphmem {id: 'head'})
 WITH h.model AS model, h.model = $model AS fits
 CALL (fits) {
   UNWIND $kinds AS asked
   WITH asked, COLLECT {
-    UNWIND asked.shelves AS shelf
-    WITH shelf WHERE EXISTS { MATCH (:Graphmem {shelf: shelf}) }
-    RETURN shelf
+    UNWIND asked.partitions AS partition
+    WITH partition WHERE EXISTS { MATCH (:Graphmem {shelf: partition}) }
+    RETURN partition
   } AS stocked
   CALL (asked, stocked, fits) {
     CALL (asked, stocked, fits) {
@@ -32,7 +32,7 @@ CALL (fits) {
     }
   ]) AS found
 }
-RETURN model, found, COLLECT { MATCH (j:Graphmem) WHERE j.id IN $slots RETURN {{jotting}} } AS jottings;
+RETURN model, found, COLLECT { MATCH (j:Graphmem) WHERE j.id IN $slots RETURN {{state_entry}} } AS entries;
 
 // name: words_alone
 UNWIND asked.all_terms AS query
@@ -41,12 +41,12 @@ CALL db.index.fulltext.queryNodes('graphmem_words', query, {limit: asked.limit})
 RETURN n;
 
 // name: words_and_vector
-// Once for each shelf: the first versions with SEARCH filter by equality only.
+// Once for each partition: the first versions with SEARCH filter by equality only.
 {{words_alone}}
 UNION ALL
-UNWIND [each IN stocked WHERE fits] AS shelf
+UNWIND [each IN stocked WHERE fits] AS partition
 MATCH (n:Graphmem)
-  SEARCH n IN (VECTOR INDEX graphmem_vectors FOR $vector WHERE n.shelf = shelf LIMIT $probe) SCORE AS score
+  SEARCH n IN (VECTOR INDEX graphmem_vectors FOR $vector WHERE n.shelf = partition LIMIT $probe) SCORE AS score
 WITH n ORDER BY score DESC
 WITH collect(n) AS nearest
 UNWIND nearest[..asked.limit] AS n

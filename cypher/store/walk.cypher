@@ -14,7 +14,7 @@ RETURN
     UNWIND followed AS r
     WITH DISTINCT endNode(r) AS target, type(r) AS type
     RETURN [target.id, type, COUNT { (target)<-[r]-() WHERE type(r) = type AND {{link_scope}} IN $scopes }]
-  } AS crowds;
+  } AS in_degree;
 
 // name: step
 CALL (reached, steps) {

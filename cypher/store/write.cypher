@@ -41,7 +41,7 @@ SET r = row.fields, r.created_at = datetime(row.fields.created_at);
 // name: index
 UNWIND $rows AS row
 MATCH (n:Graphmem {id: row.id}) WHERE n.version = row.version
-SET n.terms = row.terms, n.shelf = row.shelf, n.embedding = null,
+SET n.terms = row.terms, n.shelf = row.partition, n.embedding = null,
     n.awaiting_vector = CASE WHEN row.vector IS NULL THEN true END
 WITH n, row WHERE row.vector IS NOT NULL
 CALL db.create.setNodeVectorProperty(n, 'embedding', row.vector);

@@ -43,7 +43,7 @@ def end(store: Store, secret: str) -> None:
 
 def has_ended(jotting: StateEntry) -> bool:
     """Tell whether this is the record of a pass that was spent or signed out."""
-    return jotting.book == "passes" and not jotting.data["until"]
+    return jotting.namespace == "passes" and not jotting.data["until"]
 
 
 def _keep(store: Store, secret: str, data: dict[str, object]) -> None:

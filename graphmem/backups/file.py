@@ -45,14 +45,18 @@ def encode(record: Record) -> bytes:
             more = {"weight": float(record.weight), "created_at": stamp(record.created_at)}
             return as_line("link", {**own, **more, "props": _props(record.props)})
         case StateEntry():
-            return as_line("jotting", {**vars(record), "at": stamp(record.at)})
+            own = {name: getattr(record, name) for name in ("key", "scope", "about", "data")}
+            return as_line("jotting", {**own, "book": record.namespace, "at": stamp(record.at)})
 
 
 def decode(sort: str, fields: dict[str, Any]) -> Record:
     fields |= {name: datetime.fromisoformat(fields[name]) for name in (*TIMES, "at") if fields.get(name)}
+    if sort == "link":
+        return Link(**fields)
+    if sort == "jotting":
+        return StateEntry(fields.pop("book"), **fields)
     if sort != "node":
-        record: Record = {"link": Link, "jotting": StateEntry}[sort](**fields)
-        return record
+        raise ValueError(sort)
     if "terms" not in fields:
         return Node(**fields)
     terms, vector = fields.pop("terms").split(), fields.pop("vector")

@@ -128,7 +128,7 @@ def are_one(store: Store, other: Store) -> bool:
         return False
     other.put_state(note := StateEntry("probes", key := secrets.token_hex(8), SYSTEM, key, {}))
     try:
-        return bool(store.get_state(note.book, key=key))
+        return bool(store.get_state(note.namespace, key=key))
     finally:
         other.erase(about=[key])
 

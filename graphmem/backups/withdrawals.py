@@ -42,7 +42,7 @@ class Withdrawals:
             self.purged.update(record.props.get("purged", ()))
         elif isinstance(record, Node) and record.kind == AGENT:
             self.agents.append(record)
-        elif isinstance(record, StateEntry) and record.book == gate_log.NAMESPACE and not record.data["text"]:
+        elif isinstance(record, StateEntry) and record.namespace == gate_log.NAMESPACE and not record.data["text"]:
             self.purged.add(record.key)
         elif isinstance(record, StateEntry) and temporary_tokens.has_ended(record):
             self.ended_passes.append(record)
@@ -55,7 +55,7 @@ def still_held(ids: Collection[str], records: Iterable[Record]) -> Iterator[str]
             yield record.id
         elif (
             isinstance(record, StateEntry)
-            and record.book == gate_log.NAMESPACE
+            and record.namespace == gate_log.NAMESPACE
             and record.key in ids
             and record.data["text"]
         ):

@@ -18,7 +18,7 @@ class Memo:
         self._lock = threading.Lock()
         self._seq = self._last_purge = 0
         self._by_seq: LRUCache[Hashable, tuple[Hashable, Any]] = LRUCache(_MOST)
-        self._by_marks: LRUCache[Hashable, tuple[Hashable, Any]] = LRUCache(_MOST)
+        self._by_kind_versions: LRUCache[Hashable, tuple[Hashable, Any]] = LRUCache(_MOST)
 
     def get(self, seq: int, key: Hashable, work_out: Callable[[], T]) -> T:
         """Until the next Change."""
@@ -33,15 +33,15 @@ class Memo:
         with self._lock:
             if head.last_purge > self._last_purge:
                 self._last_purge = head.last_purge
-                self._by_marks.clear()
+                self._by_kind_versions.clear()
                 self._by_seq.clear()
-        marks = head.marks_of(kinds)
-        return work_out() if marks is None else self._kept(self._by_marks, key, marks, work_out)
+        kind_versions = head.versions_of(kinds)
+        return work_out() if kind_versions is None else self._kept(self._by_kind_versions, key, kind_versions, work_out)
 
     def forget(self, key: Hashable) -> None:
         """Drop what `of` keeps under this key. An edit made directly in the database leaves no mark."""
         with self._lock:
-            self._by_marks.pop(key, None)
+            self._by_kind_versions.pop(key, None)
 
     def _kept(
         self, kept: LRUCache[Hashable, tuple[Hashable, Any]], key: Hashable, state: Hashable, work_out: Callable[[], T]

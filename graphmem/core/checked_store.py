@@ -75,8 +75,8 @@ class _Checked:
         return self._found(self._store.search(search))
 
     def gather(self, search: Search, slots: Collection[Slot]) -> tuple[dict[str, Found], list[StateEntry]]:
-        found, jottings = self._store.gather(search, slots)
-        return self._found(found), jottings
+        found, entries = self._store.gather(search, slots)
+        return self._found(found), entries
 
     def walk(self, *arguments: Any, **options: Any) -> Subgraph:
         return self._subgraph(self._store.walk(*arguments, **options))

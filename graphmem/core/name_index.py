@@ -185,24 +185,26 @@ class NameIndex:
         self._lock = threading.Lock()
         self._names = Names(self._kinds)
         self._seen = self._settled = self._last_purge = 0
-        self._marks: Hashable = None
+        self._kind_versions: Hashable = None
 
     def at(self, head: Head, *, settled: bool = False) -> Names:
         """The names as of this head, or later. A Change that may be only partly in view is read again next time."""
-        marks = head.marks_of(self._kinds.named)
-        settled = settled or marks is not None
+        kind_versions = head.versions_of(self._kinds.named)
+        settled = settled or kind_versions is not None
         with self._lock:
             if head.last_purge > self._last_purge:
-                self._names, self._seen, self._settled, self._marks = Names(self._kinds), 0, 0, None
+                self._names, self._seen, self._settled, self._kind_versions = Names(self._kinds), 0, 0, None
                 self._last_purge = head.last_purge if settled or head.seq > head.last_purge else head.last_purge - 1
-            if (marks is None or marks != self._marks) and head.seq > (self._settled if settled else self._seen):
+            if (kind_versions is None or kind_versions != self._kind_versions) and head.seq > (
+                self._settled if settled else self._seen
+            ):
                 nodes = self._store.find(
                     Filter(kinds=self._kinds.named, seq_after=self._settled), order="seq", descending=True, whole=False
                 )
                 while nodes:  # each makes room for its listing
                     self._names.update(nodes[-1].id, nodes.pop())
                 self._seen, self._settled = head.seq, head.seq if settled else head.seq - 1
-                self._marks = marks
+                self._kind_versions = kind_versions
             return self._names
 
 

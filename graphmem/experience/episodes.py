@@ -121,12 +121,6 @@ def open_attempt(ctx: Context, session_id: str | None) -> Attempt:
     return _attempt_in(ctx, session) if session else Attempt(session_id)
 
 
-def latest_logged(ctx: Context, session_id: str) -> list[Node]:
-    """Whether or not an episode holds them."""
-    session = _session(ctx, session_id)
-    return _turns(ctx, session) if session else []
-
-
 def likeliest_session(ctx: Context, task: str) -> str | None:
     """An agent may have several going at once. It is the one that speaks of this task, or else the latest at work."""
     own = Filter(kinds=[SESSION], scopes=[ctx.caller.own_scope], updated_after=now() - _RETRIED_WITHIN)
@@ -216,11 +210,11 @@ def _in_session(attempt: Attempt, recent: Sequence[Node]) -> list[Node]:
 def _open_turns(ctx: Context, session: Node) -> list[Node]:
     """An import writes old turns anew, so a turn's time counts as well as its Change."""
     since = session.props.get("distilled_at", "")
-    turns = _turns(ctx, session, after=session.props.get("distilled_seq", 0))
+    turns = latest_logged(ctx, session, after=session.props.get("distilled_seq", 0))
     return [turn for turn in turns if stamp(turn.created_at) >= since]
 
 
-def _turns(ctx: Context, session: Node, after: int = 0) -> list[Node]:
+def latest_logged(ctx: Context, session: Node, after: int = 0) -> list[Node]:
     held = [link.target for link in ctx.store.links([session.id], "out", [LinkType.HAS])]
     later = Filter(ids=set(held) - spent_turns(ctx), seq_after=after)
     turns = ctx.store.find(later, order="seq", descending=True, limit=_MOST_TURNS, whole=False)

@@ -18,6 +18,7 @@ from graphmem.experience.traces import Traced
 from graphmem.experience.withdrawal import note_verdicts
 from graphmem.model.nodes import Node, now
 from graphmem.recall import session_state
+from graphmem.sessions.model import SessionProps
 from graphmem.sessions.own_experience import own
 from graphmem.store.port import Batch
 
@@ -28,11 +29,11 @@ class _Revised(BaseModel):
     changed: bool
 
 
-def follow_session(ctx: Context, session_id: str) -> None:
+def follow_session(ctx: Context, session: Node[SessionProps]) -> None:
     """An agent reports a task before its last reply, and so before the user's thanks or correction."""
-    if ctx.caller.project and ctx.caller.project != project_of(ctx, session_id):
-        session_state.note(ctx, "project", {"project": ctx.caller.project}, session_id)
-    turns = _in_view(episodes.latest_logged(ctx, session_id))
+    if ctx.caller.project and ctx.caller.project != project_of(ctx, session.name):
+        session_state.note(ctx, "project", {"project": ctx.caller.project}, session.name)
+    turns = _in_view(episodes.latest_logged(ctx, session))
     if not (found := traces.traces_of(turns, ctx.caller.project)):
         return
     grown: set[str] = set()

@@ -25,7 +25,7 @@ from graphmem.sessions.model import HANDOFF
 from graphmem.sessions.privacy import note_confidence
 from graphmem.statements.model import RULE
 from graphmem.store.port import Filter
-from graphmem.store.views import jotting_together
+from graphmem.store.views import batched_state
 from graphmem.text.frames import without_frames
 from graphmem.text.tokens import count_tokens
 
@@ -71,7 +71,7 @@ def recall(
     budget = ctx.settings.recall_tokens if budget_tokens is None else budget_tokens
     if session_id:  # now, since the agent may write before this turn reaches the log
         note_confidence(ctx, session_id, without_frames(message).strip())
-    with jotting_together(ctx.store, session_state.slots(ctx, session_id)) as store:
+    with batched_state(ctx.store, session_state.slots(ctx, session_id)) as store:
         return _packet(Ask(replace(ctx, store=store), message, budget, as_of, session_id), explain=explain)
 
 

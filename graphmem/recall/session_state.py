@@ -72,7 +72,7 @@ def note(ctx: Context, book: str, data: Mapping[str, Any], subject: str = "") ->
     ctx.store.put_state(StateEntry(book, digest(ctx.caller.id, subject), ctx.caller.own_scope, "", data))
 
 
-_BOOK = "packets"
+PACKETS = "packets"
 _LATEST = 200
 
 
@@ -95,7 +95,7 @@ class Sent:
 
     def keep(self, ctx: Context) -> None:
         data = {name: value for name, value in asdict(self).items() if name != "at"}
-        ctx.store.put_state(StateEntry(_BOOK, self.id, self.scopes[0], "", data, self.at))
+        ctx.store.put_state(StateEntry(PACKETS, self.id, self.scopes[0], "", data, self.at))
 
 
 def note_sent(
@@ -114,12 +114,12 @@ def note_sent(
 
 def sent_as(ctx: Context, packet_id: str) -> Sent | None:
     """Whoever's it was."""
-    return next((Sent(**each.data, at=each.at) for each in ctx.store.get_state(_BOOK, key=packet_id)), None)
+    return next((Sent(**each.data, at=each.at) for each in ctx.store.get_state(PACKETS, key=packet_id)), None)
 
 
 def sent_in(ctx: Context, session_id: str | None) -> list[Sent]:
     """The caller's latest packets in a session, or in none, newest first."""
-    found = ctx.store.get_state(_BOOK, scopes=[ctx.caller.own_scope], limit=_LATEST)
+    found = ctx.store.get_state(PACKETS, scopes=[ctx.caller.own_scope], limit=_LATEST)
     return [Sent(**each.data, at=each.at) for each in found if each.data["session"] == digest(session_id or "")]
 
 

@@ -6,8 +6,7 @@ nobody anything new, and needs no further consent.
 
 import logging
 import re
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -58,16 +57,6 @@ class ToolsSynced(BaseModel):
 
     updated: int = 0
     failed: int = 0
-
-
-@contextmanager
-def following_skills(ctx: Context) -> Iterator[None]:
-    """Around a write: whatever it does to a skill reaches tool memory, in a Change of its own."""
-    since = ctx.store.head().seq
-    yield
-    with suppress(GraphmemError):  # the write stands, and compaction catches up
-        if ctx.count_everywhere(Filter(kinds=[SKILL], seq_after=since)):
-            sync_tools(ctx, None if ctx.caller.has_role("owner") else [ctx.caller.own_scope])
 
 
 def sync_tools(ctx: Context, scopes: Collection[str] | None = None) -> ToolsSynced:

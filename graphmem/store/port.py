@@ -35,12 +35,12 @@ class Head:
     last_purge: int = 0  # a cache older than this Change may hold what is gone
     model: str = ""  # what made the vectors
     demo: bool = False
-    marks: Mapping[str, str] = field(default_factory=dict, compare=False)  # by kind; the store sets them as it writes
+    kind_versions: Mapping[str, str] = field(default_factory=dict, compare=False)  # by kind
 
-    def marks_of(self, kinds: Iterable[str]) -> Hashable | None:
+    def versions_of(self, kinds: Iterable[str]) -> Hashable | None:
         """Stays the same while the nodes of these kinds do, vectors included. None if that cannot be told yet."""
-        marks = tuple(map(self.marks.get, kinds))
-        return None if UNSETTLED in marks else (self.last_purge, self.model, marks)
+        versions = tuple(map(self.kind_versions.get, kinds))
+        return None if UNSETTLED in versions else (self.last_purge, self.model, versions)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,8 +103,8 @@ class Search:
     def most(self, kind: str) -> int:
         return self.limit if isinstance(self.limit, int) else self.limit[kind]
 
-    def shelves(self, kind: str) -> list[str]:
-        return [shelf(scope, kind, status) for scope in self.scopes for status in self.statuses]
+    def partitions(self, kind: str) -> list[str]:
+        return [partition(scope, kind, status) for scope in self.scopes for status in self.statuses]
 
 
 @dataclass(frozen=True)
@@ -136,7 +136,7 @@ class Step:
 class StateEntry:
     """Bookkeeping, such as a log line or what an agent last read. It has no history and never waits on a write."""
 
-    book: str
+    namespace: str
     key: str
     scope: str
     about: str
@@ -145,7 +145,7 @@ class StateEntry:
 
     @property
     def slot(self) -> Slot:
-        return self.book, self.key
+        return self.namespace, self.key
 
 
 @dataclass(frozen=True)
@@ -232,11 +232,11 @@ class Store(Protocol):
     def reset_vectors(self, model: str, dimensions: int) -> None:
         """Unless `model` made them, drop all vectors and let every indexed node await a new one."""
 
-    def put_state(self, *jottings: StateEntry) -> None:
+    def put_state(self, *entries: StateEntry) -> None:
         """Each replaces the one in its slot."""
 
     def get_state(
-        self, book: str, *, key: str | None = None, scopes: Sequence[str] | None = None, limit: int = 1
+        self, namespace: str, *, key: str | None = None, scopes: Sequence[str] | None = None, limit: int = 1
     ) -> list[StateEntry]:
         """Newest first."""
 
@@ -255,7 +255,7 @@ class Store(Protocol):
     def close(self) -> None: ...
 
 
-def shelf(scope: str, kind: str, status: str) -> str:
+def partition(scope: str, kind: str, status: str) -> str:
     """One value that an index can filter on before it takes its top k."""
     return f"{kind}|{status}|{scope}"
 

@@ -13,12 +13,17 @@ def at_one_head(store: Store) -> Store:
 
 
 @contextmanager
-def jotting_together(store: Store, expected: Collection[Slot]) -> Iterator[Store]:
-    """The `expected` jottings come along with the first search, and all that is jotted is written at the end."""
-    notebook = _Notebook(store, expected)
-    yield cast(Store, notebook)
-    if notebook.jotted:
-        store.put_state(*notebook.jotted.values())
+def batched_state(store: Store, expected: Collection[Slot]) -> Iterator[Store]:
+    """The `expected` jottings come along with the first search, and all that is written is written at the end."""
+    view = _BatchedState(store, expected)
+    yield cast(Store, view)
+    if view.written:
+        store.put_state(*view.written.values())
+
+
+def watching_state(store: Store, report: Callable[[Sequence[StateEntry]], None]) -> Store:
+    """Wrap a store so that `report` gets the state entries that are written to it."""
+    return cast(Store, _WatchedState(store, report))
 
 
 class _View:
@@ -45,26 +50,36 @@ class _AtOneHead(_View):
         self._store.write(work)
 
 
-class _Notebook(_View):
+class _WatchedState(_View):
+    def __init__(self, store: Store, report: Callable[[Sequence[StateEntry]], None]) -> None:
+        super().__init__(store)
+        self._report = report
+
+    def put_state(self, *entries: StateEntry) -> None:
+        self._store.put_state(*entries)
+        self._report(entries)
+
+
+class _BatchedState(_View):
     def __init__(self, store: Store, expected: Collection[Slot]) -> None:
         super().__init__(store)
         self._expected = expected
         self._read: dict[Slot, StateEntry | None] = {}
-        self.jotted: dict[Slot, StateEntry] = {}
+        self.written: dict[Slot, StateEntry] = {}
 
     def search(self, search: Search) -> dict[str, Found]:
         slots, self._expected = self._expected, ()
-        found, jottings = self._store.gather(search, slots)
-        self._read |= dict.fromkeys(slots) | {each.slot: each for each in jottings}
+        found, entries = self._store.gather(search, slots)
+        self._read |= dict.fromkeys(slots) | {each.slot: each for each in entries}
         return found
 
-    def put_state(self, *jottings: StateEntry) -> None:
-        self.jotted |= {each.slot: each for each in jottings}
+    def put_state(self, *entries: StateEntry) -> None:
+        self.written |= {each.slot: each for each in entries}
 
     def get_state(
-        self, book: str, *, key: str | None = None, scopes: Sequence[str] | None = None, limit: int = 1
+        self, namespace: str, *, key: str | None = None, scopes: Sequence[str] | None = None, limit: int = 1
     ) -> list[StateEntry]:
-        known = self._read | self.jotted
-        if key is None or (book, key) not in known:
-            return self._store.get_state(book, key=key, scopes=scopes, limit=limit)
-        return [each for each in [known[book, key]] if each and (scopes is None or each.scope in scopes)]
+        known = self._read | self.written
+        if key is None or (namespace, key) not in known:
+            return self._store.get_state(namespace, key=key, scopes=scopes, limit=limit)
+        return [each for each in [known[namespace, key]] if each and (scopes is None or each.scope in scopes)]

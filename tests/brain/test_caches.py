@@ -32,7 +32,7 @@ def test_a_memo_holds_until_its_kinds_change_and_keeps_nothing_unsettled():
     memo, counter = Memo(), iter(range(9))
 
     def value(last_purge=0, **marks):
-        return memo.of(Head(last_purge=last_purge, marks=marks), ["gene"], "key", counter.__next__)
+        return memo.of(Head(last_purge=last_purge, kind_versions=marks), ["gene"], "key", counter.__next__)
 
     assert [value(gene="a"), value(gene="a", page="b"), value(gene="c")] == [0, 0, 1]
     assert [value(gene=UNSETTLED), value(gene=UNSETTLED), value(gene="d"), value(gene="d")] == [2, 3, 4, 4]

@@ -120,16 +120,16 @@ class TestNodes:
             list(pool.map(count_up, range(40)))
         assert (stores[0].head().seq, stores[1].count(EVERYTHING)) == (40, {"note": 40})
 
-    def test_a_write_renews_the_marks_of_the_kinds_that_it_changes(self, store, open_store):
+    def test_a_write_renews_the_versions_of_the_kinds_that_it_changes(self, store, open_store):
         other, a, b = open_store(), node("a"), node("b", kind="other")
 
         def renewed(**parts):
             before = other.head(settled=True)
             write(store, **parts)
             glimpsed, after = other.head(), other.head(settled=True)
-            kinds = [kind for kind in ("note", "other") if before.marks_of([kind]) != after.marks_of([kind])]
-            assert all(glimpsed.marks_of([kind]) in (None, after.marks_of([kind])) for kind in kinds)
-            assert other.head().marks_of(kinds) == store.head().marks_of(kinds) == after.marks_of(kinds)
+            kinds = [kind for kind in ("note", "other") if before.versions_of([kind]) != after.versions_of([kind])]
+            assert all(glimpsed.versions_of([kind]) in (None, after.versions_of([kind])) for kind in kinds)
+            assert other.head().versions_of(kinds) == store.head().versions_of(kinds) == after.versions_of(kinds)
             return kinds
 
         assert renewed(put=[a, b], head=Head(seq=1)) == ["note", "other"]
@@ -349,7 +349,7 @@ class TestJottings:
     def test_kept_by_key_and_read_newest_first(self, store):
         first, second = StateEntry("log", "1", "shared", "a", {"n": [1]}), StateEntry("log", "2", "agent:bo", "b", {})
         again = replace(first, data={"n": {"深": 2}}, at=now())
-        for jotting in (first, second, again, replace(first, book="other")):
+        for jotting in (first, second, again, replace(first, namespace="other")):
             store.put_state(jotting)
         assert store.get_state("log", limit=9) == [again, second]
         assert store.get_state("log", key="2") == [second]

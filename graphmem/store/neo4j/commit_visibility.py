@@ -6,11 +6,11 @@ from contextlib import suppress
 from dataclasses import replace
 
 from graphmem.errors import GraphmemError
-from graphmem.store.marks import LATEST
+from graphmem.store.kind_versions import LATEST
 from graphmem.store.port import UNSETTLED, Head
 
 
-class Settling:
+class CommitVisibility:
     """Knows the last write that is wholly in view. `wait` takes the lock, and so learns of a later one."""
 
     def __init__(self, wait: Callable[[], object]) -> None:
@@ -20,17 +20,20 @@ class Settling:
 
     def settled(self, head: Head) -> Head:
         """For a head that was read under the lock, or that this process has committed."""
-        self._mark = head.marks.get(LATEST)
+        self._mark = head.kind_versions.get(LATEST)
         return head
 
     def glimpsed(self, head: Head) -> Head:
         """Without the marks of another process's last write, until a thread has seen it end: no read waits for that."""
-        latest = head.marks.get(LATEST)
+        latest = head.kind_versions.get(LATEST)
         if latest == self._mark:
             return head
         if self._waiting.acquire(blocking=False):
             threading.Thread(target=self._settle, name="graphmem-settling", daemon=True).start()
-        return replace(head, marks={kind: UNSETTLED if mark == latest else mark for kind, mark in head.marks.items()})
+        return replace(
+            head,
+            kind_versions={kind: UNSETTLED if mark == latest else mark for kind, mark in head.kind_versions.items()},
+        )
 
     def _settle(self) -> None:
         try:

@@ -89,7 +89,7 @@ _WHOLE_TEXT = 2**31 - 1
 @contextmanager
 def dump(server: Server) -> Iterator[tuple[Head, Iterator[Record]]]:
     with closing(Copy()) as copy:
-        yield _copy_one_moment(server, copy), chain(copy.records(), _jottings(server))
+        yield _copy_one_moment(server, copy), chain(copy.records(), _state_entries(server))
 
 
 def _copy_one_moment(server: Server, copy: Copy) -> Head:
@@ -139,11 +139,11 @@ def _node(fields: dict[str, Any], terms: str | None, vector: list[float] | None)
     return rows.to_node(fields) if terms is None else rows.to_entry(fields, terms, vector)
 
 
-def _jottings(server: Server) -> Iterator[StateEntry]:
+def _state_entries(server: Server) -> Iterator[StateEntry]:
     last = ""
-    while found := server.run(query("dump_jottings"), after=last, limit=_TAGS):
+    while found := server.run(query("dump_state"), after=last, limit=_TAGS):
         last = found[-1]["id"]
-        yield from (rows.to_jotting(each["jotting"]) for each in found)
+        yield from (rows.to_state(each["entry"]) for each in found)
 
 
 def load(server: Server, records: Iterable[Record]) -> None:
@@ -193,7 +193,7 @@ def _add(batch: list[Record], run: Run) -> None:
         "create": list(map(rows.from_node, nodes)),
         "index": [rows.from_entry(each) for each in batch if isinstance(each, Entry)],
         "create_link": [rows.from_link(each) for each in batch if isinstance(each, Link)],
-        "jot": [rows.from_jotting(each) for each in batch if isinstance(each, StateEntry)],
+        "put_state": [rows.from_state(each) for each in batch if isinstance(each, StateEntry)],
     }
     for name, items in sections.items():
         if items:

@@ -10,7 +10,7 @@ _SLOW_SECONDS = 1
 _PROBES = 2  # one may have been held up in this process
 
 
-class Pulse:
+class Heartbeat:
     """While a call is slow, a thread asks whether the server `answers` at all. If not, it is `silent` until it does.
 
     `on_silence` runs before each further try, in that thread.

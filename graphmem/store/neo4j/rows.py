@@ -10,7 +10,7 @@ import numpy as np
 
 from graphmem.model.links import Link
 from graphmem.model.nodes import FIELDS, TIMES, Node, digest, stamp
-from graphmem.store.port import Entry, Head, Search, StateEntry, shelf
+from graphmem.store.port import Entry, Head, Search, StateEntry, partition
 
 _TYPES = {name: int if name in ("version", "seq") else str for name in FIELDS if name not in TIMES}
 _ALWAYS = {*TIMES} - {"valid_to"}
@@ -19,11 +19,13 @@ _SCALARS = (str, int, float)
 
 def to_head(fields: dict[str, Any]) -> Head:
     own = {name: value for name, value in fields.items() if name in Head.__dataclass_fields__}
-    return Head(**own | {"marks": json.loads(own.get("marks", "{}"))})
+    return Head(**own, kind_versions=json.loads(fields.get("marks", "{}")))
 
 
 def from_head(head: Head) -> dict[str, Any]:
-    return asdict(head) | {"marks": json.dumps(head.marks)}
+    fields = asdict(head)
+    fields["marks"] = json.dumps(fields.pop("kind_versions"))
+    return fields
 
 
 def from_node(node: Node) -> dict[str, Any]:
@@ -93,7 +95,7 @@ def from_entry(entry: Entry) -> dict[str, Any]:
     return {
         "id": node.id,
         "version": node.version,
-        "shelf": shelf(node.scope, node.kind, node.status),
+        "partition": partition(node.scope, node.kind, node.status),
         "terms": " ".join(entry.terms),
         "vector": None if entry.vector is None else entry.vector.tolist(),
     }
@@ -103,23 +105,23 @@ def to_entry(node: dict[str, Any], terms: str, vector: list[float] | None) -> En
     return Entry(to_node(node), to_terms(terms), None if vector is None else np.array(vector, np.float32))
 
 
-def from_jotting(jotting: StateEntry) -> dict[str, Any]:
-    return {**vars(jotting), "id": digest(*jotting.slot), "data": json.dumps(jotting.data, ensure_ascii=False)}
+def from_state(entry: StateEntry) -> dict[str, Any]:
+    return {**vars(entry), "id": digest(*entry.slot), "data": json.dumps(entry.data, ensure_ascii=False)}
 
 
-def to_jotting(fields: dict[str, Any]) -> StateEntry:
+def to_state(fields: dict[str, Any]) -> StateEntry:
     return StateEntry(**{**fields, "data": json.loads(fields["data"]), "at": datetime.fromisoformat(fields["at"])})
 
 
 def from_search(search: Search, kind: str) -> dict[str, Any]:
-    shelves = search.shelves(kind)
+    partitions = search.partitions(kind)
 
     def lucene(terms: Iterable[str]) -> str:
-        return f"+shelf:({' '.join(map(_quoted, shelves))})^0 +terms:({' '.join(map(_quoted, terms))})"
+        return f"+shelf:({' '.join(map(_quoted, partitions))})^0 +terms:({' '.join(map(_quoted, terms))})"
 
     return {
         "kind": kind,
-        "shelves": shelves,
+        "partitions": partitions,
         "limit": search.most(kind),
         "all_terms": [lucene(search.terms)] if search.terms else [],
         "each_term": [lucene([term]) for term in search.terms],

@@ -11,7 +11,7 @@ from neo4j import Driver, GraphDatabase, ManagedTransaction, Record, unit_of_wor
 from neo4j.exceptions import AuthError, ConfigurationError, ConstraintError, DriverError, Neo4jError
 
 from graphmem.errors import GraphmemError, InvalidInput, StaleVersion, Unavailable
-from graphmem.store.neo4j.heartbeat import Pulse
+from graphmem.store.neo4j.heartbeat import Heartbeat
 from graphmem.store.neo4j.queries import query
 
 T = TypeVar("T")
@@ -55,7 +55,7 @@ class Server:
             self._driver, self._probe = self._new_driver(_CONNECT_SECONDS), self._new_driver(_PROBE_SECONDS)
         except (ConfigurationError, ValueError) as error:
             raise InvalidInput(f"{url!r} is not `local` or a Neo4j URL such as bolt://127.0.0.1:7687.") from error
-        self._pulse = Pulse(self._answers, self._start_over)
+        self._heartbeat = Heartbeat(self._answers, self._start_over)
 
     def check_version(self) -> None:
         check_version(self._query(query("server_version"), {})[0]["version"])
@@ -76,7 +76,7 @@ class Server:
         return self._call(write)
 
     def close(self) -> None:
-        self._pulse.stop()
+        self._heartbeat.stop()
         self._probe.close()
         self._driver.close()
 
@@ -90,7 +90,7 @@ class Server:
     def _call(self, use: Callable[[Driver], T]) -> T:
         """The driver would try again by itself, but also once the server is known to be gone."""
         driver = self._driver
-        with self._translated(driver), self._pulse.watching():
+        with self._translated(driver), self._heartbeat.watching():
             for pause in _PAUSES:
                 try:
                     return use(self._unless_lost(driver))
@@ -101,7 +101,7 @@ class Server:
             return use(self._unless_lost(driver))
 
     def _is_lost(self, driver: Driver) -> bool:
-        return self._pulse.silent or driver is not self._driver
+        return self._heartbeat.silent or driver is not self._driver
 
     def _unless_lost(self, driver: Driver) -> Driver:
         if self._is_lost(driver):
@@ -157,7 +157,7 @@ class Server:
             return Unavailable(f"Neo4j at {self.url} failed: {error.message}")
         if not self._revive:
             return Unavailable(f"Neo4j at {self.url} {_HALTED} See its log, make room, and restart it.")
-        self._halted = self._pulse.silent = True
+        self._halted = self._heartbeat.silent = True
         return self._unreachable()
 
     @contextmanager

@@ -8,9 +8,9 @@ from typing import Any, Literal
 from graphmem.errors import StaleVersion
 from graphmem.model.links import Link, Subgraph
 from graphmem.model.nodes import Kind, Node, digest
-from graphmem.store.marks import marked
+from graphmem.store.kind_versions import next_head
 from graphmem.store.neo4j import dumping, rows, surveying
-from graphmem.store.neo4j.commit_visibility import Settling
+from graphmem.store.neo4j.commit_visibility import CommitVisibility
 from graphmem.store.neo4j.queries import query, schema
 from graphmem.store.neo4j.server import Run, Server
 from graphmem.store.port import (
@@ -43,7 +43,7 @@ class Neo4jStore:
         self._server = server
         self._run = server.run
         self._writer = threading.Lock()  # so that waiting writers do not each hold a connection
-        self._settling = Settling(lambda: self.head(settled=True))
+        self._visibility = CommitVisibility(lambda: self.head(settled=True))
         self._model = ""  # as last read
         server.check_version()
         if found := self._run(query("head")):
@@ -57,15 +57,15 @@ class Neo4jStore:
     def head(self, *, settled: bool = False) -> Head:
         head = rows.to_head(self._run(query("lock_head" if settled else "head"))[0]["head"])
         self._model = head.model
-        return self._settling.settled(head) if settled else self._settling.glimpsed(head)
+        return self._visibility.settled(head) if settled else self._visibility.glimpsed(head)
 
     def write(self, work: Callable[[Head], Batch]) -> None:
         def locked(run: Run) -> Head:
-            before = self._settling.settled(rows.to_head(run(query("lock_head"))[0]["head"]))
+            before = self._visibility.settled(rows.to_head(run(query("lock_head"))[0]["head"]))
             return _apply(run, before, work(before))
 
         with self._writer:
-            self._settling.settled(self._server.transaction(locked))
+            self._visibility.settled(self._server.transaction(locked))
 
     def find(
         self,
@@ -109,7 +109,7 @@ class Neo4jStore:
     def gather(self, search: Search, slots: Collection[Slot]) -> tuple[dict[str, Found], list[StateEntry]]:
         fits = search.vector is not None and (self._model == search.model or self.head().model == search.model)
         most = max(map(search.most, search.kinds), default=0)
-        ((self._model, found, jottings),) = self._run(
+        ((self._model, found, entries),) = self._run(
             query("search", candidates=query("words_and_vector" if fits else "words_alone")),
             kinds=[rows.from_search(search, kind) for kind in search.kinds],
             vector=search.vector.tolist() if fits and search.vector is not None else None,
@@ -126,7 +126,7 @@ class Neo4jStore:
             )
             for kind, hits, population, frequencies in found
         }
-        return by_kind, list(map(rows.to_jotting, jottings))
+        return by_kind, list(map(rows.to_state, entries))
 
     def holding(self, kind: str, groups: Sequence[Sequence[str]]) -> list[Node]:
         found = self._run(query("holding"), kind=kind, groups=list(map(rows.every_term, groups)), clip=PREVIEW)
@@ -173,21 +173,21 @@ class Neo4jStore:
         self._run(query("await_indexes"))
         self._run(query("set_head"), head={"model": model})
 
-    def put_state(self, *jottings: StateEntry) -> None:
-        in_order = sorted(map(rows.from_jotting, jottings), key=lambda row: row["id"])  # so that locks never cross
-        self._run(query("jot"), rows=in_order)
+    def put_state(self, *entries: StateEntry) -> None:
+        in_order = sorted(map(rows.from_state, entries), key=lambda row: row["id"])  # so that locks never cross
+        self._run(query("put_state"), rows=in_order)
 
     def get_state(
-        self, book: str, *, key: str | None = None, scopes: Sequence[str] | None = None, limit: int = 1
+        self, namespace: str, *, key: str | None = None, scopes: Sequence[str] | None = None, limit: int = 1
     ) -> list[StateEntry]:
         found = self._run(
-            query("jottings" if key is None else "jotting_by_key"),
-            id=digest(book, key or ""),
-            book=book,
+            query("state_by_namespace" if key is None else "state_by_key"),
+            id=digest(namespace, key or ""),
+            namespace=namespace,
             scopes=None if scopes is None else list(scopes),
             limit=limit,
         )
-        return [rows.to_jotting(fields) for (fields,) in found]
+        return [rows.to_state(fields) for (fields,) in found]
 
     def erase(self, *, about: Collection[str] = (), before: datetime | None = None) -> None:
         self._run(query("erase"), about=list(about), before=before)
@@ -205,7 +205,7 @@ class Neo4jStore:
 
     def close(self) -> None:
         self._server.close()
-        self._settling.close()
+        self._visibility.close()
 
 
 def _apply(run: Run, before: Head, batch: Batch) -> Head:
@@ -216,7 +216,7 @@ def _apply(run: Run, before: Head, batch: Batch) -> Head:
     updated = [node for node in batch.put if node.version > 1]
     replaced = [link for link in batch.link if link.source not in created and link.target not in created]
     each("claim", [{"handle": handle, **rows.from_node(node)} for handle, node in batch.claim.items()])
-    head = marked(before, batch, [kind for (kind,) in each("delete", batch.delete)])
+    head = next_head(before, batch, [kind for (kind,) in each("delete", batch.delete)])
     each("unlink", [rows.link_address(link) for link in (*batch.unlink, *replaced)])
     if len(each("update", [rows.from_node(node) for node in updated])) < len(updated):
         raise StaleVersion("Another write came first. Read again, then retry.")

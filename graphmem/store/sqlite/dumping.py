@@ -1,17 +1,15 @@
 """All that the store holds, read out and read in."""
 
-import json
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from datetime import datetime
 from sqlite3 import Connection
 
 import numpy as np
 
 from graphmem.errors import InvalidInput
 from graphmem.model.links import Link
-from graphmem.model.nodes import FIELDS, Node, stamp
+from graphmem.model.nodes import Node
 from graphmem.store.port import UNFINISHED, Entry, Head, Record, StateEntry
 from graphmem.store.sqlite import index, rows
 from graphmem.store.sqlite.database import Database
@@ -20,56 +18,55 @@ _NODES = f"""
     SELECT {rows.WHOLE_NODE}, e.terms, v.vector
     FROM nodes n LEFT JOIN entries e ON e.node = n.id LEFT JOIN vectors v ON v.node = n.id
 """
-_INSERT = f"INSERT INTO nodes ({', '.join(FIELDS)}, props) VALUES ({', '.join(f':{name}' for name in FIELDS)}, :props)"
 
 
 @contextmanager
-def dump(graph: Database, jottings: Database) -> Iterator[tuple[Head, Iterator[Record]]]:
-    with graph.snapshot() as db, jottings.snapshot() as notes:
-        yield rows.read_head(db), _records(db, notes)
+def dump(graph: Database, state: Database) -> Iterator[tuple[Head, Iterator[Record]]]:
+    with graph.snapshot() as db, state.snapshot() as state_db:
+        yield rows.read_head(db), _records(db, state_db)
 
 
-def _records(db: Connection, notes: Connection) -> Iterator[Record]:
+def _records(db: Connection, state_db: Connection) -> Iterator[Record]:
     for row in db.execute(_NODES):
         node, vector = rows.to_node(row), np.frombuffer(row["vector"], "<f4") if row["vector"] else None
         yield node if row["terms"] is None else Entry(node, row["terms"].split(), vector)
     yield from map(rows.to_link, db.execute("SELECT * FROM links"))
-    for row in notes.execute("SELECT * FROM jottings"):
-        yield StateEntry(**{**row, "data": json.loads(row["data"]), "at": datetime.fromisoformat(row["at"])})
+    yield from map(rows.to_state, state_db.execute("SELECT * FROM jottings"))
 
 
-def load(graph: Database, jottings: Database, records: Iterable[Record]) -> None:
+def load(graph: Database, state: Database, records: Iterable[Record]) -> None:
     """One transaction for each file. The graph's commits first, so that it says UNFINISHED if the other fails."""
     try:
-        with jottings.transaction() as notes, graph.transaction() as db:
-            _clear(db, notes)
+        with state.transaction() as state_db, graph.transaction() as db:
+            _clear(db, state_db)
             for record in records:
-                _add(db, notes, record)
+                _add(db, state_db, record)
             rows.write_head(db, UNFINISHED)
     except sqlite3.IntegrityError as error:
         raise InvalidInput(f"These records do not make a graph: {error}.") from error
     graph.empty_log()  # or it would stay as large as the brain
 
 
-def _clear(db: Connection, notes: Connection) -> None:
+def _clear(db: Connection, state_db: Connection) -> None:
     for (node_id,) in db.execute("SELECT id FROM nodes"):
         index.drop_entry(db, node_id)
     db.execute("DELETE FROM links")
     db.execute("DELETE FROM nodes")
     db.execute("DELETE FROM vectors")
     db.execute("INSERT INTO words (words) VALUES ('delete-all')")
-    notes.execute("DELETE FROM jottings")
+    state_db.execute("DELETE FROM jottings")
 
 
-def _add(db: Connection, notes: Connection, record: Record) -> None:
+def _add(db: Connection, state_db: Connection, record: Record) -> None:
     match record:
         case Node():
-            db.execute(_INSERT, rows.from_node(record))
+            db.execute(rows.INSERT_NODE, rows.from_node(record))
         case Entry():
-            db.execute(_INSERT, rows.from_node(record.node))
+            db.execute(rows.INSERT_NODE, rows.from_node(record.node))
             index.add_entry(db, record)
         case Link():
             db.execute("INSERT INTO links VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows.from_link(record))
         case StateEntry():
-            row = {**vars(record), "data": json.dumps(record.data, ensure_ascii=False), "at": stamp(record.at)}
-            notes.execute("INSERT INTO jottings VALUES (:book, :key, :scope, :about, :data, :at)", row)
+            state_db.execute(
+                "INSERT INTO jottings VALUES (:namespace, :key, :scope, :about, :data, :at)", rows.from_state(record)
+            )

@@ -35,8 +35,8 @@ CREATE TABLE links (
 );
 CREATE INDEX links_in ON links (target, type, scope);
 
--- A shelf is a kind, a status and a scope. Each indexed word starts with the number of its shelf, so that a search never
--- meets, and its statistics never count, the words of a scope that is not in play.
+-- These are the partitions: each is a kind, a status and a scope. Each indexed word starts with its partition's number,
+-- so that a search never meets, and its statistics never count, the words of a scope that is not in play.
 CREATE TABLE shelves (number INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, size INTEGER NOT NULL DEFAULT 0);
 
 CREATE TABLE entries (

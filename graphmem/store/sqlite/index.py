@@ -6,7 +6,7 @@ from sqlite3 import Connection
 import numpy as np
 
 from graphmem.model.nodes import Node
-from graphmem.store.port import Entry, Found, Head, Hit, Search, shelf
+from graphmem.store.port import Entry, Found, Head, Hit, Search, partition
 from graphmem.store.sqlite.database import as_list
 from graphmem.store.sqlite.rows import NODE_PREVIEW, to_node
 from graphmem.store.sqlite.vectors import Vectors
@@ -22,13 +22,13 @@ def add_entry(db: Connection, entry: Entry) -> None:
     (number,) = db.execute(
         "INSERT INTO shelves (name, size) VALUES (?, 1) ON CONFLICT (name) DO UPDATE SET size = size + 1"
         " RETURNING number",
-        [shelf(node.scope, node.kind, node.status)],
+        [partition(node.scope, node.kind, node.status)],
     ).fetchone()
     row = db.execute(
         "INSERT INTO entries (node, shelf, awaiting_vector, terms) VALUES (?, ?, ?, ?)",
         [node.id, number, entry.vector is None, " ".join(entry.terms)],
     ).lastrowid
-    db.execute("INSERT INTO words (rowid, terms) VALUES (?, ?)", [row, " ".join(_shelved(number, entry.terms))])
+    db.execute("INSERT INTO words (rowid, terms) VALUES (?, ?)", [row, " ".join(_prefixed(number, entry.terms))])
     if entry.vector is not None:
         blob = entry.vector.astype("<f4").tobytes()
         db.execute("REPLACE INTO vectors (node, shelf, vector) VALUES (?, ?, ?)", [node.id, number, blob])
@@ -36,7 +36,7 @@ def add_entry(db: Connection, entry: Entry) -> None:
 
 def drop_entry(db: Connection, node_id: str) -> None:
     for row in db.execute("DELETE FROM entries WHERE node = ? RETURNING *", [node_id]).fetchall():
-        words = " ".join(_shelved(row["shelf"], row["terms"].split()))
+        words = " ".join(_prefixed(row["shelf"], row["terms"].split()))
         db.execute("INSERT INTO words (words, rowid, terms) VALUES ('delete', ?, ?)", [row["number"], words])
         db.execute("UPDATE shelves SET size = size - 1 WHERE number = ?", [row["shelf"]])
         if not row["awaiting_vector"]:
@@ -61,19 +61,19 @@ def search_kind(db: Connection, head: Head, vectors: Vectors, search: Search, ki
     sizes = dict(
         db.execute(
             "SELECT number, size FROM shelves WHERE size AND name IN (SELECT value FROM json_each(?))",
-            [as_list(search.shelves(kind))],
+            [as_list(search.partitions(kind))],
         ).fetchall()
     )
     frequencies = dict.fromkeys(search.terms, 0)
     if not sizes:
         return Found([], 0, frequencies)
-    words = [word for number in sizes for word in _shelved(number, search.terms)]
+    words = [word for number in sizes for word in _prefixed(number, search.terms)]
     for word, count in db.execute(
         "SELECT term, doc FROM word_counts WHERE term IN (SELECT value FROM json_each(?))", [as_list(words)]
     ):
         frequencies[word.partition("_")[2]] += count
     limit = search.most(kind)
-    telling = [word for number in sizes for word in _shelved(number, _rarest(frequencies, limit))]
+    telling = [word for number in sizes for word in _prefixed(number, _rarest(frequencies, limit))]
     ids = _by_words(db, telling, limit) if telling else []
     cosines = {}
     if search.vector is not None and head.model == search.model:
@@ -88,8 +88,8 @@ def search_kind(db: Connection, head: Head, vectors: Vectors, search: Search, ki
 
 
 def holding(db: Connection, kind: str, groups: Sequence[Sequence[str]]) -> list[Node]:
-    shelves = db.execute("SELECT number FROM shelves WHERE size AND name LIKE ? || '|%'", [kind]).fetchall()
-    matches = [" AND ".join(map(_quoted, _shelved(number, group))) for (number,) in shelves for group in groups]
+    numbers = db.execute("SELECT number FROM shelves WHERE size AND name LIKE ? || '|%'", [kind]).fetchall()
+    matches = [" AND ".join(map(_quoted, _prefixed(number, group))) for (number,) in numbers for group in groups]
     rows = db.execute(
         f"SELECT {NODE_PREVIEW} FROM entries e JOIN nodes n ON n.id = e.node"
         " WHERE e.number IN (SELECT words.rowid FROM json_each(?) CROSS JOIN words WHERE words MATCH value)",
@@ -117,7 +117,7 @@ def _by_words(db: Connection, words: Iterable[str], limit: int) -> list[str]:
     return [node_id for (node_id,) in rows]
 
 
-def _shelved(number: int, terms: Iterable[str]) -> list[str]:
+def _prefixed(number: int, terms: Iterable[str]) -> list[str]:
     return [f"{number}_{term}" for term in terms]
 
 

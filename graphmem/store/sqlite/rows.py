@@ -7,27 +7,32 @@ from sqlite3 import Connection, Row
 from typing import Any
 
 from graphmem.model.links import Link
-from graphmem.model.nodes import Node, stamp
-from graphmem.store.port import PREVIEW, Head
+from graphmem.model.nodes import FIELDS, Node, stamp
+from graphmem.store.port import PREVIEW, Head, StateEntry
 
 _BUT_TEXT = "n.id, n.kind, n.scope, n.key, n.name, n.status, n.version, n.author, n.seq, n.props"
 _TIMES = "n.created_at, n.updated_at, n.valid_from, n.valid_to"
 WHOLE_NODE = f"{_BUT_TEXT}, {_TIMES}, n.text"
 NODE_PREVIEW = f"{_BUT_TEXT}, {_TIMES}, substr(n.text, 1, {PREVIEW}) AS text"
+_COLUMNS = (*FIELDS, "props")
+INSERT_NODE = f"INSERT INTO nodes ({', '.join(_COLUMNS)}) VALUES ({', '.join(f':{name}' for name in _COLUMNS)})"
+UPDATE_NODE = (
+    f"UPDATE nodes SET {', '.join(f'{name} = :{name}' for name in _COLUMNS if name != 'id')}"
+    " WHERE id = :id AND version = :version - 1"
+)
 
 _time = datetime.fromisoformat
 
 
 def read_head(db: Connection) -> Head:
-    return Head(
-        **{name: value for (row,) in db.execute("SELECT state FROM head") for name, value in json.loads(row).items()}
-    )
+    state = {name: value for (row,) in db.execute("SELECT state FROM head") for name, value in json.loads(row).items()}
+    return Head(kind_versions=state.pop("marks", {}), **state)
 
 
 def write_head(db: Connection, head: Head) -> None:
     """The marks only serve caches, so they have a row of their own, which a reader of the format may pass over."""
     state = asdict(head)
-    marks = {"marks": state.pop("marks")}
+    marks = {"marks": state.pop("kind_versions")}
     db.execute("REPLACE INTO head (rowid, state) VALUES (1, ?), (2, ?)", [json.dumps(state), json.dumps(marks)])
     if db.execute("PRAGMA user_version").fetchone()[0] != head.format:
         db.execute(f"PRAGMA user_version = {head.format:d}")
@@ -70,3 +75,11 @@ def to_link(row: Row) -> Link:
 def from_link(link: Link) -> tuple[object, ...]:
     props = json.dumps(link.props, ensure_ascii=False)
     return *link.address, link.author, link.weight, link.derived, link.named, stamp(link.created_at), props
+
+
+def to_state(row: Row) -> StateEntry:
+    return StateEntry(row["book"], row["key"], row["scope"], row["about"], json.loads(row["data"]), _time(row["at"]))
+
+
+def from_state(entry: StateEntry) -> dict[str, object]:
+    return {**vars(entry), "data": json.dumps(entry.data, ensure_ascii=False), "at": stamp(entry.at)}

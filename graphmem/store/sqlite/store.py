@@ -12,8 +12,8 @@ from typing import Literal
 
 from graphmem.errors import StaleVersion, Unavailable
 from graphmem.model.links import Link, Subgraph
-from graphmem.model.nodes import FIELDS, Kind, Node, digest, stamp
-from graphmem.store.marks import marked
+from graphmem.model.nodes import Kind, Node, digest, stamp
+from graphmem.store.kind_versions import next_head
 from graphmem.store.port import (
     Batch,
     Dump,
@@ -31,16 +31,10 @@ from graphmem.store.port import (
 )
 from graphmem.store.sqlite import dumping, index, rows, walk
 from graphmem.store.sqlite.database import Database, as_list
-from graphmem.store.sqlite.jottings import Jottings
+from graphmem.store.sqlite.state import StateFile
 from graphmem.store.sqlite.vectors import Vectors
 
 _OLDEST_SQLITE = (3, 35)  # for RETURNING
-_COLUMNS = (*FIELDS, "props")
-_INSERT = f"INSERT INTO nodes ({', '.join(_COLUMNS)}) VALUES ({', '.join(f':{name}' for name in _COLUMNS)})"
-_UPDATE = (
-    f"UPDATE nodes SET {', '.join(f'{name} = :{name}' for name in _COLUMNS if name != 'id')}"
-    " WHERE id = :id AND version = :version - 1"
-)
 _CONDITIONS = {
     "kinds": "n.kind IN (SELECT value FROM json_each(:kinds))",
     "scopes": "n.scope IN (SELECT value FROM json_each(:scopes))",
@@ -63,15 +57,17 @@ class SqliteStore:
             raise Unavailable(f"This Python has SQLite {sqlite3.sqlite_version}; graphmem needs 3.35 or later.")
         schemas = files(__package__)
         self._graph = Database(folder / "graph.db", (schemas / "graph.sql").read_text("utf-8"), durable=True)
-        self._jottings = Database(folder / "jottings.db", (schemas / "jottings.sql").read_text("utf-8"), durable=False)
-        self._jotter, self._vectors = Jottings(self._jottings), Vectors()
+        self._state_database = Database(
+            folder / "jottings.db", (schemas / "state.sql").read_text("utf-8"), durable=False
+        )
+        self._state, self._vectors = StateFile(self._state_database), Vectors()
 
     def head(self, *, settled: bool = False) -> Head:
         with self._graph.connection() as db:
             return rows.read_head(db)
 
     def write(self, work: Callable[[Head], Batch]) -> None:
-        self._jotter.flush()
+        self._state.flush()
         with self._graph.transaction() as db:
             batch = work(before := rows.read_head(db))
             claimed = [(node.id, node.version, handle) for handle, node in batch.claim.items()]
@@ -87,7 +83,7 @@ class SqliteStore:
             for entry in batch.index:
                 index.add_entry(db, entry)
             if batch != Batch():
-                rows.write_head(db, marked(before, batch, deleted))
+                rows.write_head(db, next_head(before, batch, deleted))
 
     def find(
         self,
@@ -143,7 +139,7 @@ class SqliteStore:
             return {kind: index.search_kind(db, head, self._vectors, search, kind) for kind in search.kinds}
 
     def gather(self, search: Search, slots: Collection[Slot]) -> tuple[dict[str, Found], list[StateEntry]]:
-        return self.search(search), [each for book, key in slots for each in self.get_state(book, key=key)]
+        return self.search(search), [each for namespace, key in slots for each in self.get_state(namespace, key=key)]
 
     def holding(self, kind: str, groups: Sequence[Sequence[str]]) -> list[Node]:
         with self._graph.snapshot() as db:
@@ -172,34 +168,34 @@ class SqliteStore:
                 index.drop_vectors(db)
                 rows.write_head(db, replace(head, model=model))
 
-    def put_state(self, *jottings: StateEntry) -> None:
-        self._jotter.put_state(jottings)
+    def put_state(self, *entries: StateEntry) -> None:
+        self._state.put(entries)
 
     def get_state(
-        self, book: str, *, key: str | None = None, scopes: Sequence[str] | None = None, limit: int = 1
+        self, namespace: str, *, key: str | None = None, scopes: Sequence[str] | None = None, limit: int = 1
     ) -> list[StateEntry]:
-        return self._jotter.find(book, key, scopes, limit)
+        return self._state.find(namespace, key, scopes, limit)
 
     def erase(self, *, about: Collection[str] = (), before: datetime | None = None) -> None:
-        self._jotter.erase(about, before)
+        self._state.erase(about, before)
 
     def scrub(self) -> list[str]:
         self._vectors.forget()
         with self._graph.transaction() as db:
             db.execute("INSERT INTO words (words) VALUES ('optimize')")
-        busy = [database for database in (self._graph, self._jottings) if not database.empty_log()]
+        busy = [database for database in (self._graph, self._state_database) if not database.empty_log()]
         return [f"{database.path.name}-wal, until the process that is reading it closes" for database in busy]
 
     def dump(self) -> Dump:
-        return dumping.dump(self._graph, self._jottings)
+        return dumping.dump(self._graph, self._state_database)
 
     def load(self, records: Iterable[Record]) -> None:
-        dumping.load(self._graph, self._jottings, records)
+        dumping.load(self._graph, self._state_database, records)
 
     def close(self) -> None:
         self._vectors.forget()
         self._graph.close()
-        self._jotter.close()
+        self._state.close()
 
 
 def _delete(db: Connection, node_id: str) -> list[str]:
@@ -210,7 +206,7 @@ def _delete(db: Connection, node_id: str) -> list[str]:
 
 def _put(db: Connection, node: Node) -> None:
     try:
-        written = db.execute(_INSERT if node.version == 1 else _UPDATE, rows.from_node(node)).rowcount
+        written = db.execute(rows.INSERT_NODE if node.version == 1 else rows.UPDATE_NODE, rows.from_node(node)).rowcount
     except sqlite3.IntegrityError:
         written = 0
     if not written:

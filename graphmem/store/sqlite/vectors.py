@@ -51,14 +51,14 @@ class Neighbours:
 
 
 SCANNED = 30_000
-"""The most vectors on a shelf that are searched by an exact scan alone."""
+"""The most vectors on a partition that are searched by an exact scan alone."""
 
 _SCANS_FIRST = 10  # a command that searches once has no use for an index
 _OUTGROWN = 1.2
 _SPARE = 4  # the index is asked for this many times the vectors that are wanted, since it is coarse
 
 
-class Shelf:
+class Partition:
     """Rows are only ever added, so an index of the first stays true: the later ones are scanned beside it."""
 
     def __init__(self, dimensions: int) -> None:
@@ -132,21 +132,21 @@ class Shelf:
 class Vectors:
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._shelves: dict[int, Shelf] = {}
+        self._partitions: dict[int, Partition] = {}
         self._start_over(Head())
 
     def compare(
-        self, db: Connection, head: Head, vector: Vector, shelves: list[int], limit: int, also: Iterable[str]
+        self, db: Connection, head: Head, vector: Vector, partitions: list[int], limit: int, also: Iterable[str]
     ) -> dict[str, float]:
-        """The cosines of the `limit` nearest nodes on these shelves, and of the nodes in `also`."""
+        """The cosines of the `limit` nearest nodes on these partitions, and of the nodes in `also`."""
         with self._lock:
             self._catch_up(db, head)
-            held = filter(None, map(self._shelves.get, shelves))
-            nearest = sorted((each for shelf in held for each in shelf.nearest(vector, limit)), reverse=True)
+            held = filter(None, map(self._partitions.get, partitions))
+            nearest = sorted((each for partition in held for each in partition.nearest(vector, limit)), reverse=True)
             found = {node_id: cosine for cosine, node_id in nearest[:limit]}
             for node_id in also:
-                if node_id not in found and (home := self._shelf_of.get(node_id)):
-                    found[node_id] = home.cosine(node_id, vector)
+                if node_id not in found and (holder := self._partition_of.get(node_id)):
+                    found[node_id] = holder.cosine(node_id, vector)
             return found
 
     def forget(self) -> None:
@@ -154,22 +154,22 @@ class Vectors:
             self._start_over(Head())
 
     def _start_over(self, head: Head) -> None:
-        for shelf in self._shelves.values():
-            shelf.close()
+        for partition in self._partitions.values():
+            partition.close()
         self._since, self._stamp = head, 0
-        self._shelves = {}
-        self._shelf_of: dict[str, Shelf] = {}
+        self._partitions = {}
+        self._partition_of: dict[str, Partition] = {}
 
     def _catch_up(self, db: Connection, head: Head) -> None:
         if head.model != self._since.model or head.last_purge > self._since.last_purge:  # an index keeps what is gone
             self._start_over(head)
         for stamp, node_id, number, blob in db.execute("SELECT * FROM vectors WHERE stamp > ?", [self._stamp]):
-            if old := self._shelf_of.pop(node_id, None):
+            if old := self._partition_of.pop(node_id, None):
                 old.drop(node_id)
             if blob:
                 vector = np.frombuffer(blob, "<f4")
-                if number not in self._shelves:
-                    self._shelves[number] = Shelf(len(vector))
-                self._shelves[number].add(node_id, vector)
-                self._shelf_of[node_id] = self._shelves[number]
+                if number not in self._partitions:
+                    self._partitions[number] = Partition(len(vector))
+                self._partitions[number].add(node_id, vector)
+                self._partition_of[node_id] = self._partitions[number]
             self._stamp = stamp

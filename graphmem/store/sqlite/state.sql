@@ -1,3 +1,4 @@
+-- The state entries. `book` holds the namespace.
 CREATE TABLE jottings (
     book TEXT NOT NULL,
     key TEXT NOT NULL,

@@ -10,8 +10,8 @@ LATEST = "*"
 """Among the kinds: the mark of the last write."""
 
 
-def marked(before: Head, batch: Batch, deleted_kinds: Iterable[str]) -> Head:
+def next_head(before: Head, batch: Batch, deleted_kinds: Iterable[str]) -> Head:
     """The head that a batch leaves. Marks are random, so that a restored brain never repeats one."""
     kinds = {*deleted_kinds, *(node.kind for node in batch.put), *(entry.node.kind for entry in batch.index)}
     renewed = dict.fromkeys([*kinds, LATEST], secrets.token_hex(6)) if kinds else {}
-    return replace(batch.head or before, marks={**before.marks, **renewed})
+    return replace(batch.head or before, kind_versions={**before.kind_versions, **renewed})
