@@ -84,7 +84,9 @@ def test_a_dump_is_of_one_moment_and_writers_go_on(store, open_store, monkeypatc
         counter = Node(id="0", kind="page", scope="shared", key="counter", name=str(seq), version=seq)
         links = [Link("0", "LINKS_TO", page(n).id, "shared", weight=seq) for n in range(seq, max(0, seq - 9), -3)]
         stale = store.links(["0"], "out", ["LINKS_TO"])
-        return Batch([page(seq - 9).id], stale, [counter, page(seq)], links, head=replace(head, seq=seq))
+        return Batch(
+            delete=[page(seq - 9).id], unlink=stale, put=[counter, page(seq)], link=links, head=replace(head, seq=seq)
+        )
 
     for _ in range(9):
         store.write(work)
