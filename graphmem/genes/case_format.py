@@ -60,6 +60,7 @@ def wanted(case: Case) -> str:
 
 
 def _read_case(number: int, line: str) -> Case:
+    """Read one line as a case. An error names the line by its `number`."""
     if not (parts := _LINE.fullmatch(line)) or not parts[2].strip():
         raise InvalidInput(f"Line {number} is no case. Write `the task -> GeneName`, or `the task -> nothing`.")
     names = [name.strip() for name in re.split("[,，、]", parts[2])]

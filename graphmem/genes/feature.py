@@ -4,7 +4,7 @@ from graphmem.core.kinds import Feature, KindSpec, Specs
 from graphmem.genes import operations, routes
 from graphmem.genes.derivation import LISTS, PARTS, POINTERS, is_within_limits
 from graphmem.genes.model import CONSTRAINT, GENE, ROUTE, SIGNAL
-from graphmem.pages.note_checks import check_gene
+from graphmem.pages.notes import check_gene
 
 
 class Genes(Feature):

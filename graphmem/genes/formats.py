@@ -155,6 +155,7 @@ def _split_json(text: str) -> tuple[list[Any], dict[str, Any]]:
 
 
 def _gene_from_json(item: Any, number: int) -> Gene:
+    """Check one item of a JSON list and make its gene. An error names the item by its `number`."""
     if not isinstance(item, dict):
         raise InvalidInput(f"Gene (item {number}): expected an object with a name, signals and a strategy.")
     fields = {_field_named(label) or label: value for label, value in item.items() if value is not None}
@@ -175,6 +176,7 @@ def _json_value(field: str, value: Any) -> Any:
 
 
 def _gene_lines(gene: Gene) -> Iterator[str]:
+    """Write one gene as lines of Markdown."""
     yield f"## Gene: {write_value(gene.name, lambda name: _name(f'## Gene: {name}') == name)}"
     yield f"**SIGNALS**: {write_phrases(gene.signals)}"
     yield f"**STRATEGY**: {write_value(gene.strategy, _reads_back_as_strategy)}"

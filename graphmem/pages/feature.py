@@ -6,7 +6,7 @@ from graphmem.pages import annotations, crystals, links, notes, operations
 from graphmem.pages.derivation import REFERENCES, TAGS, document_edges, document_parts
 from graphmem.pages.instructions import why_it_steers
 from graphmem.pages.model import CHUNK, CRYSTAL, DOCUMENTS, GUIDELINE, SOURCE, TAG
-from graphmem.pages.note_checks import check_note
+from graphmem.pages.notes import check_note
 from graphmem.pages.sources import counterparts, marked
 
 
