@@ -20,7 +20,7 @@ from statistics import mean
 
 from benchmarks import sets
 from graphmem import Brain
-from graphmem.files.adoption.plan import Adoption
+from graphmem.files.adoption.model import Adoption
 from graphmem.files.workspace.batches import await_vectors
 from graphmem.model.progress import silent
 from graphmem.text.passages import plain

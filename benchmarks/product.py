@@ -13,7 +13,7 @@ from benchmarks.tasks import Found, Question, Task
 from graphmem import Brain, Gene
 from graphmem.core.name_index import Names
 from graphmem.files.workspace.batches import await_vectors
-from graphmem.files.workspace.files import MOST_FILES, File
+from graphmem.files.workspace.model import MOST_FILES, File
 from graphmem.gate.secrets import mask_secrets
 from graphmem.model.progress import silent
 from graphmem.sessions import search as conversation

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from graphmem.files.importers import evomap
-from graphmem.files.importers.claude_transcripts import read_transcript
+from graphmem.files.importers.claude_code import read_transcript
 from graphmem.files.importers.reading import Reading, guarded
 from graphmem.files.workspace import marks
 from graphmem.gate.secrets import mask_secrets

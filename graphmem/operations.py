@@ -18,10 +18,9 @@ from graphmem.model.wire import Reply, new_session_id
 if TYPE_CHECKING:
     from graphmem.core.operation import Operation
     from graphmem.features import Features as OperationMethods
-    from graphmem.files.adoption import folder as adoption
-    from graphmem.files.adoption.plan import Adoption
-    from graphmem.files.importers.findings import Intake
-    from graphmem.files.workspace import importing, syncing
+    from graphmem.files.adoption.model import Adoption, Restored
+    from graphmem.files.importers.model import Intake
+    from graphmem.files.workspace.model import ImportReport, SkillsExported, SyncReport
     from graphmem.lint.model import Problems
 else:
     OperationMethods = object  # `Brain` gets them from `Features`, and a client from `RemoteMethods`
@@ -75,7 +74,7 @@ class Operations(Calls, ABC):
 
     def import_folder(
         self, path: str | Path, *, scope: str | None = None, dry_run: bool = False, progress: Progress = silent
-    ) -> importing.ImportReport:
+    ) -> ImportReport:
         """Import a folder of Markdown, or one file. `scope` is for the files that no `.graphmemscope` covers."""
         from graphmem.files.adoption import folder as adoption
         from graphmem.files.workspace import syncing
@@ -110,7 +109,7 @@ class Operations(Calls, ABC):
         portable: bool = False,
         overwrite: bool = False,
         progress: Progress = silent,
-    ) -> syncing.SyncReport:
+    ) -> SyncReport:
         """Write the brain as a workspace. A file of the user's goes to the trash on `overwrite`, and else stays."""
         from graphmem.files.workspace import syncing
 
@@ -124,7 +123,7 @@ class Operations(Calls, ABC):
         scope: str | None = None,
         allow_deletes: bool = False,
         progress: Progress = silent,
-    ) -> syncing.SyncReport:
+    ) -> SyncReport:
         """Take in a folder's edits, moves and deletes. `out` opts it in to the brain's changes, and is remembered."""
         from graphmem.files.adoption import folder as adoption
         from graphmem.files.workspace import syncing
@@ -144,13 +143,13 @@ class Operations(Calls, ABC):
 
         return adoption.adopt(self, folder, apply=apply, scope=scope)
 
-    def undo_adoption(self, folder: str | Path) -> adoption.Restored:
+    def undo_adoption(self, folder: str | Path) -> Restored:
         """Restore the files that `adopt` last slimmed there, and take back what it gave the brain."""
         from graphmem.files.adoption import folder as adoption
 
         return adoption.undo(self, folder)
 
-    def export_skills(self, folder: str | Path, *names: str, overwrite: bool = False) -> syncing.SkillsExported:
+    def export_skills(self, folder: str | Path, *names: str, overwrite: bool = False) -> SkillsExported:
         """Write these skills, or all, as a folder each. A file that differs is replaced only on `overwrite`."""
         from graphmem.files.workspace import syncing
 

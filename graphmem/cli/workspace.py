@@ -11,8 +11,8 @@ from graphmem.cli.session import Session, command
 from graphmem.cli.terminal import remark
 from graphmem.errors import Conflict, InvalidInput, Unauthorized, Unavailable
 from graphmem.files.workspace.batches import await_vectors
-from graphmem.files.workspace.syncing import SyncReport
-from graphmem.files.workspace.watching import changes
+from graphmem.files.workspace.model import SyncReport
+from graphmem.files.workspace.syncing import changes
 from graphmem.lint.operations import CODES
 from graphmem.operations import Operations
 

@@ -1,1 +1,1 @@
-"""Files in and out of the brain: import, export, sync, adopt, and other programs' memories."""
+"""Move files in and out of the brain: import, export, sync, adoption, and other programs' memories."""

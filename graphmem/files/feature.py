@@ -1,4 +1,4 @@
-"""The kinds and operations of this package, as the brain takes them in."""
+"""Declare this package's kind of node and its operations."""
 
 from graphmem.core.kinds import Feature, KindSpec, Specs
 from graphmem.files.adoption import adopting

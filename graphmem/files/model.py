@@ -1,4 +1,4 @@
-"""How the brain records what came from where."""
+"""Define how the brain stores receipts, which record what came from where."""
 
 from graphmem.model.nodes import CommonProps, Kind
 

@@ -1,4 +1,4 @@
-"""The passages of a file that are for its own host alone, and that the brain is never given."""
+"""Find the passages of a Markdown file that are confidential, and so must not be shared."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -123,6 +123,7 @@ def _folded_under(asking: set[Passage], passages: Sequence[Passage]) -> list[Pas
 
 
 def _opens(above: Passage, passage: Passage) -> bool:
+    """Say whether a passage is the opening paragraph under this heading."""
     return above.form == "heading" and passage.form in ("text", "markup") and not _TAG.search(passage.text)
 
 
@@ -133,6 +134,9 @@ def _is_opening_tag(passage: Passage) -> bool:
 
 
 def _headings_above(passage: Passage) -> tuple[Passage, ...]:
-    """What adoption adds to a file is no part of the section that happens to stand last in it."""
+    """Return the headings whose privacy covers a passage.
+
+    What adoption adds to a file is no part of the section that happens to stand last in it.
+    """
     nearest = (passage,) if passage.form == "heading" else passage.trail[-1:]
     return () if any(each.words in slim_file.HEADINGS for each in nearest) else passage.trail

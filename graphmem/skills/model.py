@@ -7,6 +7,7 @@ from typing import Annotated, Literal, NotRequired, Self
 
 from pydantic import BaseModel, Field, model_validator
 
+from graphmem.model.arguments import LARGEST_PAGE
 from graphmem.model.nodes import Kind
 from graphmem.model.wire import Outcome
 from graphmem.pages.model import ImportedProps
@@ -42,6 +43,7 @@ SKILL = Kind("skill", SkillProps)
 FILE = Kind("file", FileProps)
 
 
+LARGEST_SKILL = 2 * LARGEST_PAGE
 MOST_FILES = 500
 _DEEPEST_FOLDER = 20
 _PATH_SEGMENT = re.compile(r'(?![. ]*$)[^\\:*?"<>|\x00-\x1f]{1,255}')

@@ -18,7 +18,7 @@ from graphmem.gate.decision import screen
 from graphmem.genes import definitions
 from graphmem.genes.model import Defined
 from graphmem.language.crystal import warnings_in
-from graphmem.model.arguments import LARGEST_PAGE, Content, Name, Overwrite, Scope
+from graphmem.model.arguments import Content, Name, Overwrite, Scope
 from graphmem.model.names import node_key
 from graphmem.model.nodes import Node, digest
 from graphmem.model.scopes import SHARED
@@ -26,6 +26,7 @@ from graphmem.pages.documents import with_provenance
 from graphmem.review.gate_log import log_decision
 from graphmem.skills.model import (
     FILE,
+    LARGEST_SKILL,
     SKILL,
     FileProps,
     Files,
@@ -41,7 +42,6 @@ from graphmem.text.form_values import PHRASE_LENGTH
 from graphmem.text.mentions import rarity
 from graphmem.text.tokens import count_tokens
 
-LARGEST_SKILL = 2 * LARGEST_PAGE
 _SUMMARY_LENGTH = 240
 _MOST_WARNINGS = 4  # that tool memory lists for one skill
 _LONGEST_WARNING = 200

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from graphmem.files.adoption.constraints import Firmness, choose, find_constraints, without
 from graphmem.files.adoption.genes import draft_genes
 from graphmem.files.adoption.host_files import HostFiles
-from graphmem.files.adoption.plan import HostFile, edited
+from graphmem.files.adoption.model import HostFile, edited
 from graphmem.files.adoption.sections import Instructions
 from graphmem.files.adoption.signals import signals_of_topic
-from graphmem.files.adoption.warnings import is_known, warnings_in
+from graphmem.files.adoption.strategies import is_known, warnings_in
 from graphmem.text.guidelines import cut_guidelines, write_guidelines
 from graphmem.text.markdown import read_document
 from graphmem.text.passages import read_passages

@@ -4,7 +4,8 @@ import json
 import sqlite3
 from collections import Counter
 
-from graphmem.files.importers.findings import Document, Failure, Omission
+from graphmem.files.importers.findings import Document
+from graphmem.files.importers.model import Failure, Omission
 from graphmem.files.importers.sources import SOURCES
 
 REPOSITORY = {".git/config": '[remote "origin"]\n\turl = git@example.com:acme/shop.git\n'}

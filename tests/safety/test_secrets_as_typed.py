@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from graphmem import Refused
-from graphmem.files.workspace.masks import with_secrets_of
+from graphmem.files.workspace.privacy import with_secrets_of
 from graphmem.gate.secrets import MASK, mask_secrets
 from graphmem.hosts.kit import install_kit
 from graphmem.hosts.spool import Spool

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from graphmem.files.importers.claude_transcripts import read_transcript
+from graphmem.files.importers.claude_code import read_transcript
 from graphmem.genes.formats import read_genes
 from graphmem.genes.routing_table import read_routes
 

@@ -6,10 +6,10 @@ from graphmem_api import create_app
 
 from graphmem import Gene, InvalidInput, NotFound
 from graphmem.client import Client
-from graphmem.files.workspace.adopted import note_adoption
 from graphmem.files.workspace.disk import Disk
-from graphmem.files.workspace.masks import with_secrets_of
-from graphmem.files.workspace.watching import changes
+from graphmem.files.workspace.folder import note_adoption
+from graphmem.files.workspace.privacy import with_secrets_of
+from graphmem.files.workspace.syncing import changes
 from graphmem.pages.daily_records import today
 from graphmem.store.port import Filter
 from tests.samples import slugs
@@ -365,7 +365,7 @@ def test_watching_wakes_for_either_side(lite, folder, monkeypatch):
         if len(idle) % 8 == 0:
             to_do.pop(0)()
 
-    monkeypatch.setattr("graphmem.files.workspace.watching.time.sleep", sleep)
+    monkeypatch.setattr("graphmem.files.workspace.syncing.time.sleep", sleep)
     reports = []
     for _ in changes(lite, root):
         reports.append(lite.sync(root, out=True))

@@ -5,12 +5,10 @@ from itertools import groupby
 
 from graphmem.cli.display.parts import show, show_list
 from graphmem.cli.terminal import remark, say, table
-from graphmem.files.adoption.folder import Restored
-from graphmem.files.adoption.plan import Adoption, Place
-from graphmem.files.importers.findings import Intake, Omission
-from graphmem.files.workspace.files import Imported, Passed
+from graphmem.files.adoption.model import Adoption, Place, Restored
+from graphmem.files.importers.model import Intake, Omission
 from graphmem.files.workspace.folder import OURS
-from graphmem.files.workspace.syncing import SyncReport
+from graphmem.files.workspace.model import Imported, Passed, SyncReport
 from graphmem.lint.model import Problems
 from graphmem.model.scopes import SHARED, audience
 

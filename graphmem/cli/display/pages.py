@@ -8,8 +8,7 @@ from graphmem.cli.display.parts import excerpt, moment, outcome, show, show_gate
 from graphmem.cli.drawings import as_mermaid
 from graphmem.cli.terminal import remark, say, table, verbatim
 from graphmem.explore.model import FoundNodes, Neighbourhood, NodeDetail, NodeEdited, Trial, Usage
-from graphmem.files.workspace.importing import ImportReport
-from graphmem.files.workspace.syncing import SkillsExported
+from graphmem.files.workspace.model import ImportReport, SkillsExported
 from graphmem.model.scopes import audience
 from graphmem.pages.replies import (
     Crystallized,

@@ -1,1 +1,1 @@
-"""From long instruction files to hard constraints, genes, crystals and pages."""
+"""Turn long instruction files into hard constraints, genes, crystals and pages."""

@@ -1,4 +1,4 @@
-"""Sort the text of a host's files, store it as one Change, and account for it. The caller handles the files."""
+"""Sort the text of a host's files, store it as one Change, and report on it. The caller handles the files."""
 
 from collections.abc import Iterator, Sequence
 from typing import Annotated
@@ -9,17 +9,15 @@ from graphmem.core.context import Context
 from graphmem.core.draft import Draft
 from graphmem.core.operation import operation
 from graphmem.errors import InvalidInput, NotFound, Refused, TooLarge
-from graphmem.files.adoption import copies
-from graphmem.files.adoption.copies import Copies
+from graphmem.files.adoption.constraints import Copies, in_step
 from graphmem.files.adoption.filing import Filing
 from graphmem.files.adoption.guides import lay_out
-from graphmem.files.adoption.lineage import Lineage
-from graphmem.files.adoption.plan import MOST_FILES, Adoption, GuideFolder, HostFile, Place, Placed, Slimmed, Written
-from graphmem.files.adoption.profiles import portrait_text
-from graphmem.files.adoption.receipts import Receipts, key_of
+from graphmem.files.adoption.model import MOST_FILES, Adoption, GuideFolder, HostFile, Place, Placed, Slimmed, Written
+from graphmem.files.adoption.profiles import traits_text
+from graphmem.files.adoption.receipts import Lineage, Receipts, key_of
 from graphmem.files.adoption.sections import Instructions
 from graphmem.files.adoption.sorting import Sorting
-from graphmem.files.workspace.files import slug_for
+from graphmem.files.provenance import slug_for
 from graphmem.gate.secrets import find_secrets
 from graphmem.model.arguments import DryRun, Name, Scope
 from graphmem.model.nodes import Status
@@ -27,6 +25,7 @@ from graphmem.model.scopes import SHARED, is_private
 from graphmem.pages.model import PAGE
 from graphmem.recall.brief import Loaded, brief_of
 from graphmem.review import changes
+from graphmem.review.model import Undone
 from graphmem.store.port import Filter
 from graphmem.text.slim_file import folder_id_in
 from graphmem.text.tokens import count_tokens
@@ -62,7 +61,7 @@ def adopt_files(
 
     if any(file.lacks_guides and not file.given.recovered for file in read):
         read = _read(lineage.recovered(read))
-    read = copies.in_step(read, earlier.copies or Copies())
+    read = in_step(read, earlier.copies or Copies())
     layouts = lay_out(read, guides or GuideFolder(), lineage.folder_id)
     known = earlier.copies.in_guides if earlier.copies else None
     sorting = Sorting(ctx, read, layouts, known, private=is_private(within))
@@ -78,7 +77,7 @@ def adopt_files(
         standing = Receipts(draft.store)
         theirs = standing.of_others(earlier, origin, ctx.caller.own_scope)
         filing = Filing(ctx, draft, within, sorting, standing.replaceable(earlier, theirs), standing.forgotten(earlier))
-        reply = _account_of(filing, within, slimmed)
+        reply = _report_of(filing, within, slimmed)
         if not is_unchanged:
             _supersede_imported(draft, after, within)
             receipt.clones[origin].local = filing.local
@@ -93,10 +92,10 @@ def adopt_files(
 
 
 @operation("POST /v1/adopt/undo", "owner")
-def unadopt_files(ctx: Context, name: AdoptionName, *, dry_run: DryRun = False) -> changes.Undone:
+def unadopt_files(ctx: Context, name: AdoptionName, *, dry_run: DryRun = False) -> Undone:
     """Take back what an adoption gave the brain, but for what another adoption relies on."""
 
-    def plan(draft: Draft) -> changes.Undone:
+    def plan(draft: Draft) -> Undone:
         receipts = Receipts(draft.store)
         if not receipts.of(name):
             raise NotFound("This brain holds no adoption of that name.")
@@ -125,7 +124,7 @@ def _files_after(sorting: Sorting, slimmed: Sequence[Slimmed]) -> Iterator[HostF
 
 
 def _supersede_imported(draft: Draft, files: Sequence[HostFile], scope: str) -> None:
-    """A guide that was imported as a page would else be found twice."""
+    """Supersede each page that is an imported guide, which would otherwise be found twice."""
     guides = {slug_for(file.path.removesuffix(".md")): held for file in files if (held := folder_id_in(file.text))}
     which = Filter(kinds=[PAGE], keys=list(guides), scopes=[scope, SHARED], statuses=[Status.ACTIVE])
     for page in draft.find(which):
@@ -133,7 +132,7 @@ def _supersede_imported(draft: Draft, files: Sequence[HostFile], scope: str) -> 
             draft.amend(page, Status.SUPERSEDED)
 
 
-def _account_of(filing: Filing, scope: str, slimmed: list[Slimmed]) -> Adoption:
+def _report_of(filing: Filing, scope: str, slimmed: list[Slimmed]) -> Adoption:
     sorting = filing.sorting
     return Adoption(
         status="unchanged",
@@ -146,8 +145,8 @@ def _account_of(filing: Filing, scope: str, slimmed: list[Slimmed]) -> Adoption:
         constraints=sorting.pinned,
         unpinned=filing.unpinned,
         no_room=sorting.no_room,
-        identity=portrait_text(sorting.identity),
-        profile=portrait_text(sorting.profile),
+        identity=traits_text(sorting.identity),
+        profile=traits_text(sorting.profile),
         genes=list(filing.genes.values()),
         routes=filing.routes,
         documents=[
@@ -178,7 +177,7 @@ def _check(files: Sequence[HostFile]) -> None:
 
 
 def _added_to_the_brief(filing: Filing, slimmed: Sequence[Slimmed]) -> int:
-    """A host's hooks leave out what its files say already."""
+    """Count the tokens that the brief gains. A host's hooks leave out what its files say already."""
     texts = (
         after.after(file.text)
         for file, after in zip(filing.sorting.files, slimmed, strict=True)
@@ -189,6 +188,7 @@ def _added_to_the_brief(filing: Filing, slimmed: Sequence[Slimmed]) -> int:
 
 
 def _placed(filing: Filing) -> Iterator[Placed]:
+    """Say where each passage went."""
     sorting, places = filing.sorting, filing.sorting.places()
     named = {each: gene.name for draft, gene in filing.genes.items() for each in (*draft.warned, *draft.passages)}
     homes = dict(filing.homes)

@@ -1,4 +1,4 @@
-"""The files as they were, kept beside them and out of version control; and putting them back."""
+"""Back up the files that an adoption changes, beside them and out of version control, and put them back."""
 
 import json
 import secrets
@@ -9,27 +9,26 @@ from contextlib import suppress
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from pathlib import Path
-from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
 from graphmem.errors import InvalidInput
 from graphmem.files.adoption.links import moved_back
+from graphmem.files.adoption.model import Outcome
 from graphmem.files.adoption.sections import users_text
 from graphmem.local import settings_files
 from graphmem.text.decoding import decode, encode
 
 FOLDER = ".graphmem-backup"
-
-Outcome = Literal["restored", "merged", "removed"]
 Versions = tuple[bytes | None, bytes]
 """A file before an adoption, if it was there, and after."""
 
 
 class Record(BaseModel):
-    """It is on disk before the brain is asked. `paths` are the files that are changed, once those are known.
+    """Describes one adoption's backup. It is on disk before the brain is asked.
 
-    `guides` are the files that are made, each with the files that its text came from.
+    `paths` are the files that are changed, once those are known. `guides` are the files that are made, each with the
+    files that its text came from.
     """
 
     name: str
@@ -44,14 +43,14 @@ class Record(BaseModel):
 
 @dataclass(frozen=True)
 class Backup:
-    """One adoption's. Its copies have endings of their own, so that no host takes them for instructions."""
+    """One adoption's backup. Its copies have endings of their own, so that no host takes them for instructions."""
 
     workspace: Path
     folder: Path
 
     @classmethod
     def begin(cls, workspace: Path) -> "Backup":
-        """That of an adoption which was cut short is taken up again."""
+        """Start a backup, or resume that of an adoption which was cut short."""
         record, latest = cls.next_record(workspace), cls.latest(workspace)
         if latest and latest.record() == record:
             return latest
@@ -64,11 +63,9 @@ class Backup:
     @classmethod
     def next_record(cls, workspace: Path) -> Record:
         last = latest.record() if (latest := cls.latest(workspace)) else None
-        return (
-            last
-            if last and last.paths is None
-            else Record(name=secrets.token_hex(8), follows=last.name if last else None)
-        )
+        if last and last.paths is None:  # it was cut short
+            return last
+        return Record(name=secrets.token_hex(8), follows=last.name if last else None)
 
     @classmethod
     def latest(cls, workspace: Path) -> "Backup | None":
@@ -115,9 +112,8 @@ class Backup:
         record, edits = self.record(), defaultdict(list)
         for name, sources in record.guides.items():
             path = self.workspace / name
-            if (now := settings_files.read(path)) and settings_files.text(path) != settings_files.text(
-                self._copy(path, "after")
-            ):
+            now, written = settings_files.read(path), settings_files.text(self._copy(path, "after"))
+            if now and settings_files.text(path) != written:
                 settings_files.write(self._copy(path, "edited"), now)
             for source in sources if self._copy(path, "edited").exists() else ():
                 after, edited = (settings_files.text(self._copy(path, stage)) for stage in ("after", "edited"))
@@ -128,7 +124,7 @@ class Backup:
         return outcomes | dict.fromkeys(record.guides, "removed")
 
     def _restore(self, name: str, edits: Sequence[tuple[str, str]]) -> Outcome:
-        """What has been edited since keeps its edits. graphmem's own blocks stay too, but count as none."""
+        """Put one file back, and keep the edits made since. graphmem's own blocks stay, but count as no edit."""
         path = self.workspace / name
         before, after = settings_files.read(self._copy(path, "before")), self._copy(path, "after").read_bytes()
         now = settings_files.read(path)
@@ -157,7 +153,7 @@ class Backup:
             shutil.rmtree(self.folder.parent)
 
     def retire(self) -> None:
-        """It stays for a person to look at, and is never undone again."""
+        """Keep the backup for a person to look at, but never undo it again."""
         (self.folder / "record.json").unlink()
 
     def _note(self, record: Record) -> None:
@@ -176,7 +172,10 @@ def remove(path: Path, workspace: Path) -> None:
 
 
 def _merged(original: Sequence[str], slimmed: Sequence[str], edited: Sequence[str]) -> list[str]:
-    """The original, with the edits made to lines that it shares with the slimmed file. Other new lines go last."""
+    """Return the original, with the edits made to lines that it shares with the slimmed file.
+
+    Other new lines go last.
+    """
     blocks = SequenceMatcher(None, slimmed, original, autojunk=False).get_matching_blocks()
     place = {a + n: b + n for a, b, size in blocks for n in range(size) if slimmed[a + n].strip()}
     lines, first, last = [[line] for line in original], list[str](), list[str]()

@@ -1,4 +1,7 @@
-"""Hard constraints: the rules that must hold even when nothing brings them to mind."""
+"""Find and choose hard constraints, the rules that must hold even when nothing brings them to mind.
+
+Each has two copies, which are kept in step here: its line in the slimmed file, and its passage in a guide.
+"""
 
 import re
 from collections import defaultdict
@@ -6,20 +9,23 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
+from pydantic import BaseModel
+
 from graphmem.files.adoption import wording
 from graphmem.files.adoption.sections import Instructions, Section
 from graphmem.gate.secrets import MASK
 from graphmem.language.comparison import compare
 from graphmem.language.crystal import cues
 from graphmem.language.crystal.rules import wording as own_voice
+from graphmem.model.nodes import digest
 from graphmem.model.relations import Relation
 from graphmem.text import slim_file
 from graphmem.text.passages import Passage, bare_title, plain
 from graphmem.text.tokens import count_tokens
 from graphmem.text.words import query_terms
 
-_WHOLE = 45  # tokens: of a longer passage, or a milder one, only the sentences that bind are kept
-_LONGEST = 130
+_MOST_TOKENS_KEPT_WHOLE = 45  # of a longer passage, or a milder one, only the sentences that bind are kept
+_MOST_RULE_TOKENS = 130
 
 _CLAUSE = r"(?:^|[.!:;,(—–→|] *|- |\b(?:and|but|please|you|so) )"
 _FORBIDS = re.compile(
@@ -83,6 +89,8 @@ _SHOUTED = re.compile(r"^\W*+(?:\d\. )?((?:NEVER|DO NOT) .{10,200})$", re.M)
 
 
 class Firmness(IntEnum):
+    """How strongly a passage binds, and so how early it gets room in the brief."""
+
     SOFT = 0
     FIRM = 1  # forbids or obliges in plain words
     ABSOLUTE = 2  # "never", "always", "must", or stands under a heading of rules
@@ -92,7 +100,7 @@ class Firmness(IntEnum):
 
 @dataclass(frozen=True)
 class Constraint:
-    """`text` can be read alone."""
+    """A passage that may become a hard constraint. `text` is worded so that it can be read alone."""
 
     section: Section
     passage: Passage
@@ -101,6 +109,7 @@ class Constraint:
 
 
 def find_constraints(section: Section) -> Iterator[Constraint]:
+    """Yield each rule of a section, with its firmness."""
     settled = section.file.is_slimmed and section.title in slim_file.CONSTRAINTS
     for passage in section.passages:
         if MASK in passage.text or section.file.leaving.intersection(passage.lines):
@@ -116,19 +125,19 @@ def find_constraints(section: Section) -> Iterator[Constraint]:
                 yield Constraint(section, passage, passage.words, _of_sentence(title))
         elif passage.is_prose and not passage.is_label and (firmness := _firmness(section, passage)):
             text = _standing_alone(section, passage, firmness)
-            if count_tokens(text) <= _LONGEST:
+            if count_tokens(text) <= _MOST_RULE_TOKENS:
                 yield Constraint(section, passage, text, firmness)
 
 
 def choose(candidates: Sequence[Constraint], budget: int, so_far: Mapping[Constraint, str]) -> dict[Constraint, str]:
-    """The firmest that fit, and every safety rule, each with the text that the brief holds for it.
+    """Choose the firmest rules that fit, and every safety rule, each with the text that the brief holds for it.
 
     A rule stays in each file that states it, since hosts load different files. The brief has it once more.
     """
     chosen, by_words = dict(so_far), defaultdict(list)
     for text in so_far.values():
         by_words[frozenset(query_terms(text))].append(text)
-    for each in sorted((each for each in candidates if each not in so_far), key=_claim):
+    for each in sorted((each for each in candidates if each not in so_far), key=_priority):
         alike = by_words[frozenset(query_terms(each.text))]
         pinned = next((text for text in alike if compare(plain(each.text), plain(text), None) == Relation.REPEAT), None)
         cost = (count_tokens(each.text) + 2) * (1 if pinned else 2)
@@ -155,7 +164,8 @@ def forbids(sentence: str) -> bool:
     return bool(_FORBIDS.search(own_voice(sentence)))
 
 
-def _claim(rule: Constraint) -> tuple[int, bool, int]:
+def _priority(rule: Constraint) -> tuple[int, bool, int]:
+    """Return a sort key that puts the firmest rules first, then prohibitions, then the shortest."""
     return -rule.firmness, not forbids(rule.text), count_tokens(rule.text)
 
 
@@ -193,7 +203,8 @@ def _of_sentence(sentence: str) -> Firmness:
 
 
 def _standing_alone(section: Section, passage: Passage, firmness: Firmness) -> str:
-    is_whole = firmness > Firmness.FIRM and count_tokens(passage.words) <= _WHOLE
+    """Word a rule so that it can be read alone, after the heading or lead that it depends on."""
+    is_whole = firmness > Firmness.FIRM and count_tokens(passage.words) <= _MOST_TOKENS_KEPT_WHOLE
     text = (passage.words if is_whole else _binding_part(passage.words)).replace(" | ", " — ")
     leads = (
         wording.sentences(lead.plain)[-1].rstrip(":：.。") for lead in passage.leads if lead.is_prose and lead.plain
@@ -207,16 +218,20 @@ def _standing_alone(section: Section, passage: Passage, firmness: Firmness) -> s
 
 
 def _governs(lead: str) -> bool:
-    """What stands under it would mean something else alone."""
+    """Say whether the text under a lead would mean something else without it."""
     return bool(cues.FORBIDS.search(lead) or _CONSENT.search(lead) or wording.is_condition(lead))
 
 
 def _says_of_what(lead: str) -> bool:
-    return count_tokens(lead) <= _WHOLE / 2 and not wording.is_generic(lead) and not _ANNOUNCES.search(lead)
+    return (
+        count_tokens(lead) <= _MOST_TOKENS_KEPT_WHOLE / 2
+        and not wording.is_generic(lead)
+        and not _ANNOUNCES.search(lead)
+    )
 
 
 def _binding_part(words: str) -> str:
-    """With the exceptions to it, and any sentence that it points back to."""
+    """Return the sentences that bind, with their exceptions and any sentence that they point back to."""
     said = wording.sentences(plain(words))
     levels = list(map(_of_sentence, said))
     binding = {
@@ -224,4 +239,53 @@ def _binding_part(words: str) -> str:
     } or {0}
     binding |= {n - 1 for n in binding if n and cues.POINTS_BACK.search(said[n])}
     kept = [each for n, each in enumerate(said) if n in binding or wording.makes_exception(each)]
-    return words if kept == said and count_tokens(words) <= _WHOLE else wording.joined(kept)
+    return words if kept == said and count_tokens(words) <= _MOST_TOKENS_KEPT_WHOLE else wording.joined(kept)
+
+
+class Copies(BaseModel):
+    """Holds digests of the rules that the guides had at the last adoption, and of those that a slimmed file had too."""
+
+    in_guides: set[str] = set()
+    in_both: set[str] = set()
+
+    @classmethod
+    def of(cls, files: Sequence[Instructions]) -> "Copies":
+        in_guides = {rule_key(rule) for file in files if file.is_listed for rule in _rules_of(file)}
+        return cls(in_guides=in_guides, in_both=in_guides & stated_in(files))
+
+
+def rule_key(rule: Constraint) -> str:
+    file = rule.section.file
+    return digest(file.imported_by or file.path, rule.text)
+
+
+def stated_in(files: Sequence[Instructions]) -> set[str]:
+    """Return the keys of the rules that slimmed files state."""
+    return {
+        rule_key(rule) for file in files if file.is_slimmed for rule in _rules_of(file) if rule.passage in file.settled
+    }
+
+
+def in_step(files: Sequence[Instructions], before: Copies) -> list[Instructions]:
+    """Take out of one place each rule that someone has since changed or removed in the other."""
+    now, paths = Copies.of(files), {file.path for file in files}
+    left_the_file = (before.in_both & now.in_guides) - now.in_both
+    left_the_guides = before.in_both - now.in_guides
+
+    def revised(file: Instructions) -> Instructions:
+        if file.is_listed:
+            lines = without(file, [rule.text for rule in _rules_of(file) if rule_key(rule) in left_the_file])
+        elif paths.issuperset(file.listed):  # else a guide is missing, which says nothing of its rules
+            gone = (
+                rule for rule in _rules_of(file) if rule.passage in file.settled and rule_key(rule) in left_the_guides
+            )
+            lines = {line: None for rule in gone for line in rule.passage.lines}
+        else:
+            lines = {}
+        return Instructions(file.given, file.host, lines) if lines else file
+
+    return list(map(revised, files))
+
+
+def _rules_of(file: Instructions) -> Iterator[Constraint]:
+    return (rule for section in file.sections for rule in find_constraints(section))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import chain, count
 
 from graphmem.files.adoption import links, signals, wording
-from graphmem.files.adoption.plan import Guide, GuideFolder
+from graphmem.files.adoption.model import Guide, GuideFolder
 from graphmem.files.adoption.sections import Instructions, Section
 from graphmem.files.workspace.layout import portable
 from graphmem.gate.secrets import MASK
@@ -18,11 +18,13 @@ from graphmem.text.host_files import IN_A_HOME, IN_ANY_FOLDER
 from graphmem.text.passages import Passage, bare_title
 from graphmem.text.tokens import count_tokens
 
-_LEAST, _MOST = 300, 2500  # tokens of a guide to one heading
+_LEAST_GUIDE_TOKENS = 300  # for a heading to get a guide of its own
+_MOST_GUIDE_TOKENS = 2500
 _MOST_HEADINGS = 6  # of a guide that gathers short sections
-_DETAILS = 12  # tokens of a row, past its own headings
+_ROW_DETAIL_TOKENS = 12  # tokens of a row, past its own headings
 _NAME_LENGTH = 40
-_GENERAL, _AND_MORE = ("general", "通用"), ("-and-more", "等")
+_GENERAL = ("general", "通用")
+_AND_MORE = ("-and-more", "等")
 _TAKEN_BY_HOSTS = {name.lower() for name in (*IN_ANY_FOLDER, *IN_A_HOME, "SKILL.md", "README.md")}
 
 
@@ -35,6 +37,7 @@ class Layout:
 
 
 def lay_out(files: Sequence[Instructions], folder: GuideFolder, folder_id: str) -> dict[Instructions, Layout]:
+    """Plan the new guides and table rows of each instruction file."""
     taken = {path.casefold(): held for path, held in folder.taken.items()}
     documents = {file.path: file for file in files}
     layouts = {}
@@ -50,7 +53,10 @@ def lay_out(files: Sequence[Instructions], folder: GuideFolder, folder_id: str) 
 
 
 def _guides(file: Instructions, folder: str, folder_id: str, taken: dict[str, str]) -> list[Guide]:
-    """`taken` has a digest for each path that is in use, and gains these. A file with the same text is this guide."""
+    """Write the guides for the text that leaves a file.
+
+    `taken` has a digest for each path that is in use, and gains these. A file with the same text is this guide.
+    """
 
     def write(path: str, text: str) -> str:
         opening = slim_file.guide_opening(slim_file.relative(file.path, path), folder_id, chinese=file.is_chinese)
@@ -73,7 +79,7 @@ def _topics(file: Instructions) -> Iterator[tuple[list[str], list[Section]]]:
     moving = [each for each in file.sections if file.has_moving_text(each)]
     short: dict[str, list[Section]] = defaultdict(list)
     for title, sections in _by_heading(moving, 0):
-        if title and not wording.is_generic(title) and _size(sections) >= _LEAST:
+        if title and not wording.is_generic(title) and _size(sections) >= _LEAST_GUIDE_TOKENS:
             yield [title], sections
         else:
             short[title] += sections
@@ -89,7 +95,11 @@ def _by_heading(sections: Sequence[Section], depth: int) -> Iterator[tuple[str, 
     for section in sections:
         groups[": ".join(section.titles[: depth + 1])].append(section)
     for title, group in groups.items():
-        if _size(group) > _MOST and not depth and not any(each.prose for each in group if len(each.titles) == 1):
+        if (
+            _size(group) > _MOST_GUIDE_TOKENS
+            and not depth
+            and not any(each.prose for each in group if len(each.titles) == 1)
+        ):
             yield from _by_heading(group, 1)
         else:
             yield title, group
@@ -120,7 +130,7 @@ def _when(file: Instructions, titles: Sequence[str], sections: Sequence[Section]
     named = [title[:100] for title in titles if title and not wording.is_generic(title)]
     phrases = [slim_file.ANY_TASK[file.is_chinese]] * (applies_always or not named) + named
     lesser = (title for each in sections for title in each.titles[1:2] if not wording.is_generic(title))
-    room = _DETAILS if len(phrases) == 1 and named else 0
+    room = _ROW_DETAIL_TOKENS if len(phrases) == 1 and named else 0
     for detail in distinct(
         [*phrases, *lesser, *(said for each in sections for said in signals.occasions(each, each.prose))]
     ):

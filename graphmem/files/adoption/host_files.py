@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from graphmem.errors import InvalidInput
-from graphmem.files.adoption import mending
+from graphmem.files.adoption import recovery
 from graphmem.files.adoption.backup import Backup
-from graphmem.files.adoption.plan import LARGEST_FILE, HostFile
+from graphmem.files.adoption.model import LARGEST_FILE, HostFile
 from graphmem.files.private_passages import private_lines
 from graphmem.files.workspace.git_ignores import ignored_by_git
-from graphmem.files.workspace.importing import Passed
+from graphmem.files.workspace.model import Passed
 from graphmem.text.decoding import clean, decode
 from graphmem.text.front_matter import is_private_note, split_front_matter
 from graphmem.text.host_files import HOMES, imports_in, is_loaded_by_hosts
@@ -33,7 +33,7 @@ _DAILY = re.compile(r"\d{4}-\d\d-\d\d")
 
 @dataclass
 class Found:
-    """`places` are the file and its twins, with links followed."""
+    """A host's file as it was read. `places` are its path and those of identical copies, with links followed."""
 
     file: HostFile
     data: bytes
@@ -42,6 +42,8 @@ class Found:
 
 @dataclass
 class HostFiles:
+    """The files of a folder that an adoption takes, and those that it leaves out."""
+
     folder: Path
     found: list[Found] = field(default_factory=list)
     ignored: list[Passed] = field(default_factory=list)
@@ -94,7 +96,7 @@ class HostFiles:
     def _recover(self, found: Found) -> None:
         if lacks_guides(found.file.text):
             versions = [pair for pair in Backup.versions(self.folder, found.places[0]) if lacks_guides(pair[1])]
-            found.file.recovered = mending.from_backups(found.file, versions)
+            found.file.recovered = recovery.from_backups(found.file, versions)
 
     def _follow_table(self, slimmed: Found) -> None:
         for name in listed_files(slimmed.file.text):
@@ -103,7 +105,10 @@ class HostFiles:
                 self._add(path, slimmed.file.path, listed=True)
 
     def _follow_imports(self, importer: Found) -> None:
-        """An ordinary document, such as the README, is adopted and no longer imported. It is never slimmed."""
+        """Add the files that a file imports.
+
+        An ordinary document, such as the README, is adopted and no longer imported. It is never slimmed.
+        """
         file = importer.file
         private = set().union(*private_lines(file.whole_text)) if imports_in(file.whole_text) else set()
         for number, line in enumerate(hide_code(file.whole_text).split("\n"), 1):
@@ -132,7 +137,7 @@ class HostFiles:
             file.local = (file.imported_by or file.path) in local
 
     def _is_hidden(self, path: Path) -> bool:
-        """Such as `.claude/style.md`, which is there for the host alone."""
+        """Say whether a path is a hidden one such as `.claude/style.md`, which is for the host alone."""
         return path.relative_to(self.folder).parts[0].startswith(".")
 
 
@@ -152,7 +157,7 @@ def instruction_texts(folder: Path) -> dict[Path, str]:
 
 
 def _candidates(folder: Path) -> Iterator[Path]:
-    """Files before the links to them, so that each goes by its own name."""
+    """Yield the files that hosts load. Files come before the links to them, so that each goes by its own name."""
     paths = [path for home in HOMES for path in (folder / home).glob("*") if _is_resident(path.name)]
     paths += [path for pattern in _FURTHER for path in folder.glob(pattern)]
     return iter(sorted(filter(Path.is_file, paths), key=lambda path: (path.is_symlink(), len(path.parts), path)))
@@ -171,6 +176,7 @@ def _imported(beside: Path, name: str) -> Path | None:
 
 
 def _why_not(name: str, text: str) -> str | None:
+    """Say why a file is not adopted, or return None if it is."""
     fields = split_front_matter(text)[0]
     if name.lower().endswith(".local.md") or is_private_note(text):
         return "It is personal, and the brain is shared."

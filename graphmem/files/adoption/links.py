@@ -27,9 +27,8 @@ def moved(text: str, source: str, target: str, anchors: Mapping[str, str] | None
         if not path and (home := (anchors or {}).get(anchor.lower(), target)) != target:
             path = slim_file.relative(home, target)
         elif path and not _NOT_RELATIVE.match(path):
-            path = slim_file.relative(posixpath.join(posixpath.dirname(source), path), target) + "/" * path.endswith(
-                "/"
-            )
+            slash = "/" if path.endswith("/") else ""
+            path = slim_file.relative(posixpath.join(posixpath.dirname(source), path), target) + slash
         parts += [text[done:start], path, sign, anchor]
         done = end
     return "".join(parts) + text[done:]

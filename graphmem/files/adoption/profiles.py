@@ -1,4 +1,4 @@
-"""Who the agent is and who the user is, in about a hundred tokens each."""
+"""Sum up who the agent is and who the user is, in about a hundred tokens each."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -14,7 +14,7 @@ from graphmem.text.tokens import count_tokens
 
 Subject = Literal["identity", "profile"]
 
-_TOKENS = 110
+_MOST_PROFILE_TOKENS = 110
 _FILES: dict[str, Subject] = {"identity": "identity", "soul": "identity", "user": "profile"}
 _HEADINGS: dict[Subject, re.Pattern[str]] = {
     "identity": re.compile(
@@ -36,15 +36,17 @@ _TO_THE_AGENT = re.compile(r"\byou\b|你", re.I)
 
 @dataclass(frozen=True)
 class Trait:
+    """One line of an identity or a profile, with the passage that it came from."""
+
     section: Section
     passage: Passage
     text: str
 
 
-def portrait(subject: Subject, sections: Sequence[Section], besides: Collection[Passage]) -> list[Trait]:
-    """A line for each of the first passages on this subject. All that they say is in a document too."""
+def traits_of(subject: Subject, sections: Sequence[Section], besides: Collection[Passage]) -> list[Trait]:
+    """Return a line for each of the first passages on this subject. All that they say is in a document too."""
     own_file_first = sorted(sections, key=lambda section: section.file.name.lower() != subject)
-    traits, room = list[Trait](), _TOKENS
+    traits, room = list[Trait](), _MOST_PROFILE_TOKENS
     for trait in (
         trait for section in own_file_first for trait in _traits(subject, section) if trait.passage not in besides
     ):
@@ -54,7 +56,7 @@ def portrait(subject: Subject, sections: Sequence[Section], besides: Collection[
     return traits
 
 
-def portrait_text(traits: Sequence[Trait]) -> str:
+def traits_text(traits: Sequence[Trait]) -> str:
     return "\n".join(trait.text for trait in traits)
 
 
@@ -81,6 +83,6 @@ def _traits(subject: Subject, section: Section) -> Iterator[Trait]:
 
 
 def _gist(passage: Passage) -> str:
-    """A short passage whole, and of a long one its first sentence."""
+    """Return a short passage whole, and the first sentence of a long one."""
     text = passage.plain if count_tokens(passage.plain) <= 25 else wording.sentences(passage.plain)[0]
     return " ".join([*(lead.plain for lead in passage.leads if lead.is_label and lead.is_prose), text])

@@ -1,26 +1,33 @@
-"""What each adoption relies on. Two clones share their memories, so those go only when the last of them is undone."""
+"""Record what each adoption relies on, and find a folder's last one, made in any of its clones.
 
-from collections.abc import Collection
-from dataclasses import replace
+Two clones share their memories, so those go only when the last of them is undone.
+"""
+
+from collections.abc import Collection, Sequence
 
 from pydantic import AliasChoices, BaseModel, Field
 
 from graphmem.core.draft import Draft
-from graphmem.files.adoption.copies import Copies
-from graphmem.files.model import RECEIPT
-from graphmem.files.workspace.files import digest_of
+from graphmem.files.adoption import recovery
+from graphmem.files.adoption.constraints import Copies
+from graphmem.files.adoption.model import HostFile
+from graphmem.files.adoption.sections import Instructions, users_text
+from graphmem.files.provenance import digest_of, put_receipt
 from graphmem.model.nodes import Node, Status, digest
-from graphmem.model.scopes import SYSTEM
+from graphmem.model.scopes import SHARED
 from graphmem.recall.adopted_guides import ADOPTION, receipt_nodes
 from graphmem.statements.model import IDENTITY
 from graphmem.store.port import Filter, Store
+from graphmem.text.slim_file import folder_id_in
+
+_ID_LENGTH = 8
 
 Write = tuple[int, str]
 """The number of a Change, and the id of a memory that it wrote."""
 
 
 class Clone(BaseModel):
-    """What one clone of a folder last gave. `local` came from files that git ignores, which no other clone has."""
+    """Records what one clone last gave. `local` came from files that git ignores, which no other clone has."""
 
     version: str = ""
     local_version: str = ""
@@ -28,7 +35,10 @@ class Clone(BaseModel):
 
 
 class Receipt(BaseModel):
-    """`made` has a digest for each memory that the files gave, by its id. A version digests the tracked files."""
+    """Records one adoption.
+
+    `made` has a digest for each memory that the files gave, by its id. A version is a digest of the tracked files.
+    """
 
     key: str = Field(default="", exclude=True)
     writes: set[Write] = set()
@@ -42,7 +52,7 @@ class Receipt(BaseModel):
 
 
 class Receipts:
-    """Of the adoptions that stand, the oldest first."""
+    """The receipts of the adoptions that have not been undone, the oldest first."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -72,6 +82,7 @@ class Receipts:
         ]
 
     def written(self, receipt: Receipt) -> list[Node]:
+        """Find the active memories that an adoption relies on."""
         ids = {each for _, each in receipt.writes}
         return self._store.find(Filter(ids=ids, statuses=[Status.ACTIVE]))
 
@@ -103,14 +114,14 @@ class Receipts:
         return {each: held for each, held in receipt.made.items() if each not in active} if active else {}
 
     def give(self, draft: Draft, receipt: Receipt) -> None:
-        """It relies on what it wrote, on its folder's earlier adoptions, and on what others wrote of all it uses."""
+        """Save a receipt.
+
+        It relies on what it wrote, on its folder's earlier adoptions, and on what others wrote of all that it uses.
+        """
         ids = {*draft.saved, *receipt.made}
         shared = {write for each in self._receipts.values() for write in each.writes if write[1] in ids}
         receipt.writes = {(draft.seq, each) for each in draft.saved} | shared | receipt.writes
-        blank = Node(kind=RECEIPT, scope=SYSTEM, key=receipt.key, name=RECEIPT, version=0)
-        node = self._nodes.get(blank.key, blank)
-        props = {"of": ADOPTION, "receipt": receipt.model_dump_json()}
-        draft.log.put.append(replace(node, version=node.version + 1, seq=draft.seq, props=props))
+        put_receipt(draft, receipt.key, {"of": ADOPTION, "receipt": receipt.model_dump_json()})
 
     def take_back(self, draft: Draft, adoption: str) -> set[Write]:
         """Drop a receipt, and return the writes that no other adoption relies on."""
@@ -121,3 +132,86 @@ class Receipts:
 
 def key_of(adoption: str) -> str:
     return digest(ADOPTION, adoption)
+
+
+class Lineage:
+    """Compares a folder with its last adoption.
+
+    `earlier` is the receipt of that adoption, or an empty one. `origin` names this clone.
+    """
+
+    def __init__(
+        self,
+        receipts: Receipts,
+        files: Sequence[Instructions],
+        own: Receipt | None,
+        origin: str,
+        *,
+        scope: str | None,
+        default_scope: str,
+    ) -> None:
+        """Find the last adoption in any clone. `own` is the last that was made in this very folder."""
+        self._receipts, self._origin = receipts, origin
+        marked = next((folder_id_in(file.given.text) for file in files if file.is_guide), None)
+        known = marked or (own.folder_id if own else None)
+        self.folder_id = known or _version([file.given for file in files])[:_ID_LENGTH]
+        is_clone = any(file.is_slimmed for file in files)  # two projects may start from the same unslimmed file
+        scopes = [scope] if scope else [default_scope, *[SHARED] * is_clone]
+        latest = receipts.latest(self.folder_id, [*scopes, own.scope if own else None])
+        self.earlier = latest or own or self._without_guides(files, scopes) or Receipt()
+        self.scope = scope or receipts.scope_of(self.earlier) or default_scope
+
+    def holds(self, files: Sequence[HostFile]) -> bool:
+        """Tell whether the brain holds these files as they are."""
+        earlier = self.earlier
+        is_current = earlier.versions[-1:] == [_version(files)] and earlier.scope == self.scope
+        is_current &= self._clone.local_version == _version(files, local=True)
+        return is_current and bool(self._receipts.written(earlier))
+
+    def has_news(self, files: Sequence[HostFile]) -> bool:
+        """Tell whether the files were edited since their adoption. A clone that has fallen behind undoes no edit."""
+        versions = self.earlier.versions
+        if not versions or self.holds(files):
+            return False
+        return self._clone.version == versions[-1] or _version(files) not in versions[:-1]
+
+    def next_receipt(self, key: str, files: Sequence[HostFile]) -> Receipt:
+        """Return the receipt of an adoption that leaves these files, before anything is made of them."""
+        earlier, clone = self.earlier, Clone(version=_version(files), local_version=_version(files, local=True))
+        return Receipt(
+            key=key,
+            writes=earlier.writes,
+            folder_id=self.folder_id,
+            scope=self.scope,
+            versions=[*(each for each in earlier.versions if each != clone.version), clone.version],
+            clones=earlier.clones | {self._origin: clone},
+            guides=earlier.guides | {digest(file.text) for file in files if file.listed},
+            copies=earlier.copies,
+        )
+
+    def recovered(self, files: Sequence[Instructions]) -> list[HostFile]:
+        """Give each slimmed file that has neither guides nor a backup its text from the brain."""
+        wanting = [file.path for file in files if file.lacks_guides and not file.given.recovered]
+        if self.earlier.folder_id or not self.earlier.writes:
+            raise recovery.lost(wanting[0])
+        hosts = [file for file in files if not file.imported_by]
+        texts = recovery.from_the_brain(hosts, self._receipts.written(self.earlier))
+        updates = {path: {"recovered": texts.get(path, "")} for path in wanting}
+        return [file.given.model_copy(update=updates.get(file.path)) for file in files]
+
+    @property
+    def _clone(self) -> Clone:
+        return self.earlier.clones.get(self._origin, Clone())
+
+    def _without_guides(self, files: Sequence[Instructions], scopes: Sequence[str]) -> Receipt | None:
+        """Find the adoption that slimmed these files, if it wrote no guides, and so no id to know it by."""
+        receipts, slimmed = self._receipts, [file for file in files if file.is_slimmed]
+        found = [each for each in receipts.without_guides() if slimmed and receipts.scope_of(each) in scopes]
+        signs = [recovery.evidence(slimmed, receipts.written(each)) for each in found]
+        return found[signs.index(max(signs))] if any(signs) else None
+
+
+def _version(files: Sequence[HostFile], *, local: bool = False) -> str:
+    """Digest the files that git tracks, or those that it ignores."""
+    texts = sorted(users_text(file.text) for file in files if file.local == local)
+    return digest(*texts) if texts or not local else ""

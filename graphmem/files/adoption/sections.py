@@ -1,4 +1,4 @@
-"""A host's file as sections to sort, and passages that are not ours to move."""
+"""Split a host's file into sections to sort, and mark the passages that must not be moved."""
 
 import posixpath
 import re
@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import groupby
 
 from graphmem.files.adoption import links, wording
-from graphmem.files.adoption.plan import HostFile, edited
+from graphmem.files.adoption.model import HostFile, edited
 from graphmem.files.private_passages import private_passages
 from graphmem.gate.secrets import MASK, find_secrets
 from graphmem.text import slim_file
@@ -39,7 +39,7 @@ class Section:
 
     @cached_property
     def titles(self) -> list[str]:
-        """Of the headings above it, the outermost first. The file's own title is none of them."""
+        """List the titles of the headings above it, outermost first, without the file's own title."""
         return [title for each in self.trail if not self.file.is_title(each) and (title := bare_title(each.plain))]
 
     @property
@@ -56,9 +56,10 @@ class Section:
 
 
 class Instructions:
-    """One file, with its secrets masked and every line where it was. `host` is the file whose table names it.
+    """One instruction file or guide, with its secrets masked and every line where it was.
 
-    A guide reads as a part of its host, with its links as they were written there.
+    `host` is the file whose table names it. A guide reads as a part of its host, with its links as they were written
+    there.
     """
 
     def __init__(
@@ -96,7 +97,7 @@ class Instructions:
 
     @cached_property
     def is_chinese(self) -> bool:
-        """A slimmed file keeps the language that it was given."""
+        """Say whether the file is in Chinese. A slimmed file keeps the language that it was given."""
         ours = next((each.words for each in self.passages if each in self._routing), None)
         return ours in slim_file.ELSEWHERE[1:] if ours in slim_file.ELSEWHERE else wording.is_chinese(self.text)
 
@@ -115,7 +116,7 @@ class Instructions:
 
     @cached_property
     def settled(self) -> set[Passage]:
-        """What an earlier adoption left here; or all of a file that has nothing to give."""
+        """Return the passages that an earlier adoption left here, or all of a file with nothing to give."""
         kept = set(self.kept_lines())
         left = {each for each in self.passages if each.first in kept and self.leaving.isdisjoint(each.lines)}
         if not self.is_slimmed:
@@ -133,7 +134,10 @@ class Instructions:
         return bool(self.title and heading.text == self.title.text)
 
     def has_moving_text(self, section: Section) -> bool:
-        """A heading counts if nothing stands under it, since it may be a rule itself. A bare import does not."""
+        """Say whether a section has text that leaves the file.
+
+        A heading counts if nothing stands under it, since it may be a rule itself. A bare import does not.
+        """
         moving = self._moving(section)
         if moving == section.trail[-1:] == section.passages:
             return not self.is_title(moving[0]) and moving[0] not in self._parents
@@ -176,17 +180,21 @@ class Instructions:
         return {number - bisect(removed, number) for number in lines}
 
     def must_stay(self, passage: Passage) -> bool:
-        """An agent may need a key that the brain will not hold, and a tool looks for its own block."""
+        """Say whether a passage must stay in the file.
+
+        An agent may need a key that the brain will not hold, and a tool looks for its own block.
+        """
         return passage is self.title or not self._fixed.isdisjoint(passage.lines)
 
     def kept_lines(self) -> list[int]:
+        """List the lines that stay in the file, with the headings and leads that they stand under."""
         staying = [each for each in self.passages if self.must_stay(each)]
         context = [above for each in staying if each.first not in self.managed for above in (*each.trail, *each.leads)]
         theirs = {line for each in (*staying, *context) for line in each.lines} - self.leaving
         return sorted({*self._ours, *self.managed, *theirs})
 
     def text_of(self, passages: Iterable[Passage]) -> str:
-        """As they are written, with a blank line before each that had one."""
+        """Join passages as they are written, with a blank line before each that had one."""
         parts = (
             ("\n" if each.first == 1 or not self._lines[each.first - 2].strip() else "") + each.text
             for each in passages
@@ -195,7 +203,7 @@ class Instructions:
 
 
 def users_text(text: str) -> str:
-    """Of a host's file, less the blocks that graphmem itself keeps there."""
+    """Return the text of a host's file without the blocks that graphmem itself keeps there."""
     return re.sub(r"\n{3,}", "\n\n", _OURS.sub("", text)).strip("\n") + "\n"
 
 
@@ -204,6 +212,7 @@ def users_tokens(text: str) -> int:
 
 
 def _masked(text: str) -> tuple[str, list[int]]:
+    """Mask the secrets of a text and keep its line numbers. Also return the lines that held one."""
     lines: list[int] = []
     while secrets := find_secrets(text):
         for secret in reversed(secrets):

@@ -1,4 +1,4 @@
-"""The tasks that a section is for, in its author's words: its headings, its conditions, and what it quotes of users."""
+"""Find the tasks that a section is for, in its headings, its conditions, and what it quotes of users."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,8 +12,9 @@ from graphmem.text.passages import Passage, bare_title
 from graphmem.text.tokens import count_tokens
 from graphmem.text.words import query_terms
 
-_LONGEST = 16  # tokens
-_FEW, _MOST = 3, 6
+_MOST_SIGNAL_TOKENS = 16
+_MOST_FALLBACK_SIGNALS = 3  # where they come from clauses or openings, not from stated occasions
+_MOST_SIGNALS = 6
 _CONDITIONS = (
     re.compile(r"(?:^|: |— (?=when))(?:when|whenever|before|after|once|if) ((?:`[^`]++`|[^,:—→;()])++)[,:→—]", re.I),
     re.compile(r"\b(?:when|before|after) (\w+ing [^,:—→;().]++)"),
@@ -41,41 +42,42 @@ _VAGUE = re.compile(
 
 
 def occasions(section: Section, passages: Sequence[Passage]) -> list[str]:
-    """Where its author says when these apply."""
+    """Return the phrases in which the author says when these passages apply."""
     return _usable(_occasions(section, passages))
 
 
 def signals_of(section: Section, passages: Sequence[Passage], *, whole: bool) -> list[str]:
-    """When it applies, and the cases that it lists. A step is no signal: whoever needs it does not know to ask for it.
+    """Return a gene's signals: when it applies, and the cases that it lists.
 
-    The heading counts if these passages are most of its section, or if they name no occasion, and if it adds a word.
+    A step is no signal, since whoever needs it does not know to ask for it. The heading counts if these passages are
+    most of its section, or if they name no occasion, and if it adds a word.
     """
     stated = occasions(section, passages)
     titles = [_subject(title) for title in section.titles if not wording.is_generic(title) and (whole or not stated)]
     cases = (case[1] for each in passages if not each.is_step and (case := _CASE.match(each.plain)))
     unsaid = [title for title in titles[-1:] if not set(query_terms(title)) <= set(query_terms(" ".join(stated)))]
-    return _usable([*stated, *unsaid, *cases])[:_MOST]
+    return _usable([*stated, *unsaid, *cases])[:_MOST_SIGNALS]
 
 
-def signals_of_maxim(title: str, advice: str) -> list[str]:
+def signals_of_principle(title: str, advice: str) -> list[str]:
     clauses = (
         clause
         for clause in _CLAUSE_END.split(bare_title(advice))
         if count_tokens(clause) > 4 and not cues.NEGATION.match(clause)
     )
-    return _usable([title, *clauses])[:_FEW]
+    return _usable([title, *clauses])[:_MOST_FALLBACK_SIGNALS]
 
 
 def signals_of_topic(sections: Sequence[Section]) -> list[str]:
-    """Where it has no telling heading and names no occasion, how its passages open has to serve."""
+    """Return a route's signals: its headings and occasions, or else how its passages open."""
     titles = [_subject(title) for section in sections for title in section.titles if not wording.is_generic(title)]
     occasions = (phrase for section in sections for phrase in _occasions(section, section.prose))
     openings = (_CLAUSE_END.split(each.plain)[0] for section in sections for each in section.prose)
-    return _usable([*titles, *occasions]) or _usable(openings)[:_FEW]
+    return _usable([*titles, *occasions]) or _usable(openings)[:_MOST_FALLBACK_SIGNALS]
 
 
 def _subject(title: str) -> str:
-    """Such as the `making changes` of `Strategy for making changes`."""
+    """Return the subject of a title, such as the `making changes` of `Strategy for making changes`."""
     bare = _FRAME.sub("", title).strip()
     return bare if _says_enough(bare) else title
 
@@ -96,7 +98,7 @@ def _usable(phrases: Iterable[str]) -> list[str]:
 
 def _says_enough(phrase: str) -> bool:
     is_telling = len(query_terms(phrase)) >= 2 and rarity(phrase) > 0 and not _VAGUE.search(phrase)
-    return is_telling and not _NO_TASK.match(phrase) and count_tokens(phrase) <= _LONGEST
+    return is_telling and not _NO_TASK.match(phrase) and count_tokens(phrase) <= _MOST_SIGNAL_TOKENS
 
 
 def _in_lower_case(phrase: str) -> str:

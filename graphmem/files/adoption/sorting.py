@@ -1,33 +1,35 @@
-"""Where each passage goes, and what is left in the files."""
+"""Decide where each passage goes, and what is left in the files."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
 
 from graphmem.core.context import Context
-from graphmem.files.adoption import constraints, copies, genes, topics
+from graphmem.files.adoption import constraints, genes, topics
 from graphmem.files.adoption.constraints import Constraint, Firmness
 from graphmem.files.adoption.genes import GeneDraft
 from graphmem.files.adoption.guides import Layout
-from graphmem.files.adoption.plan import Guide, Place, Slimmed
-from graphmem.files.adoption.profiles import Trait, portrait
+from graphmem.files.adoption.model import Guide, Place, Slimmed
+from graphmem.files.adoption.profiles import Trait, traits_of
 from graphmem.files.adoption.sections import Instructions, Section, users_tokens
 from graphmem.text import slim_file
 from graphmem.text.passages import Passage
 from graphmem.text.tokens import count_tokens
 
-_RESIDENT = 0.265  # of the tokens that were, as in the GEM write-up
+_RESIDENT_SHARE = 0.265  # of the tokens that were, as in the GEM write-up
 _LEAST_BUDGET = 750
-_FOR_CONSTRAINTS = 0.7  # of what is left when the portraits and routes have theirs
-_ROUTE_TOKENS, _FOR_ROUTES = 11, 0.04
-_FRAMES = 50  # the brief's tags and headings
-_SAME_SUBJECT = 0.85
+_CONSTRAINTS_SHARE = 0.7  # of what is left when the identity, profile and routes have theirs
+_ROUTES_SHARE = 0.04  # of the budget
+_TOKENS_PER_ROUTE = 11
+_FRAME_TOKENS = 50  # the brief's tags and headings
+_SAME_SUBJECT_CLOSENESS = 0.85
 _LEAST_GAIN = 2  # tokens that leave a file, for each that its routing table adds
 
 
 class Sorting:
-    """It writes nothing. `known` are the rules that the guides held at the last adoption, if the brain knows of one.
+    """Sorts the passages of a folder's files within the token budget. It writes nothing.
 
-    Only a rule that is new there may become a hard constraint, so that adopting a clone changes no file.
+    `known` are the rules that the guides held at the last adoption, if the brain knows of one. Only a rule that is new
+    there may become a hard constraint, so that adopting a clone changes no file.
     """
 
     def __init__(
@@ -42,13 +44,13 @@ class Sorting:
         self._ctx, self.files, self._layouts = ctx, files, layouts
         self._tokens = {file: 0 if file.is_listed else users_tokens(file.given.text) for file in files}
         self.tokens_before = sum(self._tokens.values())
-        self._budget = max(int(_RESIDENT * sum(users_tokens(file.text) for file in files)), _LEAST_BUDGET)
+        self._budget = max(int(_RESIDENT_SHARE * sum(users_tokens(file.text) for file in files)), _LEAST_BUDGET)
         sections = [section for file in files for section in file.sections]
         self.repeats = _repeats(sections)
         self._settled = {each for file in files for each in file.settled}
         fresh = [each for each in sections if each not in self.repeats and not self._settled.issuperset(each.passages)]
         self._guidance = {each for each in fresh if topics.is_guidance(each, self._is_advice)}
-        most_routes = int(_FOR_ROUTES * self._budget / _ROUTE_TOKENS)
+        most_routes = int(_ROUTES_SHARE * self._budget / _TOKENS_PER_ROUTE)
         self.crystals = topics.group(list(filter(self.strategy_of, fresh)), most_routes)
         self.pages = self._pages(fresh, sections)
 
@@ -56,25 +58,29 @@ class Sorting:
         safety = {each.passage for each in rules if each.firmness == Firmness.SAFETY}
         self._gaining = {file for file in layouts if self._gains(file, safety)}
         resident = [each for each in sections if not each.file.is_listed]
-        self.identity, self.profile = portrait("identity", resident, safety), portrait("profile", resident, safety)
+        self.identity, self.profile = traits_of("identity", resident, safety), traits_of("profile", resident, safety)
         moved = [each for each in sections if each.file.is_listed]
         traits = (
             *self.identity,
             *self.profile,
-            *portrait("identity", moved, safety),
-            *portrait("profile", moved, safety),
+            *traits_of("identity", moved, safety),
+            *traits_of("profile", moved, safety),
         )
-        stated = copies.stated_in(files)
-        restated = {each for each in rules if copies.key_of(each) in stated and each.passage not in self._settled}
+        stated = constraints.stated_in(files)
+        restated = {
+            each for each in rules if constraints.rule_key(each) in stated and each.passage not in self._settled
+        }
         self._said_already = {each.passage for each in traits} | {each.passage for each in restated}
         old = {
-            each for each in rules if each.section.file.is_listed and (known is None or copies.key_of(each) in known)
+            each
+            for each in rules
+            if each.section.file.is_listed and (known is None or constraints.rule_key(each) in known)
         }
         rules = [each for each in rules if each not in restated and each not in old]
         self.constraints: dict[Constraint, str] = {}
         self.genes: list[GeneDraft] = []
         self.no_room: list[str] = []
-        self._share_out(rules, [each for each in fresh if each in self._guidance and self.strategy_of(each)])
+        self._allot_budget(rules, [each for each in fresh if each in self._guidance and self.strategy_of(each)])
         for draft in self.genes:
             draft.gene = genes.improved(ctx.llm, draft, private=private)
 
@@ -87,7 +93,7 @@ class Sorting:
         return [each for each in kept if each not in self._settled]
 
     def places(self) -> dict[Passage, Place]:
-        """Of the passages that go somewhere besides a document. The last that is named here counts."""
+        """Say where each passage goes, if that is anywhere besides a document. The last place named here counts."""
         places: dict[Passage, Place] = {each: "repeat" for section in self.repeats for each in section.passages}
         places |= {each: "warning" for draft in self.genes for each in draft.warned}
         places |= {each: "gene" for draft in self.genes for each in draft.passages}
@@ -103,6 +109,7 @@ class Sorting:
         return [guide for file, layout in self._layouts.items() if self._is_rewritten(file) for guide in layout.guides]
 
     def slimmed(self, file: Instructions) -> Slimmed:
+        """Return the edits that slim a file, with its tokens before and after."""
         before = self._tokens[file]
         reworded = file.reworded if file.is_guide or not file.imported_by else {}
         reply = Slimmed(path=file.path, tokens_before=before, tokens_after=0, kept=None, added="", reworded=reworded)
@@ -113,7 +120,7 @@ class Sorting:
         return reply
 
     def _gains(self, file: Instructions, staying: Collection[Passage]) -> bool:
-        """A short file is left whole, as a routing table would take as many tokens as it saves."""
+        """Say whether slimming a file saves tokens. A short file's routing table would cost as many as it saves."""
         if file.leaving or file.lacks_guides:
             return True
         rows = self._layouts[file].rows
@@ -129,7 +136,7 @@ class Sorting:
 
     def _added(self, file: Instructions) -> str:
         def lines(headings: Sequence[str], found: Iterable[Trait | Constraint]) -> list[str]:
-            """What stands under the heading stays as it is written."""
+            """List what stands under one of our headings, as it is written, and then the new lines."""
             old = (each for each in file.listed_under(headings) if each.form != "heading" and not file.must_stay(each))
             new = (
                 f"- {each.text}"
@@ -155,16 +162,16 @@ class Sorting:
         return slim_file.write_table(rows, chinese=file.is_chinese) if rows else []
 
     def _pages(self, fresh: Sequence[Section], sections: Sequence[Section]) -> list[topics.Topic]:
-        """All that no crystal's source holds whole, but for the headings that only stand above others."""
+        """Group into pages all that no crystal's source holds whole, except headings that only head others."""
         above = {each for section in sections for each in section.trail[:-1]}
         above |= {each for section in sections for each in section.trail if section.file.is_title(each)}
         rest = [each for each in fresh if each not in self._guidance or not self.strategy_of(each)]
         return topics.group([each for each in rest if _has_content(each) or each.trail[-1] not in above], len(rest))
 
-    def _share_out(self, rules: Sequence[Constraint], guidance: Sequence[Section]) -> None:
-        """Room goes first to the hard constraints, then to genes, and then to the prohibitions that no gene took."""
+    def _allot_budget(self, rules: Sequence[Constraint], guidance: Sequence[Section]) -> None:
+        """Give room first to hard constraints, then to genes, and then to prohibitions that no gene took."""
         self._keep(
-            [each for each in rules if each.firmness > Firmness.FIRM], _FOR_CONSTRAINTS * self._room(tables=False)
+            [each for each in rules if each.firmness > Firmness.FIRM], _CONSTRAINTS_SHARE * self._room(tables=False)
         )
         self.genes = self._draft_genes(guidance)
         taken = {each for draft in self.genes for each in draft.passages + draft.warned} | self._said_already
@@ -186,7 +193,7 @@ class Sorting:
         twice, in_genes = (
             sum(count_tokens(line) + 2 for line in lines) for lines in (stated, (g.text for g in self.genes))
         )
-        in_brief = twice + in_genes + _ROUTE_TOKENS * len(self.crystals) + _FRAMES
+        in_brief = twice + in_genes + _TOKENS_PER_ROUTE * len(self.crystals) + _FRAME_TOKENS
         in_tables = sum(count_tokens("\n".join(self._table(file))) for file in self._layouts)
         in_files = sum(self.slimmed(file).tokens_after for file in self._layouts)
         in_files -= min(in_tables, twice) if tables else in_tables
@@ -207,11 +214,15 @@ class Sorting:
             return None
         vectors = embedder.embed([text, *(each.text for each in drafts)])
         cosines = vectors[1:] @ vectors[0]
-        return drafts[int(cosines.argmax())] if embedder.closeness(float(cosines.max())) >= _SAME_SUBJECT else None
+        return (
+            drafts[int(cosines.argmax())]
+            if embedder.closeness(float(cosines.max())) >= _SAME_SUBJECT_CLOSENESS
+            else None
+        )
 
 
 def _repeats(sections: Sequence[Section]) -> dict[Section, Section]:
-    """Each that says, word for word and under the same heading, what an earlier one says; and that one."""
+    """Map each section that repeats an earlier one, word for word and under the same heading, to that one."""
     first: dict[tuple[str, ...], Section] = {}
     repeats = {}
     for section in filter(_has_content, sections):

@@ -1,21 +1,26 @@
-"""What a section tells an agent to do, in about fifty of its own words. A list comes whole, or not at all."""
+"""Extract a gene's strategy and its warnings from a section, in the section's own words.
+
+A strategy has about fifty tokens, and takes a list whole or not at all.
+"""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from graphmem.files.adoption import warnings, wording
+from graphmem.files.adoption import wording
 from graphmem.files.adoption.sections import Section
 from graphmem.gate.secrets import MASK
 from graphmem.language.crystal import cues
-from graphmem.language.prohibitions import is_only_a_warning, without_warning
+from graphmem.language.prohibitions import QUALIFIES, as_warning, is_only_a_warning, without_warning
 from graphmem.text.passages import Passage, bare_title
 from graphmem.text.tokens import count_tokens
-from graphmem.text.words import UNIT
+from graphmem.text.words import UNIT, query_terms
 
-_TOKENS, _AT_A_PINCH = range(14, 71), range(14, 101)
-_MOST_STEPS, _LONGEST = 20, 3000  # characters
+_STRATEGY_TOKENS = range(14, 71)
+_LONG_STRATEGY_TOKENS = range(14, 101)  # if it cannot be said in fewer
+_MOST_STEPS = 20
+_MOST_SOURCE_CHARACTERS = 3000
 _CHECKBOX = re.compile(r"\s*+\S \[[ xX]\]")
 _POINTS_AWAY = re.compile(
     r"\b(?:above|below|following|this (?:file|section|table|block|example))\b"
@@ -29,9 +34,16 @@ _EXPLANATION = re.compile(r" [—–+&] | - |, (?=run |then |re-)|：(?!`)|: (?!
 _COMMAND = re.compile(r"[^`]{2,40}[:：] ?`[^`]++`.*")
 _ASIDE = re.compile(r"（[^（）]*+）| \([^()]*+\)")
 
+_MOST_WARNING_TOKENS = 50
+_SAME_WARNING_OVERLAP = 0.75  # of their words
+_BOLD_LABEL = re.compile(r"\*\*([^*]+?)[.:：]?\*\*")
+_NO = re.compile(r"^No (?!.*\b(?:is|are|need\w*|required|longer|matter|one)\b)")
+
 
 @dataclass(frozen=True)
 class Strategy:
+    """The steps that some passages of a section ask for."""
+
     passages: list[Passage]
     steps: list[str]
     share: float  # of its section's passages
@@ -42,19 +54,19 @@ class Strategy:
 
     @property
     def label(self) -> str:
-        """What its author calls it, such as the `Release steps` of `**Release steps:**`."""
+        """Return what its author calls it, such as the `Release steps` of `**Release steps:**`."""
         label = bare_title(self.passages[0].plain) if self.passages[0].words.startswith("**") else ""
         return label if self.passages[0].is_label and _label(self.passages[0]) and count_tokens(label) <= 8 else ""
 
     @property
     def is_directions(self) -> bool:
-        """Several things to do, and not links to follow."""
+        """Say whether it lists several things to do, and no links to follow."""
         links = sum("](" in each.text or "http" in each.text for each in self.passages)
         return sum(map(wording.instructs, self.steps)) >= 3 and not links
 
 
 def strategies_of(section: Section, resident: Collection[Passage]) -> Iterator[Strategy]:
-    """All of its directions together, and then each paragraph, list and point alone: those that can be said briefly."""
+    """Yield the strategies that can be said briefly: all directions together, then each part and point alone."""
     if any(map(cues.FORBIDS.search, section.titles)):
         return
     prose = [each for each in section.prose if each.form != "row"]
@@ -66,7 +78,7 @@ def strategies_of(section: Section, resident: Collection[Passage]) -> Iterator[S
 
 
 def _parts(prose: Sequence[Passage]) -> Iterator[list[Passage]]:
-    """Paragraphs, and lists with their leads. An item that is a sentence stands for those under it."""
+    """Group prose into paragraphs, and lists with their leads. An item that is a sentence stands for those under it."""
 
     def opening(passage: Passage) -> Passage | None:
         outermost = (*passage.leads, passage)[0]
@@ -89,7 +101,7 @@ def _directs(part: Sequence[Passage]) -> bool:
 
 
 def _may_open(first: Passage) -> bool:
-    """Not a list of what is forbidden, of reasons, or of what a thing can do."""
+    """Say whether a strategy may open so. A list of prohibitions, of reasons or of features may not."""
     if first.is_label:
         return not cues.FORBIDS.search(first.plain) and not _EXPLAINS.search(first.plain)
     return not _EXPLAINS.search(first.plain[:12])
@@ -101,13 +113,14 @@ def _is_resident(part: Sequence[Passage], resident: Collection[Passage]) -> bool
 
 
 def _in_brief(passages: Sequence[Passage]) -> list[str]:
-    if len(passages) > _MOST_STEPS or sum(len(each.text) for each in passages) > _LONGEST:
+    """Shorten the passages only as far as needed to fit a strategy. Return no steps if they cannot fit."""
+    if len(passages) > _MOST_STEPS or sum(len(each.text) for each in passages) > _MOST_SOURCE_CHARACTERS:
         return []
     for size, shorten in (
-        (_TOKENS, _whole),
-        (_TOKENS, _main_sentences),
-        (_AT_A_PINCH, _main_sentences),
-        (_AT_A_PINCH, _main_clause),
+        (_STRATEGY_TOKENS, _whole),
+        (_STRATEGY_TOKENS, _main_sentences),
+        (_LONG_STRATEGY_TOKENS, _main_sentences),
+        (_LONG_STRATEGY_TOKENS, _main_clause),
     ):
         steps = [step for each in passages if (step := _label(each) if each.is_label else shorten(each))]
         if count_tokens(text := wording.joined(steps)) in size and _reads_alone(text):
@@ -118,16 +131,13 @@ def _in_brief(passages: Sequence[Passage]) -> list[str]:
 def _label(lead: Passage) -> str:
     if "✅" in lead.plain or wording.is_generic(lead.plain.rstrip(":：")):
         return ""
-    return (
-        lead.plain
-        if lead.plain.endswith((":", "："))
-        else lead.plain + ("：" if wording.is_chinese(lead.plain) else ":")
-    )
+    colon = "：" if wording.is_chinese(lead.plain) else ":"
+    return lead.plain if lead.plain.endswith((":", "：")) else lead.plain + colon
 
 
 def _said(passage: Passage) -> list[str]:
-    """Without its warnings, which a gene keeps apart, and its examples."""
-    said = warnings.sentences_of(passage)
+    """Return a passage's sentences without its examples, and without its warnings, which a gene keeps apart."""
+    said = sentences_of(passage)
     if said and is_only_a_warning(said[0]):  # what follows may be only its reason
         said = list(filter(wording.instructs, said))
     return list(filter(None, (without_warning(each) for each in said if not cues.ILLUSTRATION.match(each))))
@@ -138,7 +148,7 @@ def _whole(passage: Passage) -> str:
 
 
 def _main_sentences(passage: Passage) -> str:
-    """Its first instruction with what leads up to it, and the exceptions to that."""
+    """Return a passage's first instruction, with what leads up to it and the exceptions to it."""
     said = _said(passage)
     main = next((n for n, each in enumerate(said) if wording.instructs(each) or _is_step(passage, each)), 0)
     kept = (each for n, each in enumerate(said) if n <= main or wording.makes_exception(each))
@@ -146,7 +156,7 @@ def _main_sentences(passage: Passage) -> str:
 
 
 def _is_step(passage: Passage, text: str) -> bool:
-    """In a numbered list, whatever says enough is something to do."""
+    """Say whether a text is a step. In a numbered list, whatever says enough is one."""
     return passage.is_step and count_tokens(text) > 6
 
 
@@ -155,7 +165,7 @@ def _qualifies(aside: str) -> bool:
 
 
 def _main_clause(passage: Passage) -> str:
-    """Such as the `Back up first` of `**Back up first** — copy the file to…`."""
+    """Return only the main clause, such as the `Back up first` of `**Back up first** — copy the file to…`."""
     main = _main_sentences(passage)
     head, *rest = _EXPLANATION.split(main, maxsplit=1)
     is_enough = (
@@ -169,3 +179,64 @@ def _main_clause(passage: Passage) -> str:
 def _reads_alone(strategy: str) -> bool:
     dangles = strategy.endswith((":", "：")) or cues.POINTS_BACK.match(strategy) or _POINTS_AWAY.search(strategy)
     return not dangles and MASK not in strategy
+
+
+def sentences_of(passage: Passage) -> list[str]:
+    """Return a passage's sentences, with an implied prohibition spelt out.
+
+    `No force pushes` implies one, and so does an item under `Never:`.
+    """
+    said = wording.sentences(passage.plain)
+    above = (passage.lead or passage.trail[-1]).plain if passage.lead or passage.trail else ""
+    if not said or passage.form != "item":
+        return said
+    first = _NO.sub("Avoid ", said[0])
+    if wording.is_ban(above) and not cues.NEGATION.search(first[:12]):
+        verb = "never " if cues.INSTRUCTION.match(first) else "never use " if "use" in above.lower() else "avoid "
+        first = ("不要" if wording.is_chinese(first) else verb) + first
+    return [first, *said[1:]]
+
+
+def warnings_in(passage: Passage, topic: str) -> Iterator[str]:
+    """Yield the prohibitions of a passage, worded to follow `AVOID:`.
+
+    `topic` completes a warning that says too little, if its passage has no label.
+    """
+    said = sentences_of(passage) if passage.form in ("text", "item") and not passage.is_label else []
+    if label := _BOLD_LABEL.match(passage.words):
+        topic = topic if is_only_a_warning(label[1]) else label[1]
+    elif passage.lead and passage.lead.is_label and not wording.is_ban(passage.lead.plain):
+        topic = passage.lead.plain.rstrip(":：")
+    for number, sentence in enumerate(said):
+        exceptions = list(filter(QUALIFIES.search, said[number + 1 : number + 2]))
+        if count_tokens(sentence) <= 2 * _MOST_WARNING_TOKENS and (
+            warning := as_warning(sentence, topic, exceptions, terse=True)
+        ):
+            warning = _with_its_condition(warning, passage)
+            if count_tokens(warning) <= _MOST_WARNING_TOKENS and MASK not in warning:
+                yield warning
+
+
+def is_known(warning: str, known: Sequence[str]) -> bool:
+    """Say whether a known warning has nearly the same words, and the same numbers and conditions."""
+    ours, limits = _terms(warning), set(cues.LIMIT.findall(warning))
+    return any(
+        len(ours & _terms(other)) >= _SAME_WARNING_OVERLAP * len(ours | _terms(other))
+        and limits == set(cues.LIMIT.findall(other))
+        for other in known
+    )
+
+
+def _with_its_condition(warning: str, passage: Passage) -> str:
+    """Append to a warning the condition that it stands under, such as an `In production:` above its list."""
+    above = (each.plain.rstrip(":：") for each in (*passage.trail[-1:], *passage.leads) if each.is_label)
+    conditions = [each for each in above if wording.is_condition(each) and each not in warning]
+    if not conditions:
+        return warning
+    if wording.is_chinese(warning):
+        return f"{warning}（{'；'.join(conditions)}）"
+    return f"{warning} ({'; '.join(conditions)})"
+
+
+def _terms(warning: str) -> set[str]:
+    return set(query_terms(bare_title(warning)))

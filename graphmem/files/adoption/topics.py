@@ -1,4 +1,4 @@
-"""Sections into documents: what tells an agent how to work is a crystal, and what it may look up is a page."""
+"""Group sections into documents. What tells an agent how to work is a crystal, and what it may look up is a page."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -14,14 +14,14 @@ from graphmem.text.guidelines import FIELD
 from graphmem.text.passages import Passage, bare_title
 from graphmem.text.tokens import count_tokens
 
-_LEAST_TOPIC = 200  # tokens
+_LEAST_TOPIC_TOKENS = 200
 _STRATEGY_SHARE = 0.25
-_LONGEST_CODE = 150
+_MOST_CODE_TOKENS = 150
 
 
 @dataclass(eq=False)
 class Topic:
-    """Sections of one file, or of its guides, that make one document."""
+    """The sections of one file, or of its guides, that make one document."""
 
     title: str
     sections: list[Section] = field(default_factory=list)
@@ -37,13 +37,13 @@ class Topic:
     def passages(
         self, pick: Callable[[Section], Iterable[Passage]] = lambda section: section.passages
     ) -> list[Passage]:
-        """These of each section, with the headings and leads that they stand under."""
+        """Return the passages that `pick` takes from each section, with the headings and leads above them."""
         picked = ((section, each) for section in self.sections for each in pick(section))
         found = {above for section, each in picked for above in (*section.trail, *each.leads, each)}
         return [each for file in self._files for each in file.passages if each in found]
 
     def text_of(self, passages: Collection[Passage]) -> str:
-        """Each guide repeats its file's title, and this says it once."""
+        """Join these passages. Each guide repeats its file's title, which is kept only once."""
         wanted, parts = set(passages), list[str]()
         for file in self._files:
             own = [each for each in file.passages if each in wanted]
@@ -57,7 +57,10 @@ class Topic:
 
 
 def is_guidance(section: Section, judge: Callable[[str], bool]) -> bool:
-    """By its heading or its wording, or else by the gate's judge, which knows a terse rule when it sees one."""
+    """Say whether a section tells an agent how to work.
+
+    Its heading or its wording decides, or else the gate's judge, which recognises a terse rule.
+    """
     if any(map(cues.RULES_FOLLOW.search, section.titles)):
         return True
     if 2 * sum(wording.defines(each.plain) for each in section.prose) >= len(section.prose) > 0:
@@ -71,13 +74,13 @@ def is_guidance(section: Section, judge: Callable[[str], bool]) -> bool:
 
 
 def strategy_of(section: Section, *, guidance: bool) -> list[Passage]:
-    """What a crystal keeps: every rule, and of guidance all but its sample code."""
+    """Return the passages that a crystal keeps: every rule, and of guidance all but its sample code."""
     is_background = not guidance or wording.is_background(section.title)
 
     def keeps(passage: Passage) -> bool:
         if passage.form == "code":
             is_sample = passage.lead and wording.is_background(bare_title(passage.lead.plain))
-            return not is_background and not is_sample and count_tokens(passage.text) <= _LONGEST_CODE
+            return not is_background and not is_sample and count_tokens(passage.text) <= _MOST_CODE_TOKENS
         return passage.is_prose and not passage.is_label and (guidance or bool(rules_in(passage.text)))
 
     kept = set(filter(keeps, section.passages))
@@ -85,12 +88,15 @@ def strategy_of(section: Section, *, guidance: bool) -> list[Passage]:
 
 
 def group(sections: Sequence[Section], most: int) -> list[Topic]:
-    """By their outermost heading. The `most` largest get a document each, and the others one for each file."""
+    """Group sections by their outermost heading.
+
+    The `most` largest groups get a document each, and the others share one for each file.
+    """
     by_heading: dict[tuple[str, str], list[Section]] = defaultdict(list)
     for section in sections:
         by_heading[section.file.source, section.titles[0] if section.titles else ""].append(section)
     sizes = {key: sum(count_tokens(each.text) for each in run) for key, run in by_heading.items() if key[1]}
-    largest = {key for key in sorted(sizes, key=lambda key: -sizes[key])[:most] if sizes[key] >= _LEAST_TOPIC}
+    largest = {key for key in sorted(sizes, key=lambda key: -sizes[key])[:most] if sizes[key] >= _LEAST_TOPIC_TOKENS}
     topics: dict[tuple[str, str], Topic] = {}
     for (path, title), run in by_heading.items():
         own = title if (path, title) in largest else ""

@@ -1,4 +1,4 @@
-"""Reading an author's sentences, and the few words that adoption adds to them."""
+"""Classify an author's sentences and titles by their wording."""
 
 import re
 from collections.abc import Iterable
@@ -42,18 +42,18 @@ def sentences(text: str) -> list[str]:
 
 
 def is_generic(title: str) -> bool:
-    """Such as `Notes`, which says nothing of a subject."""
+    """Say whether a title names no subject, as `Notes` does."""
     return bool(_GENERIC.fullmatch(title))
 
 
 def is_background(title: str) -> bool:
-    """`Quick example` is, and `Keep examples up to date` is not."""
+    """Say whether a title heads background: `Quick example` does, and `Keep examples up to date` does not."""
     title = title.strip(" :：")
     return any(found.start() == 0 or found.end() == len(title) for found in cues.BACKGROUND.finditer(title))
 
 
 def is_ban(label: str) -> bool:
-    """Such as `Never do:`, which forbids each item below."""
+    """Say whether a label forbids each item below it, as `Never do:` does."""
     return bool(_BAN.fullmatch(label.strip(" :：")))
 
 
@@ -62,7 +62,7 @@ def is_condition(label: str) -> bool:
 
 
 def defines(text: str) -> bool:
-    """Such as "`timeout`: Seconds to wait", which only looks like an instruction."""
+    """Say whether a text is a definition such as "`timeout`: Seconds to wait", which only looks like an instruction."""
     return bool(_DEFINITION.match(text))
 
 
@@ -82,7 +82,7 @@ def makes_exception(sentence: str) -> bool:
 
 
 def joined(parts: Iterable[str]) -> str:
-    """As sentences, one after another."""
+    """Join texts as sentences, and add the full stops that they lack."""
     texts = [part.rstrip(" ;；,，") for part in parts]
     stop, gap = ("。", "") if is_chinese("".join(texts)) else (".", " ")
     return gap.join(text if re.search(r"[.!?:。！？：][*\"”)]*$", text) else text + stop for text in texts)

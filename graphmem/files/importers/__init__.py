@@ -1,1 +1,1 @@
-"""Other programs' memories. A reader for each source yields findings, and one sender takes them to the brain."""
+"""Import other programs' memories. A reader for each source yields findings, and one sender takes them to the brain."""

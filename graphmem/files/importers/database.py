@@ -1,4 +1,4 @@
-"""Another program's SQLite database, which may be in use, and of any version."""
+"""Read another program's SQLite database, which may be in use, and of any version."""
 
 import json
 import sqlite3
@@ -9,11 +9,11 @@ from typing import Any
 
 from graphmem.files.importers.reading import Reading, guarded, named
 
-_PAGE = 500
+_ROWS_PER_PAGE = 500
 
 
 class Row(dict[str, Any]):
-    """A column that this version lacks reads as empty."""
+    """A row of a table. A column that this version lacks reads as empty."""
 
     def text(self, column: str) -> str:
         value = self.get(column)
@@ -33,8 +33,8 @@ class Database:
         self.tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
 
     def rows(self, table: str) -> Iterator[Row]:
-        """A page at a time, so that no lock is held against the program while we write."""
-        query = f'SELECT rowid AS "#", * FROM "{table}" WHERE rowid > ? ORDER BY rowid LIMIT {_PAGE}'
+        """Yield a table's rows, fetched a page at a time, so that no lock is held against the program meanwhile."""
+        query = f'SELECT rowid AS "#", * FROM "{table}" WHERE rowid > ? ORDER BY rowid LIMIT {_ROWS_PER_PAGE}'
         last = -(2**63)
         while table in self.tables:
             cursor = self._connection.execute(query, [last])
@@ -45,7 +45,7 @@ class Database:
             last = rows[-1]["#"]
 
     def read(self, table: str, reader: Callable[[str, Row], Reading]) -> Reading:
-        """`reader` is given where each row is from, and the row."""
+        """Pass each row to `reader`, after a label that says where it is from. A bad row fails alone."""
         where = f"{self.name} ({table})"
         each = (guarded(f"{self.name} ({table}, row {row['#']})", reader(where, row)) for row in self.rows(table))
         return guarded(where, (finding for reading in each for finding in reading))
@@ -53,7 +53,11 @@ class Database:
 
 @contextmanager
 def opened(path: Path) -> Iterator[Database]:
-    """Read-only. With a write-ahead log, that makes files beside it, which a read-only backup does not allow."""
+    """Open a database read-only.
+
+    Opening one that uses a write-ahead log makes files beside it, which a read-only backup does not allow. So it is
+    opened as immutable if it has no log at present.
+    """
     frozen = not Path(f"{path}-wal").exists() and _uses_a_log(path)
     with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro&immutable={frozen:d}", uri=True)) as connection:
         connection.text_factory = lambda data: data.decode(errors="replace")

@@ -1,4 +1,4 @@
-"""EvoMap's genes: `genes.json`, `genes.jsonl`, or a bundle of assets."""
+"""Read EvoMap's genes from `genes.json`, `genes.jsonl`, or a bundle of assets."""
 
 import json
 import re
@@ -7,8 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from graphmem.errors import InvalidInput
-from graphmem.files.importers.findings import Failure, Omission, SharedGene
-from graphmem.files.importers.reading import Reading, guarded, json_lines, named, origin, spoken, text_of
+from graphmem.files.importers.findings import SharedGene
+from graphmem.files.importers.model import Failure, Omission
+from graphmem.files.importers.reading import Reading, guarded, json_lines, named, texts_in
+from graphmem.files.provenance import origin_of
+from graphmem.files.workspace.folder import read_text
 from graphmem.genes.model import Gene
 from graphmem.text.form_values import PHRASE_LENGTH, TEXT_LENGTH
 
@@ -19,7 +22,7 @@ _REGEX = re.compile(r"/(.*)/[a-z]*", re.DOTALL)
 _ALTERNATIVES = re.compile(r"(?:\\b)?(?:\((?:\?:)?([\w |:'-]+)\)|([\w |:'-]+))(?:\\b)?")
 
 
-def is_plainly(path: Path) -> bool:
+def recognises(path: Path) -> bool:
     return any(map(_mentions_signals, _files(path)))
 
 
@@ -39,7 +42,7 @@ def read(path: Path) -> Reading:
         yield from guarded(named(file), gather(file))
     for name, (file, asset) in genes.items():
         where = f"{named(file)} ({name[:200]})"
-        yield from guarded(where, _gene(where, origin(file.parent), asset))
+        yield from guarded(where, _gene(where, origin_of(file.parent), asset))
 
 
 def _files(path: Path) -> list[Path]:
@@ -60,7 +63,7 @@ def _assets(file: Path) -> Iterator[Any]:
     if file.suffix == ".jsonl":
         return (line if isinstance(line, Failure) else line[1] for line in json_lines(file))
     try:
-        return _unwrapped(json.loads(text_of(file)))
+        return _unwrapped(json.loads(read_text(file)))
     except (ValueError, RecursionError) as error:
         raise InvalidInput(f"It is not valid JSON: {error}.") from None
 
@@ -74,18 +77,18 @@ def _unwrapped(data: Any) -> Iterator[Any]:
 
 def _gene(where: str, source: str, asset: dict[str, Any]) -> Reading:
     lost: list[str] = []
-    signals = [signal for pattern in spoken(asset.get("signals_match")) for signal in _signals(pattern, lost)]
-    signals += [summary[:PHRASE_LENGTH] for summary in spoken(asset.get("summary"))]
+    signals = [signal for pattern in texts_in(asset.get("signals_match")) for signal in _signals(pattern, lost)]
+    signals += [summary[:PHRASE_LENGTH] for summary in texts_in(asset.get("summary"))]
     yield from (
         Omission(where=where, cause=f"The signal {pattern}, which is a regular expression.") for pattern in lost
     )
-    if not (asset.get("id") and signals and (steps := spoken(asset.get("strategy")))):
+    if not (asset.get("id") and signals and (steps := texts_in(asset.get("strategy")))):
         raise InvalidInput("A gene needs an `id`, a `strategy`, and plain words in `signals_match` or a `summary`.")
 
     unused = [name for name, value in asset.items() if value and name not in (*_CARRIED, *_BESIDE_THE_STEPS)]
     strategy = "\n".join(f"{n}. {step}" for n, step in enumerate(steps, 1)) if len(steps) > 1 else steps[0]
     for name, label in _BESIDE_THE_STEPS.items():
-        if items := spoken(asset.get(name)):
+        if items := texts_in(asset.get(name)):
             longer = f"{strategy}\n{label}: {'; '.join(items)}"
             strategy, unused = (longer, unused) if len(longer) <= TEXT_LENGTH else (strategy, [*unused, name])
     warnings = list(_warnings(asset, unused))
@@ -95,7 +98,10 @@ def _gene(where: str, source: str, asset: dict[str, Any]) -> Reading:
 
 
 def _signals(pattern: str, lost: list[str]) -> list[str]:
-    """`a|b` is two signals, and so is a regular expression that only lists words."""
+    """Split a pattern into signals: `a|b` gives two, as does a regular expression that only lists words.
+
+    Any other regular expression is added to `lost`.
+    """
     if regex := _REGEX.fullmatch(pattern):
         if not (words := _ALTERNATIVES.fullmatch(regex[1])):
             lost.append(pattern)
@@ -105,17 +111,20 @@ def _signals(pattern: str, lost: list[str]) -> list[str]:
 
 
 def _warnings(asset: dict[str, Any], unused: list[str]) -> Iterator[str]:
-    """The `anti_patterns` that EvoMap writes itself are records of failed runs, and hold no advice."""
+    """Yield an asset's limits and things to avoid, and add to `unused` the fields that give none.
+
+    The `anti_patterns` that EvoMap writes itself are records of failed runs, and hold no advice.
+    """
     limits = asset.get("constraints")
     for name, value in limits.items() if isinstance(limits, dict) else ():
         if name == "max_files" and value:
             yield f"changing more than {value} files"
-        elif name == "forbidden_paths" and spoken(value):
-            yield f"touching {', '.join(spoken(value))}"
+        elif name == "forbidden_paths" and texts_in(value):
+            yield f"touching {', '.join(texts_in(value))}"
         elif value:
             unused.append(f"constraints.{name}")
-    yield from spoken(limits)
+    yield from texts_in(limits)
     for name in ("avoid", "anti_patterns"):
-        yield from (warnings := spoken(entries := asset.get(name) or []))
+        yield from (warnings := texts_in(entries := asset.get(name) or []))
         if len(warnings) < (len(entries) if isinstance(entries, list) else 1):
             unused.append(name)

@@ -1,13 +1,13 @@
-"""What a reader finds in a source, and what is said of it afterwards."""
+"""Define what a reader finds in a source."""
 
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
-from graphmem.files.workspace.files import File
+from graphmem.files.workspace.model import File
 from graphmem.gate.secrets import mask_secrets
 from graphmem.genes.model import Gene
 from graphmem.model.arguments import LARGEST_PAGE, Name, SessionId, Time
@@ -20,7 +20,10 @@ Origin = Annotated[Name, Field(description="Tells its file from others that have
 
 
 class _Found(Input):
-    """`folders` and `during` say where and when it was said, if that is known. They stay on the caller's machine."""
+    """The fields that every finding has.
+
+    `folders` and `during` say where and when it was said, if that is known. They stay on the caller's machine.
+    """
 
     where: Where
     folders: SkipJsonSchema[tuple[str, ...]] = Field(default=(), exclude=True)
@@ -88,14 +91,14 @@ Finding = Document | SharedGene | Statement | Turn
 
 @dataclass(frozen=True)
 class Gone:
-    """What an earlier import may have brought, and the source marks as no longer in force."""
+    """A finding that an earlier import may have brought, and that the source marks as no longer in force."""
 
     finding: Document | Statement
 
 
 @dataclass(frozen=True)
 class Holdings:
-    """All that one file holds, and all that is gone from it."""
+    """Lists all that one memory file holds, and all that is gone from it."""
 
     where: str
     origin: str
@@ -103,46 +106,10 @@ class Holdings:
     gone: list[Document | Statement]
 
 
-class Omission(BaseModel):
-    """What is not carried over, on purpose."""
+class Inventory(Input):
+    """The identities of the memories in one file, which are digests."""
 
-    where: str
-    cause: str
-    count: int = 1
-
-
-class Failure(Omission):
-    """What could not be read."""
-
-
-Standing = Literal["created", "updated", "unchanged", "forgotten", "withdrawn"]
-
-
-class Brought(BaseModel):
-    where: str
-    kind: str
-    name: str = Field(description="A page's slug, a skill's or a gene's name, or the session of these turns.")
-    scope: str
-    status: Standing = Field(
-        description="`forgotten`: it was forgotten, superseded or purged here, and stays so."
-        " `withdrawn`: the source has dropped it, so it is forgotten here too."
-    )
-    count: int = 1
-    note: str | None = None
-
-
-class Intake(BaseModel):
-    agent: str = Field(description="Whose the private things are.")
-    new_agent: bool = Field(default=False, description="There was none of that name, and the import makes it.")
-    items: list[Brought] = []
-    left_out: list[Omission] = Field(default=[], description="What is not carried over, on purpose.")
-    failed: list[Failure] = Field(default=[], description="What could not be read. The rest went in.")
-    masked: dict[str, int] = Field(default={}, description="How many secrets were masked in our copy of each file.")
-
-    def take(self, other: "Intake") -> None:
-        self.new_agent |= other.new_agent
-        self.items += other.items
-        self.left_out += other.left_out
-        self.failed += other.failed
-        for where, count in other.masked.items():
-            self.masked[where] = self.masked.get(where, 0) + count
+    where: Where
+    origin: str = Field(max_length=100)
+    held: list[str]
+    dropped: list[str] = Field(description="Those that it marks as no longer in force.")

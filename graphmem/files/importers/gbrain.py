@@ -1,12 +1,14 @@
-"""What `gbrain export` writes: a page for each slug, with its tags and timeline in it, and raw data beside it."""
+"""Read what `gbrain export` writes: a page for each slug, with its tags and timeline, and raw data beside it."""
 
 import posixpath
 import re
 from pathlib import Path
 
-from graphmem.files.importers.findings import Document, Gone, Omission
-from graphmem.files.importers.reading import PRIVATE, Reading, followed, named, notes_in, origin
-from graphmem.files.workspace.files import File
+from graphmem.files.importers.findings import Document, Gone
+from graphmem.files.importers.model import Omission
+from graphmem.files.importers.reading import PRIVATE, Reading, named, notes_in, with_holdings
+from graphmem.files.provenance import origin_of
+from graphmem.files.workspace.model import File
 from graphmem.text.front_matter import split_front_matter
 
 _TABLE = re.compile(r"<!--+ *gbrain:(facts|takes):begin *-+->\n?(.*?)(?:<!--+ *gbrain:\1:end *-+->|\Z)", re.DOTALL)
@@ -15,7 +17,7 @@ _SUPERSEDED = re.compile(r"superseded by (?:fact )?#?\d")
 _FORGOTTEN = re.compile(r"(?:^|[|;] ?)forgotten ?:")
 
 
-def is_plainly(path: Path) -> bool:
+def recognises(path: Path) -> bool:
     return (path / "gbrain.yml").is_file() or any(any(path.glob(f"{under}.raw/*.json")) for under in ("", "*/"))
 
 
@@ -33,7 +35,10 @@ def read(path: Path) -> Reading:
 
 
 def _page(path: Path, file: File) -> Reading:
-    """gbrain keeps private pages, private facts and all takes from remote agents, and so do we."""
+    """Yield a page, and a private page with its private facts and all its takes.
+
+    gbrain keeps those, and private pages, from remote agents, and so do we.
+    """
     where = named(path)
     if str(split_front_matter(file.text)[0].get("visibility")).lower() == "private":
         file = file.model_copy(update={"scope": PRIVATE})
@@ -52,17 +57,22 @@ def _page(path: Path, file: File) -> Reading:
 
     shown = file.model_copy(update={"text": _TABLE.sub(without_private_rows, file.text)})
     dropped = [*forgotten, *(row for table in held_back for row in table.split("\n")[2:])]
-    yield Document(where=where, origin=origin(path), file=shown, dropped="\n".join(dropped))
+    yield Document(where=where, origin=origin_of(path), file=shown, dropped="\n".join(dropped))
     slug = posixpath.splitext(file.path)[0]
     text = "\n\n".join([f"Private facts and takes on [[{slug}]].", *held_back]) + "\n"
-    private = Document(where=where, origin=origin(path), file=File(path=f"{slug}-private.md", text=text, scope=PRIVATE))
-    yield from followed(path, iter([private if held_back else Gone(private)]))
+    private = Document(
+        where=where, origin=origin_of(path), file=File(path=f"{slug}-private.md", text=text, scope=PRIVATE)
+    )
+    yield from with_holdings(path, iter([private if held_back else Gone(private)]))
     if forgotten:
         yield Omission(where=where, cause="Facts and takes that gbrain has forgotten.", count=len(forgotten))
 
 
 def _is_forgotten(row: str) -> bool:
-    """gbrain strikes through a claim that is not in force. Only one that was superseded is still history."""
+    """Say whether gbrain has forgotten the claim in a row.
+
+    It strikes through a claim that is not in force. Only one that was superseded is still history.
+    """
     cells = _cells(row)
     is_superseded = any(_SUPERSEDED.search(cell) for cell in cells if not cell.startswith("~~"))
     is_struck = any(cell.startswith("~~") and cell.endswith("~~") for cell in cells)

@@ -1,4 +1,4 @@
-"""Hermes: its two memory files, its skills, and the sessions in `state.db`."""
+"""Read Hermes's two memory files, its skills, and the sessions in `state.db`."""
 
 import hashlib
 import json
@@ -8,21 +8,22 @@ from pathlib import Path
 
 from graphmem.errors import InvalidInput
 from graphmem.files.importers.database import Row, opened
-from graphmem.files.importers.findings import Omission, Turn
+from graphmem.files.importers.findings import Turn
+from graphmem.files.importers.model import Omission
 from graphmem.files.importers.reading import (
     PRIVATE,
     Reading,
-    followed,
     guarded,
-    moment,
     named,
     notes_of,
     page,
+    parse_time,
     read_files,
     skill,
-    spoken,
-    text_of,
+    texts_in,
+    with_holdings,
 )
+from graphmem.files.workspace.folder import read_text
 from graphmem.model.nodes import digest
 from graphmem.skills.skill_format import SKILL_FILE
 from graphmem.text.host_additions import users_words
@@ -46,7 +47,7 @@ _ASKED = re.compile(
 )
 
 
-def is_plainly(path: Path) -> bool:
+def recognises(path: Path) -> bool:
     memories = path if path.name == "memories" else path.parent if path.name in _MEMORIES else path / "memories"
     kept_by_hermes = memories.name == "memories" and any((memories / name).is_file() for name in _MEMORIES)
     return kept_by_hermes or path.name in (".hermes", "state.db") or (path / "state.db").is_file()
@@ -71,9 +72,9 @@ def _read_file(file: Path) -> Reading:
     elif file.name == "SOUL.md":
         yield from page(file, "hermes/SOUL.md", PRIVATE)
     elif file.suffix.lower() == ".md":
-        texts = map(str.strip, _SEPARATOR.split(text_of(file)))
+        texts = map(str.strip, _SEPARATOR.split(read_text(file)))
         entries = (Entry(text, text, struck=is_struck(text)) for text in texts)
-        yield from followed(file, notes_of(named(file), entries, moment(file.stat().st_mtime)))
+        yield from with_holdings(file, notes_of(named(file), entries, parse_time(file.stat().st_mtime)))
     else:
         yield from _sessions(file)
 
@@ -86,14 +87,14 @@ def _folders(session: Row, home: Path) -> list[str]:
 
 
 def _came_with_hermes(folder: Path) -> bool:
-    """Its manifest has a checksum of each skill that it installed."""
+    """Say whether a skill is as Hermes installed it, by the checksum in Hermes's manifest."""
     manifest = next(filter(Path.is_file, (above / ".bundled_manifest" for above in folder.parents[:4])), None)
     if not manifest:
         return False
     checksum = hashlib.md5(usedforsecurity=False)
     for file in sorted(file for file in folder.rglob("*") if file.is_file() and "__pycache__" not in file.parts):
         checksum.update(str(file.relative_to(folder)).encode(errors="replace") + file.read_bytes())
-    return f":{checksum.hexdigest()}" in text_of(manifest)
+    return f":{checksum.hexdigest()}" in read_text(manifest)
 
 
 def _sessions(path: Path) -> Reading:
@@ -118,7 +119,7 @@ def _sessions(path: Path) -> Reading:
                 yield Omission(where=where, cause="Repeats of turns from before a compaction, which copies them.")
             else:
                 compacted.update([said] if row.get("compacted") else [])
-                turn = {"session": session, "role": role, "text": text, "at": moment(row.get("timestamp"))}
+                turn = {"session": session, "role": role, "text": text, "at": parse_time(row.get("timestamp"))}
                 folders = _folders(sessions.get(session, Row()), path.parent)
                 yield Turn.model_validate({"where": where, "folders": folders, **turn})
 
@@ -126,10 +127,10 @@ def _sessions(path: Path) -> Reading:
 
 
 def _words(content: str) -> str:
-    """As they were typed: Hermes puts a whole skill in the place of its slash command."""
+    """Return a message as it was typed. Hermes puts a whole skill in the place of its slash command."""
     if content.startswith(_JSON):
         with suppress(ValueError, RecursionError):
-            content = "\n".join(spoken(json.loads(content.removeprefix(_JSON))))
+            content = "\n".join(texts_in(json.loads(content.removeprefix(_JSON))))
     if call := _SKILL_CALL.match(content):
         asked = _ASKED.fullmatch(content)
         return asked[1].strip() if asked else f"/{call[1]}"

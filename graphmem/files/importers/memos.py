@@ -1,4 +1,4 @@
-"""The database of MemOS's local plug-in, in its present form and its first. All of it is one agent's experience."""
+"""Read the database of MemOS's local plug-in, in its present form or its first. All of it is one agent's."""
 
 import re
 import sqlite3
@@ -10,9 +10,20 @@ from pathlib import Path
 
 from graphmem.errors import InvalidInput
 from graphmem.files.importers.database import Database, Row, opened
-from graphmem.files.importers.findings import Document, Omission, Turn
-from graphmem.files.importers.reading import PRIVATE, Reading, followed, gone, guarded, moment, named, note, spoken
-from graphmem.files.workspace.files import File
+from graphmem.files.importers.findings import Document, Turn
+from graphmem.files.importers.model import Omission
+from graphmem.files.importers.reading import (
+    PRIVATE,
+    Reading,
+    gone,
+    guarded,
+    named,
+    note,
+    parse_time,
+    texts_in,
+    with_holdings,
+)
+from graphmem.files.workspace.model import File
 from graphmem.model.nodes import digest
 from graphmem.skills.skill_format import SKILL_FILE, write_skill
 from graphmem.text.decoding import clean
@@ -22,12 +33,12 @@ _IN_USE = ("active", "completed")
 _NOT_KEPT = {"episodes": "Episodes' rewards.", "feedback": "Feedback scores."}
 
 
-def is_plainly(path: Path) -> bool:
+def recognises(path: Path) -> bool:
     return any(file.name == "memos.db" for file in _databases(path))
 
 
 def host(path: Path) -> str:
-    """The plug-in runs inside a host, and its memories are that host's."""
+    """Return the name of the host that ran the plug-in, since the memories are that host's."""
     hosts: Counter[str] = Counter()
     for file in _databases(path):
         with suppress(sqlite3.Error, OSError), opened(file) as database:
@@ -37,7 +48,7 @@ def host(path: Path) -> str:
 
 def read(path: Path) -> Reading:
     for file in _databases(path):
-        yield from followed(file, guarded(named(file), _read_database(file)))
+        yield from with_holdings(file, guarded(named(file), _read_database(file)))
 
 
 def _databases(path: Path) -> list[Path]:
@@ -95,8 +106,8 @@ def _policy(where: str, row: Row) -> Reading:
         "Do": row.text("procedure"),
         "Check": row.text("verification"),
         "Limits": row.text("boundary"),
-        "Prefer": "; ".join(spoken(guidance.get("preference"))),
-        "AVOID": "; ".join(spoken(guidance.get("antiPattern"))),
+        "Prefer": "; ".join(texts_in(guidance.get("preference"))),
+        "AVOID": "; ".join(texts_in(guidance.get("antiPattern"))),
     }
     return note(where, f"{row.text('title')}\n{_labelled(parts)}", "strategy", _time(row))
 
@@ -124,7 +135,7 @@ def _skill(where: str, row: Row, whole: str | None) -> Reading:
 
 
 def _trace(where: str, row: Row) -> Reading:
-    """A trace is one step. Only a turn's first has the user's words, and only its last the reply."""
+    """Read a trace, which is one step. Only a turn's first has the user's words, and only its last the reply."""
     for role, column in (("user", "user_text"), ("assistant", "agent_text")):
         if text := row.text(column).strip():
             yield _turn(where, row.text("session_id"), role, text, row)
@@ -162,4 +173,4 @@ def _labelled(parts: dict[str, str]) -> str:
 
 
 def _time(row: Row) -> datetime | None:
-    return moment(row.get("ts") or row.get("created_at"), per_second=1000)
+    return parse_time(row.get("ts") or row.get("created_at"), per_second=1000)

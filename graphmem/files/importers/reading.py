@@ -1,8 +1,6 @@
-"""What the readers share: files, skills, notes and JSON lines, where one that is bad costs only itself."""
+"""Read files, skills, notes and JSON lines for all importers, so that a bad one costs only itself."""
 
 import json
-import os
-import platform
 import posixpath
 import re
 import sqlite3
@@ -15,10 +13,11 @@ from typing import Any, Literal
 from pydantic import ValidationError
 
 from graphmem.errors import GraphmemError, InvalidInput
-from graphmem.files.importers.findings import Document, Failure, Finding, Gone, Holdings, Omission, Statement
-from graphmem.files.workspace.batches import file_of, without_git_ignored
-from graphmem.files.workspace.files import File
-from graphmem.files.workspace.folder import LARGEST_FILE, Skipped, read_folder
+from graphmem.files.importers.findings import Document, Finding, Gone, Holdings, Statement
+from graphmem.files.importers.model import Failure, Omission
+from graphmem.files.provenance import origin_of
+from graphmem.files.workspace.folder import Skipped, file_of, read_folder, without_git_ignored
+from graphmem.files.workspace.model import File
 from graphmem.gate.validation import invalid
 from graphmem.model.nodes import digest
 from graphmem.pages.duplicates import LONGEST_STATEMENT
@@ -40,11 +39,8 @@ def named(path: Path) -> str:
     return clean(str(path))
 
 
-def origin(path: Path) -> str:
-    return digest(platform.node(), clean(os.path.realpath(path)))
-
-
 def guarded(where: str, reading: Reading) -> Reading:
+    """Pass on a reading, and turn an error that ends it into a Failure."""
     try:
         yield from reading
     except ValidationError as error:
@@ -60,7 +56,10 @@ def guarded(where: str, reading: Reading) -> Reading:
 def read_files(
     path: Path, reader: Callable[[Path], Reading], enters: Callable[[Path], bool] = lambda folder: True
 ) -> Reading:
-    """Each file at or under a path, in order. A skill is its `SKILL.md` alone. Links are followed, as hosts do."""
+    """Apply `reader` to each file at or under a path, in order.
+
+    Of a skill, only its `SKILL.md` is passed. Links are followed, as hosts follow them.
+    """
     entered: set[Path] = set()
 
     def visit(here: Path) -> Reading:
@@ -77,14 +76,6 @@ def read_files(
 def _is_ordinary(folder: Path) -> bool:
     hidden = folder.name.startswith(".") and folder.name not in HOSTS_FOLDERS
     return not (hidden or folder.name in _NOT_ENTERED or (folder / "pyvenv.cfg").exists())
-
-
-def text_of(path: Path) -> str:
-    if not path.is_file():
-        raise InvalidInput("It is not a regular file.")
-    if path.stat().st_size > LARGEST_FILE:
-        raise InvalidInput(f"It is larger than {LARGEST_FILE // 1024**2} MB. Split it.")
-    return decode(path.read_bytes()).text
 
 
 def notes_in(path: Path, scope: str | None) -> Iterator[File | Omission]:
@@ -105,23 +96,23 @@ def notes_in(path: Path, scope: str | None) -> Iterator[File | Omission]:
 
 
 def page(path: Path, name: str, scope: str) -> Reading:
-    """A Markdown file under this name, less the block that we keep in it."""
+    """Read a Markdown file as a page of this name, without the block that graphmem keeps in it."""
     for note in notes_in(path, scope):
         if isinstance(note, Omission):
             yield note
         elif (text := without_block(note.text)).strip():
             file = note.model_copy(update={"path": clean(name), "text": text})
-            yield Document(where=named(path), origin=origin(path), file=file)
+            yield Document(where=named(path), origin=origin_of(path), file=file)
 
 
 def skill(path: Path, scope: str | None = None) -> Reading:
-    """From its `SKILL.md`, with all else in its folder."""
+    """Read a skill from the path of its `SKILL.md`, with all else in its folder."""
     for note in notes_in(path.parent, scope):
         if isinstance(note, Omission):
             yield note
         else:
             file = note.model_copy(update={"path": posixpath.join(clean(path.resolve().parent.name), SKILL_FILE)})
-            yield Document(where=named(path), origin=origin(path), file=file)
+            yield Document(where=named(path), origin=origin_of(path), file=file)
 
 
 def note(
@@ -130,7 +121,7 @@ def note(
     layer: Literal["knowledge", "strategy", "experience"] = "knowledge",
     at: datetime | None = None,
 ) -> Reading:
-    """A statement, or a private page if it is too long for one."""
+    """Yield a text as a statement, or as a private page if it is too long for one."""
     if len(text := without_frames(clean(text)).strip()) > LONGEST_STATEMENT:
         file = File(path=f"notes/{digest(text)[:8]}.md", text=text, scope=PRIVATE)
         yield Document(where=where, origin=digest(text), file=file)
@@ -157,9 +148,9 @@ def gone(reading: Reading) -> Reading:
     return (Gone(found) for found in reading if isinstance(found, Document | Statement))
 
 
-def followed(path: Path, reading: Reading) -> Reading:
+def with_holdings(path: Path, reading: Reading) -> Reading:
     """Pass on the reading of one file, and then say what it holds, unless a part could not be read."""
-    holdings, is_whole = Holdings(named(path), origin(path), [], []), True
+    holdings, is_whole = Holdings(named(path), origin_of(path), [], []), True
     for found in reading:
         if isinstance(found, Gone):
             holdings.gone.append(found.finding)
@@ -179,7 +170,7 @@ def said_in(folders: Iterable[str], reading: Reading, during: tuple[datetime, da
 
 
 def json_lines(path: Path) -> Iterator[tuple[int, Any] | Failure]:
-    """Each row after its line's number, read one by one."""
+    """Yield each row of a JSON Lines file with its line's number, reading one line at a time."""
     for number, line in enumerate(_lines(path), 1):
         try:
             if line.strip():
@@ -198,7 +189,7 @@ def _lines(path: Path) -> Iterable[str]:
 
 
 def _in_any_encoding(line: str) -> str:
-    """A line that was no UTF-8 still has its bytes."""
+    """Decode again a line that was not UTF-8, whose bytes were kept as escapes."""
     if not _ESCAPED_BYTE.search(line):
         return line
     data = line.encode(errors="surrogateescape")
@@ -208,8 +199,8 @@ def _in_any_encoding(line: str) -> str:
         return data.decode(errors="replace")
 
 
-def moment(value: object, *, per_second: int = 1) -> datetime | None:
-    """From ISO text or a count since 1970. None if it is no time."""
+def parse_time(value: object, *, per_second: int = 1) -> datetime | None:
+    """Parse ISO text or a count since 1970. Return None if the value is no time."""
     try:
         if isinstance(value, int | float):
             return datetime.fromtimestamp(value / per_second, UTC)
@@ -218,8 +209,8 @@ def moment(value: object, *, per_second: int = 1) -> datetime | None:
         return None
 
 
-def spoken(content: object) -> list[str]:
-    """The texts of a message, which is a string or a list of blocks."""
+def texts_in(content: object) -> list[str]:
+    """Return the texts of a message's content, which is a string or a list of blocks."""
     blocks = content if isinstance(content, list) else [content]
     texts = (block.get("text") if isinstance(block, dict) else block for block in blocks)
     return [text for text in texts if isinstance(text, str)]

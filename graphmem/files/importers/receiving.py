@@ -1,8 +1,7 @@
-"""The brain's side of an import: findings are masked, made into nodes, and committed scope by scope."""
+"""Receive an import in the brain: mask the findings, make them into nodes, and commit them scope by scope."""
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Annotated
@@ -14,19 +13,18 @@ from graphmem.agents.model import AGENT
 from graphmem.core.context import Context
 from graphmem.core.operation import operation
 from graphmem.errors import GraphmemError
-from graphmem.files.importers.findings import Document, Failure, Finding, Intake, Omission, SharedGene, Statement, Turn
-from graphmem.files.importers.inventory import Inventory, reconcile
-from graphmem.files.importers.receipts import Parcel, file_parcels
-from graphmem.files.importers.turns import file_turns, prepare_turns
-from graphmem.files.workspace.privacy import screen
+from graphmem.files.importers.findings import Document, Finding, Inventory, SharedGene, Statement, Turn
+from graphmem.files.importers.model import Failure, Intake, Omission
+from graphmem.files.importers.receipts import Incoming, reconcile, save_incoming
+from graphmem.files.importers.turns import prepare_turns, save_turns
+from graphmem.files.provenance import slug_for
+from graphmem.files.workspace.privacy import mask_file, scope_of_file, screen
 from graphmem.gate.secrets import find_secrets, mask_secrets
 from graphmem.genes.operations import gene_node
 from graphmem.model.arguments import DryRun
-from graphmem.model.names import LONGEST_SLUG, path_key
 from graphmem.model.nodes import digest
-from graphmem.model.scopes import SHARED, Caller, is_private, parse_scope, scope_of
+from graphmem.model.scopes import SHARED, Caller, is_private, scope_of
 from graphmem.pages.documents import document_node
-from graphmem.skills.model import SkillFile
 from graphmem.skills.operations import skill_nodes
 from graphmem.skills.skill_format import SKILL_FILE
 from graphmem.statements.filing import short_key, statement_node
@@ -36,8 +34,6 @@ from graphmem.text.frames import without_frames
 from graphmem.text.words import fold
 
 MOST_FINDINGS = 1000
-
-Mask = Callable[..., str]
 
 
 @operation("POST /v1/findings", "owner", gated=True)
@@ -54,35 +50,38 @@ def import_findings(
     """Import a batch of what another program remembered. What was imported once is never added again."""
     ctx, report = replace(ctx, retry=None), Intake(agent=fold(agent))
     own_scope = scope_of("agent", agent)
-    parcels: dict[str, list[Parcel]] = defaultdict(list)
+    items: dict[str, list[Incoming]] = defaultdict(list)
     turns = []
     for finding in findings:
         finding = finding.model_copy(update={"where": mask_secrets(finding.where)})
-        mask = partial(_masked, report, finding.where)
         try:
             if isinstance(finding, Turn):
-                turns.append(finding.model_copy(update={"text": mask(without_frames(finding.text)).strip()}))
+                text = _masked(report, finding.where, without_frames(finding.text)).strip()
+                turns.append(finding.model_copy(update={"text": text}))
             else:
-                parcel = _parcel(ctx, finding, own_scope, mask, report)
-                parcels[parcel.node.scope].append(parcel)
+                item = _incoming(ctx, finding, own_scope, report)
+                items[item.node.scope].append(item)
         except GraphmemError as error:
             report.failed.append(Failure(where=finding.where, cause=error.detail))
 
-    own = replace(ctx, caller=_agent(ctx, report, dry_run)) if turns or inventories or own_scope in parcels else ctx
-    for scope, group in parcels.items():  # a Change has one scope
+    own = replace(ctx, caller=_agent(ctx, report, dry_run)) if turns or inventories or own_scope in items else ctx
+    for scope, group in items.items():  # a Change has one scope
         writer = own if scope == own_scope else ctx
-        report.take(writer.commit(partial(file_parcels, writer, parcels=group), dry_run=dry_run, bulk=True))
+        report.take(writer.commit(partial(save_incoming, writer, items=group), dry_run=dry_run, bulk=True))
     if turns:
         sessions = prepare_turns(own, turns, report)
-        report.take(own.commit(partial(file_turns, sessions=sessions), dry_run=dry_run, bulk=True))
+        report.take(own.commit(partial(save_turns, sessions=sessions), dry_run=dry_run, bulk=True))
     if inventories:
         report.take(own.commit(partial(reconcile, inventories=inventories), dry_run=dry_run, bulk=True))
     return report
 
 
 def _agent(ctx: Context, report: Intake, dry_run: bool) -> Caller:
-    """What is private is written as its agent, which can then undo it. One that was revoked stays so."""
-    for node in ctx.store.find(Filter(kinds=[AGENT], keys=[report.agent])):
+    """Return the agent as a caller, and add it if it is new. One that was revoked stays so.
+
+    What is private is written as its agent, which can then undo it.
+    """
+    for node in ctx.find_everywhere(Filter(kinds=[AGENT], keys=[report.agent])):
         return accounts.as_caller(node)
     report.new_agent = True
     if dry_run:
@@ -90,38 +89,35 @@ def _agent(ctx: Context, report: Intake, dry_run: bool) -> Caller:
     return accounts.by_name(ctx.store, accounts.enrol(ctx, report.agent).name)
 
 
-def _masked(report: Intake, where: str, text: str, under: str = "") -> str:
-    if not (found := find_secrets(text, under=under)):
-        return text
-    report.masked[where] = report.masked.get(where, 0) + len(found)
-    return mask_secrets(text, under=under)
+def _masked(report: Intake, where: str, text: str) -> str:
+    report.count_masked(where, found := len(find_secrets(text)))
+    return mask_secrets(text) if found else text
 
 
-def _parcel(
-    ctx: Context, finding: Document | SharedGene | Statement, own_scope: str, mask: Mask, report: Intake
-) -> Parcel:
+def _incoming(ctx: Context, finding: Document | SharedGene | Statement, own_scope: str, report: Intake) -> Incoming:
+    mask = partial(_masked, report, finding.where)
     match finding:
         case Document():
-            return _document(ctx, finding, own_scope, mask, report)
+            return _document(ctx, finding, own_scope, report)
         case SharedGene():
             fields = {
                 name: mask(value) if isinstance(value, str) else list(map(mask, value)) for name, value in finding.gene
             }
             node = gene_node(finding.gene.model_copy(update=fields), SHARED)
-            return Parcel(finding.where, digest(finding.origin, node.key), node)
+            return Incoming(finding.where, digest(finding.origin, node.key), node)
         case Statement():
             text = mask(finding.text)
             node = statement_node(ctx, KINDS[finding.layer], text, own_scope)
             folder = posixpath.dirname(node.key)
             node = replace(node, key=posixpath.join(folder, short_key(text)))
             bare = finding.bare and digest(own_scope, mask_secrets(finding.bare))
-            return Parcel(finding.where, finding.identity(own_scope), node, at=finding.at, bare=bare)
+            return Incoming(finding.where, finding.identity(own_scope), node, at=finding.at, bare=bare)
 
 
-def _document(ctx: Context, document: Document, own_scope: str, mask: Mask, report: Intake) -> Parcel:
-    file, asked = document.file, document.file.scope or SHARED
-    scope = parse_scope(asked) if asked.startswith("agent:") else ctx.caller.scope(asked)
-    scope = own_scope if scope == ctx.caller.own_scope and ":" not in asked else scope
+def _document(ctx: Context, document: Document, own_scope: str, report: Intake) -> Incoming:
+    file, scope = document.file, scope_of_file(ctx.caller, document.file)
+    if scope == ctx.caller.own_scope and ":" not in (file.scope or ""):  # "private" means the agent's, not the caller's
+        scope = own_scope
     hidden = document.dropped
     if not is_private(scope):
         screened = screen(file)
@@ -130,21 +126,15 @@ def _document(ctx: Context, document: Document, own_scope: str, mask: Mask, repo
             report.left_out += [Omission(where=document.where, cause=each.cause) for each in screened.left_out]
         else:
             scope = own_scope
-    path, text, identity = mask_secrets(file.path), mask(file.text, file.path), document.identity(own_scope)
+    file, masked = mask_file(file)
+    report.count_masked(document.where, sum(masked.values()))
+    path, text, identity = file.path, file.text, document.identity(own_scope)
     folder, name = posixpath.split(path)
     if name == SKILL_FILE:
-        files = [_masked_file(each, mask) for each in file.attachments]
-        skill, *parts = skill_nodes(text, files, scope, posixpath.basename(folder))
-        return Parcel(document.where, identity, skill, parts, hidden=hidden)
+        skill, *parts = skill_nodes(text, file.attachments, scope, posixpath.basename(folder))
+        return Incoming(document.where, identity, skill, parts, hidden=hidden)
     stem = posixpath.splitext(path)[0]
-    slug = path_key(stem)[: LONGEST_SLUG - 7].strip("/-.") or "untitled"
+    slug = slug_for(stem)
     kept = {"path": path, "digest": digest(text), "encoding": file.encoding, "newline": file.newline}
     page = document_node(ctx.read(text), text, slug=slug, scope=scope, title=posixpath.basename(stem), kept=kept)
-    return Parcel(document.where, identity, page, hidden=hidden)
-
-
-def _masked_file(file: SkillFile, mask: Mask) -> SkillFile:
-    data = file.as_bytes()
-    text = data.decode(errors="replace") if b"\0" not in data else ""
-    masked, file = mask(text, file.path), file.model_copy(update={"path": mask_secrets(file.path)})
-    return file if masked == text else file.model_copy(update={"content": masked, "encoding": "text"})
+    return Incoming(document.where, identity, page, hidden=hidden)

@@ -1,45 +1,45 @@
-"""From a reader to the brain, in batches. The brain never opens a caller's files."""
+"""Send a reader's findings to the brain in batches, without what was said while capture was paused."""
 
+import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from math import inf
+from pathlib import Path
 from typing import TypeVar
 
 from graphmem.core.operation import Performer
-from graphmem.files.importers.findings import (
-    Brought,
-    Document,
-    Failure,
-    Finding,
-    Holdings,
-    Intake,
-    Omission,
-    Statement,
-    Turn,
-)
-from graphmem.files.importers.inventory import Inventory
+from graphmem.files.importers.findings import Document, Finding, Holdings, Inventory, Statement, Turn
+from graphmem.files.importers.model import Brought, Failure, Intake, Omission
 from graphmem.files.importers.reading import Reading
 from graphmem.files.importers.receiving import MOST_FINDINGS, import_findings
-from graphmem.files.workspace.files import MOST_FILES
+from graphmem.files.workspace.batches import in_batches
+from graphmem.files.workspace.model import MOST_FILES
 from graphmem.gate.secrets import mask_secrets
+from graphmem.local.pausing import Pause
 from graphmem.model.nodes import digest
 from graphmem.model.progress import Progress
 from graphmem.model.scopes import scope_of
 from graphmem.sessions.log import gist
 from graphmem.text.frames import without_frames
 
-_BATCH_CHARACTERS = 1_000_000
+_STILL_PAUSED = "What was said where capture is paused."
+_WAS_PAUSED = "What was said while capture was paused."
 
 Counted = TypeVar("Counted", Brought, Omission, Failure)
 
 
 def send(brain: Performer, reading: Reading, agent: str, dry_run: bool, progress: Progress) -> Intake:
+    """Send the findings and then the inventories, and return one report. The brain never opens a caller's files."""
+
     def receive(batch: list[Finding], **more: object) -> Intake:
         findings = [finding.model_dump() for finding in batch]
         return brain.perform(import_findings, {"findings": findings, "agent": agent, "dry_run": dry_run, **more})
 
     report, done = receive([]), 0  # a caller who may not import hears so before anything is read
     inventories: list[Inventory] = []
-    for batch in _batches(_once(_findings(reading, report, inventories))):
+    findings = _once(_findings(reading, report, inventories))
+    for batch in in_batches(findings, lambda each: MOST_FINDINGS if isinstance(each, Turn) else MOST_FILES):
         progress("Importing", done, None)
         report.take(receive(batch))
         report.left_out = _summed(report.left_out)
@@ -71,7 +71,7 @@ def _findings(reading: Reading, report: Intake, inventories: list[Inventory]) ->
 
 
 def _once(findings: Iterable[Finding]) -> Iterator[Finding]:
-    """What a source holds twice is sent once, or a dry run would count it twice. A session may repeat itself."""
+    """Drop what a source holds twice, which a dry run would count twice. A session's repeated turns are numbered."""
     said: Counter[str] = Counter()
     sent: set[str] = set()
     for finding in findings:
@@ -92,23 +92,48 @@ def _once(findings: Iterable[Finding]) -> Iterator[Finding]:
             yield finding
 
 
-def _batches(findings: Iterable[Finding]) -> Iterator[list[Finding]]:
-    batch: list[Finding] = []
-    size = 0
-    for finding in findings:
-        most = MOST_FINDINGS if isinstance(finding, Turn) else MOST_FILES
-        if batch and (len(batch) >= most or size + finding.size > _BATCH_CHARACTERS):
-            yield batch
-            batch, size = [], 0
-        batch.append(finding)
-        size += finding.size
-    if batch:
-        yield batch
-
-
 def _summed(entries: list[Counted]) -> list[Counted]:
+    """Merge the entries that differ only in their counts."""
     first: dict[tuple[object, ...], Counted] = {}
     for entry in entries:
         kept = first.setdefault(tuple(value for name, value in entry if name != "count"), entry)
         kept.count += entry.count if kept is not entry else 0
     return list(first.values())
+
+
+def without_paused(reading: Reading, pauses: Sequence[Pause]) -> Reading:
+    """Replace each finding that a pause covers by an omission. A pause that lasts covers the past too.
+
+    A turn whose folder is not known may have been said in any, so its time alone decides.
+    """
+    covers = cache(_covers)
+    unanswered: dict[str, Pause | None] = {}  # by session, the pause that covered its last turn
+
+    def pause_of(found: Finding) -> Pause | None:
+        during = (found.at, found.at) if isinstance(found, Turn) and found.at else found.during
+        for pause in pauses if isinstance(found, Turn) or found.folders else ():
+            is_there = not pause.folder or any(covers(pause, folder) for folder in found.folders)
+            is_then = during and during[0].timestamp() <= (pause.until or inf) and during[1].timestamp() >= pause.since
+            if (is_there and pause.until is None) or (is_then and (is_there or not found.folders)):
+                return pause
+        return None
+
+    for found in reading:
+        pause = pause_of(found) if isinstance(found, Finding) else None
+        if isinstance(found, Turn):  # a reply repeats what it answers, even if it comes after `resume`
+            pause = pause or (unanswered.get(found.session) if found.role == "assistant" else None)
+            unanswered[found.session] = pause
+        if pause and isinstance(found, Finding):
+            yield Omission(where=found.where, cause=_STILL_PAUSED if pause.until is None else _WAS_PAUSED)
+        else:
+            yield found
+
+
+def _covers(pause: Pause, folder: str) -> bool:
+    """Say whether a pause covers a folder.
+
+    The folder may be known only by Claude Code's name for it, which has a hyphen for each sign in its path.
+    """
+    if Path(folder).is_absolute():
+        return pause.covers(Path(folder))
+    return f"{folder}-".casefold().startswith(re.sub(r"[^a-zA-Z0-9]", "-", f"{pause.folder}/").casefold())

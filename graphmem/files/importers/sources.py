@@ -1,4 +1,4 @@
-"""The sources that can be imported."""
+"""List the sources that can be imported, and run an import from one."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,10 +7,9 @@ from pathlib import Path
 from graphmem.core.operation import Performer
 from graphmem.errors import InvalidInput
 from graphmem.files.importers import claude_code, evomap, gbrain, hermes, memos, workbuddy
-from graphmem.files.importers.findings import Intake
-from graphmem.files.importers.paused import without_paused
+from graphmem.files.importers.model import Intake
 from graphmem.files.importers.reading import Reading, guarded, named
-from graphmem.files.importers.sending import send
+from graphmem.files.importers.sending import send, without_paused
 from graphmem.local.pausing import read_pauses
 from graphmem.model.progress import Progress
 from graphmem.model.scopes import OWNER
@@ -18,10 +17,13 @@ from graphmem.model.scopes import OWNER
 
 @dataclass(frozen=True)
 class Source:
-    """`agent` says whose the private things are, unless the caller does. `expects` completes "Name ..."."""
+    """A program whose memories can be imported.
+
+    `agent` says whose the private things are, unless the caller does. `expects` completes the advice "Name ...".
+    """
 
     read: Callable[[Path], Reading]
-    is_plainly: Callable[[Path], bool]
+    recognises: Callable[[Path], bool]
     agent: Callable[[Path], str]
     expects: str
 
@@ -29,22 +31,22 @@ class Source:
 SOURCES = {
     "claude-code": Source(
         claude_code.read,
-        claude_code.is_plainly,
+        claude_code.recognises,
         lambda path: "claude-code",
         "its home, such as ~/.claude, a project with a CLAUDE.md or an AGENTS.md, or a transcript",
     ),
     "hermes": Source(
-        hermes.read, hermes.is_plainly, lambda path: "hermes", "its home, such as ~/.hermes, a state.db or a MEMORY.md"
+        hermes.read, hermes.recognises, lambda path: "hermes", "its home, such as ~/.hermes, a state.db or a MEMORY.md"
     ),
-    "memos": Source(memos.read, memos.is_plainly, memos.host, "its memos.db, or the home of the host that runs it"),
+    "memos": Source(memos.read, memos.recognises, memos.host, "its memos.db, or the home of the host that runs it"),
     "workbuddy": Source(
         workbuddy.read,
-        workbuddy.is_plainly,
+        workbuddy.recognises,
         lambda path: "workbuddy",
         "its home, such as ~/.workbuddy, or a workspace that has .workbuddy/memory",
     ),
-    "gbrain": Source(gbrain.read, gbrain.is_plainly, lambda path: OWNER, "the folder that `gbrain export` wrote"),
-    "evomap": Source(evomap.read, evomap.is_plainly, lambda path: OWNER, "a genes.json, or the folder that has one"),
+    "gbrain": Source(gbrain.read, gbrain.recognises, lambda path: OWNER, "the folder that `gbrain export` wrote"),
+    "evomap": Source(evomap.read, evomap.recognises, lambda path: OWNER, "a genes.json, or the folder that has one"),
 }
 
 
@@ -63,15 +65,15 @@ def import_from(
 
 
 def recognise(path: Path) -> str | None:
-    """The source that a path plainly is."""
+    """Return the name of the source that a path clearly belongs to, if there is one."""
     try:
-        return next((name for name, source in SOURCES.items() if source.is_plainly(_existing(path))), None)
+        return next((name for name, source in SOURCES.items() if source.recognises(_existing(path))), None)
     except (OSError, InvalidInput):
         return None
 
 
 def _existing(path: Path) -> Path:
-    """A link keeps its own name, which says what the file is to its host."""
+    """Make a path absolute, or raise InvalidInput. A link keeps its own name, which tells its host what it is."""
     try:
         path = path.expanduser()
         path.stat()

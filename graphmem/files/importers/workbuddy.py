@@ -1,4 +1,4 @@
-"""WorkBuddy: the memory file, daily notes and skills of its home or of a workspace."""
+"""Read the memory file, daily notes and skills of WorkBuddy's home or of a workspace."""
 
 import re
 from datetime import timedelta
@@ -7,27 +7,27 @@ from pathlib import Path
 from graphmem.files.importers.reading import (
     PRIVATE,
     Reading,
-    followed,
-    moment,
     named,
     notes_of,
     page,
+    parse_time,
     read_files,
     said_in,
     skill,
-    text_of,
+    with_holdings,
 )
+from graphmem.files.workspace.folder import read_text
 from graphmem.files.workspace.git_ignores import ignored_within
 from graphmem.local.project import project_of, repository_of
 from graphmem.skills.skill_format import SKILL_FILE
 from graphmem.text.host_notes import read_entries
 
 _FOLDER = ".workbuddy"
-_PORTRAITS = ("SOUL.md", "IDENTITY.md")
+_IDENTITY_FILES = ("SOUL.md", "IDENTITY.md")
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
-def is_plainly(path: Path) -> bool:
+def recognises(path: Path) -> bool:
     return _FOLDER in path.parts[-3:]
 
 
@@ -47,11 +47,11 @@ def _read_file(file: Path, *, named_alone: bool) -> Reading:
         root, real = repository_of(file.parent), file.resolve()
         is_ignored = root and real.is_relative_to(root) and ignored_within(root, [real])
         yield from skill(file, PRIVATE if is_ignored else project and f"project:{project}")
-    elif file.name in _PORTRAITS:
+    elif file.name in _IDENTITY_FILES:
         yield from page(file, f"workbuddy/{file.name}", PRIVATE)
     elif file.suffix.lower() == ".md" and (named_alone or day or _is_memory(file)):
-        at = moment(day[0] if day else file.stat().st_mtime)
-        notes = followed(file, notes_of(named(file), read_entries(text_of(file)), at))
+        at = parse_time(day[0] if day else file.stat().st_mtime)
+        notes = with_holdings(file, notes_of(named(file), read_entries(read_text(file)), at))
         yield from said_in([str(file.parent)], notes, (at, at + timedelta(days=1)) if day and at else None)
 
 

@@ -1,1 +1,1 @@
-"""Folders of Markdown."""
+"""Import, export and sync folders of Markdown."""

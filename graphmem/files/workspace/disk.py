@@ -1,4 +1,4 @@
-"""The one place that changes a user's folder. It never leaves the root, half-writes a file, or deletes one."""
+"""Read and write inside a user's folder. Nothing here leaves the root, half-writes a file, or deletes one."""
 
 import os
 import posixpath
@@ -18,7 +18,7 @@ STATE = ".graphmem"
 
 
 class Disk:
-    """Paths are POSIX, and relative to the root."""
+    """A user's folder. All paths are POSIX, and relative to its root."""
 
     def __init__(self, root: str | Path) -> None:
         self.root = Path(root).expanduser().resolve()
@@ -26,6 +26,7 @@ class Disk:
             raise InvalidInput(f"{self.root} is a file. Name a folder.")
 
     def at(self, path: str) -> Path:
+        """Return the absolute path. Raise InvalidInput if it leaves the folder or passes through a link."""
         place = self.root / path
         if ".." in place.parts or not place.is_relative_to(self.root):
             raise InvalidInput(f"{path} is outside the folder.")
@@ -45,7 +46,7 @@ class Disk:
         return None
 
     def contents(self, paths: Iterable[str]) -> dict[str, bytes]:
-        """Of those that are there, without graphmem's pointer."""
+        """Read those of these files that exist, without the pointer that graphmem adds to a host's file."""
         read = ((path, self.read(path)) for path in paths)
         own = ((path, marks.without_pointer(posixpath.basename(path), data)) for path, data in read if data is not None)
         return {path: data for path, data in own if data is not None}
@@ -64,13 +65,13 @@ class Disk:
             self.write(f"{STATE}/.gitignore", b"*\n")
 
     def trash(self, path: str) -> None:
-        """Under its own path, beside any that went before."""
+        """Move a file to the same path in the trash, with a number if that is taken, and remove emptied folders."""
         stem, ending = posixpath.splitext(f"{TRASH}/{path}")
         names = (f"{stem} {number}{ending}" if number > 1 else stem + ending for number in count(1))
-        place, grave = self.at(path), self.at(next(name for name in names if not self.exists(name)))
+        place, target = self.at(path), self.at(next(name for name in names if not self.exists(name)))
         with self._explained(path, "moved to the trash"):
-            grave.parent.mkdir(parents=True, exist_ok=True)
-            place.rename(grave)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            place.rename(target)
         with suppress(OSError):  # until one is not empty
             for folder in place.parents[: path.count("/")]:
                 folder.rmdir()

@@ -1,23 +1,26 @@
-"""The notes in a folder, each with who may see it."""
+"""Read the notes in a folder, each with the scope and the ignore rules that apply to it."""
 
+import base64
 import os
 import posixpath
 import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
+from pydantic import TypeAdapter, ValidationError
 
 from graphmem.errors import InvalidInput
 from graphmem.files.workspace import marks
-from graphmem.files.workspace.adopted import adopted_scopes
-from graphmem.files.workspace.files import MARKDOWN
+from graphmem.files.workspace.disk import STATE, Disk
 from graphmem.files.workspace.git_ignores import ignored_within
+from graphmem.files.workspace.model import MARKDOWN, NEWLINES, File, Passed
 from graphmem.genes.formats import is_gene_file
+from graphmem.model.scopes import SHARED
 from graphmem.skills.skill_format import SKILL_FILE
-from graphmem.text.decoding import Decoded, clean, decode, encode
+from graphmem.text.decoding import clean, decode, encode
 from graphmem.text.front_matter import is_private_note
 
 IGNORE_FILE = ".graphmemignore"
@@ -28,10 +31,14 @@ LISTED = f"It is listed in {IGNORE_FILE}."
 GIT_IGNORES = f"Git ignores it. A line `!PATH` in {IGNORE_FILE} shares it, and `!*` shares the whole folder."
 OURS = "graphmem wrote it, and it is no page."
 
+_ADOPTED_FILE = f"{STATE}/adopted.json"
+_ADOPTED_SCOPES = TypeAdapter(dict[str, str])
+_NEWLINES = {characters: name for name, characters in NEWLINES.items()}
+
 
 @dataclass(frozen=True)
 class Attachment:
-    """`path` is relative to the skill's folder."""
+    """A file that belongs to a skill. `path` is relative to the skill's folder."""
 
     path: str
     data: bytes
@@ -41,7 +48,10 @@ class Attachment:
 
 @dataclass(frozen=True)
 class Note:
-    """A file, read. `path` is POSIX and relative to the root; `scope` is as a scope file or an adoption gives it."""
+    """A file that has been read.
+
+    `path` is POSIX and relative to the root. `scope` is as a scope file or an adoption gives it.
+    """
 
     path: str
     text: str
@@ -55,14 +65,14 @@ class Note:
     withhold: bool | None = None  # as a `File` has it
 
     def contents(self) -> dict[str, bytes]:
-        """Its bytes and those of its attachments, by their paths from the root."""
+        """Return its bytes and those of its attachments, by their paths from the root."""
         attached = {posixpath.join(posixpath.dirname(self.path), each.path): each.data for each in self.attachments}
         return {self.path: encode(self.text, self.encoding, self.newline, self.quirks), **attached}
 
 
 @dataclass(frozen=True)
 class Skipped:
-    """A file or folder that was not read: on purpose, unless it `failed`."""
+    """A file or folder that was not read. That was on purpose, unless it `failed`."""
 
     path: str
     cause: str
@@ -71,7 +81,10 @@ class Skipped:
 
 @dataclass(frozen=True)
 class _Rules:
-    """What the folders above a file say about it. `ignores` pairs each folder with its patterns, innermost first."""
+    """The scope and ignore rules that a file gets from the folders above it.
+
+    `ignores` pairs each folder with its patterns, innermost first.
+    """
 
     root: Path
     scope: str | None = None
@@ -82,7 +95,7 @@ class _Rules:
         return clean(path.relative_to(self.root).as_posix())
 
     def ignore(self, path: Path, *, is_folder: bool) -> bool | None:
-        """Return None if no pattern names the path."""
+        """Say whether an ignore file lists a path, or return None if no pattern names it."""
         for folder, patterns in self.ignores:
             verdict = patterns.check_file(path.relative_to(folder).as_posix() + "/" * is_folder).include
             if verdict is not None:
@@ -91,24 +104,61 @@ class _Rules:
 
 
 def read_folder(root: Path) -> Iterator[Note | Skipped]:
-    """Every note under `root` in the order of their paths. `root` may be a single file."""
+    """Yield every note under `root`, in the order of their paths. `root` may be a single file."""
     try:
         root = root.expanduser().resolve(strict=True)
     except (OSError, RuntimeError, ValueError) as error:
         raise InvalidInput(f"Cannot read {root}: {_cause(error)}") from None
     rules = _above(folder := root if root.is_dir() else root.parent)
-    read = _with_gits_word(list(_walk(rules)) if root.is_dir() else [_read_alone(root, rules)], rules)
+    read = _marking_git_ignored(list(_walk(rules)) if root.is_dir() else [_read_alone(root, rules)], rules)
     adopted = adopted_scopes(folder)
     return (replace(n, scope=n.scope or adopted.get(n.path)) if isinstance(n, Note) else n for n in read)
 
 
 def scope_in(folder: Path) -> str | None:
-    """As the nearest scope file gives it, in this folder or above."""
+    """Return the scope that the nearest scope file gives, in this folder or above."""
     nearest = next((each for each in (folder, *folder.parents) if os.path.lexists(each / SCOPE_FILE)), None)
     return _enter(nearest, _Rules(nearest)).scope if nearest else None
 
 
-def _with_gits_word(read: list[Note | Skipped], rules: _Rules) -> Iterator[Note | Skipped]:
+def scope_for(note: Note, default: str | None) -> str | None:
+    """Return the scope to send a note with: its own, or else the default. A private note stays private."""
+    within = note.scope or default
+    return "private" if note.private and not (within or "").startswith("agent:") else within
+
+
+def without_git_ignored(note: Note) -> tuple[Note, list[Passed]]:
+    """Withhold a note that git ignores, or drop such files of a skill. Also return what was left out."""
+    if note.git_ignored:
+        return replace(note, withhold=True), [Passed(path=note.path, cause=GIT_IGNORES)]
+    folder, ignored = posixpath.dirname(note.path), [each for each in note.attachments if each.git_ignored]
+    kept = replace(note, attachments=tuple(each for each in note.attachments if not each.git_ignored))
+    return kept, [Passed(path=posixpath.join(folder, each.path), cause=GIT_IGNORES) for each in ignored]
+
+
+def file_of(note: Note, scope: str | None) -> File:
+    """Turn a note into the request that sends it. A note that is withheld is sent without its text."""
+    if note.withhold:
+        return File(path=note.path, text="", scope=scope_for(note, scope), withhold=True)
+    fields = {"path": note.path, "text": note.text, "encoding": note.encoding, "newline": _NEWLINES[note.newline]}
+    more = {"quirks": note.quirks, "withhold": note.withhold, "attachments": list(map(_attached, note.attachments))}
+    return File.model_validate({**fields, **more, "scope": scope_for(note, scope)})
+
+
+def _attached(attachment: Attachment) -> dict[str, object]:
+    """Encode an attachment: as text if it would come back with the same bytes, or else as base64."""
+    text = attachment.data.decode(errors="replace")
+    as_text = clean(text).encode() == attachment.data
+    content = text if as_text else base64.b64encode(attachment.data).decode()
+    return {
+        "path": attachment.path,
+        "content": content,
+        "encoding": "text" if as_text else "base64",
+        "executable": attachment.executable,
+    }
+
+
+def _marking_git_ignored(read: list[Note | Skipped], rules: _Rules) -> Iterator[Note | Skipped]:
     """Mark what git ignores. It is left out only where it would be shared, which the caller knows."""
     paths = ignored_within(rules.root, rules.unlisted.values())
     ignored = {name for name, path in rules.unlisted.items() if path in paths}
@@ -122,7 +172,7 @@ def _with_gits_word(read: list[Note | Skipped], rules: _Rules) -> Iterator[Note 
 
 
 def _read_alone(path: Path, rules: _Rules) -> Note | Skipped:
-    """Naming one file must not share what its folder keeps back."""
+    """Read a single file under its folder's rules, so that naming it does not share what the folder keeps back."""
     try:
         found = _read_note(path, _enter(path.parent, rules))
     except InvalidInput as error:
@@ -131,7 +181,7 @@ def _read_alone(path: Path, rules: _Rules) -> Note | Skipped:
 
 
 def _above(root: Path) -> _Rules:
-    """Importing part of a folder must not share what the whole keeps back."""
+    """Collect the rules of the folders above `root`, so that importing a part shares no more than the whole would."""
     ignores = [(folder, patterns) for folder in root.parents if (patterns := _ignore_patterns(folder, folder))]
     return _Rules(root, scope_in(root.parent), tuple(ignores))
 
@@ -183,6 +233,7 @@ def _children(folder: Path) -> list[Path]:
 
 
 def _passed_over(path: Path, rules: _Rules, *, is_folder: bool) -> Skipped | None:
+    """Say why a path is skipped, if it is. Otherwise note it as one that git's rules must judge."""
     if listed := rules.ignore(path, is_folder=is_folder):
         return Skipped(rules.name(path), LISTED, failed=False)
     if marks.is_conflict_copy(path.name):
@@ -198,7 +249,7 @@ def _passed_over(path: Path, rules: _Rules, *, is_folder: bool) -> Skipped | Non
 
 
 def _enter(folder: Path, rules: _Rules) -> _Rules:
-    """The rules inside a folder. If they cannot be read, nothing in it can be shared safely."""
+    """Add a folder's own rules. Raise InvalidInput if they cannot be read, since then nothing is safe to share."""
     if patterns := _ignore_patterns(folder, rules.root):
         rules = replace(rules, ignores=((folder, patterns), *rules.ignores))
     if (lines := _read_rules(folder / SCOPE_FILE, rules.root)) is not None:
@@ -221,13 +272,13 @@ def _read_rules(path: Path, root: Path) -> list[str] | None:
     if not Path(os.path.realpath(path)).is_relative_to(root):
         raise InvalidInput(f"Its {path.name} is a link to somewhere outside the folder.")
     try:
-        return [line for line in _read(path).text.split("\n") if line.strip() and not line.startswith("#")]
+        return [line for line in read_text(path).split("\n") if line.strip() and not line.startswith("#")]
     except InvalidInput as error:
         raise InvalidInput(f"Its {path.name} cannot be read. {error.detail}") from None
 
 
 def _read_note(path: Path, rules: _Rules) -> Note | Skipped | None:
-    """None for a file that is no note."""
+    """Read a Markdown file or a JSON file of genes. Return None for any other file."""
     is_markdown = path.suffix.lower() in MARKDOWN
     if not is_markdown and path.suffix.lower() != ".json":
         return None
@@ -248,8 +299,9 @@ def _read_note(path: Path, rules: _Rules) -> Note | Skipped | None:
     return Note(name, file.text, file.encoding, file.newline, rules.scope, is_private_note(file.text), (), file.quirks)
 
 
-def _read(path: Path) -> Decoded:
-    return decode(_read_bytes(path))
+def read_text(path: Path) -> str:
+    """Read a file in whatever encoding it has. Raise InvalidInput if it is too large, or cannot be read."""
+    return decode(_read_bytes(path)).text
 
 
 def _read_bytes(path: Path) -> bytes:
@@ -266,3 +318,22 @@ def _read_bytes(path: Path) -> bytes:
 
 def _cause(error: Exception) -> str:
     return f"{error.strerror}." if isinstance(error, OSError) and error.strerror else str(error)
+
+
+def adopted_scopes(root: Path) -> dict[str, str]:
+    """Return the scope that each of the folder's instruction files was adopted into, by path."""
+    try:
+        return _ADOPTED_SCOPES.validate_json(Disk(root).read(_ADOPTED_FILE) or "{}")
+    except ValidationError:
+        raise InvalidInput(
+            f"{root / _ADOPTED_FILE} is damaged. Delete it, and name the scope with `--scope`."
+        ) from None
+
+
+def note_adoption(root: Path, paths: Iterable[str], scope: str) -> None:
+    """Record the scope that these files were adopted into, so that an import shares them no further."""
+    before, disk = adopted_scopes(root), Disk(root)
+    after = {path: each for path, each in (before | dict.fromkeys(paths, scope)).items() if each != SHARED}
+    if after != before:
+        disk.make_state_folder()
+        disk.write(_ADOPTED_FILE, _ADOPTED_SCOPES.dump_json(after))

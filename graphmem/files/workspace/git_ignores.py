@@ -1,4 +1,4 @@
-"""Which files of a folder git ignores."""
+"""Find the files of a folder that git ignores."""
 
 import os
 import re
@@ -16,7 +16,7 @@ from graphmem.text.decoding import decode
 
 GIT_IGNORE_FILE = ".gitignore"
 _ANY_FILE = "graphmem-any-folder/any.file"  # only a catch-all pattern matches it
-_SECONDS = 60
+_GIT_TIMEOUT_SECONDS = 60
 
 
 def ignored_by_git(folder: Path, files: Collection[Path]) -> set[Path]:
@@ -61,14 +61,19 @@ def _is_ignored_repository(folder: Path, top: Path) -> bool:
 
 
 def _ask_git(top: Path, files: list[Path]) -> set[Path]:
-    """Git also knows the user's settings and what is tracked. If it cannot answer, the patterns alone decide."""
+    """Ask git which files it ignores, since it also knows the user's settings and what is tracked.
+
+    If git cannot answer, the patterns alone decide.
+    """
     by_name = {os.fsencode(f"./{file.relative_to(top).as_posix()}"): file for file in files}
     # A repository's own settings may name a file monitor, which git would run.
     command = ["git", "--git-dir=.git", "--work-tree=.", "-c", "core.fsmonitor=", "check-ignore", "-z", "--stdin"]
     environment = {name: value for name, value in os.environ.items() if name != "GIT_INDEX_FILE"}
     with suppress(OSError, subprocess.TimeoutExpired):
         asked = b"\0".join(by_name)
-        done = subprocess.run(command, input=asked, cwd=top, env=environment, capture_output=True, timeout=_SECONDS)
+        done = subprocess.run(
+            command, input=asked, cwd=top, env=environment, capture_output=True, timeout=_GIT_TIMEOUT_SECONDS
+        )
         names = done.stdout.split(b"\0")[:-1]
         if done.returncode in (0, 1) and by_name.keys() >= set(names):
             return {by_name[name] for name in names}
@@ -97,12 +102,8 @@ def _match_patterns(
             return True
         folders = path.parents[: len(path.parts) - len(top.parts)]
         sources = [*((each, each / GIT_IGNORE_FILE) for each in folders), *((top, each) for each in further)]
-        verdicts = (
-            patterns(source, catch_all or base != top)
-            .check_file(path.relative_to(base).as_posix() + "/" * is_folder)
-            .include
-            for base, source in sources
-        )
+        rules = ((patterns(source, catch_all or base != top), path.relative_to(base)) for base, source in sources)
+        verdicts = (spec.check_file(name.as_posix() + "/" * is_folder).include for spec, name in rules)
         return next((verdict for verdict in verdicts if verdict is not None), False)
 
     return {file for file in files if is_ignored(file, os.path.isdir(file))}  # noqa: PTH112 (never raises)

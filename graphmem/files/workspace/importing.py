@@ -1,4 +1,4 @@
-"""Files into the graph: genes, routing tables, skills, crystals and pages. Nothing is merged or refused."""
+"""Import files as genes, routes, skills, crystals and pages. Nothing is merged or refused by the gate."""
 
 import posixpath
 from collections import defaultdict
@@ -7,63 +7,34 @@ from dataclasses import replace
 from functools import partial
 from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
 from graphmem.core.operation import operation
 from graphmem.errors import GraphmemError
+from graphmem.files.provenance import FROM_FILES, digest_of, items_for, items_of, part_of, slug_for
 from graphmem.files.workspace import marks
-from graphmem.files.workspace.files import (
-    MOST_FILES,
-    File,
-    Held,
-    Imported,
-    ImportReport,
-    Part,
-    Passed,
-    digest_of,
-    items_of,
-    slug_for,
-    withdrawn_items,
-)
-from graphmem.files.workspace.filing import Filing, Unfit
-from graphmem.files.workspace.matching import FROM_FILES, Reading, may_change
-from graphmem.files.workspace.privacy import Screened, screen
+from graphmem.files.workspace.filing import FileRefused, Filing, ParsedFile, may_change
+from graphmem.files.workspace.model import MOST_FILES, Deleted, File, Held, ImportReport, Passed
+from graphmem.files.workspace.privacy import Screened, mask_file, scope_of_file, screen
 from graphmem.files.workspace.withholding import withhold
-from graphmem.gate.secrets import find_secrets, mask_secrets
 from graphmem.genes.formats import is_gene_file, read_genes, without_genes
 from graphmem.genes.operations import gene_node
 from graphmem.genes.routes import route_node
 from graphmem.genes.routing_table import has_routing_table, read_routes, without_routes
 from graphmem.model.arguments import DryRun, Name
 from graphmem.model.nodes import Address, Node, Status, digest
-from graphmem.model.scopes import SHARED, is_private, parse_scope
+from graphmem.model.scopes import is_private
 from graphmem.pages.documents import document_node
-from graphmem.pages.model import DOCUMENTS
+from graphmem.pages.model import DOCUMENTS, ImportedProps
 from graphmem.recall.adopted_guides import is_adopted_guide
-from graphmem.skills.model import FILE, SkillFile
+from graphmem.skills.model import FILE
 from graphmem.skills.operations import skill_nodes
 from graphmem.skills.skill_format import SKILL_FILE
 from graphmem.store.port import Filter
 
-__all__ = [
-    "MOST_FILES",
-    "File",
-    "ImportReport",
-    "Imported",
-    "Passed",
-    "delete_imported",
-    "import_files",
-    "list_imported",
-]
-
 Origin = Annotated[Name, Field(description="Tells this folder from others that have the same paths in them.")]
-
-
-class Deleted(BaseModel):
-    deleted: list[Imported] = []
-    stayed: list[Imported] = Field(default=[], description="Changed in the brain since the file had them.")
 
 
 @operation("POST /v1/import", "owner", gated=True)
@@ -71,17 +42,17 @@ def import_files(
     ctx: Context, files: Annotated[list[File], Field(max_length=MOST_FILES)], origin: Origin, *, dry_run: DryRun = False
 ) -> ImportReport:
     """Import a batch of files. They are found by their words at once, and their vectors are filled in behind."""
-    report, readings, withheld = ImportReport(), [], []
-    for file in (_masked_file(each, report) for each in files):
+    report, parsed_files, withheld = ImportReport(), [], []
+    for file, masked in map(mask_file, files):
+        report.masked |= masked
         try:
-            asked = file.scope or SHARED
-            scope = parse_scope(asked) if asked.startswith("agent:") else ctx.caller.scope(asked)
+            scope = scope_of_file(ctx.caller, file)
             screened = Screened(file, "", []) if is_private(scope) and not file.withhold else screen(file)
             report.ignored += screened.left_out
             if public := screened.public:
                 uncut = _digests(ctx, file, scope, origin) if screened.private else {}
                 nodes = list(_read(ctx, public, scope, origin))
-                readings.append(Reading(public, scope, nodes, screened.private, uncut))
+                parsed_files.append(ParsedFile(public, scope, nodes, screened.private, uncut))
             else:
                 withheld.append(file)
         except GraphmemError as error:
@@ -90,12 +61,9 @@ def import_files(
     if withheld:
         plan = partial(_withhold_files, ctx, origin=origin, files=withheld)
         report.withdrawn = replace(ctx, retry=None).commit(plan, dry_run=dry_run, bulk=True).withdrawn
-    for scope in dict.fromkeys(each.scope for each in readings):  # a Change has one scope
-        saved = _commit(replace(ctx, retry=None), origin, [r for r in readings if r.scope == scope], dry_run=dry_run)
-        report.items += saved.items
-        report.failed += saved.failed
-        report.withdrawn += saved.withdrawn
-        report.holds |= saved.holds
+    for scope in dict.fromkeys(each.scope for each in parsed_files):  # a Change has one scope
+        in_scope = [each for each in parsed_files if each.scope == scope]
+        report.take(_commit(replace(ctx, retry=None), origin, in_scope, dry_run=dry_run))
     return report
 
 
@@ -104,10 +72,10 @@ def list_imported(ctx: Context, origin: Name) -> ImportReport:
     """What is in the brain from the folder that `import_files` knows by this origin."""
     which = Filter(kinds=FROM_FILES, statuses=[Status.ACTIVE, Status.SUPERSEDED], props={"origin": origin})
     holds: dict[str, Held] = {}
-    for node in ctx.store.find(which, whole=False):
+    for node in ctx.find_everywhere(which, whole=False):
         if ctx.caller.may_use(node.scope) and "digest" in node.props:
             held = holds.setdefault(node.props["path"], Held(path=node.props["path"], scope=node.scope, parts=[]))
-            held.parts.append(Part.of(node, node.props["digest"]))
+            held.parts.append(part_of(node, node.props["digest"]))
     return ImportReport(items=[item for held in holds.values() for item in items_of(held)], holds=holds)
 
 
@@ -121,26 +89,27 @@ def delete_imported(ctx: Context, origin: Origin, gone: Annotated[list[Held], Fi
         nodes, reply = {node.id: node for node in found if may_change(ctx.caller, node, origin)}, Deleted()
         for held, part in ((each, part) for each in gone for part in each.parts if part.id in nodes):
             node = nodes[part.id]
-            about = Held(path=held.path, scope=node.scope, parts=[Part.of(node)])
             if digest_of(node) == part.digest:
                 draft.amend(nodes.pop(part.id), Status.DELETED)
-                reply.deleted += items_of(about, "updated")
+                reply.deleted += items_for(held.path, [node])
             else:
-                reply.stayed += items_of(about, note=f"{node.author} has changed it since.")
+                reply.stayed += items_for(held.path, [node], "unchanged", f"{node.author} has changed it since.")
         return reply
 
     return ctx.commit(plan, bulk=True)
 
 
-def _commit(ctx: Context, origin: str, readings: list[Reading], *, dry_run: bool) -> ImportReport:
-    """A file goes in whole, or not at all."""
+def _commit(ctx: Context, origin: str, parsed_files: list[ParsedFile], *, dry_run: bool) -> ImportReport:
+    """Commit the files as one Change. If any part of a file is refused, try again without that file."""
     failed: list[Passed] = []
     while True:
         try:
-            saved = ctx.commit(lambda draft: Filing(ctx, draft, origin, readings).save(), dry_run=dry_run, bulk=True)
-        except Unfit as unfit:
-            readings.remove(unfit.reading)
-            failed.append(Passed(path=unfit.reading.file.path, cause=unfit.cause))
+            saved = ctx.commit(
+                lambda draft: Filing(ctx, draft, origin, parsed_files).save(), dry_run=dry_run, bulk=True
+            )
+        except FileRefused as refused:
+            parsed_files.remove(refused.parsed)
+            failed.append(Passed(path=refused.parsed.file.path, cause=refused.cause))
         else:
             return saved.model_copy(update={"failed": failed})
 
@@ -155,7 +124,7 @@ def _withhold_files(ctx: Context, draft: Draft, origin: str, files: list[File]) 
     for node in {each.id: each for each in found if may_change(ctx.caller, each, origin)}.values():
         if path := paths.get(node.id) or sources.get((node.props.get("origin", ""), node.props.get("path", ""))):
             given[path].append(node)
-    moved = (withdrawn_items(path, withhold(ctx, draft, nodes)) for path, nodes in given.items())
+    moved = (items_for(path, withhold(ctx, draft, nodes)) for path, nodes in given.items())
     return ImportReport(withdrawn=[item for items in moved for item in items])
 
 
@@ -167,30 +136,8 @@ def _digests(ctx: Context, file: File, scope: str, origin: str) -> dict[Address,
         return {}
 
 
-def _masked_file(file: File, report: ImportReport) -> File:
-    path, text = mask_secrets(file.path), _masked(file.path, file.text, report)
-    attachments = [_masked_attachment(posixpath.dirname(path), each, report) for each in file.attachments]
-    was = file.was and file.was.model_copy(update={"path": mask_secrets(file.was.path)})
-    return file.model_copy(update={"path": path, "text": text, "attachments": attachments, "was": was})
-
-
-def _masked(path: str, text: str, report: ImportReport) -> str:
-    if not (found := find_secrets(text, under=path)):
-        return text
-    report.masked[mask_secrets(path)] = len(found)
-    return mask_secrets(text, under=path)
-
-
-def _masked_attachment(folder: str, file: SkillFile, report: ImportReport) -> SkillFile:
-    """A script with Windows line ends comes as base64, and may hold a key all the same."""
-    data = file.as_bytes()
-    text = data.decode(errors="replace") if b"\0" not in data else ""
-    masked = _masked(posixpath.join(folder, file.path), text, report)
-    file = file.model_copy(update={"path": mask_secrets(file.path)})
-    return file if masked == text else file.model_copy(update={"content": masked, "encoding": "text"})
-
-
-def _read(ctx: Context, file: File, scope: str, origin: str) -> Iterator[Node]:
+def _read(ctx: Context, file: File, scope: str, origin: str) -> Iterator[Node[ImportedProps]]:
+    """Parse a file into the nodes that it describes."""
     if is_adopted_guide(ctx, file.text):  # the brain has it as crystals, genes and pages
         return
     folder, name = posixpath.split(file.path)
@@ -211,9 +158,12 @@ def _read(ctx: Context, file: File, scope: str, origin: str) -> Iterator[Node]:
         yield document_node(ctx.read(prose), prose, slug=slug, scope=scope, title=posixpath.basename(stem), kept={})
 
 
-def split_steering(ctx: Context, text: str, scope: str) -> tuple[list[Node], str | None]:
-    """The genes and routes of a text, and the page that is left. Headings and rules alone make no page."""
-    steering: list[Node] = []
+def split_steering(ctx: Context, text: str, scope: str) -> tuple[list[Node[ImportedProps]], str | None]:
+    """Split a text into its genes and routes, and the page that is left.
+
+    The page is None if only headings and horizontal rules are left.
+    """
+    steering: list[Node[ImportedProps]] = []
     if is_gene_file(text):
         steering += [gene_node(gene, scope) for gene in read_genes(text)]
         text = without_genes(text)

@@ -1,32 +1,44 @@
-"""From a folder into the brain: what is new, edited, moved or gone."""
+"""Bring a folder's changes into the brain: the files that are new, edited, moved or gone."""
 
 import posixpath
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
 from pydantic import ValidationError
+from rapidfuzz import fuzz
 
+from graphmem.files.provenance import items_of
 from graphmem.files.workspace import marks
-from graphmem.files.workspace.batches import file_of, scope_for, send_notes, without_git_ignored
-from graphmem.files.workspace.files import MOST_FILES, File, Held, ImportReport, Passed, items_of
-from graphmem.files.workspace.folder import LISTED, Note, Skipped
-from graphmem.files.workspace.importing import Deleted, delete_imported, import_files
+from graphmem.files.workspace.batches import send_notes
+from graphmem.files.workspace.folder import LISTED, Note, Skipped, file_of, scope_for, without_git_ignored
+from graphmem.files.workspace.importing import delete_imported, import_files
 from graphmem.files.workspace.layout import in_full
 from graphmem.files.workspace.ledger import Ledger, Record, sums
+from graphmem.files.workspace.model import MOST_FILES, Deleted, File, Held, ImportReport, Passed
 from graphmem.files.workspace.privacy import screen
-from graphmem.files.workspace.renames import find_moves
 from graphmem.files.workspace.workspace import Workspace
 from graphmem.gate.secrets import mask_secrets
+from graphmem.model.nodes import digest
 from graphmem.model.scopes import is_private
 from graphmem.text.host_files import is_personal
 
 A_COPY = "It is a copy of the brain's definitions, and may be out of date. Merge what you need, then delete it."
 
+_LEAST_SIMILARITY = 85  # percent, for a file to count as moved
+_LEAST_SIMILARITY_IF_SAME_NAME = 50
+_FEWEST_CHARACTERS = 100
+_COMPARED_CHARACTERS = 5000
+_MOST_PAIRS = 50_000
+
 
 @dataclass
 class Inbound:
+    """One run that compares the files that were read with the ledger, and sends the difference."""
+
     workspace: Workspace
     ledger: Ledger
     read: Sequence[Note | Skipped]
@@ -62,7 +74,7 @@ class Inbound:
         self._arrived: set[str] = set()  # the parts that files did not hold before
 
     def missing(self) -> list[Record]:
-        """A file that is ignored or unreadable is still there."""
+        """List the records whose files have gone. A file that is ignored or unreadable is still there."""
         skipped = {each.path for each in self.read if isinstance(each, Skipped)}
         folders = tuple(f"{path}/" if path != "." else "" for path in skipped)
         return [
@@ -74,7 +86,7 @@ class Inbound:
 
     def send(self, *, dry_run: bool = False) -> ImportReport:
         """Take in what is new, edited or moved, and note it in the ledger."""
-        origin, was = self.workspace.origin, self._pasts()
+        origin, was = self.workspace.origin, self._earlier_records()
         self._guard({record.path for path, record in was.items() if path != record.path})
 
         def send(files: list[File]) -> ImportReport:
@@ -93,20 +105,20 @@ class Inbound:
         failed = {each.path for each in report.failed}
         for note in (each for each in self.withheld if each.path in was and each.path not in failed):
             if withheld := self.ledger.records.pop(was[note.path].path, None):
-                self.ledger.bury(withheld)
+                self.ledger.remember_gone(withheld)
         for note in self.changed:
             if held := report.holds.get(note.path) or report.holds.get(mask_secrets(note.path)):
                 self._record(note, held, was.get(note.path))
         return report
 
     def delete(self) -> Deleted:
-        """What no file holds any more. One that is back by now was only being saved."""
+        """Delete from the brain what no file holds any more. A file that is back by now was only being saved."""
         gone = [each for each in self.missing() if not (self.held_back or self.workspace.disk.exists(each.path))]
         self.ledger.lost_here.note({each.path for each in gone} | self.emptied - self.held_back, self._intact)
         if self.allow_deletes:
             self.ledger.lost_here.lost_at = {}
         for record in gone:
-            self.ledger.bury(self.ledger.records.pop(record.path))
+            self.ledger.remember_gone(self.ledger.records.pop(record.path))
         unheld, deleted = list(self._unheld([*self._cut, *gone])), Deleted()
         for start in range(0, len(unheld), MOST_FILES):
             arguments = {"origin": self.workspace.origin, "gone": unheld[start : start + MOST_FILES]}
@@ -149,7 +161,10 @@ class Inbound:
         return note
 
     def _is_stray_copy(self, note: Note) -> bool:
-        """Such as the `genes 1.md` that a cloud drive leaves. Nothing says when it and the brain last agreed."""
+        """Say whether a note is a copy of the definitions, such as a cloud drive's `genes 1.md`.
+
+        It cannot be taken in, because nothing says when it and the brain last agreed.
+        """
         if not marks.is_definitions(note.text) or note.path in self.ledger.records:
             return False
         name, scope = posixpath.basename(note.path), in_full(self._scope_of(note, None), self.workspace.own_scope)
@@ -167,11 +182,11 @@ class Inbound:
         return record.files == sums(contents | self.workspace.disk.contents(unread))
 
     def _scope_of(self, note: Note, record: Record | None) -> str | None:
-        """Leaving out the `--scope` that a file was imported with must not share it."""
+        """Return a note's scope. It keeps the `--scope` that it was imported with, if none is given now."""
         return scope_for(note, self.scope or (record.scope if record and not record.scoped else self.ledger.scope))
 
-    def _pasts(self) -> dict[str, Record]:
-        """What each changed file was, if anything."""
+    def _earlier_records(self) -> dict[str, Record]:
+        """Map each path to its earlier record, following the files that moved or came back."""
         records, missing = self.ledger.records, self.missing()
         present = {record.entry for record in records.values()}
         gone = {
@@ -188,6 +203,7 @@ class Inbound:
         return gone | records | find_moves([*missing, *moved_away], new, texts)
 
     def _record(self, note: Note, held: Held, before: Record | None) -> None:
+        """Note in the ledger what a file now holds, and remember the parts that it has lost."""
         record = Record.of(held.model_copy(update={"path": note.path}))
         record.files, record.generated = sums(note.contents()), marks.is_definitions(note.text)
         record.placed = bool(before and before.placed and before.path == note.path)
@@ -204,10 +220,70 @@ class Inbound:
         self.ledger.records[note.path] = record
 
     def _unheld(self, losses: Sequence[Record]) -> Iterator[Held]:
-        """A gene that moved to another file stays. One that was struck from the full definitions goes regardless."""
+        """Yield the lost parts that are to be deleted.
+
+        A gene that another file holds stays. One that was removed from the full definitions goes regardless.
+        """
         elsewhere = {part.id for each in self.ledger.records.values() if not each.generated for part in each.parts}
         elsewhere |= self._arrived
         for lost in losses:
             staying = self._arrived if lost.generated else elsewhere
             if parts := [part for part in lost.parts if part.id not in staying]:
                 yield Held(path=lost.path, scope=lost.scope, parts=parts)
+
+
+def find_moves(
+    missing: Sequence[Record], new: Sequence[Note], texts: Callable[[], Mapping[str, str]]
+) -> dict[str, Record]:
+    """Map each new path to the missing file that was moved there. `texts` gives the brain's texts, by id."""
+    if not missing:
+        return {}
+    by_digest = defaultdict(list)
+    for record in missing:
+        for said in (record.files.get(record.path), *(part.digest for part in record.parts)):
+            by_digest[said].append(record)
+    same = [
+        (100.0, record, note)
+        for note in new
+        for said in (sums(note.contents())[note.path], digest(note.text))
+        for record in by_digest[said][:100]
+    ]
+    moves = _best_matches(same)
+    moved = {record.path for record in moves.values()}
+    missing, new = [each for each in missing if each.path not in moved], [n for n in new if n.path not in moves]
+    if missing and new:
+        old, every_pair = texts(), len(missing) * len(new) <= _MOST_PAIRS
+        pairs = ((record, note) for record in missing for note in new if every_pair or _same_name(record, note))
+        moves |= _best_matches(
+            [(_similarity(record, old.get(record.entry, ""), note), record, note) for record, note in pairs]
+        )
+    return moves
+
+
+def _best_matches(pairs: list[tuple[float, Record, Note]]) -> dict[str, Record]:
+    """Pair each note with at most one record, the highest scores first."""
+    moves: dict[str, Record] = {}
+    used = set()
+    for score, record, note in sorted(pairs, key=lambda pair: (-pair[0], not _same_name(*pair[1:]))):
+        if score and note.path not in moves and record.path not in used:
+            moves[note.path] = record
+            used.add(record.path)
+    return moves
+
+
+def _same_name(record: Record, note: Note) -> bool:
+    return posixpath.basename(record.path).lower() == posixpath.basename(note.path).lower()
+
+
+def _similarity(record: Record, old: str, note: Note) -> float:
+    """Score, from 0 to 100, how likely a note is a missing file that was both moved and edited.
+
+    Notes from one template are alike too, but are told apart by the dates in their names.
+    """
+    same_name = _same_name(record, note)
+    in_one_series = len({re.sub(r"\d+", "", posixpath.basename(each.path)) for each in (record, note)}) == 1
+    if not old or (not same_name and (in_one_series or len(old) < _FEWEST_CHARACTERS)):
+        return 0
+    least = _LEAST_SIMILARITY_IF_SAME_NAME if same_name else _LEAST_SIMILARITY
+    words = (re.findall(r"[a-z0-9]+|\w", text[:_COMPARED_CHARACTERS].lower()) for text in (old, note.text))
+    return fuzz.ratio(*words, score_cutoff=least)

@@ -1,18 +1,18 @@
-"""Where each of the brain's files goes in a folder, so that no two clash and each is read back in its own scope."""
+"""Choose a path for each of the brain's files, so that no two clash and each is read back in its own scope."""
 
 import os
 import posixpath
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from itertools import count
 
 from graphmem.errors import GraphmemError
 from graphmem.files.workspace.disk import STATE, Disk
-from graphmem.files.workspace.files import MARKDOWN, Entry
 from graphmem.files.workspace.folder import SCOPE_FILE, scope_in
 from graphmem.files.workspace.ledger import Ledger
-from graphmem.files.workspace.obsidian import caseless
+from graphmem.files.workspace.model import MARKDOWN, Entry
 from graphmem.files.workspace.views import folder_of
 from graphmem.model.scopes import SHARED, is_private, parse_scope
 from graphmem.skills.skill_format import SKILL_FILE
@@ -27,13 +27,18 @@ _LONGEST_NAME = 230  # bytes, with room for a suffix
 
 
 def portable(path: str) -> str:
-    """A path that Windows and macOS can hold."""
+    """Rewrite a path so that Windows and macOS can hold it."""
     names = (_DEVICE.sub(r"\1_", name.translate(_NOT_ON_WINDOWS)) for name in path.split("/"))
     return "/".join(re.sub(r"[. ]$", "_", name) for name in names)
 
 
+def caseless(path: str) -> str:
+    """Return a path in the form in which a file system that ignores case compares it."""
+    return unicodedata.normalize("NFC", path).lower()
+
+
 def within(path: str) -> str:
-    """A path that stays in the folder, and that an import reads."""
+    """Rewrite a path so that it stays inside the folder, and so that an import reads it."""
     names = []
     for name in (each for each in path.split("/") if each.strip(".")):
         stem, ending = posixpath.splitext(re.sub(r"^\.|^(?=node_modules$)", "_", name))
@@ -44,7 +49,7 @@ def within(path: str) -> str:
 
 
 def in_full(scope: str | None, own_scope: str) -> str:
-    """As the brain names what a scope file says."""
+    """Return the brain's full name for a scope as a scope file gives it."""
     try:
         return own_scope if (scope or "").strip().lower() in ("private", "agent") else parse_scope(scope or SHARED)
     except GraphmemError:
@@ -52,7 +57,7 @@ def in_full(scope: str | None, own_scope: str) -> str:
 
 
 class Layout:
-    """Files that the folder already has stay where they are."""
+    """Chooses paths for new files. Files that the folder already has stay where they are."""
 
     def __init__(self, disk: Disk, ledger: Ledger, own_scope: str, kept: Iterable[str]) -> None:
         self._disk, self._default, self._own_scope = disk, ledger.scope, own_scope
@@ -67,7 +72,10 @@ class Layout:
             self._take(path)
 
     def place(self, entries: Iterable[Entry], origin: str) -> dict[str, str]:
-        """By id. The first to want a path is this folder's own file, then any imported one, then the oldest."""
+        """Return a path for each entry, by its id.
+
+        If several want one path, this folder's own file gets it, then any imported one, then the oldest.
+        """
 
         def rank(entry: Entry) -> tuple[object, ...]:
             age = entry.created_at or datetime.min.replace(tzinfo=UTC)
@@ -81,6 +89,7 @@ class Layout:
         return {entry.id: self._take(next(self._choices(entry))) for entry in ranked}
 
     def _choices(self, entry: Entry) -> Iterator[str]:
+        """Yield free paths at which an entry would be read back in its own scope, the best first."""
         wanted = self._wanted(entry)
         may_claim = entry.role != "written" or entry.scope == SHARED
         for attempt in count(1):
@@ -107,7 +116,7 @@ class Layout:
         return within(portable(path) if self._strict or entry.role != "imported" else path)
 
     def _free(self, path: str, *, as_given: bool) -> str:
-        """A skill is numbered by its folder."""
+        """Return the path, with a number if it is taken. A skill gets the number on its folder."""
         exactly = as_given and not self._ignores_case
         is_skill = posixpath.basename(path) == SKILL_FILE
         stem, ending = (posixpath.dirname(path), f"/{SKILL_FILE}") if is_skill else posixpath.splitext(path)
@@ -133,7 +142,7 @@ class Layout:
         return folder.lower().endswith(MARKDOWN) and (self._disk.root / folder).is_file()
 
     def _is_unused(self, folder: str) -> bool:
-        """A scope file must not change who sees what is there already."""
+        """Say whether a folder can get a scope file without changing who sees what is there already."""
         place = self._disk.root / folder
         is_empty = not place.is_dir() or all(child.name.startswith(".") for child in place.iterdir())
         is_planned = caseless(folder) in self._taken if folder else bool(self._taken)
@@ -156,7 +165,7 @@ class Layout:
 
 
 def _folders(path: str) -> list[str]:
-    """Outermost first."""
+    """List the folders above a path, outermost first."""
     return [path[: slash.start()] for slash in re.finditer("/", path)]
 
 

@@ -1,4 +1,4 @@
-"""A folder's record of when each file and the brain last agreed, and the guard against mass deletion."""
+"""Record when each file of a folder and the brain last agreed, and guard against mass deletion."""
 
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -11,17 +11,20 @@ from pydantic import BaseModel, Field, ValidationError
 
 from graphmem.errors import Conflict, InvalidInput
 from graphmem.files.workspace.disk import STATE, Disk
-from graphmem.files.workspace.files import Held
+from graphmem.files.workspace.model import Held
 from graphmem.model.nodes import digest, now
 from graphmem.model.scopes import is_private
 from graphmem.skills.model import FILE
 
-_FEW = 5
+_MOST_GONE = 1000
+_LOCK_SECONDS = 120
+_BLANK_DIGESTS = {digest(text) for text in ("", "\n", "\n\n", " ")}
+_HARMLESS_LOSSES = 5
 _REMEMBERED_FOR = timedelta(days=1)
 
 
 class DeletionGuard(BaseModel):
-    """The files that were lost in one direction lately. A mishap may take them a few at a time."""
+    """Counts the files lost in one direction in the last day, since a mishap may take a few at a time."""
 
     lost_at: dict[str, datetime] = {}
 
@@ -34,22 +37,24 @@ class DeletionGuard(BaseModel):
         """Say whether these files, out of the `intact` ones, would make the day's losses most of the folder."""
         earlier = len(self.lately(intact))
         lost, known = len(going) + earlier, len(intact) + earlier
-        return bool(going) and (lost > max(_FEW, known / 2) or lost == known)
+        return bool(going) and (lost > max(_HARMLESS_LOSSES, known / 2) or lost == known)
 
     def note(self, going: Collection[str], intact: Collection[str]) -> None:
         self.lost_at = {path: self.lost_at[path] for path in sorted(self.lately(intact))} | dict.fromkeys(going, now())
 
 
-_MOST_GONE = 1000
-_LOCK_SECONDS = 120
-_BLANK = {digest(text) for text in ("", "\n", "\n\n", " ")}
+def checksum(data: bytes) -> str:
+    return blake2b(data, digest_size=12).hexdigest()
 
 
 def sums(contents: Mapping[str, bytes]) -> dict[str, str]:
-    return {path: blake2b(data, digest_size=12).hexdigest() for path, data in contents.items()}
+    """Return the checksum of each file, by its path."""
+    return {path: checksum(data) for path, data in contents.items()}
 
 
 class Record(Held):
+    """What the ledger knows of one file."""
+
     entry: str = ""  # which of the brain's files this is
     files: dict[str, str] = Field(default_factory=dict)  # its digest on disk, and those of a skill's other files
     written: dict[str, str] = Field(default_factory=dict)  # the same as the brain gave them, until the user edits it
@@ -64,7 +69,7 @@ class Record(Held):
         return cls(**dict(held), entry=next(iter([*whole, *(part.id for part in held.parts)]), ""))
 
     def forgetting(self, ids: Collection[str]) -> Self:
-        """Without the digests of these parts, so that whatever the file says of them counts as new."""
+        """Return a copy without the digests of these parts, so that what the file says of them counts as new."""
         parts = [part.model_copy(update={"digest": "-"}) if part.id in ids else part for part in self.parts]
         return self.model_copy(update={"parts": parts})
 
@@ -75,7 +80,7 @@ class Record(Held):
 
     @property
     def is_blank(self) -> bool:
-        return all(part.digest in _BLANK for part in self.parts)
+        return all(part.digest in _BLANK_DIGESTS for part in self.parts)
 
     @property
     def held(self) -> Held:
@@ -83,6 +88,8 @@ class Record(Held):
 
 
 class Ledger(BaseModel):
+    """A folder's settings and the records of its files, for one caller of one brain."""
+
     reader: str
     out: bool = False
     private: bool = False
@@ -96,6 +103,7 @@ class Ledger(BaseModel):
 
     @classmethod
     def read(cls, disk: Disk, reader: str) -> Self | None:
+        """Load the ledger, if there is one, and recover the records of a run that was cut short."""
         if (data := disk.read(path := f"{STATE}/{reader}.json")) is None:
             return None
         try:
@@ -110,7 +118,8 @@ class Ledger(BaseModel):
         ledger.pending = []
         return ledger
 
-    def bury(self, record: Record) -> None:
+    def remember_gone(self, record: Record) -> None:
+        """Remember a file that has gone, so that it is the same page if it comes back."""
         self.gone[record.path] = record.forgetting({part.id for part in record.parts})
         self.gone = dict(list(self.gone.items())[-_MOST_GONE:])
 
@@ -122,7 +131,7 @@ class Ledger(BaseModel):
 
 @contextmanager
 def locked(disk: Disk) -> Iterator[None]:
-    """One run at a time changes a folder."""
+    """Hold the folder's lock, so that one run at a time changes it."""
     disk.make_state_folder()
     try:
         with FileLock(disk.at(f"{STATE}/lock"), timeout=_LOCK_SECONDS):

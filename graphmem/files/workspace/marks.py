@@ -1,4 +1,4 @@
-"""What graphmem writes into a folder that is not the user's text, and how it knows that again."""
+"""Add, recognise and remove the marks that graphmem puts in a folder's files."""
 
 import posixpath
 import re
@@ -33,7 +33,7 @@ def is_definitions(text: str) -> bool:
 
 
 def with_notice(text: str, notice: str) -> str:
-    """Below the front matter, which has to stay first."""
+    """Insert a notice below the front matter, which has to stay first."""
     body = split_front_matter(text)[1]
     head = text[: len(text) - len(body)]
     if head and not head.endswith("\n"):
@@ -42,7 +42,7 @@ def with_notice(text: str, notice: str) -> str:
 
 
 def with_slug(text: str, slug: str) -> str:
-    """For a page whose path does not say what it is called."""
+    """Append a page's slug, for a page whose path does not give it."""
     return f"{text}\n<!-- graphmem:slug {slug} -->\n"
 
 
@@ -51,12 +51,12 @@ def slug_in(text: str) -> str | None:
 
 
 def escaped(text: str) -> str:
-    """With one more colon in whatever looks like a mark, so that `unmarked` gives back this very text."""
+    """Add a colon to whatever looks like a mark, so that `unmarked` gives back this very text."""
     return _LIKE_A_MARK.sub(r"\1::", text)
 
 
 def unmarked(text: str) -> str:
-    """Without notices and slug, and no longer escaped."""
+    """Remove the notices and the slug, and undo `escaped`."""
     return _ESCAPED.sub(r"\1", _SLUG.sub("", _NOTICE.sub("", text))) if "<!-- graphmem:" in text else text
 
 
@@ -65,7 +65,10 @@ def reads_as_more_than_a_page(text: str) -> bool:
 
 
 def as_only_a_page(text: str) -> str:
-    """An agent's page must not come to steer others by passing through the owner's folder."""
+    """Add a notice to a page that quotes genes or routes, so that an import does not put them in force.
+
+    Otherwise an agent's page would come to steer others by passing through the owner's folder.
+    """
     needs_notice = not is_only_a_page(text) and reads_as_more_than_a_page(unmarked(text))
     return with_notice(text, _ONLY_A_PAGE) if needs_notice else text
 
@@ -75,6 +78,7 @@ def is_only_a_page(text: str) -> bool:
 
 
 def conflict_copy(path: str, fingerprint: str) -> str:
+    """Return the path of the file that holds the other side of a conflict."""
     return f"{posixpath.splitext(path)[0]}.conflict-{fingerprint[:6]}.md"
 
 
@@ -83,7 +87,7 @@ def is_conflict_copy(path: str) -> bool:
 
 
 def with_pointer(data: bytes, index: str) -> bytes:
-    """A host's navigation document, with one marked block that points to the workspace's own."""
+    """Add to a host's navigation document, or update there, one marked block that points to the index."""
     file = decode(data)
     block = (
         "\n<!-- graphmem:pointer -->\n"
@@ -97,7 +101,7 @@ def with_pointer(data: bytes, index: str) -> bytes:
 
 
 def without_pointer(name: str, data: bytes) -> bytes | None:
-    """The file as its author has it. None if it holds nothing else."""
+    """Remove that block from a host's file. Return None if the file holds nothing else."""
     try:
         file = decode(data) if name in NAVIGATION else None
     except InvalidInput:

@@ -1,24 +1,44 @@
-"""From the brain into a folder. A file is replaced only if it is as the ledger knows it, or if the user asks."""
+"""Write the brain's changes into a folder.
 
+A file is replaced only if it is as the ledger knows it, or if the user asks.
+"""
+
+import os
 import posixpath
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from enum import Enum, auto
 from functools import cached_property
 from pathlib import Path
 
 from graphmem.errors import GraphmemError, InvalidInput
 from graphmem.files.workspace import marks
-from graphmem.files.workspace.files import Passed
+from graphmem.files.workspace.disk import Disk
 from graphmem.files.workspace.folder import SCOPE_FILE
-from graphmem.files.workspace.host_imports import imported_unseen
-from graphmem.files.workspace.ledger import Ledger, Record, sums
-from graphmem.files.workspace.rendering import Rendering, Wanted
-from graphmem.files.workspace.replacing import Obstacle, Replacement, Step, keeps_private
+from graphmem.files.workspace.ledger import Ledger, Record, checksum, sums
+from graphmem.files.workspace.model import Passed
+from graphmem.files.workspace.privacy import public_bytes, with_private_of, with_secrets_of
+from graphmem.files.workspace.rendering import Rendering, TargetFile
 from graphmem.files.workspace.views import INDEX
 from graphmem.files.workspace.workspace import Workspace
-from graphmem.model.scopes import is_private
+from graphmem.model.scopes import SHARED, is_private
 from graphmem.skills.skill_format import SKILL_FILE
-from graphmem.text.host_files import NAVIGATION, is_loaded_by_hosts
+from graphmem.text.decoding import decode
+from graphmem.text.host_files import IN_ANY_FOLDER, NAVIGATION, is_loaded_by_hosts, is_personal, page_imports
+
+
+class Obstacle(Enum):
+    """A reason why a file cannot simply be overwritten."""
+
+    NOT_OURS = auto()  # the ledger does not know it
+    EDITED = auto()  # it holds what the brain has not got yet
+    EDITED_VIEW = auto()  # it holds what the brain will never get
+    DISPOSABLE = auto()  # a view from another brain, or definitions that may hold the user's remarks
+    SECRET = auto()
+    PRIVATE = auto()  # its private passages have no place in the brain's version
+    THE_HOSTS = auto()  # hosts load it, and the brain does not know that
+
 
 _CAUSES = {
     Obstacle.NOT_OURS: "A file of yours is there. `graphmem sync` keeps both; `--overwrite` moves yours to the trash.",
@@ -30,8 +50,108 @@ _CAUSES = {
 }
 
 
+@dataclass
+class Step:
+    """The writes and removals for one file or skill. `seen` is what was on disk when they were decided."""
+
+    record: Record
+    seen: Mapping[str, bytes]
+    write: dict[str, bytes] = field(default_factory=dict)
+    trash: list[str] = field(default_factory=list)
+    executable: set[str] = field(default_factory=set)
+    conflict: str | None = None
+
+
+class Replacement:
+    """Compares one of the brain's files, or one skill, with what the folder has in its place."""
+
+    def __init__(self, disk: Disk, wanted: TargetFile, folders_scope: str | None) -> None:
+        self._wanted, self._entry, self._old = wanted, wanted.entry, wanted.record
+        self._folders_scope = folders_scope or SHARED
+        self._known = self._old.files if self._old else {}
+        self.ours = wanted.contents()
+        self._seen = disk.contents({*self.ours, *self._known})
+        self._losing: dict[str, Obstacle] = {}  # the files that hold what the brain does not, and cannot keep it
+
+    def is_needless(self) -> bool:
+        if not self._old or sums(self._seen) != self._known:
+            return False
+        return self._wanted.in_users_words or self._old.written == sums(self.ours)
+
+    def was_deleted(self) -> bool:
+        return bool(self._known.keys() - self._seen.keys()) and not self._entry.generated
+
+    def step(self) -> Step:
+        """Return the step to take if there is no obstacle."""
+        seen, ours = self._seen, self.ours
+        final = {path: self._merged(path) if path in seen else data for path, data in ours.items()}
+        write = {path: data for path, data in final.items() if data != seen.get(path)}
+        private = {path: seen[path] for path in seen if path not in ours and self._keeps_private(path)}
+        trash = [path for path in seen if path not in ours and path not in private]
+        return Step(self._record(final | private), seen, write, trash, self._wanted.executables())
+
+    def obstacle(self, step: Step) -> tuple[Obstacle | None, list[str]]:
+        """Return what stands in the way of a step, if anything does, and the paths that it concerns."""
+        old, replaced = self._old, [path for path in self._seen if path in step.write]
+        changed = (path for path, said in sums(self._seen).items() if said != self._known.get(path))
+        if edited := [path for path in changed if path in step.write or path in step.trash]:
+            return self._whose_edit(), edited
+        if self._losing:
+            return next(iter(self._losing.values())), list(self._losing)
+        if replaced and is_loaded_by_hosts(self._wanted.path) and not is_loaded_by_hosts(self._entry.path):
+            return Obstacle.THE_HOSTS, replaced
+        if replaced and old and old.generated and not old.written:
+            return Obstacle.DISPOSABLE, replaced
+        return None, []
+
+    def _merged(self, path: str) -> bytes:
+        """Return the brain's version of a file, with the secrets and private passages that only the file has."""
+        theirs, ours = self._seen[path], self.ours[path]
+        if theirs == ours:
+            return ours
+        public = public_bytes(path, theirs) if self._keeps_private(path) else theirs
+        if (merged := with_secrets_of(public, ours, path)) is None:
+            self._losing[path] = Obstacle.SECRET
+        elif public != theirs and (merged := with_private_of(path, theirs, merged)) is None:
+            self._losing[path] = Obstacle.PRIVATE
+        return ours if merged is None else merged
+
+    def _keeps_private(self, path: str) -> bool:
+        return not self._entry.generated and keeps_private(self._old, self._entry.scope, path, self._seen[path])
+
+    def _whose_edit(self) -> Obstacle:
+        there = self._seen.get(self._wanted.path, b"").decode("utf-8-sig", errors="replace")
+        if not self._old:
+            return Obstacle.DISPOSABLE if self._entry.generated and marks.is_view(there) else Obstacle.NOT_OURS
+        return Obstacle.EDITED_VIEW if self._entry.generated and not marks.is_definitions(there) else Obstacle.EDITED
+
+    def _record(self, final: Mapping[str, bytes]) -> Record:
+        entry, old, path = self._entry, self._old, self._wanted.path
+        return Record(
+            path=path,
+            scope=entry.scope,
+            parts=entry.parts,
+            entry=entry.id,
+            files=sums(final),
+            written=sums(self.ours),
+            placed=old.placed if old else path not in self._seen,
+            generated=entry.generated,
+            scoped=old.scoped if old else entry.scope != self._folders_scope,
+            left_out=old.left_out if old and old.files == sums(self._seen) else None,
+        )
+
+
+def keeps_private(record: Record | None, scope: str, path: str, data: bytes) -> bool:
+    """Say whether a file holds private text of the user's, which is not to be written over or trashed."""
+    is_brains_own = record and record.placed and record.written.get(path) == checksum(data)
+    return not (is_private(scope) or is_brains_own) and (is_personal(path) or public_bytes(path, data) != data)
+
+
 class Outbound:
-    """`syncing`: the folder's edits have just been taken in, and a file that is missing is about to be deleted."""
+    """One run that writes the brain's files into a folder.
+
+    `syncing` means that the folder's edits have just been taken in, and that a missing file is about to be deleted.
+    """
 
     def __init__(self, workspace: Workspace, ledger: Ledger, *, syncing: bool = False, overwrite: bool = False) -> None:
         self._disk, self._report, self._progress = workspace.disk, workspace.report, workspace.progress
@@ -101,7 +221,7 @@ class Outbound:
             return going
         return set()
 
-    def _step(self, wanted: Wanted) -> Step | None:
+    def _step(self, wanted: TargetFile) -> Step | None:
         file = Replacement(self._disk, wanted, self._ledger.scope)
         if (old := wanted.record) and file.is_needless():
             self._report.unchanged += 1
@@ -128,8 +248,11 @@ class Outbound:
         return None
 
     def _ours_beside(self, step: Step, path: str, ours: bytes, why: str) -> Step | None:
-        """The record stays as it was, so that the user's next edit is known to meet one of the brain's."""
-        copy = marks.conflict_copy(path, sums({path: ours})[path])
+        """Write the brain's version as a conflict copy, and leave the user's file alone.
+
+        The record stays as it was, so that the user's next edit is known to meet one of the brain's.
+        """
+        copy = marks.conflict_copy(path, checksum(ours))
         cause = f"{why}, so the file was left alone. The brain's version is {copy}: merge it in, or revert the page."
         if self._disk.exists(copy):
             self._hold_back(path, cause)
@@ -138,6 +261,7 @@ class Outbound:
         return step
 
     def _take(self, step: Step) -> None:
+        """Carry out a step, unless the file has changed since it was planned."""
         if self._disk.contents({*step.seen, *step.record.files}) != step.seen:
             return  # it was saved just now, and the next run will see that
         for path in step.trash:
@@ -151,6 +275,7 @@ class Outbound:
         self._report.conflicts += [Passed(path=step.record.path, cause=step.conflict)] if step.conflict else []
 
     def _remove(self, record: Record) -> None:
+        """Move to the trash a file that has left the brain, unless it was edited or holds private text."""
         there = sums(contents := self._disk.contents(record.files))
         if not record.generated and any(keeps_private(record, record.scope, *file) for file in contents.items()):
             return
@@ -163,10 +288,10 @@ class Outbound:
             self._report.trashed.append(path)
         del self._ledger.records[record.path]
         if not record.generated:
-            self._ledger.bury(record)
+            self._ledger.remember_gone(record)
 
     def _point_to_index(self) -> None:
-        """A navigation document that came out of the brain keeps its bytes."""
+        """Point the hosts' navigation documents to the index. One that the brain wrote keeps its bytes."""
         records, index = self._ledger.records, self.rendering.paths[INDEX]
         present = [name for name in NAVIGATION if self._disk.exists(name)]
         hosts_own = [name for name in present if name not in records or not records[name].placed]
@@ -190,8 +315,31 @@ class Outbound:
 
 
 def _with_theirs_beside(step: Step) -> Step:
+    """Extend a step so that it keeps the user's edit of a view as a conflict copy."""
     path = step.record.path
-    copy = marks.conflict_copy(path, sums(step.seen)[path])
+    copy = marks.conflict_copy(path, checksum(step.seen[path]))
     step.write = {copy: step.seen[path], **step.write}
     step.conflict = f"{_CAUSES[Obstacle.EDITED_VIEW]} Yours is now {copy}."
     return step
+
+
+def imported_unseen(root: Path, known: Iterable[str]) -> set[Path]:
+    """Return the files that hosts load only because a file that the brain lacks imports them.
+
+    `.claude/CLAUDE.md` is such a file. `known` has the paths of the files in the brain.
+    """
+    seen = {root / path for path in known}
+    folders = {root, root / ".claude", root / ".codebuddy", *(path.parent for path in seen)}
+    hosts = {*(folder / name for folder in folders for name in IN_ANY_FOLDER), *root.glob(".claude/rules/**/*.md")}
+    return _imported_by(hosts - seen) - _imported_by(path for path in seen if is_loaded_by_hosts(path.name))
+
+
+def _imported_by(files: Iterable[Path]) -> set[Path]:
+    found, waiting = set[Path](), list(files)
+    for file in waiting:
+        with suppress(OSError, ValueError, InvalidInput):
+            names = page_imports(decode(file.read_bytes()).text) if file.is_file() else []
+            new = {Path(os.path.normpath(file.parent / f"{name}.md")) for name in names} - found
+            found |= new
+            waiting += new
+    return found

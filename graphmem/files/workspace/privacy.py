@@ -1,4 +1,4 @@
-"""What a file keeps from other agents: cutting it out on the way in, and putting it back on the way out."""
+"""Take secrets and private passages out of a file on its way into the brain, and put them back on the way out."""
 
 import posixpath
 from collections.abc import Iterator
@@ -10,14 +10,16 @@ from rapidfuzz.distance import Indel
 from graphmem.errors import InvalidInput
 from graphmem.files.private_passages import private_lines
 from graphmem.files.workspace import marks
-from graphmem.files.workspace.files import MARKDOWN, File, Passed
+from graphmem.files.workspace.model import MARKDOWN, File, Passed
+from graphmem.gate.secrets import MASK, find_secrets, mask_secrets
+from graphmem.model.scopes import SHARED, Caller, parse_scope
 from graphmem.text.decoding import decode, encode
 from graphmem.text.front_matter import is_public_note
 from graphmem.text.host_files import is_personal
 
 _PERSONAL = "It is a personal file. `--scope private` takes it for you alone."
 _CONFIDENTIAL = "It is marked as confidential. `private: false` in its front matter shares it."
-_MOST_NAMED = 20
+_MOST_NAMED_RUNS = 20
 
 
 @dataclass(frozen=True)
@@ -31,11 +33,38 @@ class _Run:
 
 @dataclass(frozen=True)
 class Screened:
-    """A file, split. `public` is None if nothing of it may be shared."""
+    """A file split into its public and private text. `public` is None if nothing of it may be shared."""
 
     public: File | None
     private: str
     left_out: list[Passed]
+
+
+def scope_of_file(caller: Caller, file: File) -> str:
+    """Return the full name of the scope that a file asks for. An owner may name any agent's private scope."""
+    asked = file.scope or SHARED
+    return parse_scope(asked) if asked.startswith("agent:") else caller.scope(asked)
+
+
+def mask_file(file: File) -> tuple[File, dict[str, int]]:
+    """Mask the secrets in a file, its attachments and their paths. Also return how many each text held, by path."""
+    counts: dict[str, int] = {}
+
+    def masked(path: str, text: str) -> str:
+        if not (found := find_secrets(text, under=path)):
+            return text
+        counts[mask_secrets(path)] = len(found)
+        return mask_secrets(text, under=path)
+
+    path, text, attachments = mask_secrets(file.path), masked(file.path, file.text), []
+    for each in file.attachments:
+        data = each.as_bytes()  # a script with Windows line ends comes as base64, and may hold a key all the same
+        before = data.decode(errors="replace") if b"\0" not in data else ""
+        after = masked(posixpath.join(posixpath.dirname(path), each.path), before)
+        content = {} if after == before else {"content": after, "encoding": "text"}
+        attachments.append(each.model_copy(update={"path": mask_secrets(each.path), **content}))
+    was = file.was and file.was.model_copy(update={"path": mask_secrets(file.was.path)})
+    return file.model_copy(update={"path": path, "text": text, "attachments": attachments, "was": was}), counts
 
 
 def screen(file: File) -> Screened:
@@ -104,6 +133,7 @@ def with_private_of(path: str, old: bytes, new: bytes) -> bytes | None:
 
 
 def _split(path: str, text: str) -> tuple[str, list[_Run]]:
+    """Return the public text of a file, and the runs of private lines that were cut from it."""
     private = {number for lines in private_lines(text) for number in lines} if _is_markdown(path) else set()
     if not private:
         return text, []
@@ -125,10 +155,11 @@ def _split(path: str, text: str) -> tuple[str, list[_Run]]:
 
 
 def _named(path: str, runs: list[_Run]) -> Iterator[Passed]:
+    """Yield a report's line that names the private lines of a file, if it has any."""
     spans = [(run.first, run.first + run.text.rstrip().count("\n")) for run in runs]
-    names = [f"{first}-{last}" if last > first else str(first) for first, last in spans[:_MOST_NAMED]]
+    names = [f"{first}-{last}" if last > first else str(first) for first, last in spans[:_MOST_NAMED_RUNS]]
     if names:
-        lines = ", ".join(names) + " and more" * (len(spans) > _MOST_NAMED)
+        lines = ", ".join(names) + " and more" * (len(spans) > _MOST_NAMED_RUNS)
         subject = f"Line {lines} is" if lines.isdigit() else f"Lines {lines} are"
         yield Passed(path=path, cause=f"{subject} private. `private: false` in the front matter shares the whole file.")
 
@@ -148,3 +179,50 @@ def _text(path: str, data: bytes) -> str:
 def _lines(text: str) -> list[str]:
     *ended, last = text.split("\n")
     return [*(f"{line}\n" for line in ended), *filter(None, [last])]
+
+
+def with_secrets_of(old: bytes, new: bytes, path: str = "") -> bytes | None:
+    """Return `new` with the real lines of `old` in place of the masked ones, or None if one was changed or removed."""
+    if old == new:
+        return new
+    try:
+        before, after = decode(old).text, decode(new)
+    except InvalidInput:
+        return None if MASK.encode() in new else new
+    padded, pieces, done = f"\n{after.text}\n", list[str](), 0
+    for real, masked in _secret_lines(before, path):
+        # What an earlier version imported unmasked is still there as it is.
+        held = masked if (start := padded.find(f"\n{masked}\n", done)) >= 0 else real
+        if start < 0 and (start := padded.find(f"\n{real}\n", done)) < 0:
+            return None
+        pieces += [after.text[done:start], real]
+        done = start + len(held)
+    text = "".join(pieces) + after.text[done:]
+    if _masks_a_line(before, text):
+        return None
+    if not pieces:
+        return new
+    # An edit may have taken away the label by which a secret is known, and the next sync would then store it.
+    is_hidden = mask_secrets(text, path) == mask_secrets(after.text, path)
+    return old if text == before else encode(text, after.encoding, after.newline) if is_hidden else None
+
+
+def _masks_a_line(before: str, after: str) -> bool:
+    """Return whether a mask would take the place of a value that was once taken for a secret, and is not today."""
+    were, are = set(before.split("\n")), set(after.split("\n"))
+    beginnings = tuple(line.partition(MASK)[0] for line in are - were if line.find(MASK) > 3)
+    return any(line.startswith(beginnings) for line in were - are if MASK not in line)
+
+
+def _secret_lines(text: str, path: str) -> Iterator[tuple[str, str]]:
+    """Yield each run of lines that holds secrets, both as it is and as it is masked."""
+    start, pieces, done = 0, list[str](), 0
+    secrets, ended = find_secrets(text, path), f"{text}\n"
+    for secret, following in zip(secrets, [*secrets[1:], None], strict=False):
+        if not pieces:
+            start = done = text.rfind("\n", 0, secret.start) + 1
+        pieces += [text[done : secret.start], MASK]
+        done, end = secret.end, ended.find("\n", secret.end)
+        if not following or following.start > end:
+            yield text[start:end], "".join(pieces) + text[done:end]
+            pieces = []

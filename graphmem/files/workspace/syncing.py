@@ -1,38 +1,40 @@
 """Import, export and sync a folder, for a brain in this process or behind a server."""
 
 import os
+import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-
-from pydantic import BaseModel
 
 from graphmem.core.operation import Performer
 from graphmem.errors import Conflict, InvalidInput
 from graphmem.files.workspace import marks
-from graphmem.files.workspace.batches import left_behind
 from graphmem.files.workspace.disk import Disk
-from graphmem.files.workspace.files import Imported, ImportReport, Passed
-from graphmem.files.workspace.folder import OURS, Note, read_folder
+from graphmem.files.workspace.exporting import export_files
+from graphmem.files.workspace.folder import IGNORE_FILE, OURS, SCOPE_FILE, Note, read_folder
+from graphmem.files.workspace.git_ignores import GIT_IGNORE_FILE
 from graphmem.files.workspace.importing import list_imported
 from graphmem.files.workspace.inbound import Inbound
 from graphmem.files.workspace.layout import in_full, portable
-from graphmem.files.workspace.ledger import Ledger, locked, sums
+from graphmem.files.workspace.ledger import Ledger, checksum, locked
+from graphmem.files.workspace.model import Imported, ImportReport, Passed, SkillsExported, SyncReport
 from graphmem.files.workspace.outbound import Outbound
-from graphmem.files.workspace.workspace import SyncReport, Workspace, scope_given_before
+from graphmem.files.workspace.workspace import Workspace, scope_given_before
 from graphmem.model.names import node_key
 from graphmem.model.progress import Progress, silent
 from graphmem.model.scopes import SHARED
 from graphmem.skills.model import Skill
 from graphmem.skills.skill_format import SKILL_FILE
 
-__all__ = ["SyncReport", "export", "import_folder", "sync"]
+_RULE_FILES = (IGNORE_FILE, GIT_IGNORE_FILE, SCOPE_FILE)
+_POLL_SECONDS = 0.5
+_MOST_POLLS = 20  # a folder that never comes to rest is synced all the same
 
 
 def import_folder(
     brain: Performer, path: str | Path, *, scope: str | None = None, dry_run: bool = False, progress: Progress = silent
 ) -> ImportReport:
-    """Deletes nothing, and writes nothing into the folder but a ledger that it has already."""
+    """Import a folder or a file. This deletes nothing, and writes only to a ledger that the folder has already."""
     read, path = list(read_folder(Path(path))), Path(path).expanduser().resolve()
     workspace = Workspace(brain, path if path.is_dir() else path.parent, progress)
 
@@ -61,6 +63,20 @@ def _import(inbound: Inbound, dry_run: bool) -> ImportReport:
     return report
 
 
+def left_behind(report: ImportReport, stored: ImportReport) -> list[Imported]:
+    """List what the brain still holds from this folder, though no file gives it now.
+
+    A file that was moved, ignored or cut down may have been meant to leave the brain too. The owner decides.
+    """
+    given = {(item.kind, item.name, item.scope) for item in report.items}
+    unread = tuple(each.path for each in report.failed)
+    return [
+        each
+        for each in stored.items
+        if (each.kind, each.name, each.scope) not in given and not each.path.startswith(unread)
+    ]
+
+
 def export(
     brain: Performer,
     folder: str | Path,
@@ -70,6 +86,7 @@ def export(
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> SyncReport:
+    """Write the brain into a folder, and opt the folder in to two-way sync."""
     workspace = Workspace(brain, folder, progress)
     with locked(workspace.disk):
         ledger = workspace.ledger() or Ledger(reader=workspace.reader)
@@ -88,6 +105,7 @@ def sync(
     allow_deletes: bool = False,
     progress: Progress = silent,
 ) -> SyncReport:
+    """Take in a folder's changes, and then write the brain's if the folder is opted in to them."""
     workspace = Workspace(brain, folder, progress)
     disk, report = workspace.disk, workspace.report
     if not disk.root.is_dir():
@@ -137,7 +155,10 @@ def _take_in(workspace: Workspace, inbound: Inbound) -> None:
 
 
 def _keep_both(workspace: Workspace, came_in: Sequence[Imported]) -> None:
-    """The file's version is current. The brain's is in its history, and beside the file if the folder takes any."""
+    """Report each file that both sides changed. The file's version is current.
+
+    The brain's version is in its history, and also beside the file if the folder takes the brain's changes.
+    """
     by_file = defaultdict(list)
     for item in (each for each in came_in if each.displaced is not None):
         by_file[item.path].append(item)
@@ -145,7 +166,7 @@ def _keep_both(workspace: Workspace, came_in: Sequence[Imported]) -> None:
         text = "\n".join(item.displaced or "" for item in items)
         cause = f"Both sides changed {', '.join(item.name for item in items)}. Yours is current, and the brain's is "
         if workspace.report.two_way and text:
-            copy = marks.conflict_copy(path, sums({path: text.encode()})[path])
+            copy = marks.conflict_copy(path, checksum(text.encode()))
             workspace.disk.write(copy, text.encode())
             cause += f"in {copy}: merge what you need, then delete that."
         else:
@@ -153,12 +174,8 @@ def _keep_both(workspace: Workspace, came_in: Sequence[Imported]) -> None:
         workspace.report.conflicts.append(Passed(path=path, cause=cause))
 
 
-class SkillsExported(BaseModel):
-    folders: list[str]
-
-
 def export_skills(names: Iterable[str], get: Callable[[str], Skill], root: Path, *, overwrite: bool) -> SkillsExported:
-    """Nothing is written unless all of it can be, without changing a file that is there or leaving `root`."""
+    """Write skills into folders under `root`: all of them, or none if one would change a file or leave `root`."""
     disk, folders = Disk(root), []
     files: dict[str, tuple[bytes, bool]] = {}
     for skill in map(get, names):
@@ -176,3 +193,40 @@ def export_skills(names: Iterable[str], get: Callable[[str], Skill], root: Path,
     for path, (content, executable) in files.items():
         disk.write(path, content, executable=executable)
     return SkillsExported(folders=[str(disk.root / folder) for folder in folders])
+
+
+def changes(brain: Performer, root: Path) -> Iterator[None]:
+    """Yield at once, and then whenever the folder or the brain has changed and the folder has come to rest.
+
+    It polls, because no events arrive from a network drive.
+    """
+
+    def look() -> tuple[int, int]:
+        started = time.monotonic()
+        state = _fingerprint(root), brain.perform(export_files, {"limit": 0}).seq
+        time.sleep(max(_POLL_SECONDS, 10 * (time.monotonic() - started)))  # at most a tenth of a core
+        return state
+
+    seen = _fingerprint(root), -1
+    while True:
+        yield
+        while (now := look()) == seen:
+            pass
+        for _ in range(_MOST_POLLS):
+            seen, now = now, look()
+            if now[0] == seen[0]:
+                break
+        seen = now
+
+
+def _fingerprint(root: Path) -> int:
+    found = []
+    for folder, inside, names in os.walk(root):
+        inside[:] = [name for name in inside if not name.startswith(".") and name != "node_modules"]
+        for name in (each for each in names if not each.startswith(".") or each in _RULE_FILES):
+            try:
+                status = Path(folder, name).lstat()
+            except OSError:
+                continue  # it was being saved
+            found.append((folder, name, status.st_mtime_ns, status.st_ctime_ns, status.st_size))
+    return hash(frozenset(found))

@@ -1,4 +1,4 @@
-"""The documents that a host with nothing but files lives on. Each scope has its own."""
+"""Generate the documents that a host with nothing but files needs: the index, the brief and the tables."""
 
 import re
 from collections import defaultdict
@@ -7,15 +7,16 @@ from datetime import datetime
 
 from graphmem.core.context import Context
 from graphmem.core.name_index import Names
+from graphmem.files.provenance import part_of
 from graphmem.files.workspace import marks
-from graphmem.files.workspace.files import Entry, Part
+from graphmem.files.workspace.model import Entry
 from graphmem.genes.derivation import POINTERS
 from graphmem.genes.formats import write_genes
-from graphmem.genes.model import GENE, ROUTE
+from graphmem.genes.model import GENE, ROUTE, RouteProps
 from graphmem.genes.operations import gene_of
 from graphmem.genes.routes import route_of
 from graphmem.genes.routing_table import write_routes
-from graphmem.model.nodes import Node, digest
+from graphmem.model.nodes import Kind, Node, Props, digest, is_kind
 from graphmem.model.scopes import SHARED, audience, is_private, reach
 from graphmem.pages.daily_records import record_slugs, today
 from graphmem.pages.derivation import REFERENCES
@@ -51,10 +52,10 @@ def folder_of(scope: str) -> str:
 
 
 def links_of(names: Names, node: Node, text: str | None = None) -> dict[str, str]:
-    """What each name in a node leads to, or each link in a text that stands in its place."""
-    references = [each.target for each in read_document(text).references] if text else node.props.get("references", ())
+    """Map each name that a node links to, to its target's id. If `text` is given, its links count instead."""
+    references = [each.target for each in read_document(text).references] if text else node.listed("references")
     pointers = {"references": REFERENCES, "loads": POINTERS["loads"]}
-    named, links = {"references": references, "loads": node.props.get("loads", ())}, {}
+    named, links = {"references": references, "loads": node.listed("loads")}, {}
     for prop, name in ((each, name) for each in named for name in named[each]):
         choices = (names.resolve(name, kinds, reach(node.scope), near=node.key) for kinds in pointers[prop][1])
         if fits := next(filter(None, choices), None):
@@ -62,9 +63,10 @@ def links_of(names: Names, node: Node, text: str | None = None) -> dict[str, str
     return links
 
 
-def views(ctx: Context, shelf: Sequence[Node]) -> list[Entry]:
+def views(ctx: Context, exportable: Sequence[Node]) -> list[Entry]:
+    """Generate the views of every scope that these nodes are in."""
     by_scope: defaultdict[str, list[Node]] = defaultdict(list, {SHARED: []})
-    for node in shelf:
+    for node in exportable:
         by_scope[node.scope].append(node)
     others = sorted(scope for scope in by_scope if scope != SHARED and not is_private(scope))
     return [
@@ -75,6 +77,8 @@ def views(ctx: Context, shelf: Sequence[Node]) -> list[Entry]:
 
 
 class _Views:
+    """Generates the views of one scope."""
+
     def __init__(self, ctx: Context, scope: str, nodes: Sequence[Node]) -> None:
         self._ctx, self._scope, self._nodes = ctx, scope, nodes
         self._genes, self._routes = self._of(GENE), self._of(ROUTE)
@@ -91,7 +95,7 @@ class _Views:
         if self._routes or self._scope == SHARED:
             table = write_routes([route_of(node) for node in self._routes])
             entries.append(self._definitions("routing-table", f"# Routing table\n\n{table}", self._routes))
-        if notes := [node for node in self._nodes if "note_type" in node.props]:
+        if notes := [node for node in self._nodes if is_kind(node, *DOCUMENTS) and "note_type" in node.props]:
             path, markdown = note_index(notes, self._ctx.settings.note_language)
             entries.append(index := self._view("knowledge", markdown))
             index.path = path if self._scope == SHARED else index.path
@@ -99,8 +103,8 @@ class _Views:
         yield from entries
         yield self._view("index", self._index({entry.id for entry in entries}, other_scopes))
 
-    def _of(self, *kinds: str) -> list[Node]:
-        return sorted((node for node in self._nodes if node.kind in kinds), key=lambda node: node.key)
+    def _of(self, *kinds: Kind[Props]) -> list[Node[Props]]:
+        return sorted((node for node in self._nodes if is_kind(node, *kinds)), key=lambda node: node.key)
 
     def _view(self, name: str, text: str) -> Entry:
         folder = HOME if self._scope == SHARED else f"{HOME}/{folder_of(self._scope)}"
@@ -113,19 +117,19 @@ class _Views:
             links={name: name[1:] for name in _BY_ID.findall(text)},
         )
 
-    def _definitions(self, name: str, text: str, nodes: list[Node]) -> Entry:
-        said = {"role": "definitions", "text": f"{marks.DEFINITIONS}\n{text}", "parts": list(map(Part.of, nodes))}
+    def _definitions(self, name: str, text: str, nodes: Sequence[Node]) -> Entry:
+        said = {"role": "definitions", "text": f"{marks.DEFINITIONS}\n{text}", "parts": list(map(part_of, nodes))}
         return self._view(name, "").model_copy(update={**said, "links": self._links_in(nodes)})
 
-    def _links_in(self, nodes: list[Node]) -> dict[str, str]:
+    def _links_in(self, nodes: Sequence[Node]) -> dict[str, str]:
         return {name: to for node in nodes for name, to in links_of(self._names, node).items()}
 
     def _to(self, view: str) -> str:
         return _link(digest(self._scope, view), _CHECKLIST[view][0])
 
     def _resident(self) -> str:
-        """The brief, for a host that has to open files for the rest. Genes are the first to go if it is too long."""
-        rules = applying("", [node for node in self._nodes if node.kind == RULE])
+        """Write the brief for a host that has to open files for the rest. If it is too long, genes go first."""
+        rules = applying("", [node for node in self._nodes if is_kind(node, RULE)])
         sections = {
             "Who you are": [node.text for node in self._of(IDENTITY)],
             "Who the user is": [node.text for node in self._of(PROFILE)],
@@ -147,7 +151,7 @@ class _Views:
         body = _sections(sections)
         return f"# Resident document\n\n{body}" if body or self._scope == SHARED else ""
 
-    def _loads(self, route: Node) -> str:
+    def _loads(self, route: Node[RouteProps]) -> str:
         loads = [_link(self._links[name], name) if name in self._links else name for name in route.props["loads"]]
         return ", ".join(loads) or route.text
 
@@ -197,7 +201,7 @@ class _Views:
 
 
 def _link(target: str, label: str) -> str:
-    """By id, until the caller knows the target's path."""
+    """Write a link by id, which the caller rewrites once it knows the target's path."""
     return f"[[@{target}|{re.sub(r'[][|]', ' ', one_line(label))}]]"
 
 

@@ -1,4 +1,4 @@
-"""Taking back what a file once shared and now keeps private, from the earlier versions of its nodes too."""
+"""Take back what a file once shared and now keeps private, from the earlier versions of its nodes too."""
 
 import re
 from collections.abc import Sequence
@@ -8,8 +8,9 @@ from functools import partial
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
 from graphmem.core.history import strike
+from graphmem.files.provenance import kinds_sharing_keys
 from graphmem.files.workspace.privacy import public_text
-from graphmem.model.nodes import Node, Status, digest
+from graphmem.model.nodes import Node, Status, digest, is_kind
 from graphmem.model.scopes import is_private
 from graphmem.pages.documents import rewritten
 from graphmem.pages.model import DOCUMENTS
@@ -23,8 +24,8 @@ def withhold(ctx: Context, draft: Draft, nodes: Sequence[Node]) -> list[Node]:
     own = ctx.caller.own_scope
     shared = {each.id: each for node in nodes for each in (*_crystals(draft, node), node) if not is_private(each.scope)}
     for node in shared.values():
-        kinds, (latest,) = DOCUMENTS if node.kind in DOCUMENTS else [node.kind], draft.latest([node.id])
-        is_taken = any(draft.current((own, kind, node.key)) for kind in kinds)
+        (latest,) = draft.latest([node.id])
+        is_taken = any(draft.current((own, kind, node.key)) for kind in kinds_sharing_keys(node))
         key = f"{node.key}-{digest(node.id)[:6]}" if is_taken else node.key
         draft.save(replace(latest, scope=own, key=key, status=Status.DELETED), was=latest, author=node.author)
     return list(shared.values())
@@ -48,7 +49,7 @@ class Redaction:
         text = "\n".join(line for line in public_text(node.text).split("\n") if not self._repeats(line))
         if text == node.text:
             return node
-        if node.kind not in DOCUMENTS:  # a gene or a skill that lacks some lines may not be valid, so it is hidden
+        if not is_kind(node, *DOCUMENTS):  # a gene or a skill that lacks some lines may not be valid, so it is hidden
             return replace(node, scope=self._ctx.caller.own_scope) if node.version < newest[node.id] else node
         page = rewritten(self._ctx, replace(node, name=node.key) if self._repeats(node.name) else node, text)
         return replace(node, name=page.name, text=text, props=page.props)

@@ -1,26 +1,18 @@
-"""Files as they travel between a folder and the brain."""
+"""Define the requests and replies in which files travel between a folder and the brain."""
 
-import json
 from datetime import datetime
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from graphmem.genes.model import GENE, ROUTE
 from graphmem.model.arguments import LARGEST_PAGE, Id, Name, Scope
-from graphmem.model.names import LONGEST_SLUG, path_key
-from graphmem.model.nodes import Node, digest
 from graphmem.model.wire import Outcome
-from graphmem.pages.model import DOCUMENTS
-from graphmem.skills.model import FILE, SKILL, Files, SkillFile
-from graphmem.skills.operations import LARGEST_SKILL
+from graphmem.skills.model import LARGEST_SKILL, Files, SkillFile
 from graphmem.skills.skill_format import SKILL_FILE
 
 MOST_FILES = 200
 MARKDOWN = (".md", ".markdown")
 NEWLINES = {"lf": "\n", "crlf": "\r\n", "cr": "\r"}
-DEFINED = (GENE, ROUTE, SKILL)
-_DEFINING = ("signals", "constraints", "requires", "conflicts_with", "routes", "loads", "file_keys")
 
 Newline = Literal["lf", "crlf", "cr"]
 FilePath = Annotated[str, Field(min_length=1, max_length=4096, description="Within its folder, with forward slashes.")]
@@ -33,11 +25,6 @@ class Part(BaseModel):
     kind: Name
     name: FilePath = Field(description="A page's slug; a gene's or a route's name.")
     digest: Name = Field(description="Of what it said when file and brain last agreed.")
-
-    @classmethod
-    def of(cls, node: Node, said: str | None = None) -> Self:
-        name = node.key if node.kind in DOCUMENTS else node.name
-        return cls(id=node.id, kind=node.kind, name=name, digest=said or digest_of(node))
 
 
 class Held(BaseModel):
@@ -122,32 +109,47 @@ class ImportReport(BaseModel):
     masked: dict[str, int] = Field(default={}, description="How many secrets were masked in our copy of each file.")
     holds: dict[str, Held] = Field(default={}, description="By path. Send it as `was` with the file's next version.")
 
-
-def items_of(held: Held, status: Outcome = "unchanged", note: str | None = None) -> list[Imported]:
-    return [
-        Imported(path=held.path, kind=part.kind, name=part.name, scope=held.scope, status=status, note=note)
-        for part in held.parts
-        if part.kind != FILE
-    ]
-
-
-def withdrawn_items(path: str, nodes: list[Node]) -> list[Imported]:
-    held = (Held(path=path, scope=node.scope, parts=[Part.of(node)]) for node in nodes)
-    return [item for each in held for item in items_of(each, "updated")]
+    def take(self, other: "ImportReport") -> None:
+        """Add the report of another batch to this one."""
+        self.items += other.items
+        self.failed += other.failed
+        self.withdrawn += other.withdrawn
+        self.masked |= other.masked
+        self.holds |= other.holds
 
 
-def slug_for(stem: str) -> str:
-    """Leaves room for a suffix."""
-    return path_key(stem)[: LONGEST_SLUG - 7].strip("/-.") or "untitled"
+class Entries(BaseModel):
+    files: list[Entry]
+    next: str | None = Field(description="Pass it as `after` for more. The last reply holds the views.")
+    seq: int = Field(description="Of the last Change to anything that has a file.")
+    reader: str = Field(description="Tells this caller of this brain from any other.")
+    own_scope: str
 
 
-def digest_of(node: Node) -> str:
-    """Of all that a file can say of a node."""
-    if node.kind not in DEFINED:
-        return digest(node.text)
-    return digest(node.name, node.text, json.dumps([node.props.get(name) or [] for name in _DEFINING]))
+class Deleted(BaseModel):
+    deleted: list[Imported] = []
+    stayed: list[Imported] = Field(default=[], description="Changed in the brain since the file had them.")
 
 
-def source_of(node: Node) -> tuple[object, object]:
-    """The folder and the file that it came from, if any."""
-    return node.props.get("origin"), node.props.get("path")
+class SyncReport(BaseModel):
+    folder: str
+    two_way: bool = Field(default=False, description="The folder is opted in to the brain's changes.")
+    came_in: list[Imported] = []
+    deleted: list[Imported] = Field(default=[], description="In the brain, where they can be restored.")
+    written: list[str] = []
+    trashed: list[str] = Field(default=[], description="Moved to the folder's `.trash`.")
+    unchanged: int = 0
+    conflicts: list[Passed] = Field(default=[], description="Both sides had changed. Both versions are kept.")
+    held_back: list[Passed] = Field(default=[], description="What was left as it is, to be safe.")
+    ignored: list[Passed] = Field(default=[], description="Files and passages that were left out on purpose.")
+    withdrawn: list[Imported] = Field(default=[], description="Shared before, and private now, with its history.")
+    failed: list[Passed] = []
+    masked: dict[str, int] = Field(default={}, description="How many secrets were masked in our copy of each file.")
+
+    @property
+    def eventful(self) -> bool:
+        return any((self.came_in, self.deleted, self.withdrawn, self.written, self.trashed, self.conflicts))
+
+
+class SkillsExported(BaseModel):
+    folders: list[str]

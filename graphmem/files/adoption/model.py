@@ -1,12 +1,13 @@
-"""What goes into an adoption, and the account that it gives."""
+"""Define the request and the reply of an adoption, and apply the edits that it asks for."""
 
 from collections.abc import Collection, Mapping
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from graphmem.files.workspace.importing import Passed
+from graphmem.files.workspace.model import Passed
 from graphmem.genes.model import Gene, Route
+from graphmem.review.model import Undone
 from graphmem.text import slim_file
 
 LARGEST_FILE = 300_000  # characters
@@ -37,7 +38,7 @@ class HostFile(BaseModel):
 
     @property
     def whole_text(self) -> str:
-        """What was recovered follows the rest, as if the file had grown."""
+        """Return the text followed by what was recovered, as if the file had grown."""
         return f"{self.text}\n\n## {slim_file.ELSEWHERE[0]}\n\n{self.recovered}\n" if self.recovered else self.text
 
 
@@ -49,7 +50,7 @@ class GuideFolder(BaseModel):
 
     @property
     def local(self) -> str:
-        """Its twin, for the text of files that git ignores."""
+        """Return the name of the sibling folder for the text of files that git ignores."""
         return f"{self.name}.local"
 
 
@@ -119,6 +120,17 @@ class Adoption(BaseModel):
     backup: str | None = Field(default=None, description="The folder that holds the files as they were.")
 
 
+Outcome = Literal["restored", "merged", "removed"]
+
+
+class Restored(BaseModel):
+    files: dict[str, Outcome] = Field(
+        description="`merged`: it keeps the edits made since. `removed`: the adoption made it."
+    )
+    brain: Undone | None = Field(description="Null if this brain does not hold that adoption.")
+    backup: str | None = Field(description="If it is kept: it holds the edited files as they were found.")
+
+
 def edited(text: str, lines: Mapping[int, str | None]) -> str:
     """Replace these lines of a text, counted from 1. None removes one."""
     replaced = (lines.get(number, line) for number, line in enumerate(text.split("\n"), 1))
@@ -126,7 +138,7 @@ def edited(text: str, lines: Mapping[int, str | None]) -> str:
 
 
 def slim(text: str, kept: Collection[int], added: str) -> str:
-    """These lines of a text, with a blank one for each gap, and then what is added."""
+    """Return these lines of a text, with a blank line for each gap, and then what is added."""
     wanted, lines = set(kept), text.split("\n")
     shown = [line if n in wanted else "" for n, line in enumerate(lines, 1) if n in wanted or n - 1 in wanted]
     return "\n\n".join(filter(None, ("\n".join(shown).strip("\n"), added))) + "\n"

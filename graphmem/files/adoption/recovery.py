@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from graphmem.errors import NotFound
 from graphmem.files.adoption import constraints
-from graphmem.files.adoption.plan import HostFile, edited
+from graphmem.files.adoption.model import HostFile, edited
 from graphmem.files.adoption.sections import Instructions
 from graphmem.gate.secrets import MASK
 from graphmem.model.nodes import Node
@@ -16,6 +16,7 @@ from graphmem.text.slim_file import lacks_guides
 
 
 def lost(path: str) -> NotFound:
+    """Return the error for a file whose moved text cannot be recovered."""
     return NotFound(
         f"The text that was moved out of {path} is in neither this folder's backup nor this brain. Run `graphmem adopt "
         "--apply` in the clone that was adopted, or restore the file from git's history and adopt it again."
@@ -77,7 +78,7 @@ def evidence(files: Sequence[Instructions], written: Sequence[Node]) -> int:
 def _sources_of(
     document: Instructions, files: Sequence[Instructions], many_titles: Collection[str | None]
 ) -> list[Instructions]:
-    """Where the brain does not tell which file it was, each that it may have been gets the text."""
+    """Guess the files that a document came from. If the brain does not tell, each that is possible counts."""
     title = document.title.text if document.title else None
     by_title = [file for file in files if (file.title.text if file.title else None) == title]
     likely = [file for file in files if file.path in many_titles] if title else []
