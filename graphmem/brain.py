@@ -13,6 +13,7 @@ import psutil
 from graphmem.after_commit import AfterCommit, following_up
 from graphmem.agents import accounts, temporary_tokens
 from graphmem.agents.model import AGENT
+from graphmem.agents.replies import NewAgent
 from graphmem.agents.sign_in import accept_invitation
 from graphmem.backups.rebuilding import rebuild_if_due
 from graphmem.core.cache import Memo
@@ -138,7 +139,7 @@ class Brain(Operations, Features):
         with following_up(call) as watched:
             return operation.run(watched, **dict(given))
 
-    def accept_invitation(self, code: str) -> accounts.NewAgent:
+    def accept_invitation(self, code: str) -> NewAgent:
         """For the service: whoever brings a code has no token yet."""
         return accept_invitation(self._own_call("accept_invitation"), code)
 

@@ -1,1 +1,1 @@
-"""Agents: their names, roles, tokens and sign-ins."""
+"""Manages agents: their names, roles, tokens and sign-ins."""

@@ -1,19 +1,19 @@
-"""Add, list and revoke agents, find the one that a token belongs to, and tell a caller who it is."""
+"""Adds, lists and revokes agents, finds the one that a token belongs to, and tells a caller who it is."""
 
 from collections.abc import Collection
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Unpack
 
 from pydantic import Field
 
-from graphmem.agents.model import AGENT
+from graphmem.agents.model import AGENT, AgentProps
 from graphmem.agents.replies import Agent, Agents, NewAgent, Standing
 from graphmem.agents.temporary_tokens import SIGN_IN, hashed, holder, new_secret
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
 from graphmem.core.operation import operation
 from graphmem.errors import Conflict, InvalidInput, NotFound, Unauthorized
-from graphmem.model.nodes import Node, Status
+from graphmem.model.nodes import CommonProps, Node, Status
 from graphmem.model.scopes import EVERYWHERE, OWNER, SHARED, SYSTEM, Caller, Role, is_private
 from graphmem.sessions.model import HANDOFF
 from graphmem.statements.model import RULE
@@ -22,6 +22,14 @@ from graphmem.text.words import fold
 
 AgentName = Annotated[str, Field(max_length=64, pattern=r"^\w[\w.-]*$", description="Letters, digits and `._-`.")]
 Grant = Annotated[str, Field(max_length=250, pattern=r"^(project|machine):\S+$")]
+
+
+class _Access(CommonProps, total=False):
+    """The props that say how a new agent gets in, and whose word it carries."""
+
+    token_hash: str
+    code_hash: str
+    speaks_for_user: bool
 
 
 @operation("POST /v1/agents", "owner")
@@ -42,9 +50,11 @@ def add_agent(
     return NewAgent(**dict(agent), token=token)
 
 
-def enrol(ctx: Context, name: str, role: Role = "writer", grants: list[str] | None = None, **props: object) -> Agent:
+def enrol(
+    ctx: Context, name: str, role: Role = "writer", grants: list[str] | None = None, **access: Unpack[_Access]
+) -> Agent:
     """Add an agent. It may take the name of one that has no token, such as one that an import made."""
-    node = _agent_node(fold(name), role, EVERYWHERE if grants is None else grants, **props)
+    node = _agent_node(fold(name), role, EVERYWHERE if grants is None else grants, **access)
 
     def plan(draft: Draft) -> Agent:
         if (before := draft.stored(node.address)) and (before.props["token_hash"] or before.key == OWNER):
@@ -60,7 +70,7 @@ def enrol(ctx: Context, name: str, role: Role = "writer", grants: list[str] | No
 @operation("GET /v1/agents", "owner")
 def list_agents(ctx: Context) -> Agents:
     """Every agent, without tokens."""
-    return Agents(agents=[shown(node) for node in ctx.store.find(Filter(kinds=[AGENT]))])
+    return Agents(agents=[shown(node) for node in ctx.find_everywhere(Filter(kinds=[AGENT]))])
 
 
 @operation("DELETE /v1/agents/{name}", "owner")
@@ -77,17 +87,19 @@ def revoke_agent(ctx: Context, name: AgentName) -> Agent:
     return ctx.commit(plan)
 
 
-def first_owner() -> Node:
+def first_owner() -> Node[AgentProps]:
+    """Make the node of the built-in owner."""
     return replace(_agent_node(OWNER, "owner", EVERYWHERE), id=OWNER)
 
 
-def as_caller(agent: Node) -> Caller:
+def as_caller(agent: Node[AgentProps]) -> Caller:
     role = agent.props["role"]
     speaks = role == "owner" or bool(agent.props.get("speaks_for_user"))
     return Caller(agent.id, agent.key, role, tuple(agent.props["grants"]), speaks_for_user=speaks)
 
 
 def by_name(store: Store, name: str) -> Caller:
+    """Return the caller with this name, or raise Unauthorized."""
     if name == OWNER:
         return as_caller(first_owner())
     for agent in store.find(Filter(kinds=[AGENT], keys=[fold(name)], statuses=[Status.ACTIVE])):
@@ -96,6 +108,7 @@ def by_name(store: Store, name: str) -> Caller:
 
 
 def by_token(store: Store, token: str) -> Caller:
+    """Return the caller whose own token or sign-in this is, or raise Unauthorized."""
     if signed_in := holder(store, SIGN_IN, token):
         return replace(as_caller(signed_in), signed_in=True)
     for agent in store.find(Filter(kinds=[AGENT], props={"token_hash": hashed(token)}, statuses=[Status.ACTIVE])):
@@ -104,15 +117,17 @@ def by_token(store: Store, token: str) -> Caller:
 
 
 def has_owner(store: Store, names: Collection[str]) -> bool:
+    """Say whether any of these agents is an owner."""
     return bool(store.count(Filter(kinds=[AGENT], keys=names, props={"role": "owner"})))
 
 
-def _agent_node(name: str, role: Role, grants: Collection[str], **more: object) -> Node:
-    props = {"role": role, "grants": list(grants), "token_hash": "", **more}
+def _agent_node(name: str, role: Role, grants: Collection[str], **access: Unpack[_Access]) -> Node[AgentProps]:
+    props: AgentProps = {"role": role, "grants": list(grants), "token_hash": "", **access}
     return Node(kind=AGENT, scope=SYSTEM, key=name, name=name, props=props)
 
 
-def shown(agent: Node) -> Agent:
+def shown(agent: Node[AgentProps]) -> Agent:
+    """Turn a stored agent into its reply."""
     told = {"scopes": agent.props["grants"], "revoked": not agent.active, "has_token": bool(agent.props["token_hash"])}
     return Agent.model_validate({**agent.flat(), **told, "speaks_for_user": as_caller(agent).speaks_for_user})
 
@@ -121,7 +136,7 @@ def shown(agent: Node) -> Agent:
 def whoami(ctx: Context) -> Standing:
     """Your name and role, and the projects and machines that you can bring into play."""
     caller = ctx.caller
-    unlisted = ctx.store.find(Filter(kinds=[RULE, HANDOFF], statuses=[Status.ACTIVE]), whole=False)
+    unlisted = ctx.find_everywhere(Filter(kinds=[RULE, HANDOFF], statuses=[Status.ACTIVE]), whole=False)
     held = ctx.names().scopes() | {node.scope for node in unlisted}
     scopes = sorted(scope for scope in held if scope != SHARED and not is_private(scope) and caller.may_use(scope))
     return Standing(name=caller.name, role=caller.role, scopes=scopes)

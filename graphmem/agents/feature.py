@@ -1,4 +1,4 @@
-"""The kinds and operations of this package, as the brain takes them in."""
+"""Declares the kinds of node and the operations that agents add to the brain."""
 
 from graphmem.agents import accounts, sign_in
 from graphmem.agents.model import AGENT

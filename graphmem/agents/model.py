@@ -1,4 +1,4 @@
-"""How an agent is stored."""
+"""Defines how an agent is stored."""
 
 from typing import NotRequired
 

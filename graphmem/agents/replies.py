@@ -1,4 +1,4 @@
-"""The replies of the operations on agents, invitations and sign-ins."""
+"""Defines the replies of the operations on agents, invitations and sign-ins."""
 
 from datetime import datetime
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""Invitations and browser sign-ins: a short-lived code is traded once for a token."""
+"""Issues invitations and browser sign-ins. In both, a short-lived code is traded once for a token."""
 
 from dataclasses import replace
 from datetime import timedelta
@@ -8,7 +8,7 @@ from pydantic import Field
 
 from graphmem.agents import temporary_tokens
 from graphmem.agents.accounts import AgentName, enrol, shown
-from graphmem.agents.model import AGENT
+from graphmem.agents.model import AGENT, AgentProps
 from graphmem.agents.replies import Agent, Invitation, NewAgent, SignedIn, SignedOut, SignInCode
 from graphmem.agents.temporary_tokens import hashed, new_secret
 from graphmem.core.context import Context
@@ -19,30 +19,7 @@ from graphmem.model.nodes import Node, Status, now, stamp
 from graphmem.model.scopes import Role
 from graphmem.store.port import Batch, Filter, Head
 
-_LASTS = timedelta(days=1)
-
-
-@operation("POST /v1/invitations", "owner")
-def invite(ctx: Context, name: AgentName, role: Role = "writer") -> Invitation:
-    """A code that gets this agent its token, once and within a day. It replaces any earlier code for that name."""
-    code, until = new_secret("gmi"), now() + _LASTS
-    agent = enrol(ctx, name, role, code_hash=hashed(code), expires_at=stamp(until), speaks_for_user=True)
-    return Invitation(**dict(agent), code=code, expires_at=until)
-
-
-def accept_invitation(ctx: Context, code: str) -> NewAgent:
-    token = new_secret("gm")
-
-    def plan(draft: Draft) -> Agent:
-        invited = Filter(kinds=[AGENT], props={"code_hash": hashed(code)}, statuses=[Status.ACTIVE])
-        for agent in (each for each in draft.find(invited) if not each.expired):
-            kept = {name: agent.props[name] for name in ("role", "grants", "speaks_for_user")}
-            return shown(draft.save(replace(agent, props={**kept, "token_hash": hashed(token)})).node)
-        raise Unauthorized("This invitation is unknown, used or over a day old. Ask for another: `graphmem invite`.")
-
-    return NewAgent(**dict(ctx.commit(plan)), token=token)
-
-
+_INVITATION_LASTS = timedelta(days=1)
 _CODE_LASTS = timedelta(minutes=10)
 _SIGN_IN_LASTS = timedelta(days=7)
 _SPENT = "This link has been used, or is over ten minutes old. `graphmem console` makes a new one."
@@ -50,12 +27,35 @@ _SPENT = "This link has been used, or is over ten minutes old. `graphmem console
 Secret = Annotated[str, Field(max_length=200)]
 
 
+@operation("POST /v1/invitations", "owner")
+def invite(ctx: Context, name: AgentName, role: Role = "writer") -> Invitation:
+    """A code that gets this agent its token, once and within a day. It replaces any earlier code for that name."""
+    code, until = new_secret("gmi"), now() + _INVITATION_LASTS
+    agent = enrol(ctx, name, role, code_hash=hashed(code), expires_at=stamp(until), speaks_for_user=True)
+    return Invitation(**dict(agent), code=code, expires_at=until)
+
+
+def accept_invitation(ctx: Context, code: str) -> NewAgent:
+    """Trade an invitation's code for the agent's token."""
+    token = new_secret("gm")
+
+    def plan(draft: Draft) -> Agent:
+        invited = Filter(kinds=[AGENT], props={"code_hash": hashed(code)}, statuses=[Status.ACTIVE])
+        for agent in (each for each in draft.find(invited) if not each.expired):
+            props: AgentProps = {**agent.props, "token_hash": hashed(token)}
+            del props["code_hash"], props["expires_at"]
+            return shown(draft.save(replace(agent, props=props)).node)
+        raise Unauthorized("This invitation is unknown, used or over a day old. Ask for another: `graphmem invite`.")
+
+    return NewAgent(**dict(ctx.commit(plan)), token=token)
+
+
 @operation("POST /v1/sign-in/codes")
 def new_sign_in_code(ctx: Context) -> SignInCode:
     """A code that signs a browser in to the console as you, once and within ten minutes."""
     if ctx.caller.signed_in:
         raise Forbidden("A sign-in cannot renew itself. Run `graphmem console`, or sign in with an agent's token.")
-    (agent,), until = ctx.store.find(Filter(ids=[ctx.caller.id])), now() + _CODE_LASTS
+    (agent,), until = ctx.find_everywhere(Filter(kinds=[AGENT], ids=[ctx.caller.id])), now() + _CODE_LASTS
     return SignInCode(code=temporary_tokens.issue(ctx.store, temporary_tokens.CODE, agent, until), expires_at=until)
 
 

@@ -30,6 +30,7 @@ from graphmem.skills.operations import files_of, skill_nodes
 from graphmem.statements import rules
 from graphmem.statements.filing import CONFIRMED, statement_node
 from graphmem.statements.model import IDENTITY, PROFILE, RULE
+from graphmem.statements.profiles import profile_node
 from graphmem.store.port import Filter, Step
 from graphmem.text.frames import one_line
 
@@ -53,7 +54,7 @@ def reworded(ctx: Context, node: Node, content: str) -> Node:
     if node.kind == SKILL:
         return _in_place_of(node, skill_nodes(content, files_of(ctx.store, node), node.scope, node.name)[:1])
     if node.kind in (IDENTITY, PROFILE):
-        return _in_place_of(node, [rules.portrait(Kind(node.kind), node.scope, content)])
+        return _in_place_of(node, [profile_node(Kind(node.kind), node.scope, content)])
     if node.kind == RULE:
         return _rule(ctx, node, content.strip())
     return rewritten(ctx, node, content)

@@ -1,1 +1,1 @@
-"""Everything that guesses what a text means: cue lists, classifiers and the optional language model."""
+"""Holds all that guesses what a text means: cue lists, classifiers and the optional language model."""

@@ -1,4 +1,4 @@
-"""An optional language model, at any OpenAI-compatible endpoint. If it fails, only its advice is lost."""
+"""Asks an optional language model, at any OpenAI-compatible endpoint. If it fails, only its advice is lost."""
 
 import json
 import logging
@@ -31,7 +31,7 @@ class Endpoint:
 
 class LanguageModel:
     def __init__(self, endpoint: Endpoint | None, mask: Callable[[str], str]) -> None:
-        """`mask` takes the secrets out of every text that is sent."""
+        """Set up the client. `mask` takes the secrets out of every text that is sent."""
         self._endpoint, self._mask = endpoint, mask
         self._http = httpx.Client() if endpoint else None
         self._resting_until = 0.0
@@ -40,7 +40,7 @@ class LanguageModel:
         return self._endpoint is not None and (self._endpoint.sees_private or not private)
 
     def ask(self, question: str, data: Mapping[str, object], shape: type[Advice], *, private: bool) -> Advice | None:
-        """None if there is no model, if it may not see this, or if it has no valid answer in time."""
+        """Return the model's answer, or None if there is no model, it may not see this, or none is valid in time."""
         if not self.may_see(private=private) or time.monotonic() < self._resting_until:
             return None
         instructions = (

@@ -1,4 +1,4 @@
-"""The time that a question is about, in English or Chinese: "on 5 March", "last week", "去年"."""
+"""Finds the time that a question is about, in English or Chinese: "on 5 March", "last week", "去年"."""
 
 import math
 import re
@@ -72,14 +72,14 @@ _SAYS_WHEN = re.compile(
 
 @dataclass(frozen=True)
 class Period:
-    """From one day to another, both included. One that is `yearly` was given without its year."""
+    """A range of days, with both ends included. One that is `yearly` was given without its year."""
 
     first: date
     last: date
     yearly: bool = False
 
     def nearness(self, day: date) -> float:
-        """1 within it. The days after it count for something, since things are told after they happen."""
+        """Score a day: 1 within the period. Days after it count a little, since things are told after they happen."""
         day = day.replace(year=_ANY_YEAR) if self.yearly else day
         if day <= self.last:
             return float(day >= self.first)
@@ -87,19 +87,19 @@ class Period:
 
     @property
     def words(self) -> str:
-        """As many of the words that its days are found by as they share."""
+        """Return the search words that all its days share."""
         day, month, year = self.last.day, _MONTHS[self.last.month - 1], self.last.year
         length = (self.last - self.first).days
         return " ".join(map(str, [day] * (length == 0) + [month] * (length < 31) + [year] * (not self.yearly)))
 
 
 def day_words(day: date) -> list[str]:
-    """What a day is found by."""
+    """List the words by which a search finds a day."""
     return [f"{day.day} {_MONTHS[day.month - 1]} {day.year}", f"{day.year}年{day.month}月{day.day}日"]
 
 
 def dated_period(text: str) -> Period | None:
-    """The day, month or year that a text names."""
+    """Return the day, month or year that a text names."""
     folded = fold(text)
     for match in filter(None, (pattern.search(folded) for pattern in _DATES)):
         parts = {name: _number(value) for name, value in match.groupdict().items() if value}
@@ -111,7 +111,7 @@ def dated_period(text: str) -> Period | None:
 
 
 def relative_period(text: str, today: date) -> Period | None:
-    """The day, week, month or year that a text counts back to."""
+    """Return the day, week, month or year that a text counts back to."""
     folded = fold(text)
     if match := _AGO.search(folded):
         count, unit = filter(None, match.groups())

@@ -1,4 +1,4 @@
-"""A sentence that says "don't" as a warning that can follow `AVOID:`, with its condition."""
+"""Rewrites a sentence that says "don't" as a warning that can follow `AVOID:`, with its condition."""
 
 import re
 from collections.abc import Sequence
@@ -39,7 +39,7 @@ def is_only_a_warning(sentence: str) -> bool:
 
 
 def without_warning(sentence: str) -> str:
-    """What is left for a strategy: `Check the docs` of `Check the docs — don't guess`."""
+    """Return what is left for a strategy: `Check the docs` of `Check the docs — don't guess`."""
     if is_only_a_warning(sentence):
         return ""
     found = _ENGLISH.match(sentence)
@@ -48,9 +48,10 @@ def without_warning(sentence: str) -> str:
 
 
 def as_warning(sentence: str, topic: str = "", exceptions: Sequence[str] = (), *, terse: bool = False) -> str | None:
-    """None unless it forbids something. `topic` is added to a warning that would not read alone.
+    """Return a sentence as a warning, or None unless it forbids something.
 
-    A `terse` one leaves out what to do instead, for where a strategy says that.
+    `topic` is added to a warning that would not read alone. A `terse` one leaves out what to do instead, for where a
+    strategy says that.
     """
     sentence = sentence.rstrip(".!。！")
     if crossed_out := _CROSSED_OUT.match(sentence):
@@ -80,7 +81,7 @@ def as_warning(sentence: str, topic: str = "", exceptions: Sequence[str] = (), *
 
 
 def _as_gerund(phrase: str) -> str:
-    """`guess or assume` as `guessing or assuming`. Empty if it does not open with a verb in its plain form."""
+    """Turn `guess or assume` into `guessing or assuming`. Return "" unless it opens with a verb's plain form."""
     opening = _OPENING_VERB.match(phrase)
     if phrase.lower().startswith(_VERBS_IN_LY):
         opening = re.match(r"()(\w+)", phrase)

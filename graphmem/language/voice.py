@@ -1,4 +1,4 @@
-"""Whose words a user's turn holds: their own instruction and nothing else, or also text that they only pass on.
+"""Decides whether a user's turn is their own instruction and nothing else, or holds text that they only pass on.
 
 The shape of the turn decides. A cue can only lower the result, so a wrong guess costs a review and steers nobody.
 """
@@ -18,7 +18,8 @@ class Voice(StrEnum):
     RELAYED = "relayed"  # it may be someone else's words
 
 
-_LONGEST_RULE, _MOST_CLAUSES = 400, 5
+_LONGEST_RULE = 400  # characters
+_MOST_CLAUSES = 5
 
 
 def either(english: str, chinese: str) -> re.Pattern[str]:
@@ -143,7 +144,7 @@ def bare_statement(turn: str) -> str:
 
 
 def _is_one_rule(sentence: str) -> bool:
-    """The rule must open the sentence: whatever comes before it may say whose it is."""
+    """Say whether a sentence is a rule and no more. Words before or after it may say whose it is, or ask of it."""
     clauses = _clauses(sentence)
     if len(sentence) > _LONGEST_RULE or not 0 < len(clauses) <= _MOST_CLAUSES or sentence.endswith(("?", "？")):
         return False
@@ -197,7 +198,10 @@ def _buries_cue(clause: str) -> bool:
 
 
 def _has_other_speaker(clauses: list[str]) -> bool:
-    """In "from now on, translate my mail" the verb belongs to the rule, so what a cue governs is not searched."""
+    """Say whether the clauses report someone's words, or ask about a text.
+
+    In "from now on, translate my mail" the verb belongs to the rule, so what a cue governs is not searched.
+    """
     for n, clause in enumerate(clauses):
         if cue := _standing_cue(clause):
             governed = clauses[n : n + (2 if len(clause) - cue.end() < 3 else 1)]

@@ -1,1 +1,1 @@
-"""Each agent's log of turns, and the handoff that a project's agents share."""
+"""Keeps each agent's log of turns, and the handoff that a project's agents share."""

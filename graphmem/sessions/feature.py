@@ -1,4 +1,4 @@
-"""The kinds and operations of this package, as the brain takes them in."""
+"""Declares the kinds of node and the operations that sessions add to the brain."""
 
 from graphmem.core.kinds import Feature, KindSpec, Specs
 from graphmem.sessions import handoffs, log, search

@@ -1,4 +1,4 @@
-"""The session log: each agent's own turns, kept as they were said and never injected unasked."""
+"""Writes and reads the session log, which holds each agent's own turns. They are never injected unasked."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ from graphmem.model.arguments import DryRun, SessionId, Time
 from graphmem.model.links import Link, LinkType
 from graphmem.model.nodes import Node, digest, now
 from graphmem.sessions.masking import Masker, session_masker
-from graphmem.sessions.model import MESSAGE, SESSION
+from graphmem.sessions.model import MESSAGE, SESSION, MessageProps, SessionProps
 from graphmem.sessions.privacy import is_confidential_session, note_confidence
 from graphmem.sessions.replies import Appended
 from graphmem.store.port import Filter, Step
@@ -27,7 +27,7 @@ from graphmem.text.frames import without_frames
 
 Role = Literal["user", "assistant", "tool", "system"]
 
-_GIST_LENGTH = 2000
+_FINGERPRINTED_CHARACTERS = 2000
 
 
 class Message(BaseModel):
@@ -63,42 +63,56 @@ def append_messages(
         purged = before.props.get("purged", ()) if before else ()
         new = [turn for turn in turns if not draft.stored(turn.address) and turn.key not in purged]
         if new:
-            last = ctx.store.find(Filter(ids=[before.props["last"]]), whole=False) if before else []
+            last = ctx.find(Filter(kinds=[MESSAGE], ids=[before.props["last"]]), whole=False) if before else []
             write_turns(draft, session, new, after=last, place=before.props["turns"] if before else 0)
         return Appended(added=len(new))
 
     return ctx.commit(plan, dry_run=dry_run)
 
 
-def write_turns(draft: Draft, session: Node, turns: Sequence[Node], *, after: Sequence[Node], place: int) -> None:
-    """Make these the end of a session, from this place on. `after` holds the turn before them, if there is one."""
+def write_turns(
+    draft: Draft,
+    session: Node[SessionProps],
+    turns: Sequence[Node[MessageProps]],
+    *,
+    after: Sequence[Node[MessageProps]],
+    place: int,
+) -> None:
+    """Write these turns as the end of a session, from this place on. `after` holds the turn before them, if any."""
     turns = [replace(turn, seq=draft.seq, props={**turn.props, "place": place + n}) for n, turn in enumerate(turns)]
     before = draft.stored(session.address)
     grown = replace(before, version=before.version + 1) if before else session
-    end = {"last": turns[-1].id, "turns": place + len(turns)}
-    grown = replace(grown, seq=draft.seq, updated_at=now(), props={**grown.props, **end})
+    props: SessionProps = {**grown.props, "last": turns[-1].id, "turns": place + len(turns)}
+    grown = replace(grown, seq=draft.seq, updated_at=now(), props=props)
     draft.log.put += [grown, *turns]
     draft.log.link += [_link(grown, LinkType.HAS, turn) for turn in turns]
     draft.log.link += [_link(earlier, LinkType.NEXT, later) for earlier, later in pairwise([*after, *turns])]
 
 
 def gist(role: str, text: str) -> str:
-    """What a turn is known by, whether a hook or a transcript brings it. Their ids differ, and a hook may cut it."""
-    return digest(role, "".join(text[:_GIST_LENGTH].split()))
+    """Return a fingerprint that is the same for a turn whether a hook or a transcript brings it.
+
+    The two give it different ids, and a hook may cut its text short.
+    """
+    return digest(role, "".join(text[:_FINGERPRINTED_CHARACTERS].split()))
 
 
-def keep_out(draft: Draft, turns: Sequence[Node]) -> None:
+def keep_out(draft: Draft, turns: Sequence[Node[MessageProps]]) -> None:
     """Note purged turns in their sessions, so that they do not come back when a host sends its transcript again."""
-    marks, by_id = defaultdict[str, list[str]](list), {turn.id: turn for turn in turns}
+    purged_by_session, by_id = defaultdict[str, list[str]](list), {turn.id: turn for turn in turns}
     for link in draft.store.links(by_id, "in", [LinkType.HAS]) if turns else ():
         turn = by_id[link.target]
-        marks[link.source] += [turn.key, gist(turn.props["role"], turn.text)]
-    for session in draft.store.find(Filter(ids=list(marks))) if marks else ():
-        props = {**session.props, "purged": [*session.props.get("purged", ()), *marks[session.id]]}
+        purged_by_session[link.source] += [turn.key, gist(turn.props["role"], turn.text)]
+    for session in draft.store.find(Filter(kinds=[SESSION], ids=list(purged_by_session))) if purged_by_session else ():
+        props: SessionProps = {
+            **session.props,
+            "purged": [*session.props.get("purged", ()), *purged_by_session[session.id]],
+        }
         draft.log.put.append(replace(session, version=session.version + 1, props=props))
 
 
 def kept_since(ctx: Context) -> datetime | None:
+    """Return the time before which turns expire, or None if they are kept for ever."""
     return now() - timedelta(days=ctx.settings.session_days) if ctx.settings.session_days else None
 
 
@@ -106,26 +120,30 @@ def session_key(session_id: str) -> str:
     return digest(session_id)
 
 
-def latest_turns(ctx: Context, session_id: str, count: int) -> list[Node]:
-    """Oldest first."""
+def latest_turns(ctx: Context, session_id: str, count: int) -> list[Node[MessageProps]]:
+    """Return the last `count` turns of one of the caller's sessions, oldest first."""
     own, key = ctx.caller.own_scope, session_key(session_id)
 
-    def read() -> list[Node]:
-        found = ctx.store.find(Filter(kinds=[SESSION], keys=[key], scopes=[own]))
+    def read() -> list[Node[MessageProps]]:
+        found = ctx.find(Filter(kinds=[SESSION], keys=[key], scopes=[own]))
         back = [Step([LinkType.NEXT], "in")] * (count - 1)
-        turns = ctx.store.walk([found[0].props["last"]], back, [own]).nodes.values() if found else ()
+        turns = ctx.store.walk([found[0].props["last"]], back, [own]).of_kind(MESSAGE).values() if found else ()
         return sorted(turns, key=lambda turn: turn.props["place"])
 
     return list(ctx.memo.of(ctx.store.head(), [SESSION, MESSAGE], ("turns", own, key, count), read))
 
 
-def session_node(ctx: Context, session_id: str) -> Node:
+def session_node(ctx: Context, session_id: str) -> Node[SessionProps]:
+    """Make the node of one of the caller's sessions, as it is before its first turn."""
     name, caller = mask_secrets(session_id), ctx.caller
     return Node(kind=SESSION, scope=caller.own_scope, key=session_key(session_id), name=name, author=caller.name)
 
 
-def turn_nodes(ctx: Context, session: Node, messages: Sequence[Message], mask: Masker = mask_secrets) -> list[Node]:
-    turns: dict[str, Node] = {}
+def turn_nodes(
+    ctx: Context, session: Node[SessionProps], messages: Sequence[Message], mask: Masker = mask_secrets
+) -> list[Node[MessageProps]]:
+    """Make masked nodes of these messages, leaving out those that are empty, repeated or expired."""
+    turns: dict[str, Node[MessageProps]] = {}
     seen: Counter[str] = Counter()
     for message in messages:
         if not (text := mask(without_frames(message.content)).strip()):
@@ -134,13 +152,15 @@ def turn_nodes(ctx: Context, session: Node, messages: Sequence[Message], mask: M
         seen[said] += 1
         message_id = digest(said, str(seen[said])) if message.id is None else mask_secrets(str(message.id))[:200]
         at = (message.at or now()).astimezone(UTC)
-        props: dict[str, object] = {
+        props: MessageProps = {
             "session": session.name,
             "message_id": message_id,
             "role": message.role,
+            "place": 0,  # until `write_turns` gives it its own
             "keywords": day_words(at.astimezone().date()),
         }
-        props |= {} if message.failed is None else {"failed": message.failed}
+        if message.failed is not None:
+            props["failed"] = message.failed
         key, speaker = digest(session.key, message_id), mask_secrets(message.speaker or message.role)
         turn = Node(
             kind=MESSAGE, scope=session.scope, key=key, name=speaker, text=text, props=props, author=session.author

@@ -1,4 +1,4 @@
-"""How sessions, their turns and handoffs are stored."""
+"""Defines how sessions, their turns and handoffs are stored."""
 
 from typing import NotRequired
 
@@ -30,7 +30,7 @@ class MessageProps(CopyProps):
 
 
 class HandoffProps(CommonProps):
-    """The lists of a handoff. Its goal is its text."""
+    """The props of a handoff, which are mostly its lists. Its goal is its text."""
 
     next: list[str]
     decisions: list[str]

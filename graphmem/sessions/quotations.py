@@ -1,45 +1,46 @@
-"""Who else holds a statement's words: the turns that said it, and what was copied from those."""
+"""Finds what else holds a statement's words: the turns that said it, and what was copied from those."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from functools import cached_property
+from typing import Any, Final
 
 from graphmem.experience.model import EXPERIENCE
 from graphmem.language.content_words import content_words
 from graphmem.model.links import LinkType
-from graphmem.model.nodes import Kind, Node, Status
+from graphmem.model.nodes import Kind, Node, Props, Status
 from graphmem.model.scopes import is_private
 from graphmem.pages.model import PAGE
-from graphmem.sessions.model import MESSAGE
+from graphmem.sessions.model import MESSAGE, MessageProps
 from graphmem.sessions.privacy import LONGEST_TURN
 from graphmem.statements.model import RULE
 from graphmem.store.port import Filter, Store
 from graphmem.text.words import UNIT, commonness, fold, query_terms, terms
 
-FORGOTTEN_WITH = "forgotten_with"
+FORGOTTEN_WITH: Final = "forgotten_with"
 """The prop of a turn, or of a copy of one, that lists the forgotten statements which it holds."""
 
 _RARE_WORD = 3.3  # on the Zipf scale: about two in a million words
-_RARE_NAME = 3.9
+_RARE_NAME = 3.9  # a word that may be a name counts as rare sooner
 _YEAR = re.compile(r"20\d\d")
 _FEWEST_WORDS = 3  # fewer are met by chance
 _MOST_TERMS = 30
-_LITTLE_ELSE = 500  # characters
+_MOST_OTHER_TEXT = 500  # characters, beside the statement, in a turn that counts as saying it
 _LONGEST_ANSWER = 300  # turns, with those of tools
 _LEARNED_FROM_WORK = {"command", "commands", "error", "failed_task", "retired_at"}
 
 
 def is_statement(node: Node) -> bool:
-    """Tell a sentence that someone said from a named page, and from what was learned of commands."""
+    """Say whether a node is a sentence that someone said, and not a named page or something learned of commands."""
     if node.kind in EXPERIENCE:
         return not _LEARNED_FROM_WORK & node.props.keys()
-    return node.kind == RULE or "turn" in node.props or (node.kind == PAGE and node.props["type"] == "fact")
+    return node.kind == RULE or "turn" in node.props or (node.kind == PAGE and node.props.get("type") == "fact")
 
 
 def is_forgotten(node: Node) -> bool:
-    """Tell whether someone deleted it. What the compaction slimmed is still said, by a gene or crystal."""
+    """Say whether someone deleted a node. What the compaction removed is still said, by a gene or crystal."""
     return node.status == Status.DELETED and "said_by" not in node.props
 
 
@@ -49,25 +50,26 @@ def words_of(text: str) -> str:
 
 
 class Wording:
-    """The words of a statement, in each of the versions that are given."""
+    """Searches for the words of a statement, in each of the versions that are given."""
 
-    def __init__(self, *versions: Node) -> None:
+    def __init__(self, *versions: Node[Any]) -> None:
         self.node, self.texts = versions[0], {each.text for each in versions}
-        self.heard_in = {each.props["turn"] for each in versions if "turn" in each.props}
+        self.heard_in: set[str] = {each.props["turn"] for each in versions if "turn" in each.props}
 
     @cached_property
     def _quotable(self) -> dict[str, list[str]]:
-        """The words of each text that is long enough to be told by them, with the terms that find it."""
+        """Map the words of each text that is long enough to be recognised by them to the terms that find it."""
         found = {words_of(text): query_terms(text)[:_MOST_TERMS] for text in self.texts}
         return {words: terms for words, terms in found.items() if terms and _length(words) >= _FEWEST_WORDS}
 
     def is_in(self, text: str) -> bool:
+        """Say whether a text quotes the statement word for word."""
         words = words_of(text)
         return any(each in words for each in self._quotable)
 
     @cached_property
     def clues(self) -> list[list[str]]:
-        """The groups of search terms that give it away in other words: each rare word, and its two rarest together."""
+        """List the groups of terms that give it away in other words: each rare word, and its two rarest together."""
         groups = []
         for text in self.texts:
             words = sorted(content_words(text), key=commonness)
@@ -81,7 +83,7 @@ class Wording:
         held = set(terms(text))
         return bool(held) and (self.is_in(text) or any(map(held.issuperset, self.clues)))
 
-    def turns_when_written(self, store: Store) -> list[Node]:
+    def turns_when_written(self, store: Store) -> list[Node[MessageProps]]:
         """Find the user's turn during which an agent remembered the statement, and the answers to it."""
         if self.heard_in or not is_statement(self.node):
             return []
@@ -98,22 +100,22 @@ class Wording:
         answers = [each for each in answers_to(store, request) if each.seq == request[0].seq]
         return [*request, *answers] if answers else []
 
-    def holders(self, store: Store, *kinds: Kind) -> list[Node]:
+    def holders(self, store: Store, *kinds: Kind[Props]) -> list[Node[Props]]:
         """Find the nodes that quote it word for word. A private statement is looked for only in its own scope."""
         groups = list(self._quotable.values())
         found = (node for kind in kinds for node in store.holding(kind, groups)) if groups else ()
         reached = (node for node in found if node.scope == self.node.scope or not is_private(self.node.scope))
         return [node for node in reached if self.is_in(f"{node.name}\n{node.text}")]
 
-    def turns(self, store: Store) -> list[Node]:
+    def turns(self, store: Store) -> list[Node[MessageProps]]:
         """Find the turn that it was heard in, those that quote it and say little else, and the answers to them."""
-        longest = max(map(len, self.texts)) + _LITTLE_ELSE
+        longest = max(map(len, self.texts)) + _MOST_OTHER_TEXT
         quoting = {turn.id for turn in self.holders(store, MESSAGE) if len(turn.text) <= longest}
         said = _whole_turns(store, self.heard_in | quoting)
         return said + _whole_turns(store, {each.id for each in answers_to(store, said)} - self.heard_in - quoting)
 
 
-def answers_to(store: Store, turns: Iterable[Node]) -> Iterator[Node]:
+def answers_to(store: Store, turns: Iterable[Node[MessageProps]]) -> Iterator[Node[MessageProps]]:
     """Find what the assistant said after each of the user's turns among these, up to the user's next."""
     for turn in (each for each in turns if each.props["role"] == "user"):
         since, session = turn.created_at - timedelta(microseconds=1), {"session": turn.props["session"]}
@@ -126,13 +128,13 @@ def answers_to(store: Store, turns: Iterable[Node]) -> Iterator[Node]:
             place += 1
 
 
-def about(store: Store, nodes: Sequence[Node], kinds: Collection[Kind] | None = None) -> list[Node]:
+def about(store: Store, nodes: Sequence[Node], kinds: Collection[Kind[Props]] | None = None) -> list[Node[Props]]:
     """Find the nodes that have an ABOUT link to any of these."""
     ids = {link.source for link in store.links([each.id for each in nodes], "in", [LinkType.ABOUT])} if nodes else ()
     return store.find(Filter(ids=ids, kinds=kinds)) if ids else []
 
 
-def _whole_turns(store: Store, ids: Collection[str]) -> list[Node]:
+def _whole_turns(store: Store, ids: Collection[str]) -> list[Node[MessageProps]]:
     return store.find(Filter(ids=ids, kinds=[MESSAGE])) if ids else []
 
 

@@ -1,4 +1,4 @@
-"""The replies of the operations on sessions and handoffs."""
+"""Defines the replies of the operations on sessions and handoffs."""
 
 from datetime import datetime
 

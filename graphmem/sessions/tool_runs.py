@@ -1,4 +1,4 @@
-"""The tool calls that logged turns tell of."""
+"""Reads the tool calls out of logged turns."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 
 from graphmem.language.failures import cause_in, error_in, is_printed
 from graphmem.model.nodes import Node
+from graphmem.sessions.model import MessageProps
 from graphmem.text.tool_log import EDITED, FAILED, SUCCEEDED, acts, bare
 
 _BAD_STATUS = re.compile(r"\bexit(?:ed with)? (?:code|status):? [1-9]", re.IGNORECASE)
@@ -17,9 +18,9 @@ _SUBCOMMAND = re.compile("[a-z][a-z-]*")
 
 @dataclass(frozen=True)
 class Run:
-    """`command` may also be `Edited` and a file, or the name and arguments of a tool that runs no commands."""
+    """One call of a tool. `command` may also be `Edited` and a file, or the name and arguments of another tool."""
 
-    turn: Node
+    turn: Node[MessageProps]
     command: str
     failed: bool
     output: str = ""
@@ -37,13 +38,16 @@ class Run:
         return cause_in(self.output)
 
 
-def runs_in(turns: Sequence[Node]) -> Iterator[Run]:
-    """A tool's turn has the command on its first line. Unless it says whether that failed, the output tells."""
+def runs_in(turns: Sequence[Node[MessageProps]]) -> Iterator[Run]:
+    """Yield the tool calls of these turns.
+
+    A tool's turn has the command on its first line. Unless the turn says whether that failed, the output tells.
+    """
     for turn in (each for each in turns if each.props["role"] == "tool"):
         said, _, output = turn.text.partition("\n")
         failed = turn.props.get("failed")
         if failed is None:
-            failed = output.startswith(FAILED) or _BAD_STATUS.search(output) or is_printed(error_in(output))
+            failed = bool(output.startswith(FAILED) or _BAD_STATUS.search(output) or is_printed(error_in(output)))
         if failed:
             yield Run(turn, bare(said), True, output.removeprefix(FAILED).strip() if output else said)
         else:
@@ -52,7 +56,7 @@ def runs_in(turns: Sequence[Node]) -> Iterator[Run]:
 
 
 def program_of(command: str) -> str:
-    """All of a project's own scripts count as one."""
+    """Return the program that a command runs. All of a project's own scripts count as one, `./`."""
     first = _BEFORE_PROGRAM.sub("", bare(command)).partition(" ")[0]
     return (
         "./"
@@ -62,6 +66,6 @@ def program_of(command: str) -> str:
 
 
 def verb_of(command: str) -> str:
-    """The program with its subcommand, such as `git push`."""
+    """Return a command's program with its subcommand, such as `git push`."""
     _, *arguments = _BEFORE_PROGRAM.sub("", bare(command)).split(" ")
     return " ".join([program_of(command), *filter(_SUBCOMMAND.fullmatch, arguments[:1])])

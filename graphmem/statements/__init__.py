@@ -1,1 +1,1 @@
-"""Single facts, rules and lessons: hearing them, judging them and filing them."""
+"""Hears, judges and files statements: single facts, rules and lessons."""

@@ -1,7 +1,7 @@
-"""The kinds and operations of this package, as the brain takes them in."""
+"""Declares the kinds of node and the operations that statements add to the brain."""
 
 from graphmem.core.kinds import Feature, KindSpec, Specs
-from graphmem.statements import mirroring, remember, rules
+from graphmem.statements import mirroring, profiles, remember, rules
 from graphmem.statements.model import IDENTITY, PROFILE, RULE
 
 
@@ -14,8 +14,8 @@ class Statements(Feature):
 
     list_rules = rules.list_rules
     demote_rule = rules.demote_rule
-    set_identity = rules.set_identity
-    set_profile = rules.set_profile
+    set_identity = profiles.set_identity
+    set_profile = profiles.set_profile
     mirror_entry = mirroring.mirror_entry
     admit = remember.admit
     remember = remember.remember

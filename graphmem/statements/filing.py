@@ -1,9 +1,10 @@
-"""Filing one statement among those known. A repeat is merged; a contradiction supersedes, or waits for the owner."""
+"""Files one statement among those known. A repeat is merged; a contradiction supersedes, or waits for the owner."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import count
+from typing import Unpack
 
 from graphmem.agents.accounts import has_owner
 from graphmem.core.context import Context
@@ -11,22 +12,23 @@ from graphmem.core.draft import Draft
 from graphmem.language.voice import Voice
 from graphmem.model.links import LinkType
 from graphmem.model.names import node_key
-from graphmem.model.nodes import PROPOSAL, Kind, Node, Status, digest
+from graphmem.model.nodes import PROPOSAL, Kind, Node, ProposalProps, Status, digest
 from graphmem.model.relations import Relation
 from graphmem.model.scopes import is_private
 from graphmem.model.wire import Outcome
 from graphmem.pages.documents import document_node
 from graphmem.pages.duplicates import Alike
 from graphmem.pages.model import DOCUMENTS, PAGE
-from graphmem.statements.model import RULE
+from graphmem.statements.model import RULE, StatementProps
 from graphmem.store.port import Filter
 
 CONFIRMED = {"heard": ""}
 """The props of a heard statement that the owner has since made their own."""
 
+_TERMS = ("pinned", "expires_at", "user_asked")
 _KEY_LENGTH = 48
 _TITLE_LENGTH = 80
-_HOW_HEARD = {
+_HOW_HEARD: dict[str, str] = {
     Voice.ALONE: "The agent logged this as a whole turn of the user's.",
     Voice.BESIDE: "The agent heard this in a turn that said more, so it may not be meant as a rule.",
     Voice.RELAYED: "The agent heard this, but it may be someone else's words.",
@@ -35,6 +37,8 @@ _HOW_HEARD = {
 
 @dataclass(frozen=True)
 class Filed:
+    """The result of filing a statement, with what it superseded and what it may still contradict."""
+
     outcome: Outcome
     node: Node
     superseded: Sequence[Node] = ()
@@ -42,15 +46,21 @@ class Filed:
 
 
 def short_key(text: str) -> str:
+    """Make a key from the first words of a text."""
     words = node_key(text)
     return words if len(words) <= _KEY_LENGTH else re.sub(r"-\w{,15}$", "", words[:_KEY_LENGTH])
 
 
-def statement_node(ctx: Context, kind: Kind, text: str, scope: str, **props: object) -> Node:
-    """Under a key that nothing has had, so that what it supersedes stays whole. Knowledge is a small page."""
+def statement_node(
+    ctx: Context, kind: Kind[StatementProps], text: str, scope: str, **props: Unpack[StatementProps]
+) -> Node[StatementProps]:
+    """Make the node of a statement, which for knowledge is a small page.
+
+    It gets a key that nothing has had, so that what it supersedes stays whole.
+    """
     stem, kinds = (f"facts/{short_key(text)}", DOCUMENTS) if kind == PAGE else (short_key(text), [kind])
     keys = (stem if n == 1 else f"{stem}-{digest(text, str(n))[:4]}" for n in count(1))
-    key = next(key for key in keys if not ctx.store.count(Filter(kinds=kinds, keys=[key], scopes=[scope])))
+    key = next(key for key in keys if not ctx.count_everywhere(Filter(kinds=kinds, keys=[key], scopes=[scope])))
     title = text.partition("\n")[0][:_TITLE_LENGTH]
     if kind != PAGE:
         return Node(kind=kind, scope=scope, key=key, name=title, text=text, props=props)
@@ -58,7 +68,9 @@ def statement_node(ctx: Context, kind: Kind, text: str, scope: str, **props: obj
     return document_node(document, text, slug=key, scope=scope, title=title, kept={"type": "fact", **props})
 
 
-def file_statement(draft: Draft, new: Node, known: Sequence[Alike], *, consented: bool = False) -> Filed:
+def file_statement(
+    draft: Draft, new: Node[StatementProps], known: Sequence[Alike], *, consented: bool = False
+) -> Filed:
     """Merge, add or propose a statement. A `consented` one needs no review, unless it may contradict the owner."""
     known = [replace(each, node=draft.stored(each.node.address) or each.node) if each.whole else each for each in known]
     others = [each for each in known if each.relation != Relation.REPEAT]
@@ -94,12 +106,15 @@ def file_statement(draft: Draft, new: Node, known: Sequence[Alike], *, consented
 
 
 def is_temporary(rule: Node) -> bool:
-    """A rule with an end only sets aside those that it contradicts, until then."""
+    """Say whether a rule has an end. Such a rule only sets aside those that it contradicts, until then."""
     return "expires_at" in rule.props
 
 
-def ask_the_owner(draft: Draft, new: Node, clashes: Sequence[Alike], summary: str = "settle a conflict") -> Node:
-    props = {
+def ask_the_owner(
+    draft: Draft, new: Node[StatementProps], clashes: Sequence[Alike], summary: str = "settle a conflict"
+) -> Node[ProposalProps]:
+    """Propose a statement to the owner, as a conflict if it clashes with others."""
+    props: ProposalProps = {
         "type": "conflict" if clashes else "rule",
         "new": new.id,
         "against": [each.node.id for each in clashes],
@@ -119,11 +134,12 @@ def supersede(draft: Draft, new: Node, old: Node) -> None:
 
 
 def _may_withdraw(draft: Draft, waiting: Node, decides: bool) -> bool:
+    """Say whether the caller may withdraw a statement that waits for the owner."""
     return decides or waiting.authors == [draft.caller.name]
 
 
 def _outranks(draft: Draft, old: Node) -> bool:
-    """Say whether it has the owner's word. What steers others has, unless it was only heard."""
+    """Say whether a known statement has the owner's word. What steers others has, unless it was only heard."""
     if draft.caller.has_role("owner") or is_private(old.scope):
         return False
     if old.kind in draft.kinds.steering:
@@ -132,12 +148,12 @@ def _outranks(draft: Draft, old: Node) -> bool:
 
 
 def _new_terms(new: Node, old: Node) -> dict[str, object]:
-    terms = {name: new.props[name] for name in ("pinned", "expires_at", "user_asked") if name in new.props}
-    return {name: value for name, value in terms.items() if old.props.get(name) != value}
+    """Return what a repeat changes in the known statement: a pin, an end, or that the user asked for it."""
+    return {name: value for name, value in new.props.items() if name in _TERMS and old.props.get(name) != value}
 
 
 def _merge(draft: Draft, new: Node, old: Node) -> Filed:
-    """A pin, an end or the user's request is a change to a statement. Noting one more author is none."""
+    """Merge a repeat into the known statement. New terms may need consent, but noting one more author does not."""
     if terms := _new_terms(new, old):
         return Filed(draft.amend(old, props=terms).outcome, old)
     if old.props.get("heard") and draft.caller.has_role("owner"):

@@ -1,4 +1,4 @@
-"""What a user's turn tells, as against what it asks. Nobody chose to keep these, so doubt means no."""
+"""Picks out the facts and rules that a user's turn states. Nobody chose to keep these, so doubt means no."""
 
 import re
 from collections.abc import Iterator
@@ -10,15 +10,17 @@ from graphmem.language.voice import EVERY_TIME, FOR_NOW, HENCEFORTH, either, own
 from graphmem.text.sentences import split_sentences
 from graphmem.text.words import CJK
 
-_LONGEST_TURN, _LONGEST_SENTENCE, _MOST_SENTENCES = 2000, 400, 8
-_DOUBT = 0.25  # `benchmarks/listening.py` measures this
+_LONGEST_TURN = 2000  # characters
+_LONGEST_SENTENCE = 400
+_MOST_SENTENCES = 8
+_MOST_DOUBT = 0.25  # of the judge, about a fact; `benchmarks/listening.py` measures this
 
 _ASIDE = re.compile(
     r"(?:fyi|btw|by the way|for your information|just so you know|heads up|note(?: that|(?=:))|actually|correction)\b"
     r"[\s,:]*|(?:顺便(?:说一[下句]|提一[下句])?|对了|提醒一下|注意|告诉你|补充一下|更正一?下?)[，,：:]\s*|其实",
     re.IGNORECASE,
 )
-_DEMURRAL = re.compile(r"(?:no|nope|sorry|oops|不对|不是|错了)[，,]\s*", re.IGNORECASE)
+_CORRECTION = re.compile(r"(?:no|nope|sorry|oops|不对|不是|错了)[，,]\s*", re.IGNORECASE)
 _QUESTION = re.compile(r"[?？]\W*$|^(?:who|what|where|which|why|how|is|are|does|can|could)\b|[吗呢]\W*$", re.IGNORECASE)
 _TROUBLE = either(
     "fails|failing|broken|wrong|bug|crashes|throws|returns|hangs", r"(?:报错|失败了?)[。！]?$|不对|有问题|崩溃|卡住"
@@ -48,6 +50,8 @@ _OF_THE_USER = either(
 
 @dataclass(frozen=True)
 class Told:
+    """One fact or rule that the user stated."""
+
     text: str
     local: bool = False  # it holds only where it was said
     manner: bool = False  # it is a rule on how to deal with the user
@@ -55,12 +59,18 @@ class Told:
 
 @dataclass(frozen=True)
 class Heard:
+    """What a turn states, and whether it also asks for something."""
+
     told: list[Told]
     asks: bool  # for something to be done
 
 
 def listen(judge: Judge, turn: str) -> Heard:
-    """A standing rule counts wherever it is said. A fact beside a request is mostly that task's background."""
+    """Find the statements of a user's turn.
+
+    A standing rule counts wherever it is said. A fact beside a request does not, since it is mostly that task's
+    background.
+    """
     own = own_words(turn[: 50 * _LONGEST_TURN])
     sentences = [each for each in _sentences(own[:_LONGEST_TURN]) if not is_filler(each)]
     is_long = len(own) > _LONGEST_TURN or len(sentences) > _MOST_SENTENCES
@@ -68,7 +78,7 @@ def listen(judge: Judge, turn: str) -> Heard:
     facts: list[Told] = []
     rest = []
     for sentence in sentences[: 1 if is_long else None]:
-        text = _without(_DEMURRAL, sentence)
+        text = _without(_CORRECTION, sentence)
         text, is_aside = _without(_ASIDE, text), bool(_ASIDE.match(text))
         judgment = judge.judge(text)
         if asked_to_remember(text) and not text.endswith(("?", "？")):
@@ -85,7 +95,7 @@ def listen(judge: Judge, turn: str) -> Heard:
 
 
 def _sentences(text: str) -> Iterator[str]:
-    """A bare "Remember this:" goes with the line after it."""
+    """Split a text into sentences, joining a bare "Remember this:" to the line after it."""
     opening = ""
     for sentence in split_sentences(text):
         if asked_to_remember(sentence) == "":
@@ -101,21 +111,26 @@ def _without(opening: re.Pattern[str], text: str) -> str:
 
 
 def _is_rule(text: str, judgment: Judgment) -> bool:
+    """Say whether a sentence is a rule that is worded to last."""
     own_voice = without_quotes(text)
     stands = HENCEFORTH.search(own_voice) or (EVERY_TIME.search(own_voice) and not _TROUBLE.search(text))
     return judgment.layer == "rule" and _is_plain(text) and bool(stands)
 
 
 def _is_fact(text: str, judgment: Judgment) -> bool:
-    """One that names nothing, such as "The discount is applied twice", is as likely a complaint."""
+    """Say whether a sentence states a fact.
+
+    One that names nothing, such as "The discount is applied twice", is as likely a complaint.
+    """
     if not _is_plain(text) or _ASKS.search(text) or _TROUBLE.search(text) or reports_status(text):
         return False
     if _THIS_PROJECT.search(text) or (_OURS.search(text) and not _OF_THE_MOMENT.search(text)):
         return judgment.layer == "knowledge" or (judgment.layer == "rule" and text.lower().startswith("we "))
-    is_sure = judgment.layer == "knowledge" and judgment.doubt < _DOUBT and not _OF_THE_MOMENT.search(text)
+    is_sure = judgment.layer == "knowledge" and judgment.doubt < _MOST_DOUBT and not _OF_THE_MOMENT.search(text)
     return is_sure and bool(_STATES.search(text) and _PARTICULAR.search(text))
 
 
 def _is_plain(text: str) -> bool:
+    """Say whether a sentence is short and complete, is no question, and is not just for now."""
     is_whole = len(text) <= _LONGEST_SENTENCE and not text.endswith((":", "："))
     return is_whole and not _QUESTION.search(text) and not FOR_NOW.search(text)

@@ -1,4 +1,4 @@
-"""The entries of a host's own memory, followed as its agent adds, replaces and removes them."""
+"""Follows the entries of a host's own memory as its agent adds, replaces and removes them."""
 
 from typing import Annotated
 
@@ -8,7 +8,7 @@ from graphmem.core.context import Context
 from graphmem.core.operation import operation
 from graphmem.experience.model import EXPERIENCE
 from graphmem.model.arguments import SessionId
-from graphmem.model.nodes import Node, Status
+from graphmem.model.nodes import Node, Status, is_kind
 from graphmem.pages.duplicates import LONGEST_STATEMENT
 from graphmem.pages.model import CHUNK
 from graphmem.review.forgetting import forget
@@ -42,11 +42,13 @@ def mirror_entry(
 
 
 def _entries_holding(ctx: Context, part: str) -> list[Node]:
+    """Find the statements that hold this text, and that only the caller has said."""
     scopes, statuses = ctx.caller.scopes, [Status.ACTIVE, Status.PROPOSED]
     seeds = find_seeds(ctx.index, part, [CHUNK, RULE, *EXPERIENCE], scopes, limit=20, statuses=statuses)
-    ids = [seed.node.props.get("page", seed.node.id) for found in seeds.values() for seed in found]
+    nodes = [seed.node for found in seeds.values() for seed in found]
+    ids = [each.props["page"] if is_kind(each, CHUNK) else each.id for each in nodes]
     return [
         node
-        for node in ctx.store.find(Filter(ids=ids, scopes=scopes), whole=False)
+        for node in ctx.find(Filter(ids=ids), whole=False)
         if part in node.text and node.authors == [ctx.caller.name] and node.props.get("type", "fact") == "fact"
     ]

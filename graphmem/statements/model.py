@@ -1,4 +1,4 @@
-"""How rules, identities and the profile are stored, and the props that all statements share. A fact is a page."""
+"""Defines how rules, identities and the profile are stored, and the props of all statements. A fact is a page."""
 
 from graphmem.model.nodes import CommonProps, Kind
 

@@ -1,9 +1,9 @@
-"""`remember`: screen a statement, choose its scope, judge it, compare it with what is known, and file it."""
+"""Implements `remember`: screen a statement, choose its scope, judge it, compare it with what is known, file it."""
 
 import re
 from dataclasses import replace
 from functools import cache
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field
 
@@ -19,7 +19,7 @@ from graphmem.language.comparison import compare
 from graphmem.language.confidentiality import is_confidential
 from graphmem.language.voice import Voice
 from graphmem.model.arguments import DryRun, Id, Reasons, Scope, Until
-from graphmem.model.nodes import Kind, Node, digest, now, stamp
+from graphmem.model.nodes import Kind, Node, digest, is_kind, now, stamp
 from graphmem.model.relations import Relation
 from graphmem.model.scopes import SHARED, Caller, audience, is_private
 from graphmem.model.wire import Decision, Layer
@@ -33,7 +33,7 @@ from graphmem.skills.operations import skill_nodes
 from graphmem.skills.skill_format import write_skill
 from graphmem.statements import rules
 from graphmem.statements.filing import Filed, file_statement, is_temporary, short_key, statement_node
-from graphmem.statements.model import RULE
+from graphmem.statements.model import RULE, StatementProps
 from graphmem.statements.replies import Remembered
 from graphmem.statements.user_consent import Hearing, find_hearing, has_consent, owners_on_subject
 from graphmem.store.port import Filter
@@ -42,6 +42,7 @@ from graphmem.text.front_matter import split_front_matter
 
 PRIVATE_LAYERS: tuple[Layer, ...] = ("strategy", "experience")
 
+_SKILLS_COMPARED = 3
 _OF_A_MACHINE = re.compile(
     r"""\b(?:this|my|the\ local)\ (?:machine|laptop|computer|box|mac|pc|host|workstation)\b
     |本机|这台(?:机器|电脑|笔记本)|我的电脑
@@ -56,40 +57,7 @@ _OF_A_PROJECT = re.compile(
 )
 
 
-def default_scope(caller: Caller, layer: Layer, text: str) -> str:
-    """Experience is the agent's own. A path or a port holds only where it was seen. All else is shared."""
-    if layer in PRIVATE_LAYERS:
-        return caller.own_scope
-    if caller.machine and _OF_A_MACHINE.search(text):
-        return caller.machine
-    if caller.project and _OF_A_PROJECT.search(text):
-        return caller.project
-    return SHARED
-
-
-_CANDIDATES = 3
-
-
-def file_procedure(ctx: Context, draft: Draft, text: str, scope: str) -> Filed:
-    """One that contradicts a skill of a few lines becomes its next version. One that may is named beside it."""
-    seeds = find_seeds(ctx.index, text, [SKILL], [scope], limit=_CANDIDATES)[SKILL]
-    near = ctx.store.find(Filter(ids=[seed.node.id for seed in seeds]))
-    relations = [(compare(text, split_front_matter(old.text)[1].strip(), ctx.index.embedder), old) for old in near]
-    for old in (old for relation, old in relations if relation == Relation.REPEAT):
-        return Filed("merged", old)
-
-    name = short_key(text)
-    if draft.stored((scope, SKILL, name)):
-        name = f"{name}-{digest(text)[:6]}"
-    replaced = [old for relation, old in relations if relation == Relation.CONTRADICTION and not old.props["files"]]
-    (node,) = skill_nodes(write_skill(replaced[0].name if replaced else name, one_line(text)[:500], text), (), scope)
-    saved = draft.save(node)
-    return Filed(
-        saved.outcome, saved.node, conflicts=[old for relation, old in relations if relation == Relation.UNSURE]
-    )
-
-
-KINDS: dict[Layer, Kind] = {
+KINDS: dict[Layer, Kind[Any]] = {
     "rule": RULE,
     "skill": SKILL,
     "strategy": STRATEGY,
@@ -105,13 +73,14 @@ NamedLayer = Annotated[
 
 
 class _Placed(NamedTuple):
-    """If the caller `named` the layer, a repeat in another layer does not stand in for it."""
+    """The layer chosen for a statement. If the caller `named` it, a repeat in another layer is not merged with."""
 
     layer: Layer
     why: str
     named: bool = False
 
     def within(self, scope: str | None) -> "_Placed":
+        """Return the place that the statement can have in this scope."""
         if self.layer in PRIVATE_LAYERS and scope and not is_private(scope):
             return _Placed("knowledge", f"{self.why} Experience is never shared, so it is kept as knowledge.")
         return self
@@ -132,8 +101,9 @@ def remember(
     dry_run: DryRun = False,
 ) -> Remembered:
     """Keep a statement where it belongs, if the gate admits it. A repeat is merged, and a contradiction never is."""
-    terms: dict[str, object] = {"pinned": True} if pinned else {}
-    terms |= {"expires_at": stamp(expires_at)} if expires_at else {}
+    terms: StatementProps = {"pinned": True} if pinned else {}
+    if expires_at:
+        terms["expires_at"] = stamp(expires_at)
     return keep_statement(ctx, text, reasons, layer=layer, scope=scope, terms=terms, dry_run=dry_run)
 
 
@@ -144,7 +114,7 @@ def keep_statement(
     *,
     layer: NamedLayer = None,
     scope: Scope = None,
-    terms: dict[str, object] | None = None,
+    terms: StatementProps | None = None,
     hearing: Hearing | None = None,
     dry_run: bool = False,
 ) -> Remembered:
@@ -182,10 +152,48 @@ def admit(ctx: Context, id: Id, *, layer: NamedLayer = None) -> Remembered:
     return _keep(ctx, entry.text, overruled(), placed.within(entry.scope), entry.scope, {})
 
 
-def _check_layer(layer: NamedLayer, scope: str | None, terms: dict[str, object]) -> NamedLayer:
+def default_scope(caller: Caller, layer: Layer, text: str) -> str:
+    """Choose a statement's scope.
+
+    Experience is the agent's own. A path or a port holds only where it was seen. All else is shared.
+    """
+    if layer in PRIVATE_LAYERS:
+        return caller.own_scope
+    if caller.machine and _OF_A_MACHINE.search(text):
+        return caller.machine
+    if caller.project and _OF_A_PROJECT.search(text):
+        return caller.project
+    return SHARED
+
+
+def _file_procedure(ctx: Context, draft: Draft, text: str, scope: str) -> Filed:
+    """File a procedure as a skill.
+
+    If it contradicts a skill that has no files, it becomes that skill's next version. A skill that it only may
+    contradict is named as a conflict.
+    """
+    seeds = find_seeds(ctx.index, text, [SKILL], [scope], limit=_SKILLS_COMPARED)[SKILL]
+    near = ctx.find(Filter(kinds=[SKILL], scopes=[scope], ids=[seed.node.id for seed in seeds]))
+    relations = [(compare(text, split_front_matter(old.text)[1].strip(), ctx.index.embedder), old) for old in near]
+    for old in (old for relation, old in relations if relation == Relation.REPEAT):
+        return Filed("merged", old)
+
+    name = short_key(text)
+    if draft.stored((scope, SKILL, name)):
+        name = f"{name}-{digest(text)[:6]}"
+    replaced = [old for relation, old in relations if relation == Relation.CONTRADICTION and not old.props["files"]]
+    node, *_ = skill_nodes(write_skill(replaced[0].name if replaced else name, one_line(text)[:500], text), (), scope)
+    saved = draft.save(node)
+    return Filed(
+        saved.outcome, saved.node, conflicts=[old for relation, old in relations if relation == Relation.UNSURE]
+    )
+
+
+def _check_layer(layer: NamedLayer, scope: str | None, terms: StatementProps) -> NamedLayer:
+    """Return the layer that the arguments ask for, or raise InvalidInput if they do not fit together."""
     if terms and layer not in (None, "rule"):
         raise InvalidInput("Only a rule can be pinned or expire. Leave out `layer`, or those.")
-    if str(terms.get("expires_at", "never")) <= stamp(now()):
+    if terms.get("expires_at", "never") <= stamp(now()):
         raise InvalidInput("`expires_at` has passed. Give a later time.")
     if layer in PRIVATE_LAYERS and scope and not is_private(scope):
         raise InvalidInput(f"An agent's {layer} is its own. Leave out `scope`, or share it with the layer `knowledge`.")
@@ -204,11 +212,12 @@ def _keep(
     gate: Decision,
     placed: _Placed,
     asked: str | None,
-    terms: dict[str, object],
+    terms: StatementProps,
     *,
     hearing: Hearing | None = None,
     dry_run: bool = False,
 ) -> Remembered:
+    """File a statement that the gate admitted, and log the decision. `asked` is the scope that was asked for."""
     layer, why, named = placed
     kind, scope = KINDS[layer], asked or default_scope(ctx.caller, layer, text)
     if kind == STRATEGY and gate.answers["user_asked"].answer and not asked:  # it need not prove itself first
@@ -219,7 +228,7 @@ def _keep(
     if hearing and hearing.voice == Voice.BESIDE and not speaks_for_user:
         hearing = replace(hearing, voice=Voice.RELAYED)  # nobody else is told that the user said it
     consented = kind == RULE and hearing is not None and has_consent(ctx, text, scope, hearing)
-    terms = terms | (hearing.props if hearing else {})
+    terms = terms | hearing.props if hearing else terms
 
     @cache
     def second_opinion(known: str, own: Relation) -> Relation:
@@ -227,7 +236,7 @@ def _keep(
 
     def plan(draft: Draft) -> Remembered:
         if kind == SKILL:
-            return _reply(ctx, file_procedure(ctx, draft, text, scope), gate, why)
+            return _reply(ctx, _file_procedure(ctx, draft, text, scope), gate, why)
         new = statement_node(ctx, kind, text, scope, **terms)
         known = alike(ctx, text, scope, second_opinion)
         if kind == RULE and hearing:
@@ -235,7 +244,7 @@ def _keep(
             known += [each for each in owners_on_subject(ctx, text, scope) if each.node.id not in ids]
         if named or kind == RULE:  # a page that says the same is in nobody's brief
             known = [each for each in known if each.relation != Relation.REPEAT or each.node.kind == kind]
-        if (going := _crowding(ctx, new, known)) is not None:
+        if (going := _rules_in_the_way(ctx, new, known)) is not None:
             full = rules.full_advice(going)
             return Remembered(status="refused", layer=layer, gate=gate, why=full, make_room=[rule.id for rule in going])
         return _reply(ctx, file_statement(draft, new, known, consented=consented), gate, why)
@@ -246,7 +255,8 @@ def _keep(
     return reply
 
 
-def _crowding(ctx: Context, new: Node, known: list[Alike]) -> list[Node] | None:
+def _rules_in_the_way(ctx: Context, new: Node, known: list[Alike]) -> list[Node[StatementProps]] | None:
+    """Return the hot rules that would have to go for this statement, or None if there is room."""
     whole = [each for each in known if each.whole]
     if new.kind != RULE or any(each.relation == Relation.REPEAT for each in whole):
         return None
@@ -259,7 +269,7 @@ def _reply(ctx: Context, filed: Filed, gate: Decision, why: str) -> Remembered:
     node = filed.node
     seen_by = audience(node.scope)
     if filed.outcome == "proposed":
-        at_once = node.kind == RULE and node in rules.applying(ctx.caller.name, [node]) and not node.active
+        at_once = is_kind(node, RULE) and node in rules.applying(ctx.caller.name, [node]) and not node.active
         seen_by = f"{f'{ctx.caller.name} at once, and ' * at_once}{seen_by} if the owner accepts it"
         seen_by += "; until then, as a quotation of the user" * rules.is_quotation(node)
     return Remembered(

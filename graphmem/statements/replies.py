@@ -1,4 +1,4 @@
-"""The replies of the operations on statements and rules."""
+"""Defines the replies of the operations on statements and rules."""
 
 from datetime import datetime
 

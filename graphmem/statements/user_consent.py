@@ -1,4 +1,4 @@
-"""When a rule that an agent heard has the user's consent, and so steers other agents with no review."""
+"""Decides when a rule that an agent heard has the user's consent, and so steers other agents with no review."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -7,41 +7,43 @@ from graphmem.core.context import Context
 from graphmem.genes.model import GENE
 from graphmem.language.comparison import compare
 from graphmem.language.voice import EVERY_TIME, HENCEFORTH, Voice, bare_statement, voice_of
-from graphmem.model.nodes import Node, Status, now
+from graphmem.model.nodes import Node, Status, is_kind, now
 from graphmem.model.relations import Relation
 from graphmem.model.scopes import SHARED, is_private
 from graphmem.pages.duplicates import Alike
 from graphmem.pages.model import CRYSTAL, GUIDELINE
 from graphmem.search.seeds import find_seeds
-from graphmem.sessions.model import MESSAGE
-from graphmem.statements.model import RULE
+from graphmem.sessions.model import MESSAGE, MessageProps
+from graphmem.statements.model import RULE, StatementProps
 from graphmem.store.port import Filter
 from graphmem.text.words import query_terms
 
 _CONSENT_LASTS = timedelta(days=1)
 _CANDIDATES = 5
 # Two texts are on one subject from this closeness on. A brain has many warnings and guidelines, so they must be nearer.
-_NEAR_A_RULE, _NEAR_OTHER_STEERING = 0.42, 0.62
-_WORTH_OF_SHARED_WORDS = 0.5
+_NEAR_A_RULE = 0.42
+_NEAR_OTHER_STEERING = 0.62
+_SHARED_WORDS_WEIGHT = 0.5
 
 
 @dataclass(frozen=True)
 class Hearing:
     """The user's turn that a statement comes from, and how far the statement is their own."""
 
-    turn: Node
+    turn: Node[MessageProps]
     voice: Voice
 
     @property
-    def props(self) -> dict[str, object]:
-        """What the statement keeps of it. `heard` is emptied once the owner has confirmed the statement."""
+    def props(self) -> StatementProps:
+        """Return what the statement keeps of this. `heard` is emptied once the owner has confirmed the statement."""
         return {"turn": self.turn.id, "heard": self.voice.value}
 
 
-def hearing_of(ctx: Context, turn: Node) -> Hearing:
+def hearing_of(ctx: Context, turn: Node[MessageProps]) -> Hearing:
+    """Judge how far a turn is the user's own, in the light of their turn before it."""
     earlier = Filter(kinds=[MESSAGE], scopes=[turn.scope], props={"session": turn.props["session"], "role": "user"})
-    latest = ctx.store.find(earlier, order="seq", descending=True, limit=_CANDIDATES, whole=False)
-    before = [each for each in latest if each.props["place"] < turn.props.get("place", 0)]
+    latest = ctx.find(earlier, order="seq", descending=True, limit=_CANDIDATES, whole=False)
+    before = [each for each in latest if each.props["place"] < turn.props["place"]]
     turn_before = max(before, key=lambda each: each.props["place"]).text if before else ""
     return Hearing(turn, voice_of(turn.text, turn_before))
 
@@ -61,7 +63,7 @@ def has_consent(ctx: Context, rule: str, scope: str, hearing: Hearing) -> bool:
     if hearing.voice != Voice.ALONE or not ctx.caller.speaks_for_user_in(scope):
         return False
     ended = Filter(kinds=[RULE], statuses=[Status.DELETED, Status.SUPERSEDED], updated_after=hearing.turn.created_at)
-    return not any(_is_same(ctx, rule, old.text) for old in ctx.store.find(ended))
+    return not any(_is_same(ctx, rule, old.text) for old in ctx.find_everywhere(ended))
 
 
 def owners_on_subject(ctx: Context, rule: str, scope: str) -> list[Alike]:
@@ -72,35 +74,41 @@ def owners_on_subject(ctx: Context, rule: str, scope: str) -> list[Alike]:
     scopes = set(ctx.caller.scopes) | {scope}
     if scope == SHARED:
         steering = Filter(kinds=[RULE, GENE, CRYSTAL], statuses=[Status.ACTIVE])
-        scopes |= {node.scope for node in ctx.store.find(steering, whole=False)}
+        scopes |= {node.scope for node in ctx.find_everywhere(steering, whole=False)}
     usable = sorted(each for each in scopes if ctx.caller.may_use(each) and not is_private(each))
     found = find_seeds(ctx.index, rule, [RULE, GENE, GUIDELINE], usable, limit=_CANDIDATES)
-    seeds = [seed for each in found.values() for seed in each if not seed.node.props.get("heard")]
-    ids = {seed.node.props.get("page", seed.node.id) for seed in seeds if _may_clash(ctx, rule, seed.node)}
-    nodes = ctx.store.find(Filter(ids=ids)) if ids else []
+    owners = [seed.node for each in found.values() for seed in each if not seed.node.props.get("heard")]
+    clashing = [node for node in owners if _may_clash(ctx, rule, node)]
+    ids = {node.props["page"] if is_kind(node, GUIDELINE) else node.id for node in clashing}
+    nodes = ctx.find(Filter(ids=ids, scopes=usable)) if ids else []
     whole = {node.id for node in nodes if node.kind == RULE and node.scope == scope}
     return [Alike(node, Relation.UNSURE, node.id in whole) for node in nodes if not node.expired]
 
 
 def _may_clash(ctx: Context, rule: str, owners: Node) -> bool:
-    embedder, words = ctx.index.embedder, _telling_words(rule)
+    """Say whether a rule contradicts something of the owner's, or is on the same subject."""
+    embedder, words = ctx.index.embedder, _subject_terms(rule)
     least = _NEAR_A_RULE if owners.kind == RULE else _NEAR_OTHER_STEERING
-    for text in (owners.text, *(f"Avoid {each}" for each in owners.props.get("constraints", ()))):
-        relation, its_words = compare(rule, text, embedder), _telling_words(text)
+    for text in (owners.text, *(f"Avoid {each}" for each in owners.listed("constraints"))):
+        relation, its_words = compare(rule, text, embedder), _subject_terms(text)
         nearness = len(words & its_words) / (min(len(words), len(its_words)) or 1)
         if embedder:
             ours, theirs = embedder.embed([rule, text])
-            nearness = _WORTH_OF_SHARED_WORDS * nearness + embedder.closeness(float(ours @ theirs))
+            nearness = _SHARED_WORDS_WEIGHT * nearness + embedder.closeness(float(ours @ theirs))
         if relation != Relation.REPEAT and (nearness >= least or relation != Relation.DISTINCT):
             return True
     return False
 
 
-def _telling_words(text: str) -> set[str]:
+def _subject_terms(text: str) -> set[str]:
+    """Return a rule's search terms, without cues such as "always" and "from now on"."""
     return set(query_terms(EVERY_TIME.sub(" ", HENCEFORTH.sub(" ", text))))
 
 
 def _is_same(ctx: Context, text: str, said: str) -> bool:
-    """Both ways round, or "do not always use tabs" would vouch for "always use tabs"."""
+    """Say whether two texts repeat each other.
+
+    It compares both ways round, or "do not always use tabs" would vouch for "always use tabs".
+    """
     embedder = ctx.index.embedder
     return compare(text, said, embedder) == compare(said, text, embedder) == Relation.REPEAT

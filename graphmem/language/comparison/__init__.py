@@ -29,7 +29,7 @@ class Translation(NamedTuple):
 
 
 def translate(new: Claim, known: Claim, embedder: "Embedder") -> Translation | None:
-    """`new` in the words of `known`, if all that they say differently pairs off."""
+    """Return `new` in the words of `known`, if all the words in which they differ are translations of each other."""
     if new.chinese == known.chinese:
         return None
     ours, theirs = _foreign_words(new, known), _foreign_words(known, new)
@@ -46,7 +46,7 @@ def translate(new: Claim, known: Claim, embedder: "Embedder") -> Translation | N
 
 
 def _foreign_words(claim: Claim, other: Claim) -> list[Token]:
-    """A Latin word in a Chinese sentence is a name, and is not translated."""
+    """Return the words of a claim to translate. A Latin word in a Chinese sentence is a name, and is left out."""
     return [word for word in claim.beyond(other) if not word.family and word.written.isascii() != claim.chinese]
 
 
@@ -62,12 +62,12 @@ _IN_DOUBT = {Relation.REPEAT: Relation.DISTINCT, Relation.CONTRADICTION: Relatio
 
 
 def compare(new: str, known: str, embedder: "Embedder | None") -> Relation:
-    """How `new` stands to `known`. Without an embedder, few translations are seen through."""
+    """Decide how `new` relates to `known`. Without an embedder, few translations are recognised."""
     return comparing(new, embedder)(known)
 
 
 def comparing(new: str, embedder: "Embedder | None") -> Callable[[str], Relation]:
-    """`compare`, with several known texts in turn. Each text is read once."""
+    """Return a function that does `compare` with one known text after another. Each text is read once."""
     return partial(_compare, cache(claims), embedder, new)
 
 

@@ -1,4 +1,4 @@
-"""A text as claims: for each sentence, what it is about, whether it is denied, and whether it is news of a change."""
+"""Reads a text as claims: what each sentence is about, whether it is denied, and whether it tells of a change."""
 
 import re
 from dataclasses import dataclass, replace
@@ -43,7 +43,7 @@ class Claim:
         return len(self.denials) % 2 == 1
 
     def beyond(self, other: "Claim") -> list[Token]:
-        """What this says that the other does not."""
+        """Return the tokens that this claim has and the other lacks."""
         return [word for word in self.content if word.key not in other.keys and word.key not in lexicon.IMPLIED]
 
     def before(self, word: Token) -> list[str]:
@@ -106,7 +106,7 @@ def _reports_change(piece: Token, following: Token) -> bool:
 
 
 def _is_letter_name(pieces: list[Token], index: int) -> bool:
-    """The A of "team A" and of "A calls B", and the US of "US region", but not the article."""
+    """Say whether a word is a name, as in "team A", "A calls B" and "US region", and not the article."""
     written = pieces[index].written
     if not _SHORTHAND.fullmatch(written) or written in ("I", "NO", "DO") or pieces[index].key != written.lower():
         return False
@@ -115,7 +115,7 @@ def _is_letter_name(pieces: list[Token], index: int) -> bool:
 
 
 def _has_past_verb(pieces: list[Token]) -> bool:
-    """A verb in -ed with no "is" before it: "the deploy failed", but not "logs are rotated"."""
+    """Say whether a verb in -ed has no "is" before it: "the deploy failed", but not "logs are rotated"."""
     for index, piece in enumerate(pieces):
         if piece.key in lexicon.COPULAS or piece.key in ("be", "get"):
             break

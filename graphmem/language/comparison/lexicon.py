@@ -1,13 +1,13 @@
-"""The words that steer a comparison, in English and Chinese.
+"""Lists the words that steer a comparison, in English and Chinese.
 
-Entries are apart by spaces. `a/b/c` are ways to say one thing, and the first stands for all. `_` joins a phrase.
+Spaces separate entries. `a/b/c` are ways to say one thing, and the first stands for all. `_` joins a phrase.
 """
 
 from graphmem.text.words import stem
 
 
 def key(phrase: str) -> str:
-    """The form in which a word or a phrase is looked up."""
+    """Return the form in which a word or a phrase is looked up."""
     return " ".join(stem(word) for word in phrase.split("_"))
 
 

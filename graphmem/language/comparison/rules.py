@@ -13,7 +13,7 @@ _INTERCHANGEABLE = {"in", "on", "at", IS.key}
 
 
 def find_pivots(new: Claim, known: Claim) -> set[str]:
-    """The words around which two others have changed sides, as "calls" in "A calls B" and "B calls A"."""
+    """Find the words around which two others have changed sides, as "calls" in "A calls B" and "B calls A"."""
     places = {key: place for place, key in enumerate(_active_order(known))}
     shared = [key for key in _active_order(new) if key in places]
     return {
@@ -25,7 +25,7 @@ def find_pivots(new: Claim, known: Claim) -> set[str]:
 
 
 def built_alike(new: Claim, known: Claim) -> bool:
-    """Whether the same words are also put together in the same way."""
+    """Say whether the same words are also put together in the same way."""
     ours, theirs = (Counter(word.key for word in claim.words) for claim in (new, known))
     extra, missing = (ours - theirs).keys(), (theirs - ours).keys()
     if extra - lexicon.TIES - lexicon.IMPLIED or _values(new) != _values(known):
@@ -38,19 +38,19 @@ def built_alike(new: Claim, known: Claim) -> bool:
 
 
 def _values(claim: Claim) -> list[tuple[str, str]]:
-    """Those of each family in the order given: "min 1, max 5" is not "min 5, max 1"."""
+    """List the values of each family in the order given: "min 1, max 5" is not "min 5, max 1"."""
     return sorted(((word.family, word.key) for word in claim.content if word.family), key=lambda value: value[0])
 
 
 def _shuffled(claim: Claim, other: Claim) -> bool:
-    """Whether plain neighbours come the other way round, as in a list of steps. "On Fridays" may move freely."""
+    """Say whether neighbouring words are swapped, as in a list of steps. "On Fridays" may move freely."""
     places = {word.key: place for place, word in enumerate(other.content) if not word.family}
     keys = [word.key for word in claim.words]
     return any(places[a] > places[b] for a, b in pairwise(keys) if a in places and b in places and keys.count(b) == 1)
 
 
 def _active_order(claim: Claim) -> list[str]:
-    """The words once each, with "B is run by A" and "B 由 A 运行" turned into "A runs B"."""
+    """List the words once each, with "B is run by A" and "B 由 A 运行" turned into "A runs B"."""
     keys = list(dict.fromkeys(word.key for word in claim.words if word != IS and word.key not in lexicon.IMPLIED))
     at = next((index for index, key in enumerate(keys) if key in lexicon.PASSIVES), 0)
     if not at:
@@ -80,7 +80,7 @@ def relate(new: Claim, known: Claim) -> Relation:
 
 
 def _may_be_news_of(new: Claim, known: Claim) -> bool:
-    """It tells of a change, to the known subject or away from a known word: "the office is now in Munich"."""
+    """Say whether it tells of a change to the known subject or from a known word: "the office is now in Munich"."""
     ours, theirs = ([word.key for word in claim.content] for claim in (new, known))
     if not new.changed or new.adds or not theirs or 2 * len(new.keys & known.keys) < len(known.keys):
         return False
@@ -120,7 +120,7 @@ def _same_words(new: Claim, known: Claim) -> Relation:
 
 
 def _moved_away(new: Claim, known: Claim) -> bool:
-    """Whether the news names the known value as the old one: "we switched from Jest to Vitest"."""
+    """Say whether the news names the known value as the old one: "we switched from Jest to Vitest"."""
     keys = [word.key for word in new.content if word.key not in lexicon.IMPLIED]
     if "from" not in keys[:-2] or "from" in known.keys:
         return False
@@ -129,7 +129,7 @@ def _moved_away(new: Claim, known: Claim) -> bool:
 
 
 def _moved_to(new: Claim, known: Claim) -> bool:
-    """Whether the news gives the known subject another value: "billing moved to 9443"."""
+    """Say whether the news gives the known subject another value: "billing moved to 9443"."""
     ours = [word for word in new.beyond(known) if word.key not in _SETTING]
     theirs = [word for word in known.beyond(new) if word.key not in _SETTING]
     if len(ours) != 1 or len(theirs) != 1 or ours[0].family != theirs[0].family:
@@ -139,7 +139,7 @@ def _moved_to(new: Claim, known: Claim) -> bool:
 
 
 def _substituted(new: Claim, known: Claim, added: list[Token], dropped: list[Token]) -> Relation:
-    """Each has something in the place of the other's: is that another subject, or another value for the same?"""
+    """Decide whether the words in which two claims differ name another subject, or another value for the same."""
     if _names_subject(new, added) or _names_subject(known, dropped):
         rivals = len(added) <= 2 and _holds_office(new, added[-1]) and _holds_office(known, dropped[-1])
         return Relation.UNSURE if rivals else Relation.DISTINCT
@@ -160,12 +160,12 @@ def _milder(*relations: Relation) -> Relation:
 
 
 def _names_subject(claim: Claim, words: list[Token]) -> bool:
-    """Whether one of these words says which thing is meant, and not what is so of it."""
+    """Say whether one of these words names the thing that is meant, and not what is so of it."""
     return any(word.key in lexicon.QUALIFIERS or _is_label(claim, word) or _leads(claim, word) for word in words)
 
 
 def _is_label(claim: Claim, word: Token) -> bool:
-    """The number in "ticket 41", "2 号机器" or "Widget 7 weighs 3 kg"."""
+    """Say whether a number is a label, as in "ticket 41", "2 号机器" or "Widget 7 weighs 3 kg"."""
     if word.family not in ("number", "version"):
         return False
     before, after = claim.before(word), claim.after(word)
@@ -185,13 +185,13 @@ def _leads(claim: Claim, word: Token) -> bool:
 
 
 def _holds_office(claim: Claim, name: Token) -> bool:
-    """In "Bob is the lead", the subject is the value."""
+    """Say whether a name holds an office, as in "Bob is the lead", where the subject is the value."""
     after = claim.after(name)
     return after[:1] == [IS.key] and after[-1] in lexicon.ATTRIBUTES
 
 
 def _other_value(claim: Claim, value: Token) -> Relation:
-    """Numbers, dates and opposites replace each other, unless the verb takes any number of them."""
+    """Decide what another number, date or opposite means: it contradicts, unless the verb takes any number."""
     before = claim.before(value)
     if lexicon.LISTING.intersection(before):
         return Relation.DISTINCT
@@ -204,7 +204,7 @@ def _other_value(claim: Claim, value: Token) -> Relation:
 
 
 def _other_name(claim: Claim, name: list[Token]) -> Relation:
-    """Names replace each other only in a slot that holds one."""
+    """Decide what another name means: it contradicts only in a slot that holds a single name."""
     before, after = claim.before(name[0]), claim.after(name[-1])
     if len(name) > 3 or len(before) + len(name) + len(after) != len(claim.words):
         return Relation.DISTINCT  # not one phrase

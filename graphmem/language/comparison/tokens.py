@@ -1,4 +1,4 @@
-"""A sentence as words and values, with one spelling for each number, date and time."""
+"""Splits a sentence into words and values, with one spelling for each number, date and time."""
 
 import re
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from graphmem.text.words import CJK, fold, stem
 
 
 class Token(NamedTuple):
-    """`key` is what is compared. Two values of one `family` exclude each other; a plain word has no family."""
+    """A word or a value, compared by its `key`. Two values of one `family` exclude each other; a word has none."""
 
     key: str
     written: str
@@ -120,7 +120,7 @@ def _chinese_words(run: str) -> Iterator[str]:
 
 
 def _phrases(pieces: list[Token]) -> list[Token]:
-    """With the words of each phrase that the lexicon knows joined, longest first."""
+    """Join the words of each phrase that the lexicon knows, longest first."""
     joined: list[Token] = []
     while pieces:
         for size in (3, 2, 1):
@@ -136,7 +136,7 @@ def _phrases(pieces: list[Token]) -> list[Token]:
 
 
 def _durations(pieces: list[Token]) -> list[Token]:
-    """With "2 minutes" and "120s" as the same value."""
+    """Turn durations into values, so that "2 minutes" and "120s" are the same."""
     joined: list[Token] = []
     for piece in pieces:
         unit = _SECONDS.get(piece.key) or _SECONDS.get(piece.written)

@@ -1,4 +1,4 @@
-"""How English and Chinese mark a rule, a warning, an instruction, and mere background."""
+"""Lists the cues by which English and Chinese mark a rule, a warning, an instruction, and mere background."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""A crystal with no language model: the source's own rules, instructions and steps, under their headings."""
+"""Extracts a crystal with no language model: the source's own rules, instructions and steps, under their headings."""
 
 import re
 import textwrap
@@ -20,7 +20,7 @@ _SPACE_IN_CHINESE = re.compile("(?<=[。！？]) ")
 
 
 def extract(markdown: str) -> str:
-    """The strategy of a document without its background, word for word. Empty if it tells nobody to do anything."""
+    """Return a document's strategy word for word, without its background. It is empty if nothing is to be done."""
     passages = read_passages(markdown)
     kept: Kept = {}
     for passage in passages:
@@ -54,7 +54,7 @@ def _worth_keeping(passage: Passage, kept: Kept) -> set[str]:
 
 
 def _complete_lists(passages: list[Passage], kept: Kept) -> None:
-    """Where most items tell what to do, so do the rest, in words that are no cue."""
+    """Keep the whole of a list in which most items are instructions, since the rest only lack a cue."""
     for _, run in groupby(passages, key=lambda passage: (passage.form, passage.heading, passage.lead)):
         items = [passage for passage in run if passage.form == "item" and not _is_background(passage)]
         if 2 * sum(item in kept for item in items) > len(items):
@@ -66,7 +66,7 @@ def _gist(item: Passage) -> set[str]:
 
 
 def _is_needed(code: Passage, kept: Kept) -> bool:
-    """A few commands, or the few lines that an instruction points to."""
+    """Say whether a code block is a few commands, or a few lines that an instruction points to."""
     most = _SHORT_CODE if _is_promised(code, kept) else _SHORT_COMMANDS if _SHELL.match(code.text) else 0
     return code.text.count("\n") < most and not _is_background(code)
 
@@ -76,7 +76,7 @@ def _is_promised(passage: Passage, kept: Kept) -> bool:
 
 
 def _is_background(passage: Passage) -> bool:
-    """By its nearest heading, unless that is the title, or by a label such as `Example:`."""
+    """Say whether a label such as `Example:`, or the nearest heading below the title, marks it as background."""
     labels = [
         each.words[:LONGEST_LEAD] for each in (passage.heading, passage.lead) if each and not each.text.startswith("# ")
     ]

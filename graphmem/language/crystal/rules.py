@@ -1,4 +1,4 @@
-"""The rules and warnings of a document, and whether another text still holds them."""
+"""Finds the rules and warnings of a document, and checks whether another text still holds them."""
 
 import re
 from collections import Counter, defaultdict
@@ -36,7 +36,7 @@ class Statement:
 
     @cached_property
     def stances(self) -> dict[str, set[bool]]:
-        """For each word: whether it is affirmed, denied, or both."""
+        """Map each word to whether it is affirmed, denied, or both."""
         forbidden = bool(cues.FORBIDS.search(self.lead))
         stances = defaultdict(set)
         said = _CONDITION.sub(r"\1;", fold(_MARKUP.sub("", self.text if forbidden else str(self))))
@@ -52,7 +52,7 @@ class Statement:
 
     @cached_property
     def limits(self) -> set[str]:
-        """Its numbers and conditions, and what it puts before or after something."""
+        """Return its numbers and conditions, and what it puts before or after something."""
         said = fold(str(self))
         ordered = {f"{word} {term}" for word, rest in _ORDER.findall(said) for term in query_terms(rest)[:1]}
         return {*cues.LIMIT.findall(said), *ordered}
@@ -62,22 +62,22 @@ class Statement:
         return all(len(terms & other.stances.keys()) >= _ENOUGH * len(terms) for terms in (set(self.stances), denied))
 
     def is_reversed_by(self, other: "Statement") -> bool:
-        """It affirms what this denies, or only denies what this affirms."""
+        """Say whether the other affirms what this denies, or only denies what this affirms."""
         return any(min(stances) not in other.stances.get(term, stances) for term, stances in self.stances.items())
 
 
 def rules_in(markdown: str) -> list[str]:
-    """Every rule and warning, in English or Chinese, as it is written and each once."""
+    """List every rule and warning, in English or Chinese, as it is written and each once."""
     return list(map(str, _rules(markdown)))
 
 
 def warnings_in(markdown: str) -> list[str]:
-    """The rules that forbid something, or that are flagged as a warning."""
+    """List the rules that forbid something, or that are flagged as a warning."""
     return [rule.replace("**", "") for rule in rules_in(markdown) if cues.WARNING.search(wording(rule))]
 
 
 def lost_rules(source: str, crystal: str) -> dict[str, Fate]:
-    """The source's rules that the crystal does not hold. It goes by words, so a free paraphrase counts as missing."""
+    """Find the source's rules that the crystal lacks. It goes by words, so a free paraphrase counts as missing."""
     said = list(dict.fromkeys(each for passage in read_passages(crystal) for each in _readings(passage)))
     verbatim, holders = set(map(str, said)), defaultdict(list)
     for statement in said:
@@ -115,7 +115,7 @@ def is_rule(sentence: str) -> bool:
 
 
 def wording(sentence: str) -> str:
-    """What a sentence says in its own voice: with no markup, code or quotation."""
+    """Return what a sentence says in its own voice: with no markup, code or quotation."""
     return _MARKUP.sub("", _QUOTED.sub("X", _CODE.sub("X", sentence)))
 
 
@@ -124,14 +124,14 @@ def _rules(markdown: str) -> list[Statement]:
 
 
 def _readings(passage: Passage) -> Iterator[Statement]:
-    """One rule may have become two sentences."""
+    """Yield the statements that a passage can be read as, since one rule may have become two sentences."""
     lead, sentences = _lead(passage), _REMARK.findall(passage.text) if passage.form == "code" else passage.sentences
     yield from (Statement(text, lead) for text in sentences)
     yield from (Statement(" ".join(pair), lead) for pair in pairwise(sentences))
 
 
 def _is_label(text: str) -> bool:
-    """Such as `Never do this:` or `注意事项`, which only announce rules."""
+    """Say whether a text only announces rules, as `Never do this:` and `注意事项` do."""
     return len(Statement(text).stances) < 3 or bool(cues.RULES_FOLLOW.search(text) and len(text) < 30)
 
 

@@ -1,4 +1,4 @@
-"""What a tool printed when it failed: the lines that give the cause, and whether two causes are one error."""
+"""Reads a failed tool's output: which lines give the cause, and whether two causes are one error."""
 
 from graphmem.language.failures.causes import cause_in, error_in, is_printed
 from graphmem.language.failures.signatures import is_generic, is_unmistakable, likeness

@@ -1,4 +1,4 @@
-"""Finding the cause among all that a tool printed."""
+"""Finds the cause of a failure among all that a tool printed."""
 
 import re
 from functools import lru_cache
@@ -22,19 +22,19 @@ _ASIDE = re.compile(
 
 
 def cause_in(output: str) -> str:
-    """Of a call that is known to have failed. With no complaint in it, that is its last line."""
+    """Return the cause in the output of a call that is known to have failed: with no complaint, its last line."""
     lines = _lines(output)
     return _most_telling(lines) or "".join(lines[-1:])
 
 
 @lru_cache(maxsize=16)
 def error_in(text: str) -> str:
-    """Of a text that may hold none."""
+    """Return the error in a text that may hold none."""
     return _most_telling(_lines(text))
 
 
 def is_printed(error: str) -> bool:
-    """By a tool, as against someone's talk of errors."""
+    """Say whether an error was printed by a tool, and is not just someone's talk of errors."""
     return bool(re.search(r"[:：]", error) or WANTED.search(error) or EXCEPTION.search(error) or CODE.search(error))
 
 
@@ -49,7 +49,7 @@ def _lines(output: str) -> list[str]:
 
 
 def _most_telling(lines: list[str]) -> str:
-    """The weightiest, and after a blank line some lesser complaints: which is the cause is only a guess."""
+    """Return the weightiest complaint, then a blank line and lesser ones, since the cause is only a guess."""
     weights = {line: weight for line in lines if (weight := _weight(line))}
     ranked = sorted(weights, key=lambda line: -weights[line])
     chief = [line for line in ranked[:_MOST_LINES] if weights[line] == weights[ranked[0]]]

@@ -1,4 +1,4 @@
-"""An error's signature: what is left when paths, ids and numbers are taken out."""
+"""Compares errors by their signatures: what is left when paths, ids and numbers are taken out."""
 
 import re
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ _OUTWEIGHED, _FROM_ANOTHER_PROGRAM = 0.5, 0.5
 
 @dataclass(frozen=True)
 class Signature:
-    """Only `words` may differ between two reports of one error. The rest may be left unsaid, but not be another."""
+    """The parts of an error. Between two reports of it `words` may differ, and the rest may only be left unsaid."""
 
     wanted: frozenset[str]
     codes: frozenset[str]
@@ -40,11 +40,11 @@ class Signature:
 
     @property
     def particulars(self) -> frozenset[str]:
-        """What not every program might say."""
+        """Return the words that not every program might print."""
         return self.wanted | self.codes | self.names | self.rare
 
     def weight_with(self, other: "Signature") -> int:
-        """How much the two have in common, in words' worth."""
+        """Measure how much the two have in common, counted in words."""
         named = len(self.wanted & other.wanted) * 2 + len(self.codes & other.codes) + len(self.names & other.names)
         return 2 * named + len(self.wording & other.wording) + len(self.exceptions & other.exceptions)
 
@@ -70,26 +70,26 @@ def signature(cause: str) -> Signature:
 
 
 def is_vague(cause: str) -> bool:
-    """It says too little to be the same error if it comes from another program."""
+    """Say whether a cause says too little to be the same error if it comes from another program."""
     chief = signature(cause.partition("\n\n")[0])
     return chief.weight_with(chief) < _DISTINCT
 
 
 def is_generic(cause: str) -> bool:
-    """Any script might say it: it is short, or only names a kind of fault."""
+    """Say whether any script might print this cause: it is short, or only names a kind of fault."""
     chief = signature(cause.partition("\n\n")[0])
     return not (chief.wanted or chief.rare) and (is_vague(cause) or (not chief.names and len(chief.words) <= _FEW))
 
 
 def is_unmistakable(known: str, met: str) -> bool:
-    """Two like errors are one even if different programs report them."""
+    """Say whether two similar errors are the same even if different programs report them."""
     ours, theirs = signature(known), signature(met)
     is_particular = ours.particulars & theirs.particulars or ours.wording == theirs.wording
     return bool(is_particular) and not is_vague(known) and likeness(met, known) >= _FROM_ANOTHER_PROGRAM
 
 
 def likeness(known: str, met: str) -> float:
-    """From 0, for another error, to 1. `met` may stand among someone's own words."""
+    """Score two errors from 0, for different ones, to 1. `met` may stand among someone's own words."""
     (ours, _, our_rest), (theirs, _, their_rest) = known.partition("\n\n"), met.partition("\n\n")
     if found := _likeness(signature(ours), signature(theirs)):
         return found
@@ -127,7 +127,7 @@ def _differ(ours: Signature, theirs: Signature) -> bool:
 
 
 def _where_it_is_short(ours: Signature, theirs: Signature) -> Iterator[tuple[frozenset[str], frozenset[str]]]:
-    """With few words in common, one rare word, another exception or one more fault is what the error is about."""
+    """Yield the parts that must agree in errors with few words in common: rare words, exceptions and faults."""
     if len(ours.wording & theirs.wording) >= _LONG:
         return
     shorter, longer = sorted((ours, theirs), key=lambda each: len(each.wording))
@@ -140,7 +140,7 @@ def _where_it_is_short(ours: Signature, theirs: Signature) -> Iterator[tuple[fro
 
 
 def _says_no_more(ours: Signature, theirs: Signature) -> bool:
-    """All of a short error is there, among words that a person might put around it."""
+    """Say whether all of a short error is there, among words that a person might put around it."""
     added = theirs.wording - ours.wording
     is_whole = ours.wording <= theirs.wording and (ours.wording or ours.codes <= theirs.codes)
     return (
@@ -151,13 +151,13 @@ def _says_no_more(ours: Signature, theirs: Signature) -> bool:
 
 
 def _is_within(short: Signature, other: Signature) -> bool:
-    """More than a bare fault, and the other only has more words for it."""
+    """Say whether a short error is more than a bare fault, and the other only has more words for it."""
     says_enough = len(short.words) > 1 or short.codes & other.codes
     return bool(says_enough) and short.wording <= other.wording and other.wording - short.wording <= other.words
 
 
 def _less_chinese_asides(text: str) -> str:
-    """Pairs of characters are many, so the clauses around the one with the fault would outweigh it."""
+    """Drop the Chinese clauses around the one with the fault, whose many character pairs would outweigh it."""
     clauses = _CHINESE_STOP.split(text)
     if not any(FAULT.search(each) and _CHINESE.search(FILLER.sub("", FAULT.sub("", each))) for each in clauses):
         return text

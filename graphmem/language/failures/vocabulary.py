@@ -1,4 +1,4 @@
-"""The words that errors are made of, in no one tool's terms."""
+"""Lists the words that errors are made of, whichever tool prints them."""
 
 import re
 

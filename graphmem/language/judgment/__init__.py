@@ -1,4 +1,4 @@
-"""The gate's own judgment of a statement, with no language model: is it worth keeping, and in which layer?"""
+"""Judges, with no language model, whether a statement is worth keeping and in which layer."""
 
 from graphmem.language.judgment.judge import Judge, Judgment, passages_of
 from graphmem.language.judgment.wording import asked_to_remember, is_filler, reports_status

@@ -1,4 +1,4 @@
-"""From the chances of each kind of statement to a verdict: a layer, the five answers, and why."""
+"""Turns the probability of each kind of statement into a verdict: a layer, the five answers, and why."""
 
 import re
 from collections import defaultdict
@@ -72,7 +72,7 @@ class Judge:
         return verdict(self._chances(passages), asked=request is not None, explained=any(map(gives_reason, passages)))
 
     def _chances(self, passages: list[str]) -> Matrix:
-        """A text is as worthless as its best passage, and its layer is the one that its passages favour together."""
+        """Combine the passages' probabilities: the best one decides the worth, and all together decide the layer."""
         vectors = embed(self._embedder, passages)
         each = np.array([self._classifier.chances(*pair) for pair in zip(passages, vectors, strict=True)])
         worthless = each[:, _WORTHLESS].sum(axis=1).min()
@@ -83,7 +83,7 @@ class Judge:
 
 
 def verdict(chances: Matrix, *, asked: bool = False, explained: bool = False) -> Judgment:
-    """The judgment that follows from the chance of each of `KINDS`."""
+    """Return the judgment that follows from the probability of each of `KINDS`."""
     by_kind = dict(zip(KINDS, chances.tolist(), strict=True))
     by_layer: defaultdict[Layer, float] = defaultdict(float)
     for name, chance in by_kind.items():
@@ -105,7 +105,7 @@ def verdict(chances: Matrix, *, asked: bool = False, explained: bool = False) ->
 
 
 def passages_of(text: str) -> list[str]:
-    """The text whole, or a few stretches spread evenly from its start to its end, so that length costs no time."""
+    """Return the whole text, or a few stretches spread evenly over it, so that its length costs no time."""
     count = min(-(-len(text) // _PASSAGE), _MOST_PASSAGES)
     size = min(-(-len(text) // max(count, 1)), _PASSAGE)  # so that nothing is embedded twice
     starts = np.linspace(0, len(text) - size, count, dtype=int)

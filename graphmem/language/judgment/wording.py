@@ -1,4 +1,4 @@
-"""What the wording alone settles, with no model: filler, a passing state, a request to remember, a stated reason."""
+"""Recognises by wording alone: filler, a passing state, a request to remember, and a stated reason."""
 
 import re
 import unicodedata
@@ -41,7 +41,7 @@ _CLAUSE_END = re.compile(r"[,，。!?;、~\n]|\.(?!\w)")
 
 
 def is_filler(text: str) -> bool:
-    """Is it only acknowledgements, greetings, heartbeats, progress lines or symbols? When in doubt it is not."""
+    """Say whether a text is only acknowledgements, greetings, heartbeats, progress lines or symbols. Doubt is no."""
     if not any(map(str.isalnum, text)):
         return True
     text = text.strip()
@@ -58,13 +58,13 @@ def is_filler(text: str) -> bool:
 
 
 def _bare(clause: str) -> str:
-    """Without emoji, markup and the underscores of `HEARTBEAT_OK`."""
+    """Return a clause without emoji, markup and the underscores of `HEARTBEAT_OK`."""
     kept = (c if c in "':+#" or unicodedata.category(c)[0] in "LN" else " " for c in clause)
     return " ".join("".join(kept).split()).strip(": ")
 
 
 def _is_stock(clause: str) -> bool:
-    """Can the clause be cut into stock phrases? Each cut is tried once, where one repeated pattern could backtrack."""
+    """Say whether a clause can be cut into stock phrases. Each cut is tried once, so nothing backtracks."""
     starts = {0}
     for start in range(len(clause)):
         if start in starts and _STOCK_PHRASE.match(clause, start):
@@ -93,7 +93,7 @@ _SENTENCE_END = re.compile(r"[。!?;\n]|\.\s")
 
 
 def reports_status(text: str) -> bool:
-    """Does it describe a passing state? "If staging is down, use the replica" does not."""
+    """Say whether a text describes a passing state. "If staging is down, use the replica" does not."""
     sentences = _SENTENCE_END.split(fold(text).replace("’", "'"))
     return any(_STATUS.search(sentence) and not _CONDITION.search(sentence) for sentence in sentences)
 
@@ -111,7 +111,7 @@ _REQUEST = re.compile(
 
 
 def asked_to_remember(text: str) -> str | None:
-    """What follows an opening "remember that" or "记住", if the text has one."""
+    """Return what follows an opening "remember that" or "记住", or None if the text has none."""
     request = _REQUEST.match(text)
     return text[request.end() :].strip() if request else None
 

@@ -1,4 +1,4 @@
-r"""The model-labelled statements that the judge learns from.
+r"""Loads the model-labelled statements that the judge learns from.
 
 Each `LAYER.LANGUAGE.txt` holds one statement a line, under `## KIND` headings, with `\n` for a line break. To teach the
 judge, add lines: it is fitted again whenever they change.
