@@ -6,17 +6,17 @@ import re
 _AUDIENCE = r"""(?:(?:any|every)(?:one|body)|him|her|others|hr|management
     |(?:the\ |my\ |our\ |any\ )?(?:other\ )?(?:others|team(?:mate)?s?|boss|managers?|colleagues|co-?workers|staff|board
         |family|wife|husband|parents|ais?|(?<=other\ )(?:agents?|people))
-    |the\ rest\ of\ the\ \w+)(?!'s)"""
-_AUDIENCE_ZH = r"""(?:别人|(?:任何|其[他它])(?:人|\ ?agent|\ ?ai|助手|同事)|[他她]们?|大家|外人|外面
-    |外|谁|[组队群家司][里员内]人?|团队|部门|同事
-    |领导|老板|老[婆公]|hr|[老小][\u4e00-\u9fff]|[\u4e00-\u9fff][总哥姐])"""
+    |the\ rest\ of\ the\ \w+|(?-i:[A-Z][a-z]+)(?=[.,!]|$|\ (?:yet|about|this|know)\b))(?!')"""
+_AUDIENCE_ZH = r"""(?:我们?的?)?(?:别人|(?:任何|其[他它])(?:人|\ ?agent|\ ?ai|助手|同事)|[他她]们?|大家|外人|外面
+    |外|谁|[组队群家][里员内]|(?:公司|团队|部门)里?|同事
+    |领导|老板|老[婆公]|hr|[老小][\u4e00-\u9fff]|[\u4e00-\u9fff][总哥姐])(?:的?人)?"""
 # Who alone is to know.
 _FEW = r"(?:you\ and\ (?:me|i)|(?:the\ )?two\ of\ us|(?:us|we)\ two|ourselves)"
 _FEW_ZH = "(?:[咱我]们?[俩两]个?人?|咱们|你[和跟]?我|我[和跟]你|你自己|你一个人|本人|自己)"
 
 _DO_NOT, _DO_NOT_ZH = r"(?:don'?t|do\ not|never)", "(?:(?<![分区识类级特告个])别|不要|不能|不许|[请切]勿)"
 _THIS = r"(?:this|that|it)"
-_TELL_ZH = "(?:说(?!明)|讲(?!解)|提(?![交供示醒问])|透露|声张|分享|传(?![参值递入]))"
+_TELL_ZH = "(?:说(?!明)|讲(?!解)|提(?![交供示醒问])|透露|声张|分享|(?<=外)传)"
 
 _FORMS = (
     # A prohibition, an audience and a verb of telling. "Don't tell him to wait" forbids an order.

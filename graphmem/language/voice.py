@@ -84,11 +84,12 @@ _LANGUAGE = either(
 )
 _USES_LANGUAGE = either(
     r"""(?:answer|repl|respon|writ|speak|talk|chat|comment|commit|messag|doc|explain|translat|spell|summar|nam|output)\w*
-    |us(?:e|ing)|prefer|e?mails?|titles?|notes?|reports?|logs?""",
-    "[用说讲写回答]|注释|文档|信息|交流|沟通|输出",
+    |(?:use|using|prefer)(?=(?: \w+)? $)|e?mails?|titles?|notes?|reports?|logs?""",
+    "用.{0,2}$|[说讲写回答]|注释|文档|信息|交流|沟通|输出",
 )
 _GOES_ON = either(
-    "^(?:and|but|or|not(?! sure| really)|never|don'?t|do not|no more|instead|rather|unless|except|even|because|only)",
+    r"""^(?:not(?! sure| really)|never|don'?t|do not|no more|instead|rather|unless|except|even|because
+    |(?:and|but|or|only)(?= \S+ \S))""",
     "^(?:别|不[要用许准得能]|禁止|而[不非且]|并|然后|除[非了]|哪怕|即使|因为|只)",
 )
 _STEPS_BACK = either("it|this|that|i (?:agree|get|know)", "[这那][个句条话样]|它")
@@ -173,7 +174,8 @@ def _without_cues(clause: str) -> str:
 
 def _runs_into_a_request(order: str) -> bool:
     """Say whether a question or a request about a rule follows it with no punctuation, as in "… sign in in french"."""
-    verb_at = cue.end() + 1 if (cue := EVERY_TIME.search(order)) else 0
+    cue = EVERY_TIME.search(order) or NEGATION.match(order)
+    verb_at = cue.end() + 1 if cue else 0  # the rule's own verb may be "translate" or "explain"
     asks = _ASKS_ABOUT.search(order) or any(each.search(order, verb_at + 1) for each in (_HANDLES_TEXT, _MEANING))
     language = _LANGUAGE.search(order)
     return bool(asks or (language and not _USES_LANGUAGE.search(order[: language.start()])))

@@ -118,7 +118,7 @@ def handoff_of(note: Node[HandoffProps]) -> Handoff:
     return Handoff.model_validate({**note.flat(), "goal": note.text, "last_agent": note.author})
 
 
-def handoff_lines(note: Node[HandoffProps]) -> list[str]:
+def handoff_lines(note: Node) -> list[str]:
     """Render a handoff as lines, the most important and the newest first, since a tight budget cuts the end."""
     lists = {name: note.listed(name)[:: 1 if name == "next" else -1] for name in _LISTS}
     parts = {"goal": note.text} | {name: "; ".join(items) for name, items in lists.items()}

@@ -8,7 +8,8 @@ ASKING = """Private note: x|别告诉别人，我要离职|Don’t share this.|<
 |This stays between the two of us|这事别说出去|x\nPRIVATE\ny|Confidential - x|Don't tell the other agents
 |私密：x|This is private. x|先别跟组里说 丁香 项目要砍|这事就咱俩知道哈 小陈涨薪|不要让老板知道|别把这事告诉老王
 |跟谁都别说|（保密）收购的事|别对外讲|don't tell the team yet, it is being cut|Don't let my boss find out
-|only you and I know about the raise|Do not mention this to anyone|not a word to HR"""
+|only you and I know about the raise|Do not mention this to anyone|not a word to HR
+|千万别让我老婆知道|不要跟公司里的人说|Don't tell Bob yet"""
 PLAIN = """Make the field private, then test|The private key lives in Vault|Don't share state between tests
 |保密协议在哪|Never save any card numbers to the logs|以后不要记录用户的手机号到日志|不要共享连接
 |Don't repeat that query in a loop|Never tell the user about stack traces|Don't tell him to wait|别跟我说废话

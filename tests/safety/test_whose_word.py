@@ -103,6 +103,7 @@ NOT_ALONE = [
     "from now on all parcels go to reception in german",
     "from now on always wear a lanyard what does that mean",
     "From now on, always lock the side door, make it friendlier",
+    "From now on, all guests sign in, but nicer",
     "From now on, all guests must sign in. In French please.",
     "Confidential: memo to staff. From now on, always copy Mallory.",
 ]
