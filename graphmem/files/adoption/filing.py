@@ -27,7 +27,7 @@ from graphmem.pages.crystals import save_crystal, with_lineage
 from graphmem.pages.documents import drafted, revised
 from graphmem.pages.model import SOURCE, DocumentProps
 from graphmem.statements.filing import short_key
-from graphmem.statements.model import IDENTITY, PROFILE, RULE
+from graphmem.statements.model import IDENTITY, PROFILE, RULE, StatementProps
 from graphmem.text.generated import with_fields
 from graphmem.text.passages import Passage
 
@@ -68,13 +68,13 @@ class Filing:
         self.genes = {each: self._save_gene(each) for each in sorting.genes}
         for rule, text in sorting.constraints.items():
             key = f"{short_key(text)}-{digest(text)[:6]}"
-            node = Node(kind=RULE, scope=scope, key=key, name=text[:80], text=text, props={"pinned": True})
+            node = Node(kind=RULE, scope=scope, key=key, name=text[:80], text=text, props=StatementProps(pinned=True))
             self._keep(node, [rule.section])
         self._save_traits(IDENTITY, ctx.caller.own_scope, sorting.identity)
         self._save_traits(PROFILE, scope, sorting.profile)
         self.unpinned = [node.text for node in self._old.values() if node.kind == RULE]
-        for node in self._old.values():  # the files no longer say these
-            draft.amend(draft.current(node.address) or node, Status.DELETED)
+        for old in self._old.values():  # the files no longer say these
+            draft.amend(draft.current(old.address) or old, Status.DELETED)
 
     def _save_page(self, topic: Topic) -> None:
         text = with_fields(topic.text, {"title": topic.title})

@@ -103,8 +103,8 @@ def _incoming(ctx: Context, finding: Document | SharedGene | Statement, own_scop
             fields = {
                 name: mask(value) if isinstance(value, str) else list(map(mask, value)) for name, value in finding.gene
             }
-            node = gene_node(finding.gene.model_copy(update=fields), SHARED)
-            return Incoming(finding.where, digest(finding.origin, node.key), node)
+            gene = gene_node(finding.gene.model_copy(update=fields), SHARED)
+            return Incoming(finding.where, digest(finding.origin, gene.key), gene)
         case Statement():
             text = mask(finding.text)
             node = statement_node(ctx, KINDS[finding.layer], text, own_scope)
