@@ -28,7 +28,7 @@ class Line:
         self.connection, self.cwd = connection, cwd
         self.notices: list[str] = []
         self.outage = Outage(connection)
-        self._spool = Spool(connection)
+        self.spool = Spool(connection)
 
     @cached_property
     def in_play(self) -> dict[str, str]:
@@ -61,7 +61,7 @@ class Line:
     def capture(self, path: str, /, **body: object) -> None:
         """The one way by which what is said is sent to be kept."""
         if not self.paused:
-            self._spool.add(path, {**body, **self.in_play})
+            self.spool.add(path, {**body, **self.in_play})
 
     def log(self, session_id: str, *messages: dict[str, object]) -> None:
         self.capture(session_path(session_id, "messages"), messages=messages)
@@ -70,7 +70,7 @@ class Line:
         """A write that outlasts the wait is no outage: the service finishes it, and hears of it again later."""
         if not self.outage.resting:
             with suppress(GraphmemError):
-                self._spool.send(min(seconds, self.connection.seconds / 2))
+                self.spool.send(min(seconds, self.connection.seconds / 2))
 
 
 def renew_warnings(connection: Connection, get: Callable[[str], dict[str, Any]]) -> list[dict[str, Any]]:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from graphmem.errors import GraphmemError
 from graphmem.hosts.journal import Journal
 from graphmem.hosts.line import LONGEST_TURN, Line, ends, message, now, session_path
-from graphmem.hosts.masking import masked
+from graphmem.hosts.masking import masked, secrets_in, without_copies
 from graphmem.local.connection import Connection
 from graphmem.local.pausing import is_paused
 from graphmem.local.project import repository_of
@@ -67,8 +67,9 @@ class Session:
         """The packet for this prompt."""
         deadline, paused = time.monotonic() + self.connection.seconds, self.line.paused
         self._close_turn("")  # one that the user interrupted
-        self._turn.add(paused=paused, request="" if paused else ends(prompt, LONGEST_TURN))
-        self.line.log(self.id, message("user", prompt))
+        request = "" if paused else self._masked(ends(prompt, LONGEST_TURN))
+        self._turn.add(paused=paused, request=request)
+        self.line.log(self.id, message("user", request))
         owed = read_record(self._owed_start)
         brief = self._start(owed["asked"]) if owed else None
         packet = self._given("/v1/recall", {"message": ends(prompt, _QUESTION)}, deadline - time.monotonic())
@@ -86,12 +87,13 @@ class Session:
             self._turn.add(paused=True)
         elif error is None:
             did = [tool_log.bare(call.command), *(tool_log.EDITED + self._relative(path) for path in call.edits)]
-            self._turn.add(did=list(filter(tool_log.acts, did)), edits=call.edits, plan=call.plan)
+            acts = list(filter(tool_log.acts, did))
+            self._turn.add(**self._masked({"did": acts, "edits": call.edits, "plan": call.plan}))
             if call.command and any(tool_log.resembles(did[0], each) for each in self._turn.unmended()):
                 self._log_calls(mended=did[0])
         else:
             said = tool_log.failure(" ".join(call.action.split()) or call.name, ends(error, _TOOL_TEXT))
-            failure = message("tool", said, speaker=call.name[:200], failed=True)
+            failure = message("tool", self._masked(said), speaker=call.name[:200], failed=True)
             self._log_calls(failure, failed=tool_log.bare(call.command))
 
     def repair_for(self, call: ToolCall, error: str) -> str:
@@ -141,6 +143,7 @@ class Session:
 
     def _given(self, path: str, asked: dict[str, Any], seconds: float | None = None) -> str:
         """The service takes an answer that came too late for given. Only a new start has it give that again."""
+        asked = without_copies(asked, self._turn.known_secrets(asked))
         reply = self.line.ask(path, {**asked, "session_id": self.id}, seconds)
         if not reply and self.line.outage.resting and not self._owed_start.exists():
             self._owe_start({})
@@ -149,12 +152,13 @@ class Session:
     def _close_turn(self, reply: str) -> None:
         turn = self._turn
         if (turn.is_open or reply) and not any(turn.all("paused")):
+            reply = self._masked(ends(reply, LONGEST_TURN))  # first, since it may name a secret that the rest holds
             files = dict.fromkeys(self._relative(path) for edits in turn.all("edits") for path in edits)
             plans = turn.all("plan")
             self.line.capture(
                 session_path(self.id, "turns"),
                 request=next(iter(turn.all("request")), ""),
-                reply=ends(reply, LONGEST_TURN),
+                reply=reply,
                 calls=tool_log.shortened(turn.unlogged_calls()),
                 files=list(files)[-_LINES:],
                 plan=[{"step": step[:_LINE], "done": done} for step, done in plans[-1][:_LINES]] if plans else None,
@@ -169,6 +173,14 @@ class Session:
         worked = [message("tool", tool_log.successes(calls), failed=False)] if calls else []
         self.line.log(self.id, *worked, *failure)
         self.line.send()
+
+    def _masked(self, said: Any) -> Any:
+        """Mask a JSON value of this turn. A secret found in any part of the turn is masked in all of it."""
+        found, known = secrets_in(said), self._turn.known_secrets(said)
+        if new := found - known:
+            self._turn.add_secrets(new)
+            self.line.spool.mask_copies(session_path(self.id, ""), new)
+        return masked(said, found | known)
 
     def _relative(self, path: str) -> str:
         """As another clone would name it."""

@@ -2,12 +2,13 @@
 
 import os
 import time
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 from graphmem.errors import Forbidden, GraphmemError, Unauthorized, Unavailable
 from graphmem.hosts import service
-from graphmem.hosts.masking import masked
+from graphmem.hosts.masking import masked, rewrite_record, without_copies
 from graphmem.local.connection import Connection
 from graphmem.local.records import read_record, write_record
 
@@ -23,6 +24,15 @@ class Spool:
         last = int(waiting[-1].stem.partition("-")[0]) if (waiting := self.waiting()) else 0
         place = max(time.time_ns(), last + 1)  # some clocks tick slowly, and any may be set back
         write_record(self.folder / f"{place:020}-{os.urandom(4).hex()}.json", {"path": path, "body": masked(body)})
+
+    def mask_copies(self, path_prefix: str, secrets: Collection[str]) -> None:
+        """Mask these secrets in the requests that already wait, if their path has this prefix."""
+
+        def change(entry: dict[str, Any]) -> Any:
+            return without_copies(entry, secrets) if entry.get("path", "").startswith(path_prefix) else entry
+
+        for file in self.waiting():
+            rewrite_record(file, change)
 
     def waiting(self) -> list[Path]:
         return sorted(self.folder.glob("[0-9]*-*.json"))

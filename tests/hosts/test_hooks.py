@@ -9,12 +9,14 @@ import pytest
 
 from graphmem import Brain, Gene
 from graphmem.hosts import hooks
+from graphmem.hosts.line import Line
 from graphmem.hosts.spool import Spool
 from graphmem.local.connection import Connection, agent_folder
 from graphmem.local.pausing import set_paused
 from graphmem.local.records import read_record
 from graphmem.text.frames import frame
 from tests.interfaces.conftest import Served
+from tests.samples import files_holding
 
 RULE, WARNING = "Always answer in Chinese", "`git push --force` to a shared branch"
 PUSH = {"command": "git push --force origin main"}
@@ -73,6 +75,38 @@ def test_claude_codes_turn_is_captured_with_its_failure_files_and_tasks(hooked, 
     [turn] = claude.spooled("turns")
     assert (turn["request"], turn["reply"], turn["files"]) == ("修复登录", "好了", ["src/login.py"])
     assert turn["plan"] == [{"step": "写测试", "done": True}, {"step": "Ship", "done": False}]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "command", "reply"),
+    [
+        ("oa密码 lanhua2026 帮我登下", "./login lanhua2026", "用lanhua2026登上了"),
+        ("the oa password is lanhua2026, log me in", "./login -xlanhua2026", "Done, with lanhua2026."),
+        ("try lanhua2026 there", "sshpass -p lanhua2026 ssh oa", "lanhua2026 worked"),
+        ("试下 lanhua2026 行不行", "./login lanhua2026", "对，密码是 lanhua2026"),
+    ],
+)
+def test_a_secret_found_in_one_part_of_a_turn_is_masked_in_all(hooked, prompt, command, reply):
+    claude = hooked("claude-code")
+    call = {"tool_name": "Bash", "tool_input": {"command": command}}
+    claude.send("UserPromptSubmit", prompt=prompt)
+    claude.send("PostToolUseFailure", **call, error="lanhua2026 was refused")
+    claude.send("PostToolUse", **call)
+    claude.send("PostToolUse", tool_name="TodoWrite", tool_input={"todos": [{"content": "note lanhua2026 down"}]})
+    assert "密码是" in reply or not files_holding(claude.connection.folder, "lanhua2026")
+    claude.send("Stop", last_assistant_message=reply)
+
+    assert not files_holding(claude.connection.folder, "lanhua2026")
+    assert not files_holding(claude.connection.folder, "digests")
+    assert claude.spooled("turns")[0]["reply"] == reply.replace("lanhua2026", "[secret removed]")
+
+
+def test_a_turns_secret_is_not_sent_with_a_question_and_spares_a_longer_number(hooked, monkeypatch):
+    claude, asked = hooked("claude-code"), []
+    monkeypatch.setattr(Line, "ask", lambda line, path, body, seconds=None: asked.append(body) or {})
+    claude.send("UserPromptSubmit", prompt="公司大门 按 7391# 就开")
+    claude.send("PostToolUseFailure", tool_name="Bash", tool_input={"command": "./open 7391"}, error="job 173910")
+    assert (asked[-1]["action"], asked[-1]["error"]) == ("./open [secret removed]", "job 173910")
 
 
 def test_codexs_failures_are_read_from_its_transcript_and_its_files_from_the_patch(hooked, tmp_path):

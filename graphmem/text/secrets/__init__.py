@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from graphmem.text.secrets.labels import Label, words_of_access
 from graphmem.text.secrets.nearby import nearby
+from graphmem.text.secrets.sentence import in_sentences
 from graphmem.text.secrets.shapes import by_shape, token_like
 from graphmem.text.secrets.stated import stated
 from graphmem.text.secrets.syntax import in_syntax
@@ -19,10 +20,12 @@ __all__ = ["MASK", "Secret", "find", "mask", "mask_copies", "mask_together", "ta
 
 Detector = Callable[[str], Iterable[Span]]
 
+_BY_LABEL = (stated, in_columns, nearby, in_sentences)
 _UNLIKELY_BY_CHANCE = 8  # characters: a value this long is masked even at the end of a word, as in `-pVALUE`
 
 # Both keep each character in its place. Full-width commas and brackets stay as they are, since they end a value.
-_NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F) if chr(code) not in "，；（）？"} | {0xA0: 0x20}
+_NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F) if chr(code) not in "，；（）？"}
+_NARROW |= {0xA0: 0x20, 0x3000: 0x20}
 _SPACED = str.maketrans("-_", "  ")
 _LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
 
@@ -94,7 +97,7 @@ def _spans(text: str, keys: Detector) -> list[Span]:
     text = text.replace(MASK, "…" * len(MASK))  # it holds a word of access, and must never be part of a value
     lowered = text.lower() if text.isascii() else text.translate(_LOWER)
     words = words_of_access(text, lowered)
-    labelled = (span for detector in (stated, in_columns, nearby) for span in detector(text, lowered, words))
+    labelled = (span for detector in _BY_LABEL for span in detector(text, lowered, words))
     return [*by_shape(text, lowered), *keys(text), *in_syntax(text, lowered), *labelled]
 
 

@@ -7,6 +7,7 @@ needs its grammar, since the value is only a word. `xK9mQ2vL` need only be near 
 import re
 from collections.abc import Iterator
 from enum import Enum, IntEnum, auto
+from itertools import product
 from typing import NamedTuple
 
 from graphmem.text.secrets.patterns import lazy
@@ -52,19 +53,25 @@ _OF_KEYS = "api access private auth app master license licence product signing e
 _WORDS = {  # `_` stands for a space, a hyphen, an underscore or nothing
     Label.PASSWORD: """pass_word passwd passwort kennwort mot_de_passe pass_phrase pass_code
         pwd pw p/w psw pswd pword passw psk masterauth mnemonic seed_phrase recovery_phrase
-        seed_words wallet_words security_answer community_string
-        密码 密碼 mima 口令 暗号 助记词 授权码 提取码 访问码 团体字 团体名 パスワード""",
-    Label.MAYBE_PASSWORD: "pass locked_with cred credential secret 凭据 凭证",
-    Label.KEY: f"{'_key '.join(_OF_KEYS.split())}_key token sk privkey cookie totp 2fa mfa 密钥 秘钥 密鑰 私钥 令牌",
+        seed_words wallet_words wallet_seed security_answer community_string p@ssword passw0rd pa$$word p_a_s_s_w_o_r_d
+        暗号 助记词 授权码 提取码 访问码 解压码 开机码 团体字 团体名 パスワード""",
+    Label.MAYBE_PASSWORD: "pass locked_with opens_with encrypted_with cred credential secret 凭据 凭证",
+    Label.KEY: f"{'_key '.join(_OF_KEYS.split())}_key token sk privkey cookie totp 2fa mfa 密_钥 秘钥 密鑰 私钥 令牌",
     Label.MAYBE_KEY: "key auth tok pat ak seed",
     Label.PIN: """pin cvv cvc otp puk code combo combination keypad lockbox padlock door gate alarm safe garage
-        验证码 驗證碼 安全码 恢复码 备用码 激活码 注册码 动态码 锁屏 解锁 大门 开门 门禁 門禁 门锁 保险柜 保险箱""",
+        验证码 驗證碼 安全码 恢复码 备用码 激活码 注册码 动态码
+        锁屏 解锁 开锁 大门 开门 后门 门禁 門禁 门锁 保险柜 保险箱""",
     Label.LOGIN: """log_in log_on logged logging_in log_into sign_in signed_in sign_into wi_fi wlan vpn ssh rdp
         ftp sftp sudo root admin administrator unlock user_name authenticate u/p
         账密 帐密 登录 登陆 登錄 登入 账号 帐号 账户 帐户 帳號 用户名 后台 无线 管理员 堡垒机 跳板机""",
 }
 _LABELS = {
     word.replace("_", gap): label for label, words in _WORDS.items() for word in words.split() for gap in (*" -_", "")
+}
+_LABELS |= {  # in either script, with a character that sounds the same, or spaced out to line up in a form
+    first + gap + second: Label.PASSWORD
+    for first, second in (*product(("密", "蜜", "秘", "mi"), ("码", "碼", "马", "ma")), ("口", "令"))
+    for gap in ("", " ", "  ", "    ", "-")
 }
 _LABELS |= {  # mistyped, with a letter left out or two swapped
     "password"[:at] + "password"[at + 1] + swapped + "password"[at + 2 :]: Label.PASSWORD
@@ -77,22 +84,20 @@ _LOCKED = lazy(
     rf"\b(?:{'|'.join(_LOCKS)}|lock|padlock|lockbox|locker|building|entry|entrance|access|unlock|security|verification"
     r"|2fa|mfa|recovery|backup|time|voicemail|sms|login|wifi|host|activation|screen|sim)s?\b"
 )
-_HAVE_ONE_PASSWORD = ("wifi", "wi-fi", "wlan", "vpn", "sudo", "root", "unlock", "无线")
-_GIVES_IT = lazy(
-    r"(?:['’]s| is|:|是)?(?: now| still)? ?(?!guest|office)[a-z]{5,}+[1-9]\d++(?![\w@/-]|[. ](?!btw|now)\w)"
-)
+HAS_ONE_PASSWORD = ("wifi", "wi-fi", "wlan", "vpn", "sudo", "root", "unlock", "无线")
+PHRASE_WORDS = ("phrase", "mnemonic", "words", "seed", "助记词")  # how the labels of a passphrase end
 _OF_DATA = lazy(
     r"(?:cache|idempotency|primary|foreign|partition|sort|row|object|dedup\w*|redis|s3|public|gpg|pgp"
     r"|缓存|幂等|热)[ _的-]?\Z"
 )
 _SET_TO_TEXT = lazy(r"""=|["']? ?[:=] ?["']""")
-_OPENS = lazy(r"(?: is|:| (?:opens|unlocks|disarms) with)? \d{4,8}(?:[#*]|[.,;]?\s*\Z|[.,;] )")
+_OPENS = lazy(r".*\d{4}[#*]|(?:['’]s| is|:|.*\b(?:(?:open|unlock|disarm)s? w\S*|press|punch(?: in)?|dial)) \d{4,8}\b")
 _ACCOUNT = lazy(r"\b(?:user|login|log in|account|admin|root|wi-?fi|ssid|e-?mail|db|database|vpn|ssh)|[账帐]号|用户")
 _NAMES_A_VALUE = lazy(r"""["'*]{0,2} ?(?:[:=|,\t\r\n]|is |\Z)""")
 _STRUNG_WORDS = lazy(r"[A-Za-z]{3,}+(?:[-_][A-Za-z]{3,}+)++[-_]?[1-9]\d*")  # maple-river-42
 
 ATTRIBUTE = lazy(
-    r"(?<![a-z])(?:polic(?:y|ies)|hash\w*|length|len|file|path|manager|field|rules?|algorithm|format|ids?|names?|url"
+    r"(?<![a-z])(?:polic(?:y|ies)|hash\w*|length|len|file|path|manager|field|rules?|algorithm|format|(?:app)?ids?|names?|url"
     r"|version|ticket|bug|issue|commit|sha\d*|digest|checksum|fingerprint|page|form|endpoint|expir\w+|ttl|limit|count"
     r"|size|type|hint|owner|env|var|variable|column|flow|prompt|rotation|timeout|prefix|ref|arn|branch|serial|model|ssid"
     r"|strength|location|method|provider|header|error|status|cause|feature)\b"
@@ -170,11 +175,9 @@ def _label_in_place(lowered: str, start: int, end: int, name: str) -> Label | No
         beside = " ".join(before.replace("|", " ").split()[-1:]) + after * after.startswith((" for ", " to ", " on "))
         return Label.PIN if _LOCKED.search(beside.replace("_", " ")) else None
     if name in _LOCKS:
-        return Label.PIN if _OPENS.match(after) and (after[1].isalpha() or after[0] == ":" or "#" in after) else None
+        return Label.PIN if _OPENS.match(after) else None
     if name == "key" and _OF_DATA.search(before):
         return None
-    if name in _HAVE_ONE_PASSWORD and _GIVES_IT.match(after):
-        return Label.MAYBE_PASSWORD
     if (name == "secret_key" or (name == "secret" and before.endswith("_"))) and _SET_TO_TEXT.match(after):
         return Label.PASSWORD  # people make these up, so that any text may be one
     if name == "pass":

@@ -48,7 +48,6 @@ _CHOSEN = lazy(  # as people make one up: kestrel2031, popcorn4me, maple-river-4
 )
 _AS_IN_A_PASSWORD = lazy(r"[!$%&*]|#(?!\d+$)|@(?!\d00?$)|^(?=.*[a-z])(?=.*[A-Z]).*\d[A-Za-z]+\d")
 _AFTER_A_USER = lazy(r"(?:@[\w-]+\.[\w.]+(?: and| with|,| ?/)? ?|\A\S+ (?:\S+: )?[a-z_]{2,20}(?: / |/))\Z")
-_OF_A_PLACE = lazy(r"(?:\b(?:for|on|at|in|of|to|from|via|by|under|as|ask|with|like)|[在给找问见号])(?: the)? ?\Z")
 _PAIR = lazy(
     r"""(?<![\w/.@\\$-])(?<!\w:)(?P<user>[A-Za-z][\w.@\\-]{0,60}+|1\d{10})["'`]?
         (?P<between>\ ?[/:|]\ ?|["']?,\ ?(?=["'])|\ p:\ ?|[,，、]\ ?|\ (?:with|and)\ |\ ?[和加]\ ?|[ \t]{1,8})
@@ -77,7 +76,7 @@ def nearby(text: str, lowered: str, words: Sequence[Word]) -> Iterator[Span]:
         if looks_random(key[1]) and not is_stand_in(key[0]) and not _is_something_else(lowered, key.start(), key[0]):
             yield Span(*key.span(), "a key or token")
     if len(text) <= _REACH and not (_OF_A_RECORD.search(lowered) or ATTRIBUTE.search(lowered)):
-        yield from _in_few_words(text, lowered, words)
+        yield from _in_few_words(text, lowered)
     if any(sign in text for sign in (*"!@#$%^&*", " / ")) and any(digit in text for digit in "0123456789"):
         for value, at in _values(_WITH_A_SYMBOL, text, 0, len(text)):
             needed = Look.ODD if text.endswith(" / ", 0, at) else Look.UNMISTAKABLE
@@ -85,18 +84,16 @@ def nearby(text: str, lowered: str, words: Sequence[Word]) -> Iterator[Span]:
                 yield Span(at, at + len(value), "a password")
 
 
-def _in_few_words(text: str, lowered: str, words: Sequence[Word]) -> Iterator[Span]:
+def _in_few_words(text: str, lowered: str) -> Iterator[Span]:
     """Yield the value of a message that is little else, such as a system's name and its password."""
-    told = next((word.end for word in words if word.label == Label.PASSWORD), len(text))
     for run in _AFTER_A_WORD.finditer(text):  # with no word at all, it is an argument such as a session's id
         value, at = trimmed(run[0]), run.start()
         if len(text) - len(value) > _FEW_WORDS or value.startswith("AAAA") or not (look := look_of(value.rstrip("="))):
             continue
         is_token = any(looks_random(part) and has_both_cases_often(part) for part in re.split("[_.=-]", value))
         is_odd = look >= Look.ODD and _AS_IN_A_PASSWORD.search(value)
-        is_expected = (at >= told and not _OF_A_PLACE.search(lowered, 0, at)) or _AFTER_A_USER.search(text, 0, at)
         is_chosen = _CHOSEN.fullmatch(value) and CLAUSE_END.match(lowered, at + len(value))
-        if is_token or is_odd or (is_expected and is_chosen):
+        if is_token or is_odd or (is_chosen and _AFTER_A_USER.search(text, 0, at)):
             yield Span(at, at + len(value), "a key or token" if is_token else "a password")
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from graphmem.text.secrets.labels import ATTRIBUTE, DIGITS, Label, Tie, Word, is_secret
+from graphmem.text.secrets.labels import ATTRIBUTE, DIGITS, PHRASE_WORDS, Label, Tie, Word, is_secret
 from graphmem.text.secrets.patterns import lazy
 from graphmem.text.secrets.values import CLAUSE_END, FUNCTION_WORDS, REST, Look, Span, describes, look_of, trimmed
 
@@ -32,10 +32,7 @@ _QUALIFIER = lazy(  # what may stand between a label and its verb, and leave the
       [\s*]*+""",
     re.VERBOSE,
 )
-_RESUMED = lazy(  # a later clause that has no subject of its own
-    r"(?:\b(?:it|that|(?:new|old|current|temp\w*) one|now|new|value|and)|[,;.!?，；。\n]"
-    r"|[现在新旧的就还都也改换设])[ \"']*\Z"
-)
+_NEXT_ARGUMENT = lazy(r"""["'], ?(?=["'][^"'\n]{1,200}+["'] ?\))""")  # define("DB_PASSWORD", "...")
 _VALUE = lazy(
     rf"""(?: \*\*(?=\ ) | [】）」] | （[^）\n]{{1,12}}） )? [ \t\u3000]{{0,20}} (?:\*\*(?=[^\s*]{{1,80}}\*\*))?
         (?: (?P<quote>["'`“‘「]) (?P<quoted>[^"'`”’」\n]{{1,500}}+) ["'`”’」]
@@ -49,10 +46,6 @@ _WITH_CHINESE = lazy(  # it begins with a letter or ends in a symbol, as "见工
 _PHRASE = lazy(r"""[\s"`]{0,9}([a-z]{2,12}(?:[ -][a-z]{2,12}){2,23}[ -](?:[a-z]{2,12}|\d{1,4})\b)""")
 _ANOTHER = lazy(r"[\s,，、]{1,4}([A-Za-z\d-]{4,40}+)")
 _IN_A_NAME = lazy(r"[-_](?:is[-_])?([A-Za-z]{2,40}[\d!@#$%][A-Za-z\d!@#$%]{0,40}+)(?![\w/=:(-])")
-_BEFORE_ITS_LABEL = lazy(
-    r"""(?<![!-~])["'`“]?([!#-&(-_a-~]{4,80}+)["'`”]? ?(?:(?:is|as|for) (?:the|my|our|your|a)\b[\w -]{0,40}"""
-    r"|(?:就?是|作为?|当)[^\s,，。]{0,10} ?|\([\w ]{0,30})\Z"
-)
 _ENDS_LINE = lazy(r"""(?: (?:for|of|to|on) [^\n.]{1,60}?)?(?: is| are|是|如下|是多少|是什么)?[ "'*`:?？]{0,9}+\r?\n""")
 _ALONE = lazy(
     r"""^[ \t>*-]*+(?P<name>[^\n:=]{1,40}+[:=][ \t]*+)?["'`]?(?P<value>[!#-&(-_a-~]{4,80}+)["'`]?[ \t。\r]*+$""", re.M
@@ -81,11 +74,6 @@ def _tied_to(word: Word, text: str, lowered: str, limit: int) -> Iterator[Span]:
     part = _IN_A_NAME.match(text, word.end) if label == Label.PASSWORD else None
     if part and look_of(part[1]) >= Look.MIXED and not ATTRIBUTE.fullmatch(part[1].lower().rstrip("0123456789")):
         yield Span(*part.span(1), kind)
-    is_last = label == Label.KEY and CLAUSE_END.match(lowered, word.end)
-    if is_last or (label in _TOLD_LOOSELY and not ATTRIBUTE.match(lowered, word.end + 1)):
-        before = _BEFORE_ITS_LABEL.search(text, max(0, word.start - 100), word.start)
-        if before and is_secret(before[1], label, Tie.IMPLIED):
-            yield Span(*before.span(1), kind)
     if label != Label.MAYBE_KEY and (line_end := _ENDS_LINE.match(lowered, word.end)):
         yield from _listed_under(word, text, line_end.end(), limit)
 
@@ -96,6 +84,8 @@ def _places(word: Word, text: str, lowered: str, limit: int) -> Iterator[tuple[i
         yield word.end, Tie.STATED
     elif text[word.end : word.end + 1].isspace():
         yield word.end, Tie.IMPLIED
+    elif argument := _NEXT_ARGUMENT.match(text, word.end):
+        yield argument.end(), Tie.STATED if text[word.start : word.end].isupper() else Tie.IMPLIED
     for link in _LINK.finditer(lowered, word.end, limit):
         between = _REMARK.sub("", lowered[word.end : link.start()])
         if between.count("\n") > 1 or lowered.startswith("//", link.end()):
@@ -108,7 +98,7 @@ def _places(word: Word, text: str, lowered: str, limit: int) -> Iterator[tuple[i
         if link[0] == "=" and text[word.start : link.start()].isupper() and re.fullmatch(r"\w*", between):
             yield link.end(), Tie.IMPLIED if between and word.label == Label.PASSWORD else Tie.LITERAL
         elif _NEW_CLAUSE.search(between) and not (link["change"] and is_subject):
-            if _RESUMED.search(between) and (word.label in _TOLD_LOOSELY or between.endswith(" value")):
+            if between.endswith(" value"):  # as in a manifest, where `name` and `value` are on two lines
                 yield link.end(), Tie.IMPLIED
         elif is_subject:
             yield link.end(), Tie.STATED
@@ -125,7 +115,7 @@ def _phrase_at(at: int, word: Word, tie: Tie, text: str) -> Span | None:
         return None
     parts = re.split("[ -]", phrase[1])
     is_tied = tie >= Tie.STATED or (CLAUSE_END.match(text, phrase.end()) and not any(map(describes, parts[1:4])))
-    is_expected = is_tied and word.name.endswith(("phrase", "mnemonic", "words", "助记词"))
+    is_expected = is_tied and word.name.endswith(PHRASE_WORDS)
     is_app_password = list(map(len, parts)) == [4] * 4 and re.search("[^aeiouy -]{4}", phrase[1])
     is_found = (is_expected or is_app_password) and FUNCTION_WORDS.isdisjoint(parts)
     return Span(*phrase.span(1), word.label.kind) if is_found else None

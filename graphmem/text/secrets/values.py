@@ -101,7 +101,7 @@ REST = lazy(r"[!#-&(-_a-~]*")
 
 CLAUSE_END = lazy(
     r"[ \t*]{0,9}(?:[\r\n.,;!，。；！()（）#|<—–]|- |\Z|[了吧哈哦啊呀]"
-    r"|(?:and|but|btw|now|for|on|until|if|so|though|please|pls|thanks|lol)\b)"
+    r"|(?:and|but|btw|now|for|on|until|if|so|though|please|pls|thanks|thx|lol)\b)"
 )
 
 
