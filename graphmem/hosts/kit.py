@@ -15,18 +15,9 @@ from graphmem.hosts.masking import mask_leftovers
 from graphmem.local.connection import KIT
 from graphmem.local.records import write_private
 
-_OF_TEXT = (
-    "__init__",
-    "command_terms",
-    "commands",
-    "damage",
-    "decoding",
-    "host_additions",
-    "host_notes",
-    "shell",
-    "tool_log",
-)
-_BESIDE = ("__init__.py", "errors.py", *(f"text/{name}.py" for name in _OF_TEXT))
+# Whole packages are packed, so that moving a module cannot leave it out. A hook loads only those that it imports.
+_PACKAGES = ("hosts", "local", "text")
+_MODULES = ("__init__.py", "errors.py")
 _LIBRARIES = ("charset_normalizer", "ruamel.yaml", "tomlkit")  # each runs as pure Python, and needs no other
 _MAIN = b"""import sys
 
@@ -83,8 +74,8 @@ def _sources() -> dict[str, bytes]:
     from importlib.metadata import distribution
 
     package = files("graphmem")
-    found = {f"graphmem/{name}": package.joinpath(name) for name in _BESIDE}
-    for folder in ("hosts", "local", "text/secrets"):
+    found = {f"graphmem/{name}": package.joinpath(name) for name in _MODULES}
+    for folder in _PACKAGES:
         found |= _under(package.joinpath(folder), f"graphmem/{folder}")
     for library in _LIBRARIES:
         found |= _under(files(library), f"libraries/{library.replace('.', '/')}")

@@ -1,5 +1,6 @@
 """The kit: its requests, against replies as servers and proxies shape them, and what it carries and imports."""
 
+import re
 import socket
 import subprocess
 import sys
@@ -76,6 +77,22 @@ def test_a_hook_imports_nothing_slow(tmp_path):
     imported = {line.rpartition("|")[2].strip() for line in said.splitlines()}
     assert "graphmem.hosts.service" in imported
     assert not imported & {"dataclasses", "http.client", "ssl", "subprocess", "charset_normalizer", "tomlkit", "ruamel"}
+
+
+def test_the_kit_holds_all_that_it_imports_and_the_names_that_connected_hosts_use(tmp_path):
+    (kit := tmp_path / "kit.pyz").write_bytes(build_kit())
+    with zipfile.ZipFile(kit) as packed:
+        names = [name for name in packed.namelist() if re.match(r"graphmem/(hosts|local)/.*\.py$", name)]
+        code = "\n".join(packed.read(name).decode() for name in names)
+    imports = {
+        *re.findall(r"^ *(from graphmem\S* import (?:\([^)]*\)|.*))", code, re.MULTILINE),  # inside functions too
+        "from graphmem.hosts.command import main",
+        "from graphmem.hosts.hermes_provider import Provider",
+        "from graphmem.hosts.hermes_guard import register_hook",
+    }
+    script = "\n".join(["import sys; sys.path.insert(0, sys.argv[1]); import graphmem.hosts", *imports])
+    said = subprocess.run([sys.executable, "-I", "-S", "-", kit], input=script, capture_output=True, text=True)
+    assert (said.returncode, said.stderr) == (0, "")
 
 
 @pytest.mark.parametrize(("host", "name"), [("hermes", "config.yaml"), ("codex", "config.toml")])
