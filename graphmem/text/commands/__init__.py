@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 from unicodedata import normalize
 
-from graphmem.text.command_terms import ACTS, THINGS, terms_of
-from graphmem.text.damage import OUTWARD, Damage, damage_of, has_option, is_harmless
-from graphmem.text.shell import Command, commands_in, is_shell, program_of
+from graphmem.text.commands.damage import OUTWARD, Damage, damage_of, has_option, is_harmless
+from graphmem.text.commands.shell import Command, commands_in, is_shell, program_of
+from graphmem.text.commands.terms import ACTS, THINGS, terms_of
 
 _CODE = re.compile(r"`([^`]+)`")
 _BARE_CODE = re.compile(

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from graphmem.text.command_terms import split_words, terms_of
-from graphmem.text.shell import Command, is_shell
+from graphmem.text.commands.shell import Command, is_shell
+from graphmem.text.commands.terms import split_words, terms_of
 
 _HARMLESS_PROGRAMS = """
 ls dir cat bat head tail less more wc stat file pwd cd pushd popd echo printf which where whereis type command test [ [[
