@@ -133,9 +133,9 @@ class Operations(Calls, ABC):
 
     def lint(self, folder: str | Path | None = None, *, ignore: Collection[str] = ()) -> Problems:
         """Report what needs mending in the brain, and in this workspace."""
-        from graphmem.lint import operations as linting
+        from graphmem.lint.folder import lint
 
-        return linting.lint(self, folder, ignore=ignore)
+        return lint(self, folder, ignore=ignore)
 
     def adopt(self, folder: str | Path, *, apply: bool = False, scope: str | None = None) -> Adoption:
         """Plan to slim the instruction files that hosts load from this folder. Nothing changes without `apply`."""

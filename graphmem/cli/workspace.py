@@ -13,7 +13,7 @@ from graphmem.errors import Conflict, InvalidInput, Unauthorized, Unavailable
 from graphmem.files.workspace.batches import await_vectors
 from graphmem.files.workspace.model import SyncReport
 from graphmem.files.workspace.syncing import changes
-from graphmem.lint.operations import CODES
+from graphmem.lint.model import CODES
 from graphmem.operations import Operations
 
 _RETRY_SECONDS = 3

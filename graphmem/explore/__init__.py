@@ -1,1 +1,1 @@
-"""The brain as a person looks at it: nodes, their neighbourhoods, trials of a task, and what is used."""
+"""Shows the brain to a person: nodes, their neighbourhoods, trials of a task, and what is used."""

@@ -16,11 +16,17 @@ from graphmem.local.records import write_private
 from graphmem.local.shipped import shipped
 from graphmem.text.decoding import clean
 
-_BLANK = "WITH '' AS about"
+FOLDER = "graphmem"
+STYLE, GUIDE, QUESTIONS = "style.grass", "guide.html", "questions.zip"
+
+_SOURCE = shipped("cypher") / "browser"
+_SUBJECT_SLOT = "WITH '' AS about"
 
 
 @dataclass(frozen=True)
 class Question:
+    """Holds a saved Cypher query from cypher/browser/questions.cypher."""
+
     name: str
     cypher: str
 
@@ -29,32 +35,30 @@ class Question:
         return self.cypher.partition("\n")[0].removeprefix("// ")
 
     def about(self, subject: str) -> str:
-        if subject and _BLANK not in self.cypher:
+        """Return the query with its subject filled in."""
+        if subject and _SUBJECT_SLOT not in self.cypher:
             raise InvalidInput(f"The question `{self.name}` is about the whole brain. Leave out {subject!r}.")
-        return self.cypher.replace(_BLANK, f"WITH {literal(clean(subject))} AS about", 1)
+        return self.cypher.replace(_SUBJECT_SLOT, f"WITH {literal(clean(subject))} AS about", 1)
 
 
 @cache
 def questions() -> dict[str, Question]:
-    text = (shipped("cypher") / "browser" / "questions.cypher").read_text("utf-8")
+    """Read the saved questions, by name."""
+    text = (_SOURCE / "questions.cypher").read_text("utf-8")
     _, *parts = re.split(r"^// name: (\w+)\n", text, flags=re.MULTILINE)
     pairs = zip(parts[::2], parts[1::2], strict=True)
     return {name: Question(name, cypher.strip().removesuffix(";")) for name, cypher in pairs}
 
 
-FOLDER = "graphmem"
-STYLE, GUIDE, QUESTIONS = "style.grass", "guide.html", "questions.zip"
-
-_SOURCE = shipped("cypher") / "browser"
-
-
 def style() -> dict[str, dict[str, str]]:
-    """The style sheet as Browser keeps it: the properties of each selector, in order."""
+    """Read the style sheet in the form that Browser keeps: the properties of each selector, in order."""
     rules = re.findall(r"^(\S+) \{(.*)\}$", (_SOURCE / STYLE).read_text("utf-8"), re.MULTILINE)
     return {selector: dict(re.findall(r"([\w-]+): '?([^;']*)'?;", body)) for selector, body in rules}
 
 
 def guide() -> str:
+    """Return the guide's HTML, with each saved question filled in as a block that can be run."""
+
     def runnable(slot: re.Match[str]) -> str:
         return f'<pre class="pre-scrollable code runnable">{html.escape(questions()[slot[1]].cypher)}</pre>'
 
@@ -62,7 +66,11 @@ def guide() -> str:
 
 
 def write_kit(folder: Path) -> None:
-    """Served beside Browser, its `start.html` applies all of it. Elsewhere, people drop the files on Browser."""
+    """Write the style, the guide and the saved questions to a folder.
+
+    If the folder is served beside Browser, its `start.html` applies all of them. Elsewhere, people drop the files on
+    Browser's window.
+    """
     saved = [{"name": each.name, "cypher": each.cypher} for each in questions().values()]
     files = {name: (_SOURCE / name).read_bytes() for name in (STYLE, "start.html", "start.js")}
     files |= {GUIDE: guide().encode(), QUESTIONS: _favorites()}
@@ -75,12 +83,12 @@ def write_kit(folder: Path) -> None:
 
 
 def start_page(browser_url: str) -> str:
-    """Of a private Neo4j. Browser takes guides only from the name `localhost`."""
+    """Return the URL of `start.html` on a private Neo4j. Browser takes guides only from the name `localhost`."""
     return f"http://localhost:{urlsplit(browser_url).port}/browser/{FOLDER}/start.html"
 
 
 def usual_page(bolt_url: str) -> str:
-    """Where someone's own server has Browser, unless they moved it."""
+    """Guess the URL of Browser on the user's own server, from the default ports."""
     address = urlsplit(bolt_url)
     host = str(address.hostname)
     if host.endswith(".neo4j.io"):
@@ -90,7 +98,10 @@ def usual_page(bolt_url: str) -> str:
 
 
 def link(page: str, bolt_url: str, user: str, database: str | None, cypher: str | None = None) -> str:
-    """It holds no password: a link stays in the browser's history, and shows in the list of processes."""
+    """Build a link that opens Browser with the login and a query filled in.
+
+    It holds no password, since a link stays in the browser's history and shows in the list of processes.
+    """
     given = {
         "dbms": bolt_url.replace("://", f"://{quote(user)}@", 1),
         "db": database,
@@ -101,6 +112,7 @@ def link(page: str, bolt_url: str, user: str, database: str | None, cypher: str 
 
 
 def _favorites() -> bytes:
+    """Pack the saved questions as a zip file that Browser imports as favorites."""
     with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
         for each in questions().values():
             archive.writestr(f"{FOLDER}/{each.name}.cypher", each.cypher)

@@ -9,22 +9,20 @@ from graphmem.routing.replies import Routing
 from graphmem.routing.walk import CARRIED
 
 _ESCAPES = {"\\": "\\\\", "'": "\\'", "\n": "\\n", "\r": "\\r", "\t": "\\t"}
-_UNSEEN = ("Cc", "Cf", "Zl", "Zp")
+_INVISIBLE_CATEGORIES = ("Cc", "Cf", "Zl", "Zp")
+_OPENING_LENGTH = 40  # characters, which tell a page's chunks apart
 
 
 def literal(text: str) -> str:
-    """On one line, and with nothing that a terminal would act on."""
+    """Quote text as a Cypher string, on one line and with no character that a terminal would act on."""
     return f"'{''.join(map(_escaped, text))}'"
 
 
 def _escaped(char: str) -> str:
     if char in _ESCAPES:
         return _ESCAPES[char]
-    is_unseen = unicodedata.category(char) in _UNSEEN and char <= "\uffff"
-    return f"\\u{ord(char):04x}" if is_unseen else char
-
-
-_OPENING = 40  # characters, which tell a page's chunks apart
+    is_invisible = unicodedata.category(char) in _INVISIBLE_CATEGORIES and char <= "\uffff"
+    return f"\\u{ord(char):04x}" if is_invisible else char
 
 
 def routing_cypher(routing: Routing) -> str:
@@ -47,11 +45,11 @@ def routing_cypher(routing: Routing) -> str:
 
 
 def results_cypher(found: Results) -> str:
-    """Draw each page, the chunk of it that fitted, and the links among the pages."""
+    """Write the query that draws each page found, its matching chunk, and the links among the pages."""
     if not found.results:
         return _nothing("fits this query")
     hits = ",\n".join(
-        f"  {{id: {literal(hit.id)}, opening: {literal(hit.chunk_text[:_OPENING])}}}" for hit in found.results
+        f"  {{id: {literal(hit.id)}, opening: {literal(hit.chunk_text[:_OPENING_LENGTH])}}}" for hit in found.results
     )
     return (
         f"WITH [\n{hits}\n] AS hits\n"

@@ -1,16 +1,67 @@
-"""An owner's edit of whatever they are looking at."""
+"""Shows one node of any kind with its links and history, and lets an owner edit it as text."""
 
-from typing import Annotated
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
+from graphmem.core.history import open_versions
+from graphmem.core.one_node import is_shown
 from graphmem.core.operation import operation
-from graphmem.errors import InvalidInput, StaleVersion
-from graphmem.explore.model import NodeEdited
-from graphmem.explore.nodes import EDITABLE, Reference, meant, reworded, written
+from graphmem.errors import Conflict, InvalidInput, StaleVersion
+from graphmem.explore.model import MOST_LINKS, Neighbour, NodeDetail, NodeEdited, NodeVersion
+from graphmem.explore.nodes import FOLLOWED, Reference, resolve_node, scopes_around, shown_kinds, summary_of
+from graphmem.genes.formats import read_genes, write_genes
+from graphmem.genes.model import GENE, ROUTE
+from graphmem.genes.operations import gene_node, gene_of
+from graphmem.genes.routes import route_node, route_of
+from graphmem.genes.routing_table import read_routes, write_routes
 from graphmem.model.arguments import Content
+from graphmem.model.links import Link, LinkType
+from graphmem.model.nodes import Node, Status, is_kind
+from graphmem.pages.documents import rewritten, with_provenance
+from graphmem.pages.model import DOCUMENTS
+from graphmem.skills.model import SKILL
+from graphmem.skills.operations import files_of, skill_nodes
+from graphmem.statements import rules
+from graphmem.statements.filing import CONFIRMED, statement_node
+from graphmem.statements.model import IDENTITY, PROFILE, RULE, StatementProps
+from graphmem.statements.profiles import profile_node
+from graphmem.store.port import Filter, Step
+
+EDITABLE = frozenset({*DOCUMENTS, GENE, ROUTE, SKILL, RULE, IDENTITY, PROFILE})
+"""The kinds that have a text form for the editor."""
+
+
+@operation("GET /v1/node")
+def get_node(
+    ctx: Context,
+    node: Reference,
+    *,
+    versions: Annotated[int, Field(ge=0, le=1000, description="The most to give.")] = 20,
+) -> NodeDetail:
+    """Read a node of any kind, with its links in both directions and its versions."""
+    found = resolve_node(ctx, node)
+    ctx.seen.note_read(found)
+    outward, inward = (list(_neighbours(ctx, found, direction)) for direction in ("out", "in"))
+    history = [
+        NodeVersion(version=n, author=old.by, at=old.node.updated_at, status=old.node.status, content=as_text(old.node))
+        for n, old in [*reversed(open_versions(ctx.store, found).items())][:versions]
+    ]
+    return NodeDetail(
+        **dict(summary_of(found)),
+        content=as_text(found),
+        editable=found.kind in EDITABLE and found.active and ctx.caller.has_role("owner"),
+        version=found.version,
+        authors=found.authors,
+        updated_at=found.updated_at,
+        links=[*outward[:MOST_LINKS], *inward[:MOST_LINKS]],
+        truncated=max(len(outward), len(inward)) > MOST_LINKS,
+        history=history,
+    )
 
 
 @operation("PUT /v1/node", "owner")
@@ -25,7 +76,7 @@ def edit_node(
         raise InvalidInput("The content is empty. To be rid of it, use `forget`.")
 
     def plan(draft: Draft) -> NodeEdited:
-        old = meant(ctx, node)
+        old = resolve_node(ctx, node)
         if old.kind not in EDITABLE:
             raise InvalidInput(f"A {old.kind} is not edited by itself. Edit what it comes from, or `forget` it.")
         if not old.active:
@@ -33,10 +84,78 @@ def edit_node(
         if old.version != expect_version:
             raise StaleVersion(
                 f"It is at version {old.version}, not {expect_version}. Make your change to the text in `current`.",
-                current={"version": old.version, "author": old.author, "status": old.status, "content": written(old)},
+                current={"version": old.version, "author": old.author, "status": old.status, "content": as_text(old)},
             )
-        saved = draft.save(reworded(ctx, old, content), was=old)
+        saved = draft.save(from_text(ctx, old, content), was=old)
         ctx.seen.check([(old, saved.node)], expected=expect_version)
         return NodeEdited.model_validate({**saved.node.flat(), "status": saved.outcome})
 
     return ctx.commit(plan)
+
+
+def as_text(node: Node) -> str:
+    """Return the text in which a person reads and edits a node."""
+    if is_kind(node, GENE):
+        return write_genes([gene_of(node)])
+    if is_kind(node, ROUTE):
+        return write_routes([route_of(node)])
+    return node.text
+
+
+def from_text(ctx: Context, node: Node, content: str) -> Node:
+    """Make the next version of a node from its edited text."""
+    if node.kind == GENE:
+        return _in_place_of(node, [gene_node(gene, node.scope) for gene in read_genes(content)])
+    if node.kind == ROUTE:
+        return _in_place_of(node, [route_node(route, node.scope) for route in read_routes(content)])
+    if is_kind(node, SKILL):
+        return _in_place_of(node, skill_nodes(content, files_of(ctx.store, node), node.scope, node.name)[:1])
+    if is_kind(node, RULE):
+        return _rewrite_rule(ctx, node, content.strip())
+    if is_kind(node, *DOCUMENTS):
+        return rewritten(ctx, node, content)
+    return _in_place_of(node, [profile_node(node.kind, node.scope, content)])  # or an identity
+
+
+def _in_place_of(node: Node, read: Sequence[Node]) -> Node:
+    """Return the one node that was read from the text, if it still has the old node's name.
+
+    Others refer to it by name, so a new name would leave them pointing at nothing.
+    """
+    if [each.key for each in read] != [node.key]:
+        raise InvalidInput(f"The text must hold one {node.kind}, still called {node.name}, in the form that it had.")
+    return with_provenance(read[0], node)
+
+
+def _rewrite_rule(ctx: Context, rule: Node[StatementProps], text: str) -> Node:
+    """Give a rule a new text, which counts as confirmed by the owner. Raise Conflict if it would not fit."""
+    new = replace(rule, name=statement_node(ctx, RULE, text, rule.scope).name, text=text)
+    if "heard" in rule.props:
+        new = replace(new, props={**rule.props, **CONFIRMED})
+    present = rules.callers_rules(ctx, [*ctx.caller.scopes, rule.scope])
+    if (going := rules.to_make_room(present, new, ())) is not None:
+        raise Conflict(rules.full_advice(going))
+    return new
+
+
+def _neighbours(ctx: Context, node: Node, direction: Literal["out", "in"]) -> Iterator[Neighbour]:
+    """Yield the nodes that are linked with this one in one direction, by type and then strongest first."""
+
+    def far_end(link: Link) -> str:
+        return link.target if direction == "out" else link.source
+
+    scopes = scopes_around(ctx, [node])
+    walked = ctx.store.walk([node.id], [Step(FOLLOWED, direction, MOST_LINKS + 1)], scopes)
+    # A walk leaves out what is no longer active, and what was superseded never is.
+    lineage = [link for link in ctx.store.links([node.id], direction, [LinkType.SUPERSEDES]) if link.scope in scopes]
+    ends = ctx.find(Filter(ids=list(map(far_end, lineage)), scopes=scopes), whole=False)
+    older = [each for each in ends if each.status != Status.DELETED]
+    nodes = {
+        each.id: each
+        for each in (*older, *walked.nodes.values())
+        if each.kind in shown_kinds(ctx) and is_shown(ctx, each)
+    }
+    links = {link.address: link for link in (*lineage, *walked.links) if far_end(link) in nodes}
+    for link in sorted(links.values(), key=lambda link: (link.type, -link.weight, nodes[far_end(link)].key)):
+        context = link.props.get("context", "")
+        yield Neighbour(type=link.type, direction=direction, context=context, node=summary_of(nodes[far_end(link)]))

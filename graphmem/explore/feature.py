@@ -1,4 +1,4 @@
-"""The operations of this package, as the brain takes them in."""
+"""Lists the operations of this package."""
 
 from graphmem.core.kinds import Feature
 from graphmem.explore import editing, neighbourhoods, nodes, overview, trials
@@ -7,7 +7,7 @@ from graphmem.explore import editing, neighbourhoods, nodes, overview, trials
 class Explore(Feature):
     explore = neighbourhoods.explore
     find_nodes = nodes.find_nodes
-    get_node = nodes.get_node
+    get_node = editing.get_node
     edit_node = editing.edit_node
     try_task = trials.try_task
     usage = overview.usage

@@ -1,4 +1,4 @@
-"""The part of the graph around some nodes, small enough to draw, with its communities."""
+"""Collects the part of the graph around some nodes, small enough to draw, and finds its communities."""
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
@@ -10,7 +10,7 @@ from pydantic import Field
 from graphmem.core.context import Context
 from graphmem.core.operation import operation
 from graphmem.explore.model import FAN_OUT, GraphLink, GraphNode, Neighbourhood
-from graphmem.explore.nodes import FOLLOWED, Reference, meant, scopes_around, shown_kinds, summary_of
+from graphmem.explore.nodes import FOLLOWED, Reference, resolve_node, scopes_around, shown_kinds, summary_of
 from graphmem.genes.model import GENE, ROUTE
 from graphmem.model.links import Link, LinkType
 from graphmem.model.nodes import Node, Status
@@ -19,10 +19,11 @@ from graphmem.pages.model import DOCUMENTS
 from graphmem.skills.model import SKILL
 from graphmem.store.port import Filter, Step
 
-_LATEST, _FAN_OUT_OF_LATEST = 24, 6
+_LATEST_COUNT = 24  # how many strategies, and how many documents, are drawn when none is named
+_FAN_OUT_OF_LATEST = 6
 _STEERING = (GENE, ROUTE, SKILL)
 _WITHOUT_PARTS = [each for each in FOLLOWED if each not in (LinkType.TRIGGERS, LinkType.AVOIDS, LinkType.TAGGED)]
-_RESOLUTION = 0.7  # below 1, for fewer and larger communities: the eye tells only so many colours apart
+_LOUVAIN_RESOLUTION = 0.7  # below 1, for fewer and larger communities: the eye tells only so many colours apart
 
 
 @operation("POST /v1/explore")
@@ -37,16 +38,16 @@ def explore(
     ] = True,
 ) -> Neighbourhood:
     """The nodes of every kind around some others, with the links between them and their communities."""
-    asked = list({node.id: node for node in (meant(ctx, each) for each in around or ())}.values())
+    asked = list({node.id: node for node in (resolve_node(ctx, each) for each in around or ())}.values())
     wanted = {node.scope for node in asked}
     scopes = [each for each in scopes_around(ctx, asked) if private or each in wanted or not is_private(each)]
     step = Step(FOLLOWED, "both", FAN_OUT) if asked else Step(_WITHOUT_PARTS, "both", _FAN_OUT_OF_LATEST)
     frontier = asked or _latest(ctx, scopes)
-    reached, crowded = {node.id: node for node in frontier}, False
+    reached, has_more = {node.id: node for node in frontier}, False
     for _ in range(depth):
         if frontier and len(reached) <= limit:
-            found, more = _next_to(ctx, frontier, step, scopes)
-            frontier, crowded = [node for node in found if node.id not in reached], crowded or more
+            found, more = _neighbours(ctx, frontier, step, scopes)
+            frontier, has_more = [node for node in found if node.id not in reached], has_more or more
             reached |= {node.id: node for node in frontier}
 
     nodes = dict(list(reached.items())[:limit])
@@ -54,33 +55,36 @@ def explore(
     links.sort(key=lambda link: (nodes[link.source].address, nodes[link.target].address, link.type))
     community = _communities(nodes, links)
     if not asked:
-        nodes = _worth_showing(nodes, community)
+        nodes = _without_stragglers(nodes, community)
         links = [link for link in links if link.source in nodes and link.target in nodes]
     return Neighbourhood(
         around=[node.id for node in asked],
         nodes=[GraphNode(**dict(summary_of(node)), community=community[node.id]) for node in nodes.values()],
         links=[GraphLink.model_validate(link.flat()) for link in links],
-        truncated=crowded or len(reached) > limit,
+        truncated=has_more or len(reached) > limit,
     )
 
 
 def _latest(ctx: Context, scopes: Sequence[str]) -> list[Node]:
-    """Steering and knowledge apart, so that an import hides no gene."""
-    shelves = (Filter(kinds=kinds, scopes=scopes, statuses=[Status.ACTIVE]) for kinds in (_STEERING, DOCUMENTS))
-    latest = (ctx.store.find(each, order="updated_at", descending=True, limit=_LATEST, whole=False) for each in shelves)
+    """Find the nodes that were updated last. Strategies and documents count apart, so an import hides no gene."""
+    filters = (Filter(kinds=kinds, scopes=scopes, statuses=[Status.ACTIVE]) for kinds in (_STEERING, DOCUMENTS))
+    latest = (ctx.find(each, order="updated_at", descending=True, limit=_LATEST_COUNT, whole=False) for each in filters)
     return list(chain.from_iterable(latest))
 
 
-def _worth_showing(nodes: dict[str, Node], community: Mapping[str, int]) -> dict[str, Node]:
-    """Lone pages and pairs would crowd out the rest, once there is enough of that."""
+def _without_stragglers(nodes: dict[str, Node], community: Mapping[str, int]) -> dict[str, Node]:
+    """Leave out lone pages and pairs if enough else is there, since they would crowd out the rest."""
     sizes = Counter(community.values())
     grouped = {node_id for node_id, number in community.items() if sizes[number] > 2}
     kept = {node.id: node for node in nodes.values() if node.id in grouped or node.kind in _STEERING}
-    return kept if len(grouped) >= _LATEST else nodes
+    return kept if len(grouped) >= _LATEST_COUNT else nodes
 
 
-def _next_to(ctx: Context, nodes: Sequence[Node], step: Step, scopes: Sequence[str]) -> tuple[list[Node], bool]:
-    """Each node's neighbours in turn, so that a hub cannot use up the limit; and whether any node has more."""
+def _neighbours(ctx: Context, nodes: Sequence[Node], step: Step, scopes: Sequence[str]) -> tuple[list[Node], bool]:
+    """Return the neighbours of these nodes, and whether any has more than the step's fan-out.
+
+    They are taken from each node in turn, so that a hub cannot use up the limit.
+    """
     ends: dict[str, list[Node]] = {node.id: [] for node in nodes}
     walked = ctx.store.walk(ends, [Step(step.types, step.direction, step.fan_out + 1)], scopes)
     pairs = (
@@ -96,12 +100,13 @@ def _next_to(ctx: Context, nodes: Sequence[Node], step: Step, scopes: Sequence[s
 
 
 def _communities(ids: Collection[str], links: Sequence[Link]) -> dict[str, int]:
+    """Map each node's id to the number of its Louvain community. The largest is 0."""
     import networkx  # it takes a while to import, and nothing else on an agent's path needs it
 
     place = {node_id: n for n, node_id in enumerate(ids)}  # numbers, since the order of a set of ids is chance
     graph: networkx.Graph[int] = networkx.empty_graph(len(place))
     graph.add_edges_from((place[link.source], place[link.target]) for link in links)
-    found = networkx.community.louvain_communities(graph, resolution=_RESOLUTION, seed=0)
+    found = networkx.community.louvain_communities(graph, resolution=_LOUVAIN_RESOLUTION, seed=0)
     ranked = sorted(found, key=lambda members: (-len(members), min(members)))
     rank = {member: n for n, members in enumerate(ranked) for member in members}
     return {node_id: rank[n] for node_id, n in place.items()}

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Literal
 
 from graphmem.agents.accounts import as_caller
 from graphmem.agents.model import AGENT
@@ -17,7 +18,7 @@ from graphmem.model.nodes import Node, Status
 from graphmem.model.scopes import Caller
 from graphmem.recall import session_state
 from graphmem.recall.brief import build_brief
-from graphmem.routing.model import CASE
+from graphmem.routing.model import CASE, CaseProps
 from graphmem.store.port import Filter
 from graphmem.text.tokens import count_tokens
 
@@ -25,33 +26,38 @@ from graphmem.text.tokens import count_tokens
 @operation("GET /v1/usage")
 def usage(ctx: Context) -> Usage:
     """Your brief against its budget, and genes by use and success: your own use, or for an owner all agents' sum."""
-    counted = _counted(ctx)
+    counted = _counted_agents(ctx)
     uses = sum((Counter(session_state.noted(replace(ctx, caller=each), "uses")) for each in counted), Counter[str]())
     scopes = [*ctx.caller.scopes, *(each.own_scope for each in counted)]
-    cases = ctx.store.find(Filter(kinds=[CASE], scopes=scopes, statuses=[Status.ACTIVE]), whole=False)
-    right, wrong = (_verdicts(ctx, cases, said) for said in ("expected", "wrong"))
+    cases = ctx.find_everywhere(Filter(kinds=[CASE], scopes=scopes, statuses=[Status.ACTIVE]), whole=False)
+    right, wrong = _count_cases(ctx, cases, "expected"), _count_cases(ctx, cases, "wrong")
     genes = [
         GeneUsage(
             id=gene.id, name=gene.name, scope=gene.scope, uses=uses[gene.id], right=right[gene.id], wrong=wrong[gene.id]
         )
         for gene in definitions.visible(ctx, GENE)
     ]
-    return Usage(brief=_brief(ctx), genes=sorted(genes, key=lambda gene: (-gene.uses, -gene.right)))
+    return Usage(brief=_brief_usage(ctx), genes=sorted(genes, key=lambda gene: (-gene.uses, -gene.right)))
 
 
-def _counted(ctx: Context) -> list[Caller]:
+def _counted_agents(ctx: Context) -> list[Caller]:
+    """List the agents whose use is counted: all of them for an owner, or else only the caller."""
     everyone = ctx.caller.has_role("owner")
-    return list(map(as_caller, ctx.store.find(Filter(kinds=[AGENT])))) if everyone else [ctx.caller]
+    return list(map(as_caller, ctx.find_everywhere(Filter(kinds=[AGENT])))) if everyone else [ctx.caller]
 
 
-def _verdicts(ctx: Context, cases: Sequence[Node], said: str) -> Counter[str]:
-    """By the id of the gene that each case meant, so that one about a private gene never counts for its namesake."""
+def _count_cases(ctx: Context, cases: Sequence[Node[CaseProps]], said: Literal["expected", "wrong"]) -> Counter[str]:
+    """Count, by gene id, the cases that name a gene as `expected` or as `wrong`.
+
+    Each name is resolved in its case's scopes, so a case about a private gene never counts for its namesake.
+    """
     names = ctx.names()
     meant = (names.resolve(node_key(name), [GENE], case.props["scopes"]) for case in cases for name in case.props[said])
     return Counter(genes[0].id for genes in meant if genes)
 
 
-def _brief(ctx: Context) -> BriefUsage:
+def _brief_usage(ctx: Context) -> BriefUsage:
+    """Build the brief, and count the tokens under each of its headings."""
     current = build_brief(ctx)
     _, *parts = current.rendered.rpartition("\n")[0].split("\n## ")
     sections = {part.partition("\n")[0]: count_tokens(f"## {part}\n") for part in parts}
@@ -62,10 +68,10 @@ def _brief(ctx: Context) -> BriefUsage:
 def stats(ctx: Context) -> Stats:
     """Counts of what you can see, and what the brain runs on."""
     scopes, head = ctx.caller.scopes, ctx.store.head()
-    active = partial(ctx.store.count, Filter(scopes=scopes, statuses=[Status.ACTIVE]))
+    active = partial(ctx.count, Filter(statuses=[Status.ACTIVE]))
     return Stats(
         nodes=dict(sorted(ctx.memo.get(head.seq, ("stats", scopes), active).items())),  # it reads every node
-        pending_embeddings=sum(ctx.store.count(Filter(scopes=scopes, awaiting_vector=True)).values()),
+        pending_embeddings=sum(ctx.count(Filter(awaiting_vector=True)).values()),
         store=ctx.store.name,
         model=head.model or None,
         notice=ctx.index.notice,

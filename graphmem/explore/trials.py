@@ -1,4 +1,4 @@
-"""What an agent would be given for a task, with no trace of having asked."""
+"""Shows what an agent would be given for a task, and leaves no trace of having asked."""
 
 from dataclasses import asdict, replace
 from typing import Annotated, Any, cast
@@ -20,7 +20,7 @@ from graphmem.store.port import StateEntry, Store
 
 
 class _StandIn(Caller):
-    """An agent as others may know it: its name and its grants, and a private scope that is nobody's."""
+    """Acts as another agent, with its name and grants but without its private scope."""
 
     @property
     def own_scope(self) -> str:
@@ -28,7 +28,7 @@ class _StandIn(Caller):
 
 
 class _Unrecorded:
-    """A store in which bookkeeping leaves no mark."""
+    """Wraps a store so that session state and counts of use are not saved."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -36,7 +36,7 @@ class _Unrecorded:
     def __getattr__(self, name: str) -> Any:
         return getattr(self._store, name)
 
-    def put_state(self, *jottings: StateEntry) -> None:
+    def put_state(self, *entries: StateEntry) -> None:
         pass
 
 
@@ -49,7 +49,7 @@ def try_task(
     budget_tokens: Budget = None,
 ) -> Trial:
     """The routing and the packet that an agent would get for a task. It counts as no use, and touches no session."""
-    caller = _as(ctx, agent) if agent else ctx.caller
+    caller = _caller_named(ctx, agent) if agent else ctx.caller
     trial = replace(ctx, caller=caller, store=cast(Store, _Unrecorded(ctx.store)))
     budget = ctx.settings.recall_tokens if budget_tokens is None else budget_tokens
     return Trial(
@@ -62,7 +62,8 @@ def try_task(
     )
 
 
-def _as(ctx: Context, name: str) -> Caller:
+def _caller_named(ctx: Context, name: str) -> Caller:
+    """Return the caller to try the task as. Only an owner may name another agent."""
     asking = ctx.caller
     if name.lower() == asking.name:
         return asking

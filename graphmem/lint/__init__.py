@@ -1,1 +1,1 @@
-"""Finding and mending faults: in the graph, in a workspace, and in what was edited by hand."""
+"""Finds and mends faults: in the graph, in a workspace, and in what was edited by hand."""

@@ -1,4 +1,4 @@
-"""The operations of this package, as the brain takes them in."""
+"""Lists the operations of this package."""
 
 from graphmem.core.kinds import Feature
 from graphmem.lint import brain, mending

@@ -1,9 +1,9 @@
-"""The operation behind `graphmem doctor --mend`."""
+"""Defines the operation behind `graphmem doctor --mend`."""
 
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
 from graphmem.core.operation import operation
-from graphmem.lint.hand_edits import Review
+from graphmem.lint.hand_edits import Audit
 from graphmem.lint.model import HandEdits
 from graphmem.model.arguments import DryRun
 from graphmem.store.port import Batch, Head
@@ -12,26 +12,30 @@ from graphmem.store.port import Batch, Head
 @operation("POST /v1/mend", "owner")
 def mend_graph(ctx: Context, *, dry_run: DryRun = False) -> HandEdits:
     """Find what was made or edited by hand in the database, in every scope, and take it in as one Change."""
-    reviews: list[Review] = []
     claimed: set[str] = set()
+    needs_claims = False
 
     def look(draft: Draft) -> HandEdits:
-        reviews[:] = [Review(ctx, claimed)]
-        return HandEdits(edits=reviews[0].findings())
-
-    def mend(draft: Draft) -> HandEdits:
-        found = look(draft)
-        reviews[0].draft_into(draft)
-        return HandEdits(edits=found.edits, seq=None if draft.empty else draft.seq)
+        """Report, and draft nothing. As a commit, it runs again if a write lands while it reads."""
+        nonlocal needs_claims
+        audit = Audit(ctx)
+        needs_claims = bool(audit.claims())
+        return HandEdits(edits=audit.findings())
 
     def claim(head: Head) -> Batch:
-        claims = Review(ctx).claims()  # anew, under the write lock
+        """Give nodes back their label, id and version, under the write lock, so that a commit can write them."""
+        claims = Audit(ctx).claims()
         claimed.update(node.id for node in claims.values())
         return Batch(claim=claims)
 
-    found = ctx.step("look", HandEdits).commit(look)  # it drafts nothing, and runs again if a write lands meanwhile
+    def mend(draft: Draft) -> HandEdits:
+        audit = Audit(ctx, claimed)
+        audit.draft_into(draft)
+        return HandEdits(edits=audit.findings(), seq=None if draft.empty else draft.seq)
+
+    found = ctx.step("look", HandEdits).commit(look)
     if dry_run:
         return found
-    if reviews[0].claims():
+    if needs_claims:
         ctx.store.write(claim)
     return ctx.commit(mend)

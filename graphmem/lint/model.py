@@ -1,6 +1,6 @@
-"""What the lint reports."""
+"""Defines the replies of `lint` and `doctor --mend`."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import BaseModel, Field
 
@@ -23,6 +23,7 @@ Code = Literal[  # the gravest first
     "broken_link",
     "orphan",
 ]
+CODES: tuple[Code, ...] = get_args(Code)
 
 
 class Problem(BaseModel):

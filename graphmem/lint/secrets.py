@@ -1,4 +1,4 @@
-"""Secrets that are already stored, because an earlier version did not find them. No finding quotes one."""
+"""Finds secrets that are already stored, because an earlier version missed them. No finding quotes one."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -19,9 +19,9 @@ from graphmem.sessions.model import MESSAGE
 from graphmem.skills.model import FILE
 from graphmem.store.port import PREVIEW, Filter, StateEntry
 
-_BOOK = "secrets scan"
+_NAMESPACE = "secrets scan"
 
-_SAID_IN_PROPS = ("goal", "decisions", "done", "next", "files", "latest", "signals", "constraints", "tags", "aliases")
+_TEXT_PROPS = ("goal", "decisions", "done", "next", "files", "latest", "signals", "constraints", "tags", "aliases")
 
 
 def stored_secrets(ctx: Context) -> Iterator[Problem]:
@@ -40,38 +40,42 @@ def stored_secrets(ctx: Context) -> Iterator[Problem]:
 
 
 def _problem(subject: str, what: str) -> Problem:
-    cure = f"Change that secret. Then copy what else you need, and erase this with `graphmem erase {subject}`."
-    return Problem(code="secret", subject=subject, message=f"{what}. {cure}")
+    advice = f"Change that secret. Then copy what else you need, and erase this with `graphmem erase {subject}`."
+    return Problem(code="secret", subject=subject, message=f"{what}. {advice}")
 
 
 def _scan(ctx: Context) -> list[tuple[Node, str]]:
     """Return the nodes with a secret, and what each holds. What the last scan found clean is not read again."""
     store, seq = ctx.store, ctx.store.head(settled=True).seq
-    last: Mapping[str, Any] = next((each.data for each in store.get_state(_BOOK)), {"seq": 0, "ids": []})
-    linked = dict(_in_links(store.find(Filter(kinds=[CHANGE], seq_after=last["seq"]))))
+    last: Mapping[str, Any] = next((each.data for each in store.get_state(_NAMESPACE)), {"seq": 0, "ids": []})
+    linked = dict(_in_links(ctx.find_everywhere(Filter(kinds=[CHANGE], seq_after=last["seq"]))))
     linked |= last.get("linked", {})
-    nodes = store.find(Filter(kinds=(*ctx.kinds.memories, MESSAGE, CASE, FILE), seq_after=last["seq"]), whole=False)
-    nodes += store.find(Filter(ids=[*last["ids"], *linked]), whole=False)
+    nodes = ctx.find_everywhere(
+        Filter(kinds=(*ctx.kinds.memories, MESSAGE, CASE, FILE), seq_after=last["seq"]), whole=False
+    )
+    nodes += ctx.find_everywhere(Filter(ids=[*last["ids"], *linked]), whole=False)
     found = [
-        (node, held) for node in {n.id: n for n in nodes}.values() if (held := _held(ctx, node) or linked.get(node.id))
+        (node, held)
+        for node in {n.id: n for n in nodes}.values()
+        if (held := _secret_in(ctx, node) or linked.get(node.id))
     ]
     if seq != last["seq"]:
         ids = {node.id for node, _ in found}
         noted = {"seq": seq, "ids": sorted(ids), "linked": {id: linked[id] for id in ids & linked.keys()}}
         with suppress(Unavailable):  # a brain on a full disk can still be checked
-            store.put_state(StateEntry(_BOOK, "last", SYSTEM, "", noted))
+            store.put_state(StateEntry(_NAMESPACE, "last", SYSTEM, "", noted))
     return found
 
 
-def _held(ctx: Context, node: Node) -> str:
+def _secret_in(ctx: Context, node: Node) -> str:
     """Say which secret a node holds and where, or nothing."""
-    node = ctx.store.find(Filter(ids=[node.id]))[0] if len(node.text) >= PREVIEW else node
+    node = ctx.find_everywhere(Filter(ids=[node.id]))[0] if len(node.text) >= PREVIEW else node
     earlier = [each.node for each in versions(ctx.store, node.id).values()] if node.version > 1 else []
     for each in (node, *(old for old in earlier if (old.key, old.text) != (node.key, node.text))):
         when = "" if each is node else f" of version {each.version}"
         for secret in find_secrets(each.text, each.key if each.kind in DOCUMENTS else ""):
             return f"{secret.kind}, on line {secret.line}{when}"
-        names = [each.key if each.kind in DOCUMENTS else "", each.name, *map(each.props.get, _SAID_IN_PROPS)]
+        names = [each.key if each.kind in DOCUMENTS else "", each.name, *map(each.props.get, _TEXT_PROPS)]
         for secret in (secret for text in texts(names) for secret in find_secrets(text)):
             return f"{secret.kind}, in the name or a field{when}"
     return ""
