@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 
 from graphmem.core.context import Context
-from graphmem.files.model import RECEIPT
+from graphmem.files.model import RECEIPT, ReceiptProps
 from graphmem.model.nodes import Node, digest
 from graphmem.model.scopes import SYSTEM
 from graphmem.store.port import Filter, Store
@@ -13,7 +13,7 @@ from graphmem.text.slim_file import folder_id_in
 ADOPTION = "adoption"
 
 
-def receipt_nodes(store: Store) -> list[Node]:
+def receipt_nodes(store: Store) -> list[Node[ReceiptProps]]:
     """Return the record of each adoption that stands."""
     return store.find(Filter(kinds=[RECEIPT], scopes=[SYSTEM], props={"of": ADOPTION}))
 

@@ -21,11 +21,11 @@ from graphmem.genes.model import GENE, ROUTE, Gene, Route
 from graphmem.genes.operations import gene_node
 from graphmem.genes.routes import route_node
 from graphmem.model.names import node_key
-from graphmem.model.nodes import Kind, Node, Props, Status, digest
+from graphmem.model.nodes import Kind, Node, Props, Status, digest, is_kind
 from graphmem.model.scopes import reach
 from graphmem.pages.crystals import save_crystal, with_lineage
 from graphmem.pages.documents import drafted, revised
-from graphmem.pages.model import SOURCE, DocumentProps
+from graphmem.pages.model import DOCUMENTS, SOURCE, DocumentProps
 from graphmem.statements.filing import short_key
 from graphmem.statements.model import IDENTITY, PROFILE, RULE, StatementProps
 from graphmem.text.generated import with_fields
@@ -103,7 +103,7 @@ class Filing:
         unsaved = Node(kind=SOURCE, scope=self._scope, key=source, name=source, text=topic.text)
         digests = digest(with_lineage(text, unsaved)), digest(topic.text)
         if self._is_free(crystal) and self._forgotten.isdisjoint(digests):
-            crystal = save_crystal(
+            saved = save_crystal(
                 self._ctx,
                 self._draft,
                 slug=slug,
@@ -112,6 +112,7 @@ class Filing:
                 source_text=topic.text,
                 scope=self._scope,
             ).node
+            crystal = saved if is_kind(saved, *DOCUMENTS) else None
         self.documents += filter(None, [crystal])
         for node, held in zip((crystal, self._document(source)), digests, strict=True):
             if node:
