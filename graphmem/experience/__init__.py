@@ -1,1 +1,1 @@
-"""What each agent learns from its own work. It is private to that agent."""
+"""Turns each agent's own work into episodes, lessons and strategies, which are private to that agent."""

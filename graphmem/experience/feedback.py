@@ -1,4 +1,4 @@
-"""Turn feedback on a packet, and the outcome of a task, into routing cases."""
+"""Turns feedback on a packet, and the outcome of a task, into routing cases."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,6 +7,11 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
+from graphmem.experience.commits import commit_as
+from graphmem.experience.replies import Noted, SentItem, SentPacket, Verdict
+from graphmem.routing.model import CASE, CaseProps
+from graphmem.model.nodes import is_kind
+from graphmem.core.arguments import Id, Name, Scope
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
 from graphmem.core.name_index import Listing, Names
@@ -27,31 +32,13 @@ from graphmem.sessions.quotations import FORGOTTEN_WITH
 from graphmem.skills.model import SKILL
 from graphmem.store.port import Filter, Step
 
-Verdict = Literal["helpful", "wrong"]
-Several = Annotated[list[Name] | None, Field(max_length=50)]
+_Names = Annotated[list[Name] | None, Field(max_length=50)]
 
-_LOGGED_WITHIN = timedelta(minutes=30)
+_LOGGED_BEFORE_PACKET = timedelta(minutes=30)
+_LOGGED_AFTER_PACKET = timedelta(hours=4)  # some hosts log a turn when it ends
+_MAX_PACKET_AGE = timedelta(hours=12)  # for a task's outcome to judge it
+_MAX_PACKETS = 5  # that one outcome judges
 _NO_TASK = "The message was not logged, so routing learns nothing from this. Send it again with `task`."
-
-
-class Noted(BaseModel):
-    case: CaseSaved | None = Field(description="What `tune` will learn from.")
-    notice: str | None = Field(default=None, description="Why there is no case, if there is none.")
-
-
-class SentItem(BaseModel):
-    id: str
-    kind: str
-    name: str
-    verdict: Verdict | None
-
-
-class SentPacket(BaseModel):
-    id: str
-    agent: str
-    at: datetime
-    task: str | None = Field(description="If it is in your own session log.")
-    items: list[SentItem] = Field(description="Those that you can see, with the genes that the agent had already.")
 
 
 @operation("POST /v1/feedback", "writer", gated=True)
@@ -59,10 +46,10 @@ def feedback(
     ctx: Context,
     *,
     task: Annotated[str | None, Field(max_length=TASK_LENGTH, description="What was asked.")] = None,
-    expected: Annotated[Several, Field(description="The genes that should have come; empty if none should.")] = None,
+    expected: Annotated[_Names, Field(description="The genes that should have come; empty if none should.")] = None,
     packet_id: Annotated[Id | None, Field(description="From `recall`.")] = None,
     verdict: Verdict | None = None,
-    items: Annotated[Several, Field(description="What the verdict is about, by id or name. By default, all.")] = None,
+    items: Annotated[_Names, Field(description="What the verdict is about, by id or name. By default, all.")] = None,
     scope: Scope = None,
 ) -> Noted:
     """Say what helped, what was wrong, or what should have come. It becomes a case for `tune`."""
@@ -74,9 +61,9 @@ def feedback(
     sent = _sent(ctx, packet_id) if packet_id else None
     in_play = [*filter(ctx.caller.may_use, sent.scopes if sent else ctx.caller.scopes)]
     right = genes_named(names, expected or (), in_play)
-    meant = _meant(names, sent, items, in_play) if sent and verdict else []
+    meant = _judged_ids(names, sent, items, in_play) if sent and verdict else []
     judged = (
-        [gene for gene in genes_of(names, sent) if gene.id in meant]
+        [gene for gene in _routed_genes(names, sent) if gene.id in meant]
         if sent
         else genes_named(names, items or (), in_play)
     )
@@ -85,14 +72,14 @@ def feedback(
         right = judged if items else judged[:1]
     wrong = [gene for gene in judged if verdict == "wrong" and gene not in right and expected != []]
 
-    node = stated(ctx, task, right, wrong, scope, in_play) if task else sent and logged_case(ctx, sent, right, wrong)
+    node = stated(ctx, task, right, wrong, scope, in_play) if task else sent and _logged_case(ctx, sent, right, wrong)
     if sent:
         _note_verdict(ctx, sent, verdict, meant)
     if not (right or wrong or expected == []):
         return Noted(case=None, notice="It concerns no gene. If one should have come, name it in `expected`.")
     if not node:
         return Noted(case=None, notice=_NO_TASK)
-    return ctx.commit(lambda draft: Noted(case=save_cases(draft, [_added_to(draft, node)])[0]))
+    return ctx.commit(lambda draft: Noted(case=save_cases(draft, [_merged_with_stored(draft, node)])[0]))
 
 
 @operation("GET /v1/packets/{id}")
@@ -100,46 +87,49 @@ def get_packet(ctx: Context, id: Id) -> SentPacket:
     """What a packet of the last 90 days held: one of your own, or for an owner anyone's."""
     sent = _sent(ctx, id)
     ids = list(dict.fromkeys([*sent.genes, *sent.items]))
-    found = {node.id: node for node in ctx.store.find(Filter(ids=ids), whole=False) if ctx.caller.may_use(node.scope)}
-    verdicts = dict.fromkeys(sent.helpful, "helpful") | dict.fromkeys(sent.wrong, "wrong")
+    items_anywhere = ctx.find_everywhere(Filter(ids=ids), whole=False)  # the packet's project need not be in play
+    found, verdicts = {node.id: node for node in items_anywhere if ctx.caller.may_use(node.scope)}, _verdicts_by_id(sent)
     items = [
         SentItem.model_validate({**found[each].flat(), "verdict": verdicts.get(each)}) for each in ids if each in found
     ]
-    turn = _turn(ctx, sent) if sent.agent == ctx.caller.name else None
+    turn = _user_turn(ctx, sent) if sent.agent == ctx.caller.name else None
     return SentPacket(id=id, agent=sent.agent, at=sent.at, task=turn.text if turn else None, items=items)
 
 
-def genes_of(names: Names, sent: Sent) -> list[Listing]:
+def _routed_genes(names: Names, sent: Sent) -> list[Listing]:
     return list(filter(None, map(names.get, sent.genes)))
 
 
-def logged_case(ctx: Context, sent: Sent, expected: Sequence[Listing], wrong: Sequence[Listing]) -> Node | None:
-    """Its words come from a private log, so it is that agent's whoever gave the verdict."""
-    turn = _turn(ctx, sent)
-    return turn and case_node(turn.text, expected, wrong, turn.scope, sent.scopes)
+def _logged_case(ctx: Context, sent: Sent, expected: Sequence[Listing], wrong: Sequence[Listing]) -> Node[CaseProps] | None:
+    """Make a case from the logged turn that a packet answered. It is that agent's own, whoever gave the verdict."""
+    turn = _user_turn(ctx, sent)
+    return case_node(turn.text, expected, wrong, turn.scope, sent.scopes) if turn else None
 
 
 def _sent(ctx: Context, packet_id: str) -> Sent:
+    """Find a packet that the caller may judge, or raise NotFound."""
     sent = sent_as(ctx, packet_id)
     if not sent or not (sent.agent == ctx.caller.name or ctx.caller.has_role("owner")):
         raise NotFound("None of your packets has that id. It stands in the opening tag of each, and lasts 90 days.")
     return sent
 
 
-def _turn(ctx: Context, sent: Sent) -> Node | None:
+def _user_turn(ctx: Context, sent: Sent) -> Node | None:
+    """Find the turn that a packet answered. It is in that agent's private log, and only they may see it."""
     around = Filter(
         kinds=[MESSAGE],
         scopes=sent.scopes[:1],
         props={"role": "user"},
-        updated_after=sent.at - _LOGGED_WITHIN,
-        updated_before=sent.at + 8 * _LOGGED_WITHIN,  # some hosts log a turn when it ends
+        updated_after=sent.at - _LOGGED_BEFORE_PACKET,
+        updated_before=sent.at + _LOGGED_AFTER_PACKET,
     )
-    turns = ctx.store.find(around, whole=False)
-    ids = [turn.id for turn in turns if sent.answers(turn.text) and FORGOTTEN_WITH not in turn.props]
-    return next(iter(ctx.store.find(Filter(ids=ids[:1]))), None)  # whole, as a purge will read it
+    turns = ctx.find_everywhere(around, whole=False)
+    ids = [turn.id for turn in turns if sent.answers(turn.text) and "forgotten_with" not in turn.props]
+    return next(iter(ctx.find_everywhere(Filter(ids=ids[:1]))), None)  # whole, as a purge will read it
 
 
-def _meant(names: Names, sent: Sent, items: Sequence[str] | None, scopes: Sequence[str]) -> list[str]:
+def _judged_ids(names: Names, sent: Sent, items: Sequence[str] | None, scopes: Sequence[str]) -> list[str]:
+    """Return the ids of the packet's items that these names mean, or of all its items if none is named."""
     held = list(dict.fromkeys([*sent.genes, *sent.items]))
 
     def item(name: str) -> str:
@@ -152,17 +142,22 @@ def _meant(names: Names, sent: Sent, items: Sequence[str] | None, scopes: Sequen
     return list(map(item, items)) if items else held
 
 
+def _verdicts_by_id(sent: Sent) -> dict[str, str]:
+    return dict.fromkeys(sent.helpful, "helpful") | dict.fromkeys(sent.wrong, "wrong")
+
+
 def _note_verdict(ctx: Context, sent: Sent, verdict: Verdict | None, meant: Sequence[str]) -> None:
-    verdicts = dict.fromkeys(sent.helpful, "helpful") | dict.fromkeys(sent.wrong, "wrong")
-    verdicts |= dict.fromkeys(meant, verdict or "")
+    verdicts = _verdicts_by_id(sent) | dict.fromkeys(meant, verdict or "")
     helpful, wrong = ([each for each in verdicts if verdicts[each] == said] for said in ("helpful", "wrong"))
     replace(sent, helpful=helpful, wrong=wrong, counted=True).keep(ctx)
 
 
-def _added_to(draft: Draft, case: Node) -> Node:
-    """To say that one gene is wrong takes back nothing else that was said of the task."""
+def _merged_with_stored(draft: Draft, case: Node[CaseProps]) -> Node[CaseProps]:
+    """Merge a case with the one stated before. Calling one gene wrong takes back nothing else said of the task."""
     before = draft.current(case.address)
-    if not (before and before.active and before.props["source"] == "stated") or not case.props["wrong"]:
+    if not (before and is_kind(before, CASE) and before.active):
+        return case
+    if before.props["source"] != "stated" or not case.props["wrong"]:
         return case
     if not (before.props["expected"] or before.props["wrong"] or case.props["expected"]):
         return before
@@ -171,48 +166,48 @@ def _added_to(draft: Draft, case: Node) -> Node:
     return replace(case, props={**case.props, "expected": expected, "wrong": wrong})
 
 
-_LONGEST_TASK = timedelta(hours=12)
-_MOST_PACKETS = 5
-
-
 class Verdicts(NamedTuple):
     helpful: set[str]
     wrong: set[str]
 
 
 def verdicts(ctx: Context, session_id: str | None, *, since: datetime | None = None) -> Verdicts:
-    """The ids of the items that feedback judged in a session's packets."""
+    """Collect the ids of the items that feedback judged in a session's packets."""
     packets = [each for each in sent_in(ctx, session_id) if not since or each.at >= since]
-    return Verdicts(*({item for each in packets for item in getattr(each, said)} for said in Verdicts._fields))
+    return Verdicts(
+        helpful={item for each in packets for item in each.helpful},
+        wrong={item for each in packets for item in each.wrong},
+    )
 
 
 def note_outcome(ctx: Context, session_id: str | None, outcome: str, *, private: bool = False) -> None:
-    """Makes cases of the packets since the last task ended, or of a private task's never any.
+    """Make routing cases of the packets since the last task ended. A private task's packets never become cases.
 
     It commits, so no plan may call it.
     """
     packets = [each for each in sent_in(ctx, session_id) if each.genes and not each.counted]
-    recent = [] if private else [each for each in packets[:_MOST_PACKETS] if each.at > now() - _LONGEST_TASK]
-    if cases := [case for each in recent if (case := _case(ctx, each, outcome))]:
-        replace(ctx, retry=None).commit(lambda draft: CasesSaved(cases=save_cases(draft, cases)))
+    recent = [] if private else [each for each in packets[:_MAX_PACKETS] if each.at > now() - _MAX_PACKET_AGE]
+    if cases := [case for each in recent if (case := _outcome_case(ctx, each, outcome))]:
+        commit_as(ctx, ctx.operation, lambda draft: save_cases(draft, cases))
     for each in packets:
         replace(each, counted=True).keep(ctx)
 
 
-def _case(ctx: Context, sent: Sent, outcome: str) -> Node | None:
-    """A gene whose document was loaded was wanted, however the task ended."""
-    genes = genes_of(ctx.names(), sent)
+def _outcome_case(ctx: Context, sent: Sent, outcome: str) -> Node[CaseProps] | None:
+    """Make a packet's case from its task's outcome. A gene whose document was loaded was wanted, whatever that is."""
+    genes = _routed_genes(ctx.names(), sent)
     followed = [gene for gene in genes if _was_followed(ctx, sent, gene.id)]
     if not (followed or (genes and outcome in ("success", "failure"))):
         return None
     judged = followed or genes[:1]
     case = (
-        logged_case(ctx, sent, judged, []) if followed or outcome == "success" else logged_case(ctx, sent, [], judged)
+        _logged_case(ctx, sent, judged, []) if followed or outcome == "success" else _logged_case(ctx, sent, [], judged)
     )
     return case and replace(case, props={**case.props, "source": "loaded" if followed else "outcome"})
 
 
 def _was_followed(ctx: Context, sent: Sent, gene: str) -> bool:
+    """Say whether the caller has loaded one of a gene's documents since the packet was sent."""
     reached = ctx.store.walk([gene], [Step([LinkType.DISPATCHES]), Step([LinkType.LOADS])], sent.scopes)
     loads = (link.target for link in reached.links if link.type == LinkType.LOADS)
     times = (last_loaded(ctx.store, ctx.caller, each) for each in loads)

@@ -1,9 +1,9 @@
-"""Keep what a task taught as its agent's own strategies and warnings, and share a lesson when that agent asks."""
+"""Keeps what a task taught as its agent's own strategies and warnings, and shares a lesson when that agent asks."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from pydantic import Field
 
@@ -12,9 +12,12 @@ from graphmem.core.draft import Draft
 from graphmem.core.operation import operation
 from graphmem.errors import InvalidInput, NotFound
 from graphmem.experience.model import EXPERIENCE, LESSON, STRATEGY
-from graphmem.experience.repairs import Mishap
-from graphmem.experience.traces import derived_link
-from graphmem.language.comparison import compare
+from graphmem.experience.repairs import FailedCall
+from graphmem.experience.traces import TITLE_LENGTH
+from graphmem.experience.commits import link_to_sources
+from graphmem.experience.model import AdviceProps, EpisodeProps, LessonProps, StrategyProps
+from graphmem.model.nodes import is_kind
+from graphmem.language.comparison import Relation, compare
 from graphmem.language.crystal import cues
 from graphmem.language.prohibitions import as_warning
 from graphmem.model.arguments import DryRun, Id, Scope
@@ -22,7 +25,7 @@ from graphmem.model.links import LinkType
 from graphmem.model.nodes import Node, Status, digest
 from graphmem.model.relations import Relation
 from graphmem.model.scopes import is_private
-from graphmem.pages.duplicates import LONGEST_STATEMENT, Alike, alike
+from graphmem.pages.duplicates import LONGEST_STATEMENT, alike
 from graphmem.sessions.own_experience import home_of, own
 from graphmem.statements.filing import file_statement, short_key, statement_node
 from graphmem.statements.remember import remember
@@ -31,120 +34,136 @@ from graphmem.text.form_values import PHRASE_LENGTH, distinct
 from graphmem.text.sentences import split_sentences
 from graphmem.text.words import CJK
 
-_MOST_SIGNALS, _MOST_WARNINGS = 8, 5
-_TITLE_LENGTH, _LONGEST_ORDER = 80, 200
+_MAX_SIGNALS = 8
+_MAX_WARNINGS = 5
+_MAX_INSTRUCTION_LENGTH = 200
 
 _CHINESE = re.compile(f"[{CJK}]")
-_STRESS = re.compile(
+_EMPHASIS = re.compile(
     r"^(?:(?:next time|always|first|please|you (?:should|must)|remember to|make sure to|be sure to),? )+", re.IGNORECASE
 )
-_CHINESE_STRESS = re.compile("^(?:下次|以后)|一定要|必须|务必|记得|(?<=[前时后])要")
+_CHINESE_EMPHASIS = re.compile("^(?:下次|以后)|一定要|必须|务必|记得|(?<=[前时后])要")
 _HAS_A_SUBJECT = re.compile(r"(?:\S+ ){1,3}(?:must|should|is|are|needs?|has|have|can)\b")  # "Build output must…"
 _CONDITION_FIRST = re.compile(r"((?:before|after|when|whenever|if) [^,]+), (.+)", re.IGNORECASE)
 
+_Advice = TypeVar("_Advice", bound=AdviceProps)
+
 
 def is_advice(ctx: Context, text: str) -> bool:
-    """As against a fact or chatter, on which the gate decides."""
+    """Say whether a lesson is advice. If it is a fact or chatter, the gate decides on it."""
     judgment = ctx.gate.judge.judge(text)
     return bool(warnings_in(text)) or not (judgment.chatter or judgment.best_layer == "knowledge")
 
 
 def says_what_to_do(ctx: Context, text: str) -> bool:
-    """Some advice is only the story of what happened."""
+    """Say whether a text tells what to do or avoid. Some advice is only the story of what happened."""
     return bool(warnings_in(text)) or (is_advice(ctx, text) and ctx.gate.judge.judge(text).best_layer != "experience")
 
 
 def warnings_in(text: str) -> list[str]:
-    """Its prohibitions, each as it would follow `AVOID:`."""
+    """Extract a text's prohibitions, each worded as it would follow `AVOID:`."""
     sentences = (each for each in split_sentences(text) if not each.startswith("No "))  # "No test covers it" is a fact
     return [each for each in map(as_warning, sentences) if each and len(each) <= PHRASE_LENGTH]
 
 
 def mistakes_in(ctx: Context, text: str) -> list[str]:
-    """For the lesson of a failure. If it forbids nothing, the mistake was to leave its advice undone."""
+    """Extract warnings from the lesson of a failure. If it forbids nothing, the mistake was to skip its advice."""
     if (warnings := warnings_in(text)) or not says_what_to_do(ctx, text):
         return warnings
-    orders = [order for order in map(_order_in, split_sentences(text)) if 0 < len(order) < _LONGEST_ORDER]
+    orders = [order for order in map(_instruction_in, split_sentences(text)) if 0 < len(order) < _MAX_INSTRUCTION_LENGTH]
     return [f"忘记{order}" if _CHINESE.search(order) else f"forgetting to {order}" for order in orders[:1]]
 
 
-def _order_in(sentence: str) -> str:
-    """`Before a release, always run the tests.` as `run the tests before a release`. Empty if it orders nothing."""
-    order = _STRESS.sub("", sentence.rstrip(".!。！"))
+def _instruction_in(sentence: str) -> str:
+    """Reword `Before a release, always run the tests.` as `run the tests before a release`.
+
+    Return an empty string if the sentence is no instruction.
+    """
+    order = _EMPHASIS.sub("", sentence.rstrip(".!。！"))
     if _CHINESE.search(order):
-        return _CHINESE_STRESS.sub("", order) if cues.RULE.search(order) or cues.INSTRUCTION.match(order) else ""
+        return _CHINESE_EMPHASIS.sub("", order) if cues.RULE.search(order) or cues.INSTRUCTION.match(order) else ""
     if parts := _CONDITION_FIRST.fullmatch(order):
-        order = f"{_STRESS.sub('', parts[2])} {parts[1][0].lower()}{parts[1][1:]}"
+        order = f"{_EMPHASIS.sub('', parts[2])} {parts[1][0].lower()}{parts[1][1:]}"
     opens_with_a_verb = cues.INSTRUCTION.match(order.partition(" ")[0]) or sentence.lower().startswith("always ")
     return order[0].lower() + order[1:] if opens_with_a_verb and not _HAS_A_SUBJECT.match(order) else ""
 
 
 @dataclass(frozen=True)
-class Notebook:
-    """Drafts what one episode taught."""
+class LessonWriter:
+    """Drafts the strategies and lessons that one episode taught."""
 
     ctx: Context
     draft: Draft
-    episode: Node
+    episode: Node[EpisodeProps]
 
-    def add_strategy(self, text: str, warnings: Sequence[str]) -> Node:
-        """A repeat is merged, and what it contradicts is superseded."""
+    def add_strategy(self, text: str, warnings: Sequence[str]) -> Node[StrategyProps]:
+        """Draft a strategy. A repeat is merged, and what it contradicts is superseded."""
         scope = self.episode.scope
         new = statement_node(self.ctx, STRATEGY, text, scope)
         if self.draft.current(new.address):  # another lesson of this task opens with the same words
             new = replace(new, key=f"{new.key}-{digest(text)[:4]}")
-        known = [each for each in alike(self.ctx, text, scope) if each.node.kind == STRATEGY]
-        strategy = self._drafted_repeat(text) or file_statement(self.draft, new, self._standing(known)).node
-        return self.learned(self.widen(strategy, warnings))
+        similar = (each for each in alike(self.ctx, text, scope) if each.node.kind == STRATEGY)
+        known = [each for each in similar if self.draft.saved.get(each.node.id, each.node).active]
+        filed = self._drafted_repeat(text) or file_statement(self.draft, new, known).node
+        assert is_kind(filed, STRATEGY)
+        strategy = self.add_signal(filed, warnings)
+        self.link_to_episode(strategy)
+        return strategy
 
-    def add_mishap(self, mishap: Mishap) -> Node | None:
-        """A warning, found by the command and its error. A stand-in is also a strategy, found by like tasks."""
-        failed = f"failed with: {mishap.error}" if mishap.error else "failed"
-        worked = f"; `{mishap.stand_in}` worked" if mishap.stand_in else ""
-        warning = f"running `{mishap.command}`, which {failed}{worked}"
-        props = {"command": mishap.command, "repair": mishap.stand_in, "constraints": [warning]}
-        lesson = self._lesson(mishap.command, f"`{mishap.command}` {failed}{worked}.", props)
-        known = self.draft.current(lesson.address)
-        keeps_its_repair = known and known.active and known.props["repair"] and not mishap.stand_in
-        self.learned(known if known and keeps_its_repair else self._from_tools(lesson, known, mishap))
-        if not mishap.stand_in:
+    def add_failed_call(self, call: FailedCall) -> Node[StrategyProps] | None:
+        """Draft a warning that the command and its error find. For a substitute, draft and return a strategy too."""
+        failed = f"failed with: {call.error}" if call.error else "failed"
+        worked = f"; `{call.substitute}` worked" if call.substitute else ""
+        warning = f"running `{call.command}`, which {failed}{worked}"
+        props: LessonProps = {"command": call.command, "repair": call.substitute, "constraints": [warning]}
+        lesson = self._lesson(call.command, f"`{call.command}` {failed}{worked}.", props)
+        stored = self.draft.current(lesson.address)
+        known = stored if stored and is_kind(stored, LESSON) else None
+        if known and known.active and known.props["repair"] and not call.substitute:  # it keeps its earlier repair
+            self.link_to_episode(known)
+        else:
+            self.link_to_episode(self._save_with_error(lesson, known, call))
+        if not call.substitute:
             return None
-        strategy = self.add_strategy(f"Use `{mishap.stand_in}` instead of `{mishap.command}`.", [warning])
-        return self._from_tools(strategy, strategy, mishap)
+        strategy = self.add_strategy(f"Use `{call.substitute}` instead of `{call.command}`.", [warning])
+        return self._save_with_error(strategy, strategy, call)
 
-    def add_failure(self) -> None:
-        """For a failure that taught nothing more: the next like task at least hears how this one went."""
+    def add_failed_task(self) -> None:
+        """Record a failure that taught nothing more, so that the next similar task at least hears how this one went."""
         task = self.episode.name
         text = f"{task}：失败。" if _CHINESE.search(task) else f"{task.rstrip('.')}: this failed. "
-        self.learned(
-            self.draft.save(self._lesson(task, text + self.episode.text, {"signals": [task], "failed_task": True})).node
-        )
+        lesson = self._lesson(task, text + self.episode.text, {"signals": [task], "failed_task": True})
+        self.link_to_episode(self.draft.save(lesson).node)
 
-    def widen(self, strategy: Node, warnings: Sequence[str] = ()) -> Node:
-        """A strategy is found by its latest tasks, in its agent's words. The user's stay in the traces."""
-        strategy = self.draft.saved.get(strategy.id, strategy)
+    def add_signal(self, strategy: Node[StrategyProps], warnings: Sequence[str] = ()) -> Node[StrategyProps]:
+        """Make this episode's task a signal of a strategy, and give the strategy these warnings.
+
+        Only the agent's own words for a task become a signal. The user's stay in the traces.
+        """
+        strategy = self.latest(strategy)
         words = [] if self.episode.props["idle"] else [self.episode.name]
-        signals = distinct([*strategy.props.get("signals", ()), *words])[-_MOST_SIGNALS:]
-        constraints = _one_for_each_command([*strategy.props.get("constraints", ()), *warnings])[-_MOST_WARNINGS:]
+        signals = distinct([*strategy.props.get("signals", ()), *words])[-_MAX_SIGNALS:]
+        constraints = _one_for_each_command([*strategy.props.get("constraints", ()), *warnings])[-_MAX_WARNINGS:]
         return self.draft.amend(strategy, props={"signals": signals, "constraints": constraints}).node
 
-    def learned(self, node: Node) -> Node:
+    def latest(self, strategy: Node[StrategyProps]) -> Node[StrategyProps]:
+        """Return a strategy with what the draft has done to it so far."""
+        drafted = self.draft.saved.get(strategy.id)
+        return drafted if drafted and is_kind(drafted, STRATEGY) else strategy
+
+    def link_to_episode(self, node: Node) -> None:
         self.draft.link(node, LinkType.LEARNED_FROM, self.episode)
-        return node
 
-    def quotes(self, node: Node, turn_ids: Iterable[str]) -> None:
-        self.draft.log.link += [derived_link(node.id, LinkType.ABOUT, turn, node) for turn in turn_ids]
-
-    def _lesson(self, subject: str, text: str, props: Mapping[str, object]) -> Node:
+    def _lesson(self, subject: str, text: str, props: LessonProps) -> Node[LessonProps]:
         key, scope = f"{short_key(subject)}-{digest(subject)[:6]}", self.episode.scope
-        return Node(kind=LESSON, scope=scope, key=key, name=text[:_TITLE_LENGTH], text=text, props=props)
+        return Node(kind=LESSON, scope=scope, key=key, name=text[:TITLE_LENGTH], text=text, props=props)
 
-    def _from_tools(self, node: Node, known: Node | None, mishap: Mishap) -> Node:
-        """It holds where it was seen, and is purged with the turns that it quotes."""
+    def _save_with_error(self, node: Node[_Advice], known: Node[_Advice] | None, call: FailedCall) -> Node[_Advice]:
+        """Save advice with the call's error. It holds in the projects that saw it, and is purged with its turns."""
         projects = {*(known.props.get("projects", ()) if known else ()), self.episode.props.get("project")}
-        props = {**node.props, "error": mishap.run.error, "projects": sorted(filter(None, projects))}
-        node = self.draft.save(replace(node, props=props)).node
-        self.quotes(node, {turn.id for turn in mishap.turns})
+        props = {"error": call.run.error, "projects": sorted(filter(None, projects))}
+        node = self.draft.amend(replace(node, author=self.ctx.caller.name), props=props).node
+        link_to_sources(self.draft, node, (turn.id for turn in call.turns))
         return node
 
     def _drafted_repeat(self, text: str) -> Node | None:
@@ -152,12 +171,9 @@ class Notebook:
         embedder = self.ctx.index.embedder
         return next((node for node in drafted if compare(text, node.text, embedder) == Relation.REPEAT), None)
 
-    def _standing(self, known: Sequence[Alike]) -> list[Alike]:
-        return [each for each in known if self.draft.saved.get(each.node.id, each.node).status == Status.ACTIVE]
-
 
 def without_output(warning: str) -> str:
-    """What a tool printed is part of a private turn, and varies from one run to the next."""
+    """Cut a tool's output from a warning. It is part of a private turn, and varies from one run to the next."""
     command, quoted, _ = warning.partition("`, which failed")
     return f"{command}`" if quoted else warning
 
@@ -187,6 +203,9 @@ def share_lesson(
 
 
 def _without_evidence(lesson: Node) -> str:
+    """Word a lesson for other agents, with no tool's output and no task's name."""
+    if not is_kind(lesson, LESSON):
+        return lesson.text
     if lesson.props.get("repair"):
         return f"Use `{lesson.props['repair']}` instead of `{lesson.props['command']}`."
     if "command" in lesson.props or lesson.props.get("failed_task"):

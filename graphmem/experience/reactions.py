@@ -1,4 +1,4 @@
-"""What a user's turn says of the work before it."""
+"""Detects whether a user's turn thanks the agent for the work before it, or corrects that work."""
 
 import re
 from typing import Literal
@@ -7,7 +7,9 @@ from graphmem.text.words import UNIT
 
 Reaction = Literal["thanked", "corrected", ""]
 
-_OPENING = 120  # characters: a verdict comes first, and what follows may quote anything
+_OPENING_LENGTH = 120  # a reaction comes first, and what follows may quote anything
+_MAX_THANKS_WORDS = 8
+
 _CORRECTS = re.compile(
     r"^\W*(?:no|nope|wait)\s*[,.!—-]+\s*"
     r"(?!(?:that'?s|it'?s) (?:fine|all|ok|good|great|it)|thank|no need|i'?m good|all good)"
@@ -30,24 +32,24 @@ _THANKS = re.compile(
     r"|(?<!先)(?<!不用了，)(?:谢谢|多谢|感谢|谢了)|太[好棒]了|^\W*(?:完美|很好|不错|漂亮)(?:\W|$)|辛苦了|(?:可以|好用|搞定|解决|成功)了(?![吗么没])",
     re.IGNORECASE,
 )
-_ONLY_THANKS = 8  # words
-_GOES_ON = re.compile(r"\b(?:now \w|next|also|then|please)|再|接下来|然后|现在把|顺便", re.IGNORECASE)
+_ASKS_FOR_MORE = re.compile(r"\b(?:now \w|next|also|then|please)|再|接下来|然后|现在把|顺便", re.IGNORECASE)
 _BUT = re.compile(r"\bbut\b|但是?|不过|可是", re.IGNORECASE)
 _ASKS = re.compile(r"\b(?:please|(?:can|could|would) you)\b|请|帮我|麻烦|把", re.IGNORECASE)
 
 
 def is_only_thanks(text: str) -> bool:
-    return reaction_in(text) == "thanked" and length_of(text) <= _ONLY_THANKS and not _GOES_ON.search(text)
+    """Say whether a turn is a short thanks that asks for nothing more."""
+    return reaction_in(text) == "thanked" and word_count(text) <= _MAX_THANKS_WORDS and not _ASKS_FOR_MORE.search(text)
 
 
-def length_of(text: str) -> float:
-    """In words, two Chinese characters being one."""
+def word_count(text: str) -> float:
+    """Count the words in a text's first 1,000 characters. Two Chinese characters count as one word."""
     return sum(1 if unit.isascii() else 0.5 for unit in UNIT.findall(text[:1000]))
 
 
 def reaction_in(text: str) -> Reaction:
-    """Thanks that follow a request are manners, and say nothing of the last one."""
-    opening = text[:_OPENING].partition("\n")[0].replace("’", "'")
+    """Read the reaction that opens a turn. Thanks that follow a request are only politeness, and do not count."""
+    opening = text[:_OPENING_LENGTH].partition("\n")[0].replace("’", "'")
     if _CORRECTS.search(opening):
         return "corrected"
     thanks = _THANKS.search(opening)

@@ -1,4 +1,4 @@
-"""What a run of tool calls says: which commands failed, and what made them work."""
+"""Finds the commands that failed in a run of tool calls, and what made them work."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from rapidfuzz import fuzz, process
 
+from graphmem.sessions.model import MessageProps
 from graphmem.language.failures import likeness
 from graphmem.model.nodes import Node
 from graphmem.sessions.tool_runs import Run, runs_in
@@ -15,24 +16,25 @@ from graphmem.text.tokens import clip
 from graphmem.text.tool_log import EDITED, acts
 
 _ERROR_TOKENS = 40
-_RESPELT = 80  # per cent
-_PATIENCE, _MOST_STEPS = 10, 4  # calls
+_MIN_RESPELLING_RATIO = 80  # per cent: a word that is so close to another is the same word, corrected
+_MAX_CALLS_TO_REPAIR = 10  # how far after a failure its repair is sought
+_MAX_REPAIR_STEPS = 4
 
-_FINDS_FAULT = re.compile(
+_REPORTS_FAILED_CHECKS = re.compile(
     r"\b\d+ (?:tests? )?fail(?:ed|ing)\b|^(?:--- )?FAIL(?:ED)?\b|\bAssertionError\b|\bFound \d+ errors?\b", re.MULTILINE
 )
 _WRONG_RESULT = re.compile(
     r"assert|\bexpect(?:ed:|\()|\b\d+ (?:tests? )?fail(?:ed|ing)\b|^(?:--- )?FAIL", re.IGNORECASE
 )
-_UNKNOWN_TO_IT = re.compile(
+_NOT_FOUND = re.compile(
     r"not found|no such|unknown|not match|missing|not recognized|unrecognized|找不到|不存在|未找到|不是内部", re.I
 )
-_BEFORE_PROGRAM = re.compile(r"^\S*/(?=[a-z\d]+(?: |$))")
+_PROGRAM_FOLDER = re.compile(r"^\S*/(?=[a-z\d]+(?: |$))")
 
 
 @dataclass(frozen=True)
-class Mishap:
-    """A command that failed, and the calls that mended it. The last of them is itself again, or what stood in."""
+class FailedCall:
+    """Holds a call that failed and the calls that fixed it. The last of those is the same again, or a substitute."""
 
     run: Run
     steps: Sequence[Run] = ()
@@ -43,79 +45,87 @@ class Mishap:
 
     @property
     def error(self) -> str:
-        """Short enough to quote."""
+        """Return the error's first line, short enough to quote."""
         return clip(self.run.error.partition("\n")[0].replace("`", "'"), _ERROR_TOKENS).rstrip(" .。")
 
     @property
-    def stand_in(self) -> str:
+    def substitute(self) -> str:
+        """Return the command that worked in its place, or an empty string."""
         return next((step.command for step in self.steps[-1:] if step.command != self.command), "")
 
     @property
     def commands(self) -> list[str]:
-        """Those that made the difference."""
+        """List the other commands that made the difference."""
         return [step.command for step in self.steps if not step.is_edit and step.command != self.command]
 
     @property
     def is_the_commands_fault(self) -> bool:
-        """As against one that only found a fault, or that passed once something else was done."""
+        """Say whether the command itself was wrong. It was not if it only found a fault, or passed after other work."""
         return (
-            self.run.is_command and not _FINDS_FAULT.search(self.run.output) and bool(self.stand_in or not self.steps)
+            self.run.is_command and not _REPORTS_FAILED_CHECKS.search(self.run.output) and bool(self.substitute or not self.steps)
         )
 
     @property
     def remedy(self) -> str:
+        """Describe in words what was done until it worked."""
         done = [
             f"editing {step.command.removeprefix(EDITED)}" if step.is_edit else f"`{step.command}`"
             for step in self.steps[:-1]
         ]
-        last = f"`{self.stand_in}` in its place" if self.stand_in else "the same command again"
+        last = f"`{self.substitute}` in its place" if self.substitute else "the same command again"
         return ", then ".join([*done, last])
 
     @property
-    def turns(self) -> list[Node]:
+    def turns(self) -> list[Node[MessageProps]]:
         return [run.turn for run in (self.run, *self.steps)]
 
 
-def mishaps(turns: Sequence[Node]) -> list[Mishap]:
-    """Each failure, but for one that came again unchanged, or that passed with nothing done about it."""
+def failed_calls(turns: Sequence[Node[MessageProps]]) -> list[FailedCall]:
+    """Find the calls that failed, except one that failed again unchanged or passed with nothing done about it."""
     runs = [run for run in runs_in(turns) if run.is_command or run.is_edit or run.failed]
-    found = (_what_came_of(run, runs[place + 1 :][:_PATIENCE]) for place, run in enumerate(runs) if run.failed)
-    return [mishap for mishap in found if mishap and acts(mishap.command)]
+    failures = ((run, runs[place + 1 :][:_MAX_CALLS_TO_REPAIR]) for place, run in enumerate(runs) if run.failed)
+    found = (_with_repair(run, later) for run, later in failures)
+    return [each for each in found if each and acts(each.command)]
 
 
-def repairs(turns: Sequence[Node]) -> Iterator[Mishap]:
-    """Those that may serve again. The edit that satisfied one assertion will not satisfy the next."""
-    for each in mishaps(turns):
+def repairs(turns: Sequence[Node[MessageProps]]) -> Iterator[FailedCall]:
+    """Find the repairs that may serve again. The edit that satisfied one assertion will not satisfy the next."""
+    for each in failed_calls(turns):
         if each.steps and each.run.error and (each.commands or not _WRONG_RESULT.search(each.run.error)):
             yield each
 
 
 def is_another_try(run: Run, failed: Run) -> bool:
-    return run.command == failed.command or _stands_in(run, failed)
+    """Say whether a call repeats a failed one, or is a substitute for it."""
+    return run.command == failed.command or _is_substitute(run, failed)
 
 
-def _what_came_of(failed: Run, later: Sequence[Run]) -> Mishap | None:
+def _with_repair(failed: Run, later: Sequence[Run]) -> FailedCall | None:
+    """Pair a failed call with the later calls that fixed it, if any did. Return None if it teaches nothing."""
     done: dict[str, Run] = {}
-    is_mended = False
+    is_fixed = False
     for run in later:
         is_again = run.command == failed.command
-        if run.failed and is_again and not is_mended:
+        if run.failed and is_again and not is_fixed:
             if run.error == failed.error or likeness(failed.error, run.error):
                 return None  # what was done did not help, and the later failure tells the rest
-            is_mended = True  # it got further, to another error
+            is_fixed = True  # it got further, to another error
         elif not run.failed and is_another_try(run, failed):
             harmless = [step for step in done.values() if step.is_edit or not destroys(step.command)]
-            steps = (harmless if harmless or not is_again else [*done.values()])[-_MOST_STEPS:]
-            return Mishap(failed, [*steps, run]) if steps or not (is_again or is_mended) else None
-        elif not run.failed and not is_mended:
+            steps = (harmless if harmless or not is_again else [*done.values()])[-_MAX_REPAIR_STEPS:]
+            return FailedCall(failed, [*steps, run]) if steps or not (is_again or is_fixed) else None
+        elif not run.failed and not is_fixed:
             done[run.command] = run
-    return Mishap(failed)
+    return FailedCall(failed)
 
 
-def _stands_in(run: Run, failed: Run) -> bool:
-    """The next call that works is often about something else. A stand-in keeps all that failed, but for its fault."""
-    ours, theirs = (_BEFORE_PROGRAM.sub("", each.command).split() for each in (run, failed))
-    if run.is_edit or (_FINDS_FAULT.search(failed.output) and ours[:1] == theirs[:1]):
+def _is_substitute(run: Run, failed: Run) -> bool:
+    """Say whether a call does the job of a failed one: it keeps all of that command except the faulty part.
+
+    The next call that works is often about something else.
+    """
+    ours, theirs = (_PROGRAM_FOLDER.sub("", each.command).split() for each in (run, failed))
+    if run.is_edit or (_REPORTS_FAILED_CHECKS.search(failed.output) and ours[:1] == theirs[:1]):
         return False
     if ours[1:] == theirs[1:] != [] and all(word.isalpha() for word in ours[:2]):  # `yarn test` for `npm test`
         return True
@@ -123,8 +133,8 @@ def _stands_in(run: Run, failed: Run) -> bool:
         return True
     if len(theirs) == 1 and ours[0] != theirs[0] and ours[-1] != theirs[0]:  # it only speaks of the program
         return False
-    lost = [word for word in theirs if not process.extractOne(word, ours, scorer=fuzz.ratio, score_cutoff=_RESPELT)]
-    blamed = failed.error if _UNKNOWN_TO_IT.search(failed.error) and len(ours) <= len(theirs) else ""
+    lost = [word for word in theirs if not process.extractOne(word, ours, scorer=fuzz.ratio, score_cutoff=_MIN_RESPELLING_RATIO)]
+    blamed = failed.error if _NOT_FOUND.search(failed.error) and len(ours) <= len(theirs) else ""
     values = {value for option, value in pairwise(theirs) if option.startswith("--") and option in ours}
     is_setup = ("install" in ours and "install" not in theirs) or ours[0] in ("chmod", "chown")
     return (
