@@ -9,14 +9,15 @@ from graphmem.core.draft import Draft
 from graphmem.experience.episodes import RETRY_WINDOW, recent_episodes
 from graphmem.experience.model import EpisodeProps
 from graphmem.experience.reactions import is_only_thanks
-from graphmem.language.comparison import Relation, compare
+from graphmem.language.comparison import compare
+from graphmem.language.confidentiality import is_confidential
 from graphmem.language.judgment import is_filler
 from graphmem.model.links import LinkType
 from graphmem.model.nodes import Node, now, stamp
+from graphmem.model.relations import Relation
 from graphmem.review.purging import spent_turns
 from graphmem.sessions.log import session_key
 from graphmem.sessions.model import MESSAGE, SESSION, MessageProps, SessionProps
-from graphmem.sessions.privacy import is_confidential
 from graphmem.store.port import Filter
 from graphmem.text.frames import one_line
 from graphmem.text.tokens import clip
@@ -84,10 +85,13 @@ def close_attempt(draft: Draft, attempt: Attempt) -> None:
         draft.log.put.append(replace(session, version=session.version + 1, props=props))
 
 
-def logged_turns(ctx: Context, session_id: str) -> list[Node[MessageProps]]:
-    """Find a session's latest turns in order, including those that an episode holds already."""
-    session = _session(ctx, session_id)
-    return _turns(ctx, session) if session else []
+def logged_turns(ctx: Context, session: Node[SessionProps], after: int = 0) -> list[Node[MessageProps]]:
+    """Find a session's latest turns in order, without those that were imported or hold something forgotten."""
+    ids = {link.target for link in ctx.store.links([session.id], "out", [LinkType.HAS])} - spent_turns(ctx)
+    later = Filter(ids=ids, kinds=[MESSAGE], seq_after=after)
+    turns = ctx.find(later, order="seq", descending=True, limit=_MAX_TURNS, whole=False)
+    usable = (turn for turn in turns if "imported" not in turn.props and "forgotten_with" not in turn.props)
+    return sorted(usable, key=lambda turn: turn.props["place"])
 
 
 def likeliest_session(ctx: Context, task: str) -> str | None:
@@ -162,17 +166,8 @@ def _in_session(attempt: Attempt, recent: Sequence[Node[EpisodeProps]]) -> list[
 def _open_turns(ctx: Context, session: Node[SessionProps]) -> list[Node[MessageProps]]:
     """Find the turns that no episode holds. An import writes old turns anew, so a turn's time counts too."""
     since = session.props.get("distilled_at", "")
-    turns = _turns(ctx, session, after=session.props.get("distilled_seq", 0))
+    turns = logged_turns(ctx, session, after=session.props.get("distilled_seq", 0))
     return [turn for turn in turns if stamp(turn.created_at) >= since]
-
-
-def _turns(ctx: Context, session: Node[SessionProps], after: int = 0) -> list[Node[MessageProps]]:
-    """Find the latest turns after a Change, without those that were imported or hold something forgotten."""
-    ids = {link.target for link in ctx.store.links([session.id], "out", [LinkType.HAS])} - spent_turns(ctx)
-    later = Filter(ids=ids, kinds=[MESSAGE], seq_after=after)
-    turns = ctx.find(later, order="seq", descending=True, limit=_MAX_TURNS, whole=False)
-    usable = (turn for turn in turns if "imported" not in turn.props and "forgotten_with" not in turn.props)
-    return sorted(usable, key=lambda turn: turn.props["place"])
 
 
 def _asks_to_go_on(text: str) -> bool:

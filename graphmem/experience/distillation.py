@@ -49,7 +49,9 @@ def distil(
     episode = _new_episode(ctx, draft, attempt, ending, recent)
     traced = traces.with_stored(ctx, traces.from_turns(ctx, attempt.own_turns, ending.task))
     episode = score(ctx, draft, episode, [each for each in traced if "episode" not in each.node.props])
-    link_to_sources(draft, episode, (turn.id for turn in attempt.user_turns if attempt.request == as_request(turn.text)))
+    link_to_sources(
+        draft, episode, (turn.id for turn in attempt.user_turns if attempt.request == as_request(turn.text))
+    )
     _note_uses(ctx, draft, recalled, ending.at)
 
     writer = LessonWriter(ctx, draft, episode)
@@ -162,7 +164,7 @@ def _count_trials(
     """Link the episode by USED to each strategy that it tested. What a setback taught was not tested in it."""
     episode, outcome = writer.episode, writer.episode.props["outcome"]
     tested = [*used, *learned] if outcome in ("success", "unknown") else used
-    for strategy in {each.id: writer.latest(each) for each in tested}.values():
+    for strategy in {each.id: writer.draft.newest(each) for each in tested}.values():
         if strategy.active:
             writer.draft.link(episode, LinkType.USED, strategy)
             if outcome == "success" and episodes.reward_for(episode, {strategy.id}) > 0:

@@ -1,4 +1,4 @@
-"""The kinds and operations of this package, as the brain takes them in."""
+"""Declares this package's kinds of node and its operations."""
 
 from graphmem.core.kinds import Feature, KindSpec, Specs
 from graphmem.experience import episodes, feedback, lessons, promotion, tasks, turns

@@ -3,21 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, NamedTuple
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
-from graphmem.experience.commits import commit_as
-from graphmem.experience.replies import Noted, SentItem, SentPacket, Verdict
-from graphmem.routing.model import CASE, CaseProps
-from graphmem.model.nodes import is_kind
-from graphmem.core.arguments import Id, Name, Scope
+from graphmem.core.arguments import Name
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
 from graphmem.core.name_index import Listing, Names
 from graphmem.core.operation import operation
 from graphmem.core.read_versions import last_loaded
 from graphmem.errors import InvalidInput, NotFound
+from graphmem.experience.commits import commit_as
+from graphmem.experience.replies import Noted, SentItem, SentPacket, Verdict
 from graphmem.genes.case_format import TASK_LENGTH, task_line
 from graphmem.genes.model import GENE
 from graphmem.model.arguments import Id, Name, Scope
@@ -25,10 +23,9 @@ from graphmem.model.links import LinkType
 from graphmem.model.nodes import Node, now
 from graphmem.pages.model import DOCUMENTS
 from graphmem.recall.session_state import Sent, sent_as, sent_in
-from graphmem.routing.replies import CaseSaved, CasesSaved
+from graphmem.routing.model import CaseProps
 from graphmem.routing.tuning.cases import case_node, genes_named, save_cases, stated
 from graphmem.sessions.model import MESSAGE
-from graphmem.sessions.quotations import FORGOTTEN_WITH
 from graphmem.skills.model import SKILL
 from graphmem.store.port import Filter, Step
 
@@ -88,7 +85,10 @@ def get_packet(ctx: Context, id: Id) -> SentPacket:
     sent = _sent(ctx, id)
     ids = list(dict.fromkeys([*sent.genes, *sent.items]))
     items_anywhere = ctx.find_everywhere(Filter(ids=ids), whole=False)  # the packet's project need not be in play
-    found, verdicts = {node.id: node for node in items_anywhere if ctx.caller.may_use(node.scope)}, _verdicts_by_id(sent)
+    found, verdicts = (
+        {node.id: node for node in items_anywhere if ctx.caller.may_use(node.scope)},
+        _verdicts_by_id(sent),
+    )
     items = [
         SentItem.model_validate({**found[each].flat(), "verdict": verdicts.get(each)}) for each in ids if each in found
     ]
@@ -100,7 +100,9 @@ def _routed_genes(names: Names, sent: Sent) -> list[Listing]:
     return list(filter(None, map(names.get, sent.genes)))
 
 
-def _logged_case(ctx: Context, sent: Sent, expected: Sequence[Listing], wrong: Sequence[Listing]) -> Node[CaseProps] | None:
+def _logged_case(
+    ctx: Context, sent: Sent, expected: Sequence[Listing], wrong: Sequence[Listing]
+) -> Node[CaseProps] | None:
     """Make a case from the logged turn that a packet answered. It is that agent's own, whoever gave the verdict."""
     turn = _user_turn(ctx, sent)
     return case_node(turn.text, expected, wrong, turn.scope, sent.scopes) if turn else None
@@ -155,9 +157,7 @@ def _note_verdict(ctx: Context, sent: Sent, verdict: Verdict | None, meant: Sequ
 def _merged_with_stored(draft: Draft, case: Node[CaseProps]) -> Node[CaseProps]:
     """Merge a case with the one stated before. Calling one gene wrong takes back nothing else said of the task."""
     before = draft.current(case.address)
-    if not (before and is_kind(before, CASE) and before.active):
-        return case
-    if before.props["source"] != "stated" or not case.props["wrong"]:
+    if not (before and before.active and before.props["source"] == "stated") or not case.props["wrong"]:
         return case
     if not (before.props["expected"] or before.props["wrong"] or case.props["expected"]):
         return before

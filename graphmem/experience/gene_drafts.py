@@ -5,14 +5,12 @@ from collections.abc import Iterator, Sequence
 
 from pydantic import BaseModel
 
-from graphmem.genes.model import GENE
-from graphmem.model.nodes import ProposalProps
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
-from graphmem.genes.model import Gene
+from graphmem.genes.model import GENE, Gene
 from graphmem.language.comparison import compare
 from graphmem.language.prohibitions import is_only_a_warning
-from graphmem.model.nodes import PROPOSAL, Node, Status, digest
+from graphmem.model.nodes import PROPOSAL, Node, ProposalProps, Status, digest
 from graphmem.model.relations import Relation
 from graphmem.model.scopes import is_private
 from graphmem.routing.route import route
@@ -43,7 +41,9 @@ _CLAUSE_END = re.compile(
 )
 _DONT = re.compile(r"\bdo(?: not|n['’]t)\b(?P<forget> forget to)?", re.IGNORECASE)
 _PREPOSITION = re.compile(r" (?=(?:to|for|in|on|from|with|of|and|that) )")
-_NOT_IN_NAMES = frozenset({*STOP_WORDS, "always", "please", "first", "make", "sure", "remember", "just", "each", "every"})
+_NOT_IN_NAMES = frozenset(
+    {*STOP_WORDS, "always", "please", "first", "make", "sure", "remember", "just", "each", "every"}
+)
 _NOT_IN_CHINESE_NAMES = re.compile(r"^(?:下次|以后|每次|在|当)|一定要|必须|务必|记得|请|(?<=[前时后])要|[\W_]")
 
 

@@ -11,21 +11,19 @@ from pydantic import BaseModel, Field
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
 from graphmem.experience import traces
-from graphmem.experience.lessons import LessonWriter
-from graphmem.experience.model import EPISODE, STRATEGY, TRACE
 from graphmem.experience.commits import commit_as, link_to_sources
-from graphmem.experience.model import EpisodeProps, StrategyProps, TraceProps
+from graphmem.experience.lessons import LessonWriter
+from graphmem.experience.model import EPISODE, STRATEGY, TRACE, EpisodeProps, StrategyProps, TraceProps
 from graphmem.experience.strategies import INLINE_CODE
 from graphmem.gate.decision import screen
-from graphmem.model.nodes import is_kind
-from graphmem.text.frames import one_line
-from graphmem.language.failures import likeness
+from graphmem.language.failures.signatures import likeness
 from graphmem.model.links import LinkType
 from graphmem.model.nodes import Node, digest
 from graphmem.search.seeds import find_seeds
 from graphmem.sessions.own_experience import VALUABLE, own, standing
 from graphmem.store.port import Filter
 from graphmem.text.commands import destroys
+from graphmem.text.frames import one_line
 from graphmem.text.words import CJK, STOP_WORDS, UNIT, fold, query_terms, stem
 
 ANY = "…"
@@ -79,7 +77,9 @@ def _can_teach(trace: Node[TraceProps]) -> bool:
     return trace.active and bool(props["commands"]) and not any(map(props.get, ("strategy", "stands_in", "wrong")))
 
 
-def _assign(ctx: Context, draft: Draft, trace: Node[TraceProps], episode: Node[EpisodeProps], reword: Callable[[str], str]) -> None:
+def _assign(
+    ctx: Context, draft: Draft, trace: Node[TraceProps], episode: Node[EpisodeProps], reword: Callable[[str], str]
+) -> None:
     """Count a trace as a trial of the strategy that it followed, however it went, or else try to make one from it."""
     similar = [each for each in _similar_traces(ctx, trace) if each.id != trace.id]
     known = Filter(kinds=[STRATEGY], ids={each.props["strategy"] for each in similar if "strategy" in each.props})
@@ -92,8 +92,7 @@ def _assign(ctx: Context, draft: Draft, trace: Node[TraceProps], episode: Node[E
     may_grow = not trace.props.get("answered") and any(each.props.get("answered") for each in free)
     if trace.props["value"] >= VALUABLE and not may_grow and (group := _group(ctx, trace, episode, free)):
         new = _new_strategy(group)
-        old = draft.current(new.address)
-        strategy = old if old and is_kind(old, STRATEGY) else draft.save(replace(new, text=reword(new.text))).node
+        strategy = draft.current(new.address) or draft.save(replace(new, text=reword(new.text))).node
         for member, its_episode in zip(group.traces, group.episodes, strict=True):
             _join(ctx, draft, strategy, member, its_episode)
     return None
@@ -109,12 +108,14 @@ def _similar_traces(ctx: Context, trace: Node[TraceProps]) -> list[Node[TracePro
         nearest = sorted(seeds, key=lambda seed: -seed.evidence)
         enough = _MIN_SHARED_WORDS * len(query_terms(trace.props["description"]))
         close = (seed.node for seed in nearest if seed.evidence >= _MIN_SIMILARITY or len(seed.matched) > enough)
-        found = [each for each in close if is_kind(each, TRACE) and each.props["type"] == "request"]
+        found = [each for each in close if each.props["type"] == "request"]
     here = [each for each in found if each.props["projects"] == trace.props["projects"] and "episode" in each.props]
     return standing(ctx, here)
 
 
-def _group(ctx: Context, trace: Node[TraceProps], episode: Node[EpisodeProps], similar: Sequence[Node[TraceProps]]) -> _Group | None:
+def _group(
+    ctx: Context, trace: Node[TraceProps], episode: Node[EpisodeProps], similar: Sequence[Node[TraceProps]]
+) -> _Group | None:
     """Group a trace with those that ran the most of the same commands. Return None if too few tasks did."""
     episodes = {each.id: each for each in own(ctx, EPISODE, ids=[each.props["episode"] for each in similar])}
     group = _Group([trace], [episode], trace.props["commands"])
@@ -144,7 +145,9 @@ def _new_strategy(group: _Group) -> Node[StrategyProps]:
         text = _routine_text(steps, topic, after_edits=all(each.props["edits"] for each in group.traces))
         props["topic"] = topic
     key = digest(first["type"], *first["projects"], *group.commands)
-    return Node(kind=STRATEGY, scope=group.traces[0].scope, key=key, name=text[:traces.TITLE_LENGTH], text=text, props=props)
+    return Node(
+        kind=STRATEGY, scope=group.traces[0].scope, key=key, name=text[: traces.TITLE_LENGTH], text=text, props=props
+    )
 
 
 def _routine_text(steps: Sequence[str], topic: str, *, after_edits: bool) -> str:
@@ -154,7 +157,9 @@ def _routine_text(steps: Sequence[str], topic: str, *, after_edits: bool) -> str
     return f'When asked "{topic}", {order}' if topic else order[0].upper() + order[1:]
 
 
-def _join(ctx: Context, draft: Draft, strategy: Node[StrategyProps], trace: Node[TraceProps], episode: Node[EpisodeProps]) -> None:
+def _join(
+    ctx: Context, draft: Draft, strategy: Node[StrategyProps], trace: Node[TraceProps], episode: Node[EpisodeProps]
+) -> None:
     """Tie a trace and its episode to a strategy. A retired one keeps its traces, so that they do not make it anew."""
     traces.update(draft, trace, strategy=strategy.id)
     if not strategy.active:

@@ -1,7 +1,7 @@
 """Keeps what a task taught as its agent's own strategies and warnings, and shares a lesson when that agent asks."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, TypeVar
 
@@ -11,18 +11,24 @@ from graphmem.core.context import Context
 from graphmem.core.draft import Draft
 from graphmem.core.operation import operation
 from graphmem.errors import InvalidInput, NotFound
-from graphmem.experience.model import EXPERIENCE, LESSON, STRATEGY
+from graphmem.experience.commits import link_to_sources
+from graphmem.experience.model import (
+    EXPERIENCE,
+    LESSON,
+    STRATEGY,
+    AdviceProps,
+    EpisodeProps,
+    LessonProps,
+    StrategyProps,
+)
 from graphmem.experience.repairs import FailedCall
 from graphmem.experience.traces import TITLE_LENGTH
-from graphmem.experience.commits import link_to_sources
-from graphmem.experience.model import AdviceProps, EpisodeProps, LessonProps, StrategyProps
-from graphmem.model.nodes import is_kind
-from graphmem.language.comparison import Relation, compare
+from graphmem.language.comparison import compare
 from graphmem.language.crystal import cues
 from graphmem.language.prohibitions import as_warning
 from graphmem.model.arguments import DryRun, Id, Scope
 from graphmem.model.links import LinkType
-from graphmem.model.nodes import Node, Status, digest
+from graphmem.model.nodes import Node, digest, is_kind
 from graphmem.model.relations import Relation
 from graphmem.model.scopes import is_private
 from graphmem.pages.duplicates import LONGEST_STATEMENT, alike
@@ -70,7 +76,9 @@ def mistakes_in(ctx: Context, text: str) -> list[str]:
     """Extract warnings from the lesson of a failure. If it forbids nothing, the mistake was to skip its advice."""
     if (warnings := warnings_in(text)) or not says_what_to_do(ctx, text):
         return warnings
-    orders = [order for order in map(_instruction_in, split_sentences(text)) if 0 < len(order) < _MAX_INSTRUCTION_LENGTH]
+    orders = [
+        order for order in map(_instruction_in, split_sentences(text)) if 0 < len(order) < _MAX_INSTRUCTION_LENGTH
+    ]
     return [f"忘记{order}" if _CHINESE.search(order) else f"forgetting to {order}" for order in orders[:1]]
 
 
@@ -103,9 +111,8 @@ class LessonWriter:
         if self.draft.current(new.address):  # another lesson of this task opens with the same words
             new = replace(new, key=f"{new.key}-{digest(text)[:4]}")
         similar = (each for each in alike(self.ctx, text, scope) if each.node.kind == STRATEGY)
-        known = [each for each in similar if self.draft.saved.get(each.node.id, each.node).active]
+        known = [each for each in similar if self.draft.newest(each.node).active]
         filed = self._drafted_repeat(text) or file_statement(self.draft, new, known).node
-        assert is_kind(filed, STRATEGY)
         strategy = self.add_signal(filed, warnings)
         self.link_to_episode(strategy)
         return strategy
@@ -117,8 +124,7 @@ class LessonWriter:
         warning = f"running `{call.command}`, which {failed}{worked}"
         props: LessonProps = {"command": call.command, "repair": call.substitute, "constraints": [warning]}
         lesson = self._lesson(call.command, f"`{call.command}` {failed}{worked}.", props)
-        stored = self.draft.current(lesson.address)
-        known = stored if stored and is_kind(stored, LESSON) else None
+        known = self.draft.current(lesson.address)
         if known and known.active and known.props["repair"] and not call.substitute:  # it keeps its earlier repair
             self.link_to_episode(known)
         else:
@@ -140,16 +146,11 @@ class LessonWriter:
 
         Only the agent's own words for a task become a signal. The user's stay in the traces.
         """
-        strategy = self.latest(strategy)
+        strategy = self.draft.newest(strategy)
         words = [] if self.episode.props["idle"] else [self.episode.name]
         signals = distinct([*strategy.props.get("signals", ()), *words])[-_MAX_SIGNALS:]
         constraints = _one_for_each_command([*strategy.props.get("constraints", ()), *warnings])[-_MAX_WARNINGS:]
         return self.draft.amend(strategy, props={"signals": signals, "constraints": constraints}).node
-
-    def latest(self, strategy: Node[StrategyProps]) -> Node[StrategyProps]:
-        """Return a strategy with what the draft has done to it so far."""
-        drafted = self.draft.saved.get(strategy.id)
-        return drafted if drafted and is_kind(drafted, STRATEGY) else strategy
 
     def link_to_episode(self, node: Node) -> None:
         self.draft.link(node, LinkType.LEARNED_FROM, self.episode)
@@ -166,8 +167,8 @@ class LessonWriter:
         link_to_sources(self.draft, node, (turn.id for turn in call.turns))
         return node
 
-    def _drafted_repeat(self, text: str) -> Node | None:
-        drafted = (node for node in self.draft.saved.values() if node.kind == STRATEGY and node.active)
+    def _drafted_repeat(self, text: str) -> Node[StrategyProps] | None:
+        drafted = (node for node in self.draft.saved.values() if is_kind(node, STRATEGY) and node.active)
         embedder = self.ctx.index.embedder
         return next((node for node in drafted if compare(text, node.text, embedder) == Relation.REPEAT), None)
 

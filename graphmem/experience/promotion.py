@@ -3,31 +3,35 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import count
-from typing import Literal
 
-from pydantic import BaseModel, Field
-
-from graphmem.agents.accounts import as_caller
+from graphmem.agents.accounts import as_caller, shown
 from graphmem.agents.model import AGENT
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
 from graphmem.core.operation import operation
 from graphmem.errors import InvalidInput
+from graphmem.experience.commits import commit_as
 from graphmem.experience.episodes import ended_at
 from graphmem.experience.gene_drafts import as_gene
 from graphmem.experience.lessons import says_what_to_do, warnings_in, without_output
-from graphmem.experience.model import WORLD_MODEL
-from graphmem.experience.strategies import RECENT_DAYS, RECENT_USES_FOR_GENE, SESSIONS_FOR_GENE, TASKS_FOR_PROMOTION, TrackRecord, baseline_episodes, restates, track_records
-from graphmem.experience.commits import commit_as
-from graphmem.experience.model import EpisodeProps
+from graphmem.experience.model import WORLD_MODEL, EpisodeProps
 from graphmem.experience.replies import Strategies, Strategy, WorldModel
-from graphmem.model.nodes import ProposalProps, is_kind
+from graphmem.experience.strategies import (
+    RECENT_DAYS,
+    RECENT_USES_FOR_GENE,
+    SESSIONS_FOR_GENE,
+    TASKS_FOR_PROMOTION,
+    TrackRecord,
+    baseline_episodes,
+    restates,
+    track_records,
+)
 from graphmem.gate.consent import propose_node
 from graphmem.genes.lint import lint
 from graphmem.genes.model import GENE, Gene
 from graphmem.genes.operations import gene_node
 from graphmem.model.names import node_key, parse_slug
-from graphmem.model.nodes import PROPOSAL, Kind, Node, Status, digest
+from graphmem.model.nodes import PROPOSAL, Kind, Node, ProposalProps, Status, digest, is_kind
 from graphmem.model.scopes import SHARED, reach
 from graphmem.pages.documents import document_node
 from graphmem.pages.model import DOCUMENTS, PAGE
@@ -166,7 +170,9 @@ def _propose(ctx: Context, draft: Draft, record: TrackRecord) -> Node:
         summary = f"promote a strategy to the gene {name}"
     else:
         slug = _free_name(ctx, draft, scope, parse_slug(f"strategies/{short_key(strategy.text)}"), DOCUMENTS)
-        tasks = "; ".join(each.name for each in _public_successes(record)[-_TASKS_SHOWN:])  # so that similar tasks find it
+        tasks = "; ".join(
+            each.name for each in _public_successes(record)[-_TASKS_SHOWN:]
+        )  # so that similar tasks find it
         content = f"---\ntype: strategy\n---\n\n{strategy.text}{_WORKED_IN + tasks if tasks else ''}\n"
         node = document_node(ctx.read(content), content, slug=slug, scope=scope, title=strategy.name, kept={})
         summary = "keep a strategy in long-term memory"
@@ -187,7 +193,9 @@ def _evidence(record: TrackRecord) -> list[str]:
     """Write the lines that tell the owner why a strategy is proposed."""
     counts = f"Tasks in which it worked: {record.worked}; failed: {record.failed}."
     spread = f"Sessions: {record.sessions}. Uses in the last {RECENT_DAYS} days: {record.recent_uses}."
-    tasks = [f"{ended_at(each).astimezone():%Y-%m-%d} {each.name}" for each in _public_successes(record)[-_TASKS_SHOWN:]]
+    tasks = [
+        f"{ended_at(each).astimezone():%Y-%m-%d} {each.name}" for each in _public_successes(record)[-_TASKS_SHOWN:]
+    ]
     asked = ["Its agent says that the user asked to keep it."] if record.user_asked else []
     return [*asked, f"{counts} {spread}", *tasks]
 

@@ -1,24 +1,27 @@
 """Reflects on an agent's work: retires the strategies that fail, and makes skills and world models from the rest."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache, partial
 
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
 from graphmem.experience import traces
-from graphmem.experience.induction import ANY, induce
-from graphmem.experience.lessons import without_output
-from graphmem.experience.model import LESSON, WORLD_MODEL
 from graphmem.experience.commits import commit_as, derived_link, link_to_sources
-from graphmem.experience.induction import rewording
-from graphmem.experience.model import EXPERIENCE, TRACE, AdviceProps, StrategyProps, TraceProps, WorldModelProps
-from graphmem.experience.strategies import INLINE_CODE
-from graphmem.language.failures import likeness
-from graphmem.store.port import Filter
-from graphmem.experience.strategies import TrackRecord, baseline_episodes, track_records
+from graphmem.experience.induction import ANY, induce, rewording
+from graphmem.experience.lessons import without_output
+from graphmem.experience.model import (
+    EXPERIENCE,
+    LESSON,
+    TRACE,
+    WORLD_MODEL,
+    AdviceProps,
+    StrategyProps,
+    TraceProps,
+    WorldModelProps,
+)
+from graphmem.experience.strategies import INLINE_CODE, TrackRecord, baseline_episodes, track_records
+from graphmem.language.failures.signatures import likeness
 from graphmem.model.links import LinkType
 from graphmem.model.nodes import Node, Status, digest, now, stamp
 from graphmem.sessions.own_experience import own
@@ -27,7 +30,7 @@ from graphmem.skills.model import SKILL
 from graphmem.skills.operations import skill_nodes
 from graphmem.skills.skill_format import write_skill
 from graphmem.statements.filing import short_key
-from graphmem.store.port import Batch
+from graphmem.store.port import Filter
 from graphmem.text.words import UNIT, commonness, fold, query_terms, stem
 
 _DESCRIPTION_LENGTH = 500  # of a skill
@@ -141,7 +144,9 @@ def _domains_of(record: TrackRecord) -> Iterator[tuple[tuple[int, str], str]]:
     yield from (((1, name), name) for name in map(program_of, INLINE_CODE.findall(text)) if name.isalnum())
     prose = "" if "commands" in record.strategy.props else fold(INLINE_CODE.sub(" ", text))
     pairs = [
-        term for term in query_terms(prose) if not term.isascii() and len(term) == 2 and commonness(term) > _MIN_WORD_COMMONNESS
+        term
+        for term in query_terms(prose)
+        if not term.isascii() and len(term) == 2 and commonness(term) > _MIN_WORD_COMMONNESS
     ]
     words = [word for word in UNIT.findall(prose) if len(word) > 3 and word.isalpha()]
     yield from (((2, stem(word)), word) for word in (*words, *pairs) if commonness(word) < _MAX_TOPIC_COMMONNESS)
@@ -161,7 +166,9 @@ def _world_model(name: str, members: Sequence[Node]) -> Node[WorldModelProps]:
     )
 
 
-def _add_world_model(ctx: Context, draft: Draft, model: Node[WorldModelProps], members: Sequence[Node], reword: Callable[[str], str]) -> None:
+def _add_world_model(
+    ctx: Context, draft: Draft, model: Node[WorldModelProps], members: Sequence[Node], reword: Callable[[str], str]
+) -> None:
     if (summary := reword(model.text)) != model.text:
         model = replace(model, props={**model.props, "summary": summary})
     draft.log.put.append(model)

@@ -7,9 +7,9 @@ from itertools import pairwise
 
 from rapidfuzz import fuzz, process
 
-from graphmem.sessions.model import MessageProps
-from graphmem.language.failures import likeness
+from graphmem.language.failures.signatures import likeness
 from graphmem.model.nodes import Node
+from graphmem.sessions.model import MessageProps
 from graphmem.sessions.tool_runs import Run, runs_in
 from graphmem.text.commands import destroys
 from graphmem.text.tokens import clip
@@ -62,7 +62,9 @@ class FailedCall:
     def is_the_commands_fault(self) -> bool:
         """Say whether the command itself was wrong. It was not if it only found a fault, or passed after other work."""
         return (
-            self.run.is_command and not _REPORTS_FAILED_CHECKS.search(self.run.output) and bool(self.substitute or not self.steps)
+            self.run.is_command
+            and not _REPORTS_FAILED_CHECKS.search(self.run.output)
+            and bool(self.substitute or not self.steps)
         )
 
     @property
@@ -133,7 +135,11 @@ def _is_substitute(run: Run, failed: Run) -> bool:
         return True
     if len(theirs) == 1 and ours[0] != theirs[0] and ours[-1] != theirs[0]:  # it only speaks of the program
         return False
-    lost = [word for word in theirs if not process.extractOne(word, ours, scorer=fuzz.ratio, score_cutoff=_MIN_RESPELLING_RATIO)]
+    lost = [
+        word
+        for word in theirs
+        if not process.extractOne(word, ours, scorer=fuzz.ratio, score_cutoff=_MIN_RESPELLING_RATIO)
+    ]
     blamed = failed.error if _NOT_FOUND.search(failed.error) and len(ours) <= len(theirs) else ""
     values = {value for option, value in pairwise(theirs) if option.startswith("--") and option in ours}
     is_setup = ("install" in ours and "install" not in theirs) or ours[0] in ("chmod", "chown")

@@ -6,9 +6,9 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from graphmem.core.draft import Outcome
-from graphmem.routing.tuning.cases import CaseSaved
-from graphmem.sessions.handoffs import Handoff
-from graphmem.statements.remember import Remembered
+from graphmem.routing.replies import CaseSaved
+from graphmem.sessions.replies import Handoff
+from graphmem.statements.replies import Remembered
 
 TaskOutcome = Literal["success", "partial", "failure", "unknown"]
 Stage = Literal["experience", "long_term", "gene"]

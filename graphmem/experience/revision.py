@@ -25,14 +25,14 @@ _LOOK_BACK_TIME = timedelta(days=1)
 _LOOK_BACK_TURNS = 50
 
 
-def follow_session(ctx: Context, session_id: str) -> None:
+def follow_session(ctx: Context, session: Node[SessionProps]) -> None:
     """Learn from the turns that were just logged: trace new repairs, and revise the episodes that they add to.
 
     An agent reports a task before its last reply, and so before the user's thanks or correction.
     """
-    if ctx.caller.project and ctx.caller.project != project_of(ctx, session_id):
-        session_state.note(ctx, "project", {"project": ctx.caller.project}, session_id)
-    turns = _newest_with_context(logged_turns(ctx, session_id))
+    if ctx.caller.project and ctx.caller.project != project_of(ctx, session.name):
+        session_state.note(ctx, "project", {"project": ctx.caller.project}, session.name)
+    turns = _newest_with_context(logged_turns(ctx, session))
     if traced := traces.from_turns(ctx, turns):
         changed = commit_as(ctx, "trace", lambda draft: _update_traces(ctx, draft, traced), bulk=True)
         for episode in own(ctx, EPISODE, ids=changed):

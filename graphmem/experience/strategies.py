@@ -12,9 +12,10 @@ from graphmem.core.context import Context
 from graphmem.experience.episodes import BAD_REWARD, GOOD_REWARD, ended_at, latest_episodes, reward_for
 from graphmem.experience.model import EPISODE, STRATEGY, EpisodeProps, StrategyProps
 from graphmem.experience.replies import Stage
-from graphmem.language.comparison import Relation, compare
+from graphmem.language.comparison import compare
 from graphmem.model.links import LinkType
 from graphmem.model.nodes import PROPOSAL, Node, ProposalProps, Status, is_kind, now
+from graphmem.model.relations import Relation
 from graphmem.search.seeds import find_seeds
 from graphmem.skills.model import SKILL
 from graphmem.store.port import Filter
@@ -191,7 +192,7 @@ def find_strategy(ctx: Context, name: str) -> Node[StrategyProps] | None:
             return record.strategy
     seeds = find_seeds(ctx.index, name, [STRATEGY], [ctx.caller.own_scope], limit=5)[STRATEGY]
     nearest = (seed.node for seed in sorted(seeds, key=lambda seed: -seed.evidence))
-    return next((node for node in nearest if is_kind(node, STRATEGY) and restates(ctx, name, node.text)), None)
+    return next((node for node in nearest if restates(ctx, name, node.text)), None)
 
 
 def restates(ctx: Context, text: str, known: str) -> bool:

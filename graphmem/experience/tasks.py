@@ -15,24 +15,24 @@ from graphmem.core.draft import Draft
 from graphmem.core.operation import operation
 from graphmem.errors import InvalidInput
 from graphmem.experience import attempts
-from graphmem.experience.distillation import Ending, distil
-from graphmem.experience.episodes import recent_episodes
 from graphmem.experience.attempts import Attempt
 from graphmem.experience.commits import commit_as
-from graphmem.experience.model import EPISODE, EpisodeProps, StrategyProps
-from graphmem.experience.replies import Completed, Offered, TaskOutcome
+from graphmem.experience.distillation import Ending, distil
+from graphmem.experience.episodes import recent_episodes
 from graphmem.experience.feedback import note_outcome
 from graphmem.experience.gene_drafts import propose_warnings
 from graphmem.experience.lessons import is_advice, mistakes_in, says_what_to_do
-from graphmem.experience.model import EXPERIENCE
+from graphmem.experience.model import EPISODE, EXPERIENCE, EpisodeProps, StrategyProps
 from graphmem.experience.promotion import progress, promote, promote_own
 from graphmem.experience.reflection import reflect
 from graphmem.experience.repairs import failed_calls
+from graphmem.experience.replies import Completed, Offered, TaskOutcome
 from graphmem.experience.revision import project_of
 from graphmem.experience.strategies import find_strategy, track_records
+from graphmem.language.confidentiality import is_confidential
+from graphmem.model.arguments import SessionId
 from graphmem.model.links import LinkType
 from graphmem.model.nodes import Node, Status, digest, now, stamp
-from graphmem.model.wire import Outcome
 from graphmem.recall import session_state
 from graphmem.sessions.handoffs import Lines, current_handoff, handoff_of, revised_handoff
 from graphmem.sessions.model import SESSION
@@ -112,6 +112,7 @@ def _is_a_sentence(text: str) -> bool:
 
 def _end(ctx: Context, ending: Ending, session_id: str | None) -> _Ended:
     """Commit the task's episode, unless this report repeats an earlier one."""
+
     def plan(draft: Draft) -> _Ended:
         attempt, recent = attempts.open_attempt(ctx, session_id), recent_episodes(ctx, ending.at)
         if earlier := _reported_before(ending, attempt, recent):
@@ -126,7 +127,9 @@ def _end(ctx: Context, ending: Ending, session_id: str | None) -> _Ended:
     return ended
 
 
-def _reported_before(ending: Ending, attempt: Attempt, recent: Sequence[Node[EpisodeProps]]) -> Node[EpisodeProps] | None:
+def _reported_before(
+    ending: Ending, attempt: Attempt, recent: Sequence[Node[EpisodeProps]]
+) -> Node[EpisodeProps] | None:
     """Find the episode of a report in the same words, if the user has said nothing since."""
     same = next((each for each in recent if each.props.get("report") == ending.report), None)
     return same if same and all(turn.seq < same.seq for turn in attempt.user_turns) else None
@@ -191,7 +194,9 @@ def end_idle_tasks(ctx: Context) -> int:
     since = swept and min(datetime.fromisoformat(swept), cutoff) - _WRITE_DELAY
     idle = ctx.find_everywhere(Filter(kinds=[SESSION], updated_after=since, updated_before=cutoff), order="updated_at")
     agents = ctx.find_everywhere(Filter(kinds=[AGENT], statuses=[Status.ACTIVE])) if idle else []
-    contexts = {caller.own_scope: replace(ctx, operation="end_idle_task", caller=caller) for caller in map(as_caller, agents)}
+    contexts = {
+        caller.own_scope: replace(ctx, operation="end_idle_task", caller=caller) for caller in map(as_caller, agents)
+    }
     ended = sum(_end_idle(contexts[session.scope], session, cutoff) for session in idle if session.scope in contexts)
     session_state.note(ctx, "idle", {"until": stamp(cutoff)})
     promote(ctx)

@@ -15,11 +15,11 @@ from graphmem.experience.commits import commit_as, derived_link, link_to_sources
 from graphmem.experience.model import EPISODE, TRACE, EpisodeProps, TraceProps
 from graphmem.experience.reactions import Reaction, is_only_thanks, reaction_in, word_count
 from graphmem.experience.repairs import FailedCall, is_another_try, repairs
+from graphmem.language.confidentiality import is_confidential
 from graphmem.language.judgment import is_filler
 from graphmem.model.links import LinkType
 from graphmem.model.nodes import Node, Status, digest, now
 from graphmem.sessions.model import MESSAGE, MessageProps
-from graphmem.sessions.privacy import is_confidential
 from graphmem.sessions.tool_runs import Run, runs_in
 from graphmem.store.port import Filter
 from graphmem.text.frames import one_line

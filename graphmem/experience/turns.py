@@ -1,13 +1,14 @@
-"""End a turn: log it, offer what the user told to the gate, and bring the project's handoff up to date."""
+"""Ends a turn: logs it, offers what the user stated to the gate, and brings the project's handoff up to date."""
 
 from dataclasses import dataclass, replace
 from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
 from graphmem.core.operation import operation
+from graphmem.experience.replies import PlanStep, TurnEnded
 from graphmem.gate.secrets import mask_secrets
 from graphmem.language.confidentiality import is_confidential
 from graphmem.language.judgment import asked_to_remember
@@ -17,7 +18,7 @@ from graphmem.recall.request import asks_to_resume
 from graphmem.sessions.handoffs import Lines, current_handoff, excerpt, handoff_of, revised_handoff
 from graphmem.sessions.log import Message, append_messages, gist, session_node, turn_nodes
 from graphmem.sessions.masking import session_masker
-from graphmem.sessions.model import MESSAGE
+from graphmem.sessions.model import MESSAGE, HandoffProps, MessageProps
 from graphmem.sessions.privacy import is_confidential_session, wrote_privately
 from graphmem.sessions.replies import Appended, Handoff
 from graphmem.statements.listening import Told, listen
@@ -29,16 +30,15 @@ from graphmem.text.frames import without_frames
 from graphmem.text.tool_log import successes
 from graphmem.text.words import query_terms
 
-_SHORTEST_GOAL = 3  # search terms: "commit and push" is an errand
+_MIN_GOAL_TERMS = 3  # "commit and push" is an errand, and no goal
 
-
-class PlanStep(BaseModel):
-    step: str = Field(max_length=500)
-    done: bool = False
+_TurnText = Annotated[str, Field(max_length=1_000_000)]
 
 
 @dataclass(frozen=True)
-class Work:
+class _Work:
+    """Holds what a handoff needs to know of one turn, with its secrets masked."""
+
     session_id: str
     request: str
     reply: str
@@ -47,63 +47,12 @@ class Work:
     plan: list[PlanStep] | None
 
 
-def follow_work(ctx: Context, work: Work) -> Handoff | None:
-    """A turn counts if it changed files, made a plan, or set its session's task. Most are only talk about those."""
-    if not (work.files or work.plan or _opens_a_task(work, current_handoff(ctx, anywhere=False))):
-        return None
-    steps = [(each.step, each.done) for each in work.plan or ()]
-
-    def revise(draft: Draft) -> Handoff:
-        before = current_handoff(ctx, anywhere=False)
-        opens = _opens_a_task(work, before)
-        note = revised_handoff(
-            ctx,
-            before,
-            goal=_excerpt(work.request, "user") if opens else None,
-            next=None if work.plan is None else [step for step, done in steps if not done],
-            done=[step for step, done in steps if done],
-            files=work.files,
-            latest=[_exchange(ctx.caller.name, "" if opens else work.request, work.reply)],
-        )
-        opened = {"opened_in": digest(work.session_id)} if opens else {}
-        return handoff_of(draft.save(replace(note, props={**note.props, **opened})).node)
-
-    return ctx.step("handoff", Handoff).commit(revise)
-
-
-def _opens_a_task(work: Work, note: Node | None) -> bool:
-    """A session's first task is the goal, unless someone has set one on purpose."""
-    task = work.request if work.asks or work.files or work.plan else ""
-    this_session = digest(work.session_id)
-    is_free = not note or not note.text or note.props.get("opened_in", this_session) != this_session
-    return is_free and len(query_terms(task[:1000])) >= _SHORTEST_GOAL and not asks_to_resume(task)
-
-
-def _exchange(agent: str, request: str, reply: str) -> str:
-    asked, answered = _excerpt(request, "user"), _excerpt(reply, "assistant")
-    said = [f'asked "{asked}"'] if asked else []
-    said += [f'{agent} answered "{answered}"'] if answered else []
-    return ", and ".join(said)
-
-
-def _excerpt(text: str, role: str) -> str:
-    return excerpt(without_frames(text).strip(), role)
-
-
-Said = Annotated[str, Field(max_length=1_000_000)]
-
-
-class TurnEnded(BaseModel):
-    remembered: list[Remembered] = Field(description="The user's facts and preferences, as the gate took them.")
-    handoff: Handoff | None = Field(description="If the turn changed it.")
-
-
 @operation("POST /v1/sessions/{session_id}/turns", "writer", gated=True)
 def end_turn(
     ctx: Context,
     session_id: SessionId,
-    request: Annotated[Said, Field(description="What the user said. It is logged, unless it just was.")],
-    reply: Said,
+    request: Annotated[_TurnText, Field(description="What the user said. It is logged, unless it just was.")],
+    reply: _TurnText,
     *,
     calls: Annotated[Lines, Field(description="The commands that worked and are not logged yet, in order.")] = None,
     files: Annotated[Lines, Field(description="Those that the turn changed.")] = None,
@@ -131,19 +80,19 @@ def end_turn(
             is_private = private and not (shares_manner and told.manner)
             remembered.append(_keep(ctx.step(f"told {n}", Remembered), told, hearing, private=is_private))
     steps = plan and [each.model_copy(update={"step": mask(each.step)}) for each in plan]
-    work = Work(session_id, mask(request), mask(reply), heard.asks, list(map(mask, files or ())), steps)
+    work = _Work(session_id, mask(request), mask(reply), heard.asks, list(map(mask, files or ())), steps)
     # Outside a repository, work is personal as often as not, and its handoff would go to every agent.
-    handoff = follow_work(ctx, work) if ctx.caller.project and not private else None
+    handoff = _update_handoff(ctx, work) if ctx.caller.project and not private else None
     return TurnEnded(remembered=remembered, handoff=handoff)
 
 
 def _log(
     ctx: Context, session_id: str, request: str, calls: list[str], reply: str, at: Time
-) -> tuple[Node | None, bool]:
+) -> tuple[Node[MessageProps] | None, bool]:
     """Log the exchange. Return the user's turn, unless the log keeps it out, and whether it was there before."""
     session = session_node(ctx, session_id)
     users = Filter(kinds=[MESSAGE], scopes=[session.scope], props={"session": session.name, "role": "user"})
-    last = ctx.store.find(users, order="seq", descending=True, limit=1, whole=False)
+    last = ctx.find(users, order="seq", descending=True, limit=1, whole=False)
     logged = next((turn for turn in last if gist("user", turn.text) == gist("user", request)), None)
     worked = [Message(role="tool", content=successes(calls), at=at, failed=False)] if calls else []
     messages = [Message(role="user", content=request, at=at), *worked, Message(role="assistant", content=reply, at=at)]
@@ -151,13 +100,60 @@ def _log(
     if logged:
         return logged, True
     keys = [turn.key for turn in turn_nodes(ctx, session, messages[:1])]
-    found = ctx.store.find(Filter(kinds=[MESSAGE], scopes=[session.scope], keys=keys), whole=False)
+    found = ctx.find(Filter(kinds=[MESSAGE], scopes=[session.scope], keys=keys), whole=False)
     return next(iter(found), None), False
 
 
 def _keep(ctx: Context, told: Told, hearing: Hearing, *, private: bool) -> Remembered:
-    """Nobody chose to keep this, so it is written as a writer's even if the token is an owner's."""
+    """Offer one of the user's statements to the gate.
+
+    Nobody chose to keep it, so it is written as a writer's even if the token is an owner's.
+    """
     asked = asked_to_remember(told.text)
     scope = "private" if private else ctx.caller.project if told.local else None
     ctx = replace(ctx, caller=replace(ctx.caller, role="writer"))
     return keep_statement(ctx, asked or told.text, ["user_asked"] if asked else None, scope=scope, hearing=hearing)
+
+
+def _update_handoff(ctx: Context, work: _Work) -> Handoff | None:
+    """Write a turn into the handoff if it changed files, made a plan or set the session's task. Most are only talk."""
+    if not (work.files or work.plan or _opens_a_task(work, current_handoff(ctx, anywhere=False))):
+        return None
+    steps = [(each.step, each.done) for each in work.plan or ()]
+
+    def revise(draft: Draft) -> Handoff:
+        before = current_handoff(ctx, anywhere=False)
+        opens = _opens_a_task(work, before)
+        note = revised_handoff(
+            ctx,
+            before,
+            goal=_excerpt(work.request, "user") if opens else None,
+            next=None if work.plan is None else [step for step, done in steps if not done],
+            done=[step for step, done in steps if done],
+            files=work.files,
+            latest=[_exchange(ctx.caller.name, "" if opens else work.request, work.reply)],
+        )
+        if opens:
+            note = replace(note, props={**note.props, "opened_in": digest(work.session_id)})
+        return handoff_of(draft.save(note).node)
+
+    return ctx.step("handoff", Handoff).commit(revise)
+
+
+def _opens_a_task(work: _Work, note: Node[HandoffProps] | None) -> bool:
+    """Say whether this request becomes the goal. A session's first task does, unless someone set a goal on purpose."""
+    task = work.request if work.asks or work.files or work.plan else ""
+    this_session = digest(work.session_id)
+    is_free = not note or not note.text or note.props.get("opened_in", this_session) != this_session
+    return is_free and len(query_terms(task[:1000])) >= _MIN_GOAL_TERMS and not asks_to_resume(task)
+
+
+def _exchange(agent: str, request: str, reply: str) -> str:
+    asked, answered = _excerpt(request, "user"), _excerpt(reply, "assistant")
+    said = [f'asked "{asked}"'] if asked else []
+    said += [f'{agent} answered "{answered}"'] if answered else []
+    return ", and ".join(said)
+
+
+def _excerpt(text: str, role: str) -> str:
+    return excerpt(without_frames(text).strip(), role)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from graphmem.experience.repairs import mishaps, repairs
+from graphmem.experience.repairs import failed_calls, repairs
 from graphmem.model.nodes import Node
 from graphmem.sessions.model import MESSAGE
 from graphmem.text.commands import destroys
@@ -59,12 +59,12 @@ def test_a_repair_is_what_made_the_command_or_its_like_pass(calls, remedies):
     assert [each.remedy for each in repairs(logged(calls))] == remedies
 
 
-def test_a_look_and_a_script_are_no_mishaps_and_another_tools_call_is_mended_but_not_blamed():
-    assert mishaps(logged([tool("grep -r TODO src", "Exit code 1"), tool("x" * 300, "No")])) == []
+def test_a_look_and_a_script_are_no_failed_calls_and_another_tools_call_is_mended_but_not_blamed():
+    assert failed_calls(logged([tool("grep -r TODO src", "Exit code 1"), tool("x" * 300, "No")])) == []
     call = 'mcp__git__merge {"pull": 7}'
     refused = {**tool(call, "HTTP 401: Bad credentials"), "speaker": "mcp__git__merge"}
     assert [each.commands for each in repairs(logged([refused, tool(f"gh auth login\n{call}")]))] == [["gh auth login"]]
-    assert [each.is_the_commands_fault for each in mishaps(logged([refused]))] == [False]
+    assert [each.is_the_commands_fault for each in failed_calls(logged([refused]))] == [False]
 
 
 def offers(reply):

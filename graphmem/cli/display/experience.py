@@ -2,11 +2,7 @@
 
 from graphmem.cli.display.parts import excerpt, outcome, show, show_list
 from graphmem.cli.terminal import say
-from graphmem.experience.compaction.compact import Compacted
-from graphmem.experience.compaction.removals import Tidied
-from graphmem.experience.episodes import Episodes
-from graphmem.experience.promotion import Strategies, Strategy
-from graphmem.experience.tasks import Completed
+from graphmem.experience.replies import Compacted, Completed, Episodes, Strategies, Strategy, Tidied
 from graphmem.model.scopes import SHARED
 
 

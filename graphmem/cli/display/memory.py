@@ -2,7 +2,7 @@
 
 from graphmem.cli.display.parts import excerpt, moment, outcome, show, show_gate, show_list, show_notice
 from graphmem.cli.terminal import say, table
-from graphmem.experience.turns import TurnEnded
+from graphmem.experience.replies import TurnEnded
 from graphmem.explore.model import Stats
 from graphmem.review.model import Changes, Forgotten, GateLog, Purged, Undone
 from graphmem.sessions.replies import Appended

@@ -6,7 +6,7 @@ from collections import Counter
 from graphmem.agents.replies import Agent, Agents, NewAgent
 from graphmem.cli.display.parts import excerpt, moment, outcome, show, show_list, show_notice
 from graphmem.cli.terminal import remark, say, table, verbatim
-from graphmem.experience.feedback import Noted, SentPacket
+from graphmem.experience.replies import Noted, SentPacket
 from graphmem.genes.case_format import wanted
 from graphmem.genes.model import Defined, Findings, Genes, GenesDefined, Routes, RoutesDefined
 from graphmem.review.model import Proposal, Proposals, Settled

@@ -1,1 +1,1 @@
-"""The daily upkeep of what is remembered."""
+"""Does the daily upkeep of what is remembered. It reads every scope, and tells its caller only of their own."""

@@ -1,15 +1,13 @@
-"""The daily compaction and its schedule. Each step looks at what is new since it last ran, and is safe to repeat."""
+"""Runs and schedules the daily compaction. Each step looks at what is new since it last ran, and is safe to repeat."""
 
 import logging
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from datetime import date, datetime, timedelta
+from datetime import datetime, timedelta
 from functools import partial
-from typing import Any
-
-from pydantic import BaseModel, Field
+from typing import Any, TypeVar, cast
 
 from graphmem.agents.accounts import as_caller
 from graphmem.agents.model import AGENT
@@ -18,136 +16,70 @@ from graphmem.core.draft import Draft
 from graphmem.core.operation import operation
 from graphmem.errors import GraphmemError, Unavailable
 from graphmem.experience.compaction import removals
-from graphmem.experience.compaction.day_summary import COMPACT, Account, accounts
-from graphmem.experience.compaction.removals import Removal, Tidied
+from graphmem.experience.compaction.day_summary import COMPACT, DaySummary, day_summaries
+from graphmem.experience.compaction.removals import Removal
 from graphmem.experience.compaction.repeats import STATEMENTS, is_statement, merges
-from graphmem.experience.compaction.slimming import candidates, no_longer_said, restorings, slimmings
+from graphmem.experience.compaction.slimming import candidates, restorable, restorations, slimmings
 from graphmem.experience.promotion import promote
-from graphmem.experience.revision import catch_up
+from graphmem.experience.replies import Compacted, Failure, Recorded, Tidied
+from graphmem.experience.revision import revise_recent
 from graphmem.experience.tasks import end_idle_tasks
-from graphmem.experience.traces import fade
+from graphmem.experience.traces import expire_traces
 from graphmem.files.model import RECEIPT
 from graphmem.genes.model import GENE
 from graphmem.model.arguments import DryRun
-from graphmem.model.nodes import Node, Status, now, stamp
+from graphmem.model.nodes import CommonProps, Node, Status, now, stamp
 from graphmem.model.scopes import OWNER, SHARED, SYSTEM, is_private
 from graphmem.pages.daily_records import note_in_record, record_slug, today
 from graphmem.pages.model import CRYSTAL, PAGE
 from graphmem.skills.model import SKILL
 from graphmem.skills.tool_memory import sync_tools
 from graphmem.statements.model import RULE
-from graphmem.store.port import Batch, Filter, Head, Store
+from graphmem.store.port import Batch, Filter, Head
 
-_KEY = "compaction"
+_STATE_KEY = "compaction"
 _LEASE = timedelta(minutes=15)
-
-State = Mapping[str, Any]
-
-
-def claim(store: Store) -> bool:
-    """True for one worker, once a day. If that worker dies, another has its turn when the lease ends."""
-
-    def lease(state: State) -> State:
-        return {"leased_until": stamp(now() + _LEASE)} if _is_due(state) else {}
-
-    return _is_due(_stored(store).props) and _update(store, lease)
-
-
-def read_cursors(store: Store) -> State:
-    """For each step, the last Change that it has dealt with."""
-    return _stored(store).props
-
-
-def advance(store: Store, step: str, seq: int) -> None:
-    _update(store, lambda state: {step: seq} if seq > state.get(step, 0) else {})
-
-
-def finish(store: Store, day: str) -> None:
-    _update(store, lambda state: {"day": day, "leased_until": ""})
-
-
-def _is_due(state: State) -> bool:
-    """A clock that was once far ahead does not hold it up."""
-    leased = stamp(now()) < state.get("leased_until", "") <= stamp(now() + 2 * _LEASE)
-    return state.get("day") != str(today()) and not leased
-
-
-def _stored(store: Store) -> Node:
-    for node in store.find(Filter(kinds=[RECEIPT], keys=[_KEY], scopes=[SYSTEM])):
-        return node
-    return Node(kind=RECEIPT, scope=SYSTEM, key=_KEY, name=_KEY, version=0)
-
-
-def _update(store: Store, edit: Callable[[State], State]) -> bool:
-    """Under the write lock, but as no Change: a quiet day leaves none."""
-    edits: State = {}
-
-    def work(head: Head) -> Batch:
-        nonlocal edits
-        node = _stored(store)
-        edits = edit(node.props)
-        return Batch(put=[replace(node, version=node.version + 1, props={**node.props, **edits})] if edits else [])
-
-    store.write(work)
-    return bool(edits)
-
 
 log = logging.getLogger(__name__)
 
+State = Mapping[str, Any]
+"""The day of the last run, its lease, and under each step's name the last Change that the step has dealt with."""
+
 Step = Callable[[int], object]
-"""Given the last Change that it has dealt with."""
+"""One step of the compaction. It is given the last Change that it has dealt with."""
 
-
-class Recorded(BaseModel):
-    day: date
-    scope: str
-    slug: str | None = None
-    change: int | None = None
-
-
-class Failure(BaseModel):
-    step: str
-    scope: str | None
-    cause: str
-
-
-class Compacted(BaseModel):
-    dry_run: bool
-    started_at: datetime = Field(description="With `agent`, what `undo` takes to undo the whole run.")
-    agent: str
-    tidied: list[Tidied] = []
-    records: list[Recorded] = []
-    failed: list[Failure] = Field(default=[], description="The next run tries these again.")
-    changes: list[int] = Field(default=[], description="The numbers of the Changes in `tidied` and `records`.")
+_Node = TypeVar("_Node", bound=Node)
 
 
 @operation("POST /v1/compact", "owner")
 def compact(ctx: Context, *, dry_run: DryRun = False) -> Compacted:
     """Do the daily upkeep now: expire rules, merge repeats, slim long-term memory and write the daily record."""
-    return _Run(replace(ctx, operation=COMPACT, retry=None), dry_run).whole()
+    return _Run(replace(ctx, operation=COMPACT, retry=None), dry_run).run()
 
 
 def compact_if_due(ctx: Context) -> Compacted | None:
-    """Compact, unless that is done for today or another worker is at it: to find that out takes one read."""
-    return compact.run(ctx) if claim(ctx.store) else None
+    """Compact, unless that is done for today or another worker is doing it. Finding that out takes one read."""
+    return compact.run(ctx) if _claim(ctx) else None
 
 
 class _Run:
+    """Holds the state of one run of the compaction, and has a method for each step."""
+
     def __init__(self, ctx: Context, dry_run: bool) -> None:
-        self.ctx, self.store, self.dry_run = ctx, ctx.store, dry_run
+        self.ctx, self.dry_run = ctx, dry_run
         self.reply = Compacted(dry_run=dry_run, started_at=now(), agent=ctx.caller.name)
         self.step = ""
-        self.gone: set[str] = set()
-        self.unfinished: set[str] = set()
-        found = self.store.find(Filter(kinds=[AGENT], statuses=[Status.ACTIVE]))
+        self.gone: set[str] = set()  # the ids of what this run has tidied
+        self.unfinished: set[str] = set()  # the steps that had a failure, whose cursors stay
+        found = self.ctx.find_everywhere(Filter(kinds=[AGENT], statuses=[Status.ACTIVE]))
         self.agents = {caller.own_scope: caller for caller in map(as_caller, found)}
 
-    def whole(self) -> Compacted:
-        day, cursors = today(), read_cursors(self.store)
+    def run(self) -> Compacted:
+        day, cursors = today(), _state(self.ctx)
         without_dry_run: dict[str, Step] = {
             "end idle tasks": lambda _: end_idle_tasks(self.ctx),
             "review experience": lambda _: self.review_experience(),
-            "fade traces": lambda _: fade(self.ctx),
+            "fade traces": lambda _: expire_traces(self.ctx),
             "promote strategies": lambda _: promote(self.ctx),
             "sync tools": self.sync_tools,
             "withdraw proposals": lambda _: self.withdraw(),
@@ -159,83 +91,91 @@ class _Run:
             "slim long-term memory": self.slim,
             "write the daily record": self.record,
         }
-        for step, work in steps.items():
+        for step, work in steps.items():  # each step's name is also the key of its stored cursor
             self.step = step
-            with self.apart():
-                cursor, reached = re.sub(r"\W", "_", self.step), self.store.head(settled=True).seq
+            with self.isolated():
+                cursor, reached = re.sub(r"\W", "_", self.step), self.ctx.store.head(settled=True).seq
                 work(cursors.get(cursor, 0))
                 if not self.dry_run and self.step not in self.unfinished:
-                    advance(self.store, cursor, reached)
+                    _advance(self.ctx, cursor, reached)
         if not self.dry_run:
-            finish(self.store, str(day))
+            _update(self.ctx, lambda state: {"day": str(day), "leased_until": ""})
         done: list[Tidied | Recorded] = [*self.reply.tidied, *self.reply.records]
         return self.reply.model_copy(update={"changes": sorted(each.change for each in done if each.change)})
 
     def review_experience(self) -> None:
         for scope in self.agents:
-            with self.apart(scope):
-                catch_up(replace(self.ctx, caller=self.agents[scope]))
+            with self.isolated(scope):
+                revise_recent(replace(self.ctx, caller=self.agents[scope]))
 
     def sync_tools(self, since: int) -> None:
-        skills = self.store.find(Filter(kinds=[SKILL], seq_after=since), whole=False)
-        for call, skill in self.each({skill.scope: skill for skill in skills}.values()):
-            if sync_tools(call, [skill.scope]).failed:
+        skills = self.ctx.find_everywhere(Filter(kinds=[SKILL], seq_after=since), whole=False)
+        for acting, skill in self.with_contexts({skill.scope: skill for skill in skills}.values()):
+            if sync_tools(acting, [skill.scope]).failed:
                 self.fail(skill.scope, "Tool memory is behind its skills. Today's daily record says why.")
 
     def withdraw(self) -> None:
-        for call, proposal in self.each(removals.waiting(self.store)):
-            with self.apart(proposal.scope):
-                removals.withdraw_outdated(call, proposal)
+        for acting, proposal in self.with_contexts(removals.open_proposals(self.ctx)):
+            with self.isolated(proposal.scope):
+                removals.withdraw_outdated(acting, proposal)
 
     def expire(self) -> None:
         def ending(ctx: Context, rule: Node) -> Iterator[Removal]:
             ended = datetime.fromisoformat(rule.props["expires_at"]).astimezone()
             yield Removal("expired", rule, replace(rule, status=Status.SUPERSEDED), f"it ended on {ended.date()}")
 
-        rules = self.store.find(Filter(kinds=[RULE], statuses=[Status.ACTIVE]))
-        self.tidy([rule for rule in rules if rule.expired and not removals.is_spared(self.store, rule)], ending)
+        rules = self.ctx.find_everywhere(Filter(kinds=[RULE], statuses=[Status.ACTIVE]))
+        self.tidy([rule for rule in rules if rule.expired and not removals.is_spared(self.ctx, rule)], ending)
 
     def merge(self, since: int) -> None:
-        self.tidy(filter(is_statement, self.new(STATEMENTS, since)), lambda _, node: merges(self.ctx, node, self.gone))
+        self.tidy(
+            filter(is_statement, self.changed_since(STATEMENTS, since)),
+            lambda _, node: merges(self.ctx, node, self.gone),
+        )
 
     def slim(self, since: int) -> None:
-        self.tidy(no_longer_said(self.store, since), partial(restorings, since))
-        self.tidy(candidates(self.store, self.new([PAGE, RULE, GENE, CRYSTAL], since)), slimmings)
+        self.tidy(restorable(self.ctx, since), partial(restorations, since))
+        self.tidy(candidates(self.ctx, self.changed_since([PAGE, RULE, GENE, CRYSTAL], since)), slimmings)
 
     def record(self, since: int) -> None:
-        for account in accounts(self.store, self.ctx.kinds, since):
-            with self.apart(account.scope):
-                call = self.acting_in(account.scope) or self.ctx
-                written = call.commit(partial(_write, call, account), dry_run=self.dry_run, bulk=True)
-                if written.slug and self.ctx.caller.may_use(account.scope):
+        for summary in day_summaries(self.ctx, since):
+            with self.isolated(summary.scope):
+                acting = self.acting_in(summary.scope) or self.ctx
+                written = acting.commit(partial(_write_summary, acting, summary), dry_run=self.dry_run, bulk=True)
+                if written.slug and self.ctx.caller.may_use(summary.scope):
                     self.reply.records.append(written.model_copy(update={"change": None} if self.dry_run else {}))
 
-    def tidy(self, nodes: Iterable[Node], find: Callable[[Context, Node], Iterable[Removal]]) -> None:
-        for call, node in self.each(nodes):
-            with self.apart(node.scope):
-                for removal in find(call, node) if node.id not in self.gone else ():
-                    if tidied := removals.carry_out(call, removal, dry_run=self.dry_run):
+    def tidy(self, nodes: Iterable[_Node], find: Callable[[Context, _Node], Iterable[Removal]]) -> None:
+        """Carry out the removals that `find` yields for each node, and report those that the caller may see."""
+        for acting, node in self.with_contexts(nodes):
+            with self.isolated(node.scope):
+                for removal in find(acting, node) if node.id not in self.gone else ():
+                    if tidied := removals.carry_out(acting, removal, dry_run=self.dry_run):
                         self.gone.add(tidied.id)
                         self.reply.tidied += [tidied] if self.ctx.caller.may_use(node.scope) else []
 
-    def new(self, kinds: Sequence[str], since: int) -> list[Node]:
-        active, freed = Filter(kinds=kinds, statuses=[Status.ACTIVE]), removals.no_longer_in_question(self.store, since)
-        found = self.store.find(replace(active, seq_after=since), order="seq", whole=False)
-        return found + [node for node in self.store.find(replace(active, ids=freed), whole=False) if node.seq <= since]
+    def changed_since(self, kinds: Sequence[Kind], since: int) -> list[Node]:
+        """Find the active nodes that were written since that Change, or whose proposal has ended since."""
+        active, freed = Filter(kinds=kinds, statuses=[Status.ACTIVE]), removals.with_ended_proposals(self.ctx, since)
+        found = self.ctx.find_everywhere(replace(active, seq_after=since), order="seq", whole=False)
+        return found + [
+            node for node in self.ctx.find_everywhere(replace(active, ids=freed), whole=False) if node.seq <= since
+        ]
 
-    def each(self, nodes: Iterable[Node]) -> Iterator[tuple[Context, Node]]:
-        return ((call, node) for node in nodes if (call := self.acting_in(node.scope)))
+    def with_contexts(self, nodes: Iterable[_Node]) -> Iterator[tuple[Context, _Node]]:
+        """Pair each node with a context that may change it, and skip the nodes that have none."""
+        return ((acting, node) for node in nodes if (acting := self.acting_in(node.scope)))
 
     def acting_in(self, scope: str) -> Context | None:
-        """A private scope is its agent's to change, and rests while that agent is revoked."""
+        """Return a context that may write in a scope. A private one is its agent's, and has none if that is revoked."""
         if self.ctx.caller.may_use(scope):
             return self.ctx
         caller = self.agents.get(scope if is_private(scope) else f"agent:{OWNER}")
         return replace(self.ctx, caller=caller) if caller else None
 
     @contextmanager
-    def apart(self, scope: str | None = None) -> Iterator[None]:
-        """A failure costs only what failed. Outside one scope, its words may be about anyone's memory."""
+    def isolated(self, scope: str | None = None) -> Iterator[None]:
+        """Report a failure and go on. One outside a single scope may quote anyone's memory, so its words are hidden."""
         try:
             yield
         except Exception as error:
@@ -246,14 +186,14 @@ class _Run:
             self.record_failure(scope or SHARED, cause)
 
     def record_failure(self, scope: str, cause: str) -> None:
-        """The service's runs have no other reader."""
-        account = Account(today(), scope, {"Failed in compaction": [f"Could not {self.step}. {cause}"]})
-        if call := self.acting_in(scope):
+        """Write a failure in the daily record, since nobody reads the reply of a run that the service started."""
+        summary = DaySummary(today(), scope, {"Failed in compaction": [f"Could not {self.step}. {cause}"]})
+        if acting := self.acting_in(scope):
             with suppress(GraphmemError):
-                call.commit(partial(_write, call, account), dry_run=self.dry_run, bulk=True)
+                acting.commit(partial(_write_summary, acting, summary), dry_run=self.dry_run, bulk=True)
 
     def fail(self, scope: str | None, cause: str) -> bool:
-        """Whether it is news, and the caller's to know."""
+        """Note a failure, and say whether it is new and the caller may know of it."""
         self.unfinished.add(self.step)
         failure = Failure(step=self.step, scope=scope, cause=cause)
         if is_news := self.ctx.caller.may_use(scope or SHARED) and failure not in self.reply.failed:
@@ -261,8 +201,52 @@ class _Run:
         return is_news
 
 
-def _write(ctx: Context, account: Account, draft: Draft) -> Recorded:
-    for section, lines in account.sections.items():
-        note_in_record(ctx, draft, account.day, section, lines, account.scope)
-    written = {} if draft.empty else {"slug": record_slug(draft, account.day, account.scope), "change": draft.seq}
-    return Recorded.model_validate({"day": account.day, "scope": account.scope, **written})
+def _write_summary(ctx: Context, summary: DaySummary, draft: Draft) -> Recorded:
+    for section, lines in summary.sections.items():
+        note_in_record(ctx, draft, summary.day, section, lines, summary.scope)
+    written = {} if draft.empty else {"slug": record_slug(draft, summary.day, summary.scope), "change": draft.seq}
+    return Recorded.model_validate({"day": summary.day, "scope": summary.scope, **written})
+
+
+def _claim(ctx: Context) -> bool:
+    """Take today's run, which only one worker can. If that worker dies, another takes it when the lease ends."""
+
+    def lease(state: State) -> State:
+        return {"leased_until": stamp(now() + _LEASE)} if _is_due(state) else {}
+
+    return _is_due(_state(ctx)) and _update(ctx, lease)
+
+
+def _advance(ctx: Context, cursor: str, seq: int) -> None:
+    _update(ctx, lambda state: {cursor: seq} if seq > state.get(cursor, 0) else {})
+
+
+def _is_due(state: State) -> bool:
+    """Say whether today's run is neither done nor leased. A lease from a clock that was far ahead does not count."""
+    leased = stamp(now()) < state.get("leased_until", "") <= stamp(now() + 2 * _LEASE)
+    return state.get("day") != str(today()) and not leased
+
+
+def _state(ctx: Context) -> State:
+    return _stored(ctx).props
+
+
+def _stored(ctx: Context) -> Node:
+    for node in ctx.find_everywhere(Filter(kinds=[RECEIPT], keys=[_STATE_KEY], scopes=[SYSTEM])):
+        return node
+    return Node(kind=RECEIPT, scope=SYSTEM, key=_STATE_KEY, name=_STATE_KEY, version=0)
+
+
+def _update(ctx: Context, edit: Callable[[State], State]) -> bool:
+    """Edit the state under the write lock, and say whether it changed. It makes no Change, so a quiet day has none."""
+    edits: State = {}
+
+    def work(head: Head) -> Batch:
+        nonlocal edits
+        node = _stored(ctx)
+        edits = edit(node.props)
+        props = cast(CommonProps, {**node.props, **edits})  # the cursors' names are known only at run time
+        return Batch(put=[replace(node, version=node.version + 1, props=props)] if edits else [])
+
+    ctx.store.write(work)
+    return bool(edits)

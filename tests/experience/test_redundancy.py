@@ -2,7 +2,7 @@
 
 import pytest
 
-from graphmem.experience.compaction.redundancy import Saying, says
+from graphmem.experience.compaction.redundancy import Assertion, covers
 from graphmem.experience.compaction.slimming import slimmed
 from graphmem.genes.model import Gene
 from graphmem.genes.operations import gene_node
@@ -69,7 +69,7 @@ If the build is red:
     ],
 )
 def test_the_same_in_other_words_is_said(source, text):
-    assert says(source, Saying(text))
+    assert covers(source, Assertion(text))
 
 
 @pytest.mark.parametrize(
@@ -95,11 +95,11 @@ def test_the_same_in_other_words_is_said(source, text):
     ],
 )
 def test_a_detail_an_opposite_or_a_wider_claim_is_not(source, text):
-    assert not says(source, Saying(text))
+    assert not covers(source, Assertion(text))
 
 
 def slim(text):
-    return slimmed(text, lambda _, saying: says(GENE, saying) or says(CRYSTAL_TEXT, saying))[0]
+    return slimmed(text, lambda _, assertion: covers(GENE, assertion) or covers(CRYSTAL_TEXT, assertion))[0]
 
 
 @pytest.mark.parametrize(
