@@ -7,7 +7,6 @@ from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
-from graphmem.core.arguments import Name
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
 from graphmem.core.name_index import Listing, Names

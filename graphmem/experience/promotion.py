@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 
-from graphmem.agents.accounts import as_caller, shown
+from graphmem.agents.accounts import as_caller
 from graphmem.agents.model import AGENT
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
@@ -86,7 +86,7 @@ def promote_own(ctx: Context) -> list[str]:
     return commit_as(ctx, "promote", plan)
 
 
-def progress(ctx: Context, shrecords: Sequence[TrackRecord], records: Sequence[TrackRecord]) -> list[Strategy]:
+def progress(ctx: Context, shown: Sequence[TrackRecord], records: Sequence[TrackRecord]) -> list[Strategy]:
     """Describe how the `shown` strategies have fared and what each lacks. `records` are all of the caller's."""
     baseline = baseline_episodes(ctx) if shown else []
     return [_progress(ctx, record, records, record.gain(baseline)) for record in shown]

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from graphmem.core.draft import Outcome
+from graphmem.model.wire import Outcome
 from graphmem.routing.replies import CaseSaved
 from graphmem.sessions.replies import Handoff
 from graphmem.statements.replies import Remembered

@@ -28,7 +28,7 @@ from graphmem.experience.traces import expire_traces
 from graphmem.files.model import RECEIPT
 from graphmem.genes.model import GENE
 from graphmem.model.arguments import DryRun
-from graphmem.model.nodes import CommonProps, Node, Status, now, stamp
+from graphmem.model.nodes import CommonProps, Kind, Node, Status, now, stamp
 from graphmem.model.scopes import OWNER, SHARED, SYSTEM, is_private
 from graphmem.pages.daily_records import note_in_record, record_slug, today
 from graphmem.pages.model import CRYSTAL, PAGE

@@ -13,7 +13,7 @@ from graphmem.experience.compaction.removals import (
     is_spared,
 )
 from graphmem.experience.model import EXPERIENCE
-from graphmem.model.nodes import Node, Props, Status, is_kind
+from graphmem.model.nodes import Kind, Node, Props, Status, is_kind
 from graphmem.pages.duplicates import LONGEST_STATEMENT
 from graphmem.pages.model import CHUNK, CRYSTAL, PAGE
 from graphmem.statements.model import RULE

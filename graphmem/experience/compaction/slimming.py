@@ -16,7 +16,7 @@ from graphmem.experience.compaction.redundancy import Assertion, assertions_of, 
 from graphmem.experience.compaction.removals import Removal, has_links_or_tags, is_spared
 from graphmem.experience.compaction.repeats import holding_terms, is_statement
 from graphmem.genes.model import GENE, ROUTE
-from graphmem.model.nodes import CHANGE, PROPOSAL, Node, Status, is_kind
+from graphmem.model.nodes import CHANGE, PROPOSAL, Kind, Node, Status, is_kind
 from graphmem.model.scopes import narrowness, reach
 from graphmem.pages.documents import rewritten
 from graphmem.pages.model import CRYSTAL, DOCUMENTS, PAGE, DocumentProps
