@@ -119,7 +119,7 @@ def _is_known(ctx: Context, warning: str, known: Sequence[str]) -> bool:
     return any(compare(warning, other, ctx.index.embedder) == Relation.REPEAT for other in known)
 
 
-def _proposal(ctx: Context, gene: Node, warning: str, task: str) -> Node:
+def _proposal(ctx: Context, gene: Node, warning: str, task: str) -> Node[ProposalProps]:
     evidence = [f"The lesson of a task that failed: {task}"]
     props: ProposalProps = {"type": "warning", "gene": gene.id, "evidence": evidence}
     key, summary = digest(ctx.caller.name, gene.id, warning), f"add a warning to the gene {gene.name}"

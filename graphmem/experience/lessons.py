@@ -113,6 +113,7 @@ class LessonWriter:
         similar = (each for each in alike(self.ctx, text, scope) if each.node.kind == STRATEGY)
         known = [each for each in similar if self.draft.newest(each.node).active]
         filed = self._drafted_repeat(text) or file_statement(self.draft, new, known).node
+        assert is_kind(filed, STRATEGY)  # `known` holds only strategies, and a private one is never a proposal
         strategy = self.add_signal(filed, warnings)
         self.link_to_episode(strategy)
         return strategy
@@ -161,7 +162,7 @@ class LessonWriter:
 
     def _save_with_error(self, node: Node[_Advice], known: Node[_Advice] | None, call: FailedCall) -> Node[_Advice]:
         """Save advice with the call's error. It holds in the projects that saw it, and is purged with its turns."""
-        projects = {*(known.props.get("projects", ()) if known else ()), self.episode.props.get("project")}
+        projects = {*(known.listed("projects") if known else ()), self.episode.props.get("project")}
         props = {"error": call.run.error, "projects": sorted(filter(None, projects))}
         node = self.draft.amend(replace(node, author=self.ctx.caller.name), props=props).node
         link_to_sources(self.draft, node, (turn.id for turn in call.turns))

@@ -99,7 +99,7 @@ def _make_skill(ctx: Context, draft: Draft, strategy: Node[StrategyProps], rewor
         name = f"{name}-{digest(strategy.id)[:4]}"
     warnings = [without_output(each) for each in strategy.props.get("constraints", ()) if each not in strategy.text]
     body = "\n".join([reword(strategy.text), *(f"AVOID: {each}" for each in warnings)])
-    (skill,) = skill_nodes(write_skill(name, strategy.text[:_DESCRIPTION_LENGTH], body), (), scope)
+    skill, *_ = skill_nodes(write_skill(name, strategy.text[:_DESCRIPTION_LENGTH], body), (), scope)
     skill = draft.save(replace(skill, props={**skill.props, "strategy": strategy.id})).node
     link_to_sources(draft, skill, [strategy.id, *traces.quoted_turns(ctx, [strategy])])
 
