@@ -145,9 +145,8 @@ def _new_strategy(group: _Group) -> Node[StrategyProps]:
         text = _routine_text(steps, topic, after_edits=all(each.props["edits"] for each in group.traces))
         props["topic"] = topic
     key = digest(first["type"], *first["projects"], *group.commands)
-    return Node(
-        kind=STRATEGY, scope=group.traces[0].scope, key=key, name=text[: traces.TITLE_LENGTH], text=text, props=props
-    )
+    scope = group.traces[0].scope
+    return Node(kind=STRATEGY, scope=scope, key=key, name=text[: traces.TITLE_LENGTH], text=text, props=props)
 
 
 def _routine_text(steps: Sequence[str], topic: str, *, after_edits: bool) -> str:

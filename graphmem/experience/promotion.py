@@ -72,7 +72,7 @@ def promote(ctx: Context) -> list[str]:
 
 
 def promote_own(ctx: Context) -> list[str]:
-    """Propose the next stage for the caller's ready strategies, and withdraw proposals that are no longer proven."""
+    """Propose the next stage for the caller's ready strategies, and withdraw it for those no longer proven."""
 
     def plan(draft: Draft) -> list[str]:
         records = track_records(ctx)
@@ -170,9 +170,7 @@ def _propose(ctx: Context, draft: Draft, record: TrackRecord) -> Node:
         summary = f"promote a strategy to the gene {name}"
     else:
         slug = _free_name(ctx, draft, scope, parse_slug(f"strategies/{short_key(strategy.text)}"), DOCUMENTS)
-        tasks = "; ".join(
-            each.name for each in _public_successes(record)[-_TASKS_SHOWN:]
-        )  # so that similar tasks find it
+        tasks = "; ".join(each.name for each in _shown_successes(record))  # so that similar tasks find it
         content = f"---\ntype: strategy\n---\n\n{strategy.text}{_WORKED_IN + tasks if tasks else ''}\n"
         node = document_node(ctx.read(content), content, slug=slug, scope=scope, title=strategy.name, kept={})
         summary = "keep a strategy in long-term memory"
@@ -193,9 +191,7 @@ def _evidence(record: TrackRecord) -> list[str]:
     """Write the lines that tell the owner why a strategy is proposed."""
     counts = f"Tasks in which it worked: {record.worked}; failed: {record.failed}."
     spread = f"Sessions: {record.sessions}. Uses in the last {RECENT_DAYS} days: {record.recent_uses}."
-    tasks = [
-        f"{ended_at(each).astimezone():%Y-%m-%d} {each.name}" for each in _public_successes(record)[-_TASKS_SHOWN:]
-    ]
+    tasks = [f"{ended_at(each).astimezone():%Y-%m-%d} {each.name}" for each in _shown_successes(record)]
     asked = ["Its agent says that the user asked to keep it."] if record.user_asked else []
     return [*asked, f"{counts} {spread}", *tasks]
 
@@ -203,6 +199,10 @@ def _evidence(record: TrackRecord) -> list[str]:
 def _public_successes(record: TrackRecord) -> list[Node[EpisodeProps]]:
     """List the successes that their agent named in a handoff. No other task's words leave its scope."""
     return [each for each in record.successes if not each.props["private"]]
+
+
+def _shown_successes(record: TrackRecord) -> list[Node[EpisodeProps]]:
+    return _public_successes(record)[-_TASKS_SHOWN:]
 
 
 def _free_name(ctx: Context, draft: Draft, scope: str, stem: str, kinds: Sequence[Kind]) -> str:

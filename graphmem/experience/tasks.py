@@ -48,7 +48,7 @@ _MAX_LINE_LENGTH = 500
 _MIN_STRATEGY_WORDS = 4
 _WRITE_DELAY = timedelta(minutes=5)  # a turn's time is taken before its write lands
 
-Statements = Annotated[list[Annotated[str, Field(max_length=1000)]] | None, Field(max_length=10)]
+_Sentences = Annotated[list[Annotated[str, Field(max_length=1000)]] | None, Field(max_length=10)]
 
 
 class _Ended(BaseModel):
@@ -64,11 +64,11 @@ def complete_task(
     outcome: TaskOutcome,
     *,
     summary: Annotated[str, Field(max_length=2000, description="What came of it.")] = "",
-    lessons: Annotated[Statements, Field(description="What to do or avoid next time, and facts learned.")] = None,
+    lessons: Annotated[_Sentences, Field(description="What to do or avoid next time, and facts learned.")] = None,
     next: Annotated[Lines, Field(description="What is left to do.")] = None,
     decisions: Annotated[Lines, Field(description="What was decided.")] = None,
     files: Annotated[Lines, Field(description="The files that matter.")] = None,
-    strategies: Annotated[Statements, Field(description="Those that you followed, by id or in words.")] = None,
+    strategies: Annotated[_Sentences, Field(description="Those that you followed, by id or in words.")] = None,
     session_id: SessionId | None = None,
     private: Annotated[bool, Field(description="Leave it out of the handoff, and keep its facts to yourself.")] = False,
 ) -> Completed:
@@ -194,9 +194,8 @@ def end_idle_tasks(ctx: Context) -> int:
     since = swept and min(datetime.fromisoformat(swept), cutoff) - _WRITE_DELAY
     idle = ctx.find_everywhere(Filter(kinds=[SESSION], updated_after=since, updated_before=cutoff), order="updated_at")
     agents = ctx.find_everywhere(Filter(kinds=[AGENT], statuses=[Status.ACTIVE])) if idle else []
-    contexts = {
-        caller.own_scope: replace(ctx, operation="end_idle_task", caller=caller) for caller in map(as_caller, agents)
-    }
+    acting = replace(ctx, operation="end_idle_task")
+    contexts = {caller.own_scope: replace(acting, caller=caller) for caller in map(as_caller, agents)}
     ended = sum(_end_idle(contexts[session.scope], session, cutoff) for session in idle if session.scope in contexts)
     session_state.note(ctx, "idle", {"until": stamp(cutoff)})
     promote(ctx)

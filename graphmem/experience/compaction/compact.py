@@ -128,10 +128,8 @@ class _Run:
         self.tidy([rule for rule in rules if rule.expired and not removals.is_spared(self.ctx, rule)], ending)
 
     def merge(self, since: int) -> None:
-        self.tidy(
-            filter(is_statement, self.changed_since(STATEMENTS, since)),
-            lambda _, node: merges(self.ctx, node, self.gone),
-        )
+        statements = filter(is_statement, self.changed_since(STATEMENTS, since))
+        self.tidy(statements, lambda _, node: merges(self.ctx, node, self.gone))
 
     def slim(self, since: int) -> None:
         self.tidy(restorable(self.ctx, since), partial(restorations, since))
@@ -158,16 +156,15 @@ class _Run:
         """Find the active nodes that were written since that Change, or whose proposal has ended since."""
         active, freed = Filter(kinds=kinds, statuses=[Status.ACTIVE]), removals.with_ended_proposals(self.ctx, since)
         found = self.ctx.find_everywhere(replace(active, seq_after=since), order="seq", whole=False)
-        return found + [
-            node for node in self.ctx.find_everywhere(replace(active, ids=freed), whole=False) if node.seq <= since
-        ]
+        older = self.ctx.find_everywhere(replace(active, ids=freed), whole=False)
+        return found + [node for node in older if node.seq <= since]
 
     def with_contexts(self, nodes: Iterable[_Node]) -> Iterator[tuple[Context, _Node]]:
         """Pair each node with a context that may change it, and skip the nodes that have none."""
         return ((acting, node) for node in nodes if (acting := self.acting_in(node.scope)))
 
     def acting_in(self, scope: str) -> Context | None:
-        """Return a context that may write in a scope. A private one is its agent's, and has none if that is revoked."""
+        """Return a context that may write in a scope. A private one is its agent's, so a revoked agent's has none."""
         if self.ctx.caller.may_use(scope):
             return self.ctx
         caller = self.agents.get(scope if is_private(scope) else f"agent:{OWNER}")
@@ -175,7 +172,7 @@ class _Run:
 
     @contextmanager
     def isolated(self, scope: str | None = None) -> Iterator[None]:
-        """Report a failure and go on. One outside a single scope may quote anyone's memory, so its words are hidden."""
+        """Report a failure and go on. Without a `scope` its message is hidden, since it may quote anyone's memory."""
         try:
             yield
         except Exception as error:

@@ -61,9 +61,8 @@ def _changes(ctx: Context, since: int) -> Iterator[tuple[Node, list[Node]]]:
         since = batch[-1].seq
         public = [each for each in batch if each.scope != SYSTEM and not is_private(each.scope)]
         touches = ctx.store.links([each.id for each in public], "out", [LinkType.TOUCHED])
-        present = ctx.find_everywhere(
-            Filter(ids={touch.target for touch in touches}, kinds=ctx.kinds.memories), whole=False
-        )
+        touched = Filter(ids={touch.target for touch in touches}, kinds=ctx.kinds.memories)
+        present = ctx.find_everywhere(touched, whole=False)
         scopes = {node.id: node.scope for node in present if not is_private(node.scope)}
         left = defaultdict(list)
         for touch in (each for each in touches if each.target in scopes):
@@ -94,8 +93,5 @@ def _section(ctx: Context, change: Node, node: Node) -> str | None:
 
 def _lines(nodes: Sequence[Node]) -> list[str]:
     names = [label(node) for node in nodes[:_MAX_NAMES_PER_LINE]]
-    return (
-        names
-        if len(nodes) <= _MAX_NAMES_PER_LINE
-        else [f"{', '.join(names)} and {len(nodes) - _MAX_NAMES_PER_LINE} more"]
-    )
+    more = len(nodes) - len(names)
+    return [f"{', '.join(names)} and {more} more"] if more else names

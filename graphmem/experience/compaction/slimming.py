@@ -11,7 +11,7 @@ from typing import TypeGuard
 
 from graphmem.core.context import Context
 from graphmem.core.history import open_versions
-from graphmem.experience.compaction.day_summary import COMPACT
+from graphmem.experience.compaction.day_summary import COMPACT, is_generated
 from graphmem.experience.compaction.redundancy import Assertion, assertions_of, claim_terms, covers
 from graphmem.experience.compaction.removals import Removal, has_links_or_tags, is_spared
 from graphmem.experience.compaction.repeats import holding_terms, is_statement
@@ -74,9 +74,8 @@ def candidates(ctx: Context, new: Sequence[Node]) -> list[Node]:
 
 def slimmings(ctx: Context, candidate: Node) -> Iterator[Removal]:
     """Yield what can be removed from a candidate: passages of a long-term memory document, or else all of it."""
-    for node in ctx.find_everywhere(
-        Filter[StatementProps](ids=[candidate.id], kinds=[PAGE, RULE], statuses=[Status.ACTIVE])
-    ):
+    whole = Filter[StatementProps](ids=[candidate.id], kinds=[PAGE, RULE], statuses=[Status.ACTIVE])
+    for node in ctx.find_everywhere(whole):
         yield from _slim_passages(ctx, node) if _is_long_term_document(node) else _slim_whole(ctx, node)
 
 
@@ -93,7 +92,7 @@ def restorable(ctx: Context, since: int) -> list[Node[StatementProps]]:
 
 def restorations(since: int, ctx: Context, node: Node[StatementProps]) -> Iterator[Removal]:
     """Yield the restoration of a node, or of its passages, that a gene or crystal no longer says."""
-    why = "what said it has history deleted"
+    why = "what said it has been deleted"
     if not node.active:
         props = node.props.copy()
         del props["said_by"], props["slimmed_in"]
@@ -118,9 +117,8 @@ def _deleted_sources(ctx: Context, since: int) -> list[Node]:
 
 def _was_slimmed(ctx: Context, version: Node) -> bool:
     """Tell the work of the compaction, or of its accepted proposal, from an edit that someone meant."""
-    (change,) = ctx.find_everywhere(
-        Filter(kinds=[CHANGE], seq_after=version.seq - 1), order="seq", limit=1, whole=False
-    )
+    changes = Filter(kinds=[CHANGE], seq_after=version.seq - 1)
+    (change,) = ctx.find_everywhere(changes, order="seq", limit=1, whole=False)
     accepted = Filter(kinds=[PROPOSAL], props={"removes": version.id, "verdict": "accept"})
     return change.name == COMPACT or any(each.seq == version.seq for each in ctx.find_everywhere(accepted, whole=False))
 
@@ -128,7 +126,7 @@ def _was_slimmed(ctx: Context, version: Node) -> bool:
 def _is_long_term(node: Node) -> bool:
     if is_kind(node, RULE):
         return not node.props.get("pinned") and "expires_at" not in node.props
-    if not is_kind(node, PAGE) or node.props.get("generated"):
+    if not is_kind(node, PAGE) or is_generated(node):
         return False
     return is_statement(node) or node.props["type"] == "strategy" or _is_long_term_document(node)
 
@@ -188,7 +186,7 @@ def _sources(ctx: Context, node: Node, assertions: Sequence[Assertion], *, genes
 
 
 def _can_be_source(source: Node) -> bool:
-    return not (is_kind(source, CRYSTAL) and (source.props.get("stale") or source.props.get("generated")))
+    return not (is_kind(source, CRYSTAL) and (source.props.get("stale") or is_generated(source)))
 
 
 def _hides(other: Node, source: Node, scope: str) -> bool:
@@ -221,9 +219,8 @@ def _why(sources: Sequence[Node]) -> str:
 def slimmed(text: str, is_said: Callable[[Passage, Assertion], bool]) -> tuple[str, list[Passage]]:
     """Remove the passages that are said elsewhere, and the headings left empty. Return the text and those passages."""
     passages = read_passages(text)
-    removed = {
-        each for each, assertion in _movable(passages, split_generated(text)[1]).items() if is_said(each, assertion)
-    }
+    movable = _movable(passages, split_generated(text)[1])
+    removed = {each for each, assertion in movable.items() if is_said(each, assertion)}
     while needed := removed & _needed(passages, removed):
         removed -= needed
     emptied = {above for each in removed for above in (*each.trail, *each.leads) if not _is_title(above, passages)}
@@ -236,9 +233,7 @@ def _put_back(text: str, before: str, after: str, is_wanted: Callable[[Assertion
     """Restore the wanted passages among those that left a text between two earlier versions, and list them."""
     present = {each.text for version in (text, after) for each in read_passages(version)}
     slim, missing = slimmed(before, lambda passage, _: passage.text not in present)
-    full, unwanted = slimmed(
-        before, lambda passage, assertion: passage.text not in present and not is_wanted(assertion)
-    )
+    full, unwanted = slimmed(before, lambda passage, said: passage.text not in present and not is_wanted(said))
     lines, base, fuller = (each.split("\n") for each in (text, slim, full))
     blocks = SequenceMatcher(None, base, lines, autojunk=False).get_matching_blocks()
     places = {old + n: new + n for old, new, size in blocks for n in range(size)}
