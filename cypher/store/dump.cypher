@@ -51,6 +51,37 @@ MATCH (:Graphmem)-[r]->(:Graphmem) WITH r LIMIT 20000 DELETE r RETURN count(*) A
 // name: drop_some_nodes
 MATCH (n:Graphmem) WHERE n.id <> 'head' WITH n LIMIT 2000 DETACH DELETE n RETURN count(*) AS dropped;
 
+// name: count_unfiled
+MATCH (n:Graphmem) WHERE NOT n:Head|Jotting AND NOT {{is_filed}} RETURN count(n) AS count;
+
+// name: is_plain
+// Dates, durations, points and bytes are copied as text, if at all.
+value IS :: BOOLEAN | STRING | INTEGER | FLOAT | LIST<BOOLEAN | STRING | INTEGER | FLOAT>;
+
 // name: made_by_hand
-RETURN EXISTS { MATCH (n) WHERE NOT n:Graphmem OR NOT n:Head|Jotting AND NOT {{is_filed}} }
-  OR EXISTS { MATCH ()-[r]->() WHERE r.scope IS NULL } AS found;
+// What a dump would leave out or alter. It keeps the plain properties that a hand adds to our nodes and links.
+RETURN EXISTS { MATCH (n) WHERE NOT n:Graphmem OR NOT n:Head|Jotting AND NOT {{is_filed}} } AS nodes,
+  EXISTS {
+    MATCH ()-[r]->() WHERE any(field IN [r.scope, r.named, r.author, r.derived, r.created_at] WHERE field IS NULL)
+  } AS links,
+  EXISTS {
+    MATCH (n:Graphmem)
+    WHERE size(labels(n)) > 2 OR n.kind IS :: STRING NOT NULL
+      AND any(label IN labels(n) WHERE NOT toLower(label) IN ['graphmem', replace(n.kind, '_', '')])
+  } AS labels,
+  EXISTS { MATCH (n:Graphmem&Head) WHERE any(name IN keys(n) WHERE NOT name IN $of_head) }
+  OR EXISTS { MATCH (n:Graphmem&Jotting) WHERE any(name IN keys(n) WHERE NOT name IN $of_state) }
+  OR EXISTS {
+    MATCH (n:Graphmem) WHERE NOT n:Jotting
+      AND any(value IN [name IN keys(n) WHERE NOT name IN $times + 'embedding' | n[name]] WHERE NOT {{is_plain}})
+  }
+  OR EXISTS {
+    MATCH ()-[r]->() WHERE any(value IN [name IN keys(r) WHERE name <> 'created_at' | r[name]] WHERE NOT {{is_plain}})
+  } AS properties;
+
+// name: index_names
+// Every database has its lookup indexes, and a constraint's own index goes with the constraint.
+SHOW INDEXES YIELD name, type, owningConstraint WHERE type <> 'LOOKUP' AND owningConstraint IS NULL RETURN name;
+
+// name: constraint_names
+SHOW CONSTRAINTS YIELD name;

@@ -27,6 +27,11 @@ from graphmem.store.port import Filter, StateEntry, Store
 
 HomeLike = str | Path | Settings | None
 
+_LATER_WITHDRAWALS_UNKNOWN = (
+    "This home does not know what was purged or revoked after the backup was made."
+    " Check `graphmem agent list`, and repeat any later purge."
+)
+
 
 class Copied(BaseModel):
     source: str
@@ -40,6 +45,7 @@ class Copied(BaseModel):
     replaced: Path | None = Field(default=None, description="Where the brain is kept that the target held.")
     revoked: list[str] = Field(default=[], description="The agents whose restored token had been ended, and is again.")
     purged: int = Field(default=0, description="How many restored nodes had been purged, and are again.")
+    notices: list[str] = Field(default=[], description="What was left out, or is left for you to do.")
 
 
 def backup(file: str | Path, home: HomeLike = None, *, progress: Progress = silent, **settings: Any) -> Copied:
@@ -50,7 +56,7 @@ def backup(file: str | Path, home: HomeLike = None, *, progress: Progress = sile
     with disk.writing(path) as out, chosen.open_store(progress) as source:
         if path.exists() and path.stat().st_size and not holds_memories(source.store):
             raise Conflict(f"{source.where} holds no memories, so {path} is kept. Is this the right home and store?")
-        return _copied(source.where, str(path), save(source.store, out, progress))
+        return _copied(source.where, str(path), save(source.store, out, progress), notices=_omissions(source))
 
 
 def restore(
@@ -74,13 +80,16 @@ def restore(
             damaged = chosen.set_aside_if_damaged(place, aside) if replace else None
             with chosen.open(place, progress) as target:
                 _check_room(target, replace, demo=given.demo)
-                replaced = set_aside(chosen, target.store, progress) or damaged
+                notices, saved = _omissions(target), set_aside(chosen, target.store, progress)
+                replaced = saved or damaged
                 with _naming(replaced):
                     load(target, reader, contents, progress)
-                withdrawn = Withdrawals.read(chosen)
-                revoked = withdrawn.revoked(target.store.find(Filter(kinds=[AGENT])))
+                withdrawn, agents = Withdrawals.read(chosen), target.store.find(Filter(kinds=[AGENT]))
+                if not (saved and withdrawn.are_of_brain(agents)):
+                    notices.append(_LATER_WITHDRAWALS_UNKNOWN)
+                revoked = withdrawn.revoked(agents)
                 purged = list(still_held(withdrawn.purged, reader.records()))
-                target.store.put_state(*withdrawn.ended_passes)
+                target.store.put_state(*withdrawn.ended_tokens)
             chosen.settle(place)
     if revoked or purged:
         with Brain(given.model_copy(update={"model": NO_MODEL})) as brain:
@@ -89,8 +98,9 @@ def restore(
             if purged:
                 purge_again(brain._own_call("purge_again"), purged)
     forget_briefs(chosen.hosts_folder)
-    copied = _copied(str(path), target.where, contents, replaced)
-    return copied.model_copy(update={"revoked": revoked, "purged": len(purged)})
+    return _copied(
+        str(path), target.where, contents, replaced=replaced, revoked=revoked, purged=len(purged), notices=notices
+    )
 
 
 def migrate(
@@ -108,6 +118,7 @@ def migrate(
             if are_one(source.store, target.store):
                 raise Conflict(f"{target.where} is {source.where} by another name: the brain lives there already.")
             _check_room(target, replace, demo=given.demo)
+            notices = [*_omissions(source), *_omissions(target)]
             with disk.scratch(chosen.folder) as file:
                 contents = save(source.store, file, progress)
                 replaced = set_aside(chosen, target.store, progress)
@@ -119,7 +130,7 @@ def migrate(
                     " Stop the services of other homes that use it, then migrate again with --replace."
                 )
             chosen.settle(new, leaving=old)
-    return _copied(source.where, target.where, contents, replaced)
+    return _copied(source.where, target.where, contents, replaced=replaced, notices=notices)
 
 
 def are_one(store: Store, other: Store) -> bool:
@@ -163,6 +174,16 @@ def _naming(replaced: Path | None) -> Iterator[None]:
         raise type(error)(f"{error.detail} The brain that was there is kept in {replaced}.", **error.extra) from error
 
 
-def _copied(source: str, target: str, contents: Contents, replaced: Path | None = None) -> Copied:
+def _omissions(opened: OpenStore) -> list[str]:
+    """Return a notice if a copy of this store lacks some of its nodes."""
+    if not (count := opened.store.count_undumpable()):
+        return []
+    return [
+        f"The copy of {opened.where} leaves out {count:,} node{'s' * (count != 1)} with no id, kind, key or scope."
+        " `graphmem doctor` names such nodes, and `--mend` mends them."
+    ]
+
+
+def _copied(source: str, target: str, contents: Contents, **more: Any) -> Copied:
     when, changes = contents.made_at, contents.head.seq
-    return Copied(source=source, target=target, as_of=when, changes=changes, replaced=replaced, **contents.tally.counts)
+    return Copied(source=source, target=target, as_of=when, changes=changes, **contents.tally.counts, **more)

@@ -71,13 +71,13 @@ def turn_into_backup(home: Home) -> None:
 def _copy_out(home: Home, file: IO[bytes], progress: Progress) -> Contents:
     """Write the brain to a file, and leave the server stopped and the folder for the rebuild empty."""
     from graphmem.store.neo4j import Server  # the driver takes a while to import
-    from graphmem.store.neo4j.queries import query
+    from graphmem.store.neo4j.surveying import made_by_hand
 
     with home.open(Place(LOCAL), progress) as old:
         assert old.local
         with closing(Server(old.local.url, old.local.user, old.local.password)) as server:
-            if server.run(query("made_by_hand"))[0]["found"]:
-                raise Refused("It holds nodes or links that were made by hand, which a copy of the brain would lack.")
+            if things := made_by_hand(server):
+                raise Refused(f"It holds {' and '.join(things)} that were made by hand, which a copy would lack.")
         if home.rebuilding_folder.exists():  # from a rebuild that was cut short
             shutil.rmtree(home.rebuilding_folder)
         make_private_folder(home.rebuilding_folder)

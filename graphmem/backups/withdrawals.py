@@ -5,12 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from graphmem.agents import temporary_tokens
-from graphmem.agents.model import AGENT
+from graphmem.agents.model import AGENT, AgentProps
 from graphmem.backups import disk
 from graphmem.backups.copying import KEPT
 from graphmem.errors import InvalidInput
 from graphmem.home import Home
-from graphmem.model.nodes import CHANGE, Node
+from graphmem.model.nodes import CHANGE, Node, is_kind
 from graphmem.review import gate_log
 from graphmem.store.port import Entry, Record, StateEntry
 
@@ -20,8 +20,8 @@ class Withdrawals:
     """Ids are random, so nothing that one brain has withdrawn fits the backup of another."""
 
     purged: set[str] = field(default_factory=set)
-    agents: list[Node] = field(default_factory=list)
-    ended_passes: list[StateEntry] = field(default_factory=list)
+    agents: list[Node[AgentProps]] = field(default_factory=list)
+    ended_tokens: list[StateEntry] = field(default_factory=list)
 
     @classmethod
     def read(cls, home: Home) -> "Withdrawals":
@@ -33,19 +33,24 @@ class Withdrawals:
                     found._note(record)
         return found
 
-    def revoked(self, agents: Iterable[Node]) -> list[str]:
+    def are_of_brain(self, agents: Iterable[Node]) -> bool:
+        """Say whether any of the replaced brains is the one that has these agents."""
+        known = {(agent.id, agent.created_at) for agent in self.agents}  # the owner has the same id in every brain
+        return any((agent.id, agent.created_at) in known for agent in agents)
+
+    def revoked(self, agents: Iterable[Node[AgentProps]]) -> list[str]:
         """Name those of a backup's agents whose token or invitation has since been ended."""
         return sorted(old.key for old in agents if old.active and any(_ends(new, old) for new in self.agents))
 
     def _note(self, record: Record) -> None:
-        if isinstance(record, Node) and record.kind == CHANGE:
+        if isinstance(record, Node) and is_kind(record, CHANGE):
             self.purged.update(record.props.get("purged", ()))
-        elif isinstance(record, Node) and record.kind == AGENT:
+        elif isinstance(record, Node) and is_kind(record, AGENT):
             self.agents.append(record)
         elif isinstance(record, StateEntry) and record.namespace == gate_log.NAMESPACE and not record.data["text"]:
             self.purged.add(record.key)
         elif isinstance(record, StateEntry) and temporary_tokens.has_ended(record):
-            self.ended_passes.append(record)
+            self.ended_tokens.append(record)
 
 
 def still_held(ids: Collection[str], records: Iterable[Record]) -> Iterator[str]:
@@ -66,8 +71,8 @@ def _unwrapped(records: Iterable[Record]) -> Iterator[Record]:
     return (record.node if isinstance(record, Entry) else record for record in records)
 
 
-def _ends(new: Node, old: Node) -> bool:
+def _ends(new: Node[AgentProps], old: Node[AgentProps]) -> bool:
     if new.id != old.id or new.updated_at <= old.updated_at:
         return False
     held = (name for name in ("token_hash", "code_hash") if old.props.get(name))
-    return not new.active or any(old.props[name] != new.props.get(name) for name in held)
+    return not new.active or any(old.props.get(name) != new.props.get(name) for name in held)

@@ -38,6 +38,8 @@ def _(copied: Copied) -> None:
     for label, value in lines.items():
         if value:
             say((f"{label:10}", "dim"), value)
+    for notice in copied.notices:
+        say(notice)
 
 
 def backup(session: Session, file: Path) -> None:

@@ -249,6 +249,9 @@ class Store(Protocol):
     def dump(self) -> Dump:
         """All that the store held at one moment, nodes before links. Writers go on meanwhile."""
 
+    def count_undumpable(self) -> int:
+        """Count the nodes that `dump` leaves out, because a hand has taken their id, kind, key or scope."""
+
     def load(self, records: Iterable[Record]) -> None:
         """Hold these, and nothing else. The head stays UNFINISHED until the caller, who checks them, writes it."""
 

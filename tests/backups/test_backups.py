@@ -73,6 +73,23 @@ def test_a_backup_of_format_1_is_restored_whole_and_can_be_made_again(settings, 
         assert brain.search("Bo").results == []
 
 
+def test_a_restore_says_when_later_purges_and_revocations_are_unknown(cli, tmp_path):
+    assert "repeat any later purge" in cli("restore", BACKUP)
+    assert restore(BACKUP, replace=True).notices == []
+    with Brain(tmp_path / "another") as another:
+        another.put_page("rota", "Karl covers the weekend.")
+    assert len(restore(BACKUP, tmp_path / "another", replace=True).notices) == 1
+
+
+def test_a_backup_says_how_many_damaged_nodes_it_leaves_out(url, neo4j, cli, tmp_path):
+    with Brain(neo4j=url) as brain:
+        for slug in ("id", "kind", "key", "scope"):
+            brain.put_page(slug, "Karl covers the weekend.")
+    assert backup(tmp_path / "whole.gz").notices == []
+    neo4j.run("MATCH (n:Graphmem:Page) REMOVE n[n.key]")
+    assert "leaves out 4 nodes" in cli("backup", tmp_path)
+
+
 @pytest.mark.parametrize("busy_rounds", [1, dumping._POLITE_ROUNDS])
 def test_a_dump_is_of_one_moment_and_writers_go_on(store, open_store, monkeypatch, busy_rounds):
     def page(number):

@@ -8,7 +8,7 @@ import pytest
 from graphmem import Brain, backup, migrate, restore
 from graphmem.home import Home
 from graphmem.settings import Settings
-from graphmem.store.neo4j.queries import query
+from graphmem.store.neo4j.surveying import made_by_hand
 from tests.backups.formats import BACKUP, held_by, lines_of
 from tests.conftest import MAVEN_REPOSITORY
 from tests.safety.test_forgetting import CHINESE, ENGLISH, agent, both_languages, plant
@@ -91,17 +91,37 @@ def test_a_store_that_migrate_left_is_purged_or_named(home, neo4j, neo4j_login):
         assert any(neo4j_login["url"] in each for each in brain.purge_page("rota").out_of_reach)
 
 
-@pytest.mark.parametrize(
-    "making", ["CREATE (:Mine)", "MATCH (n:Graphmem:Page) CREATE (n)-[:MINE]->(n)"], ids=["node", "link"]
-)
-def test_what_was_made_by_hand_is_noticed_before_a_rebuild(neo4j, neo4j_login, making):
+PAGE = "MATCH (n:Graphmem:Page) "
+BY_HAND = [
+    ("nodes", "CREATE (:Mine)", "MATCH (n:Mine) DELETE n"),
+    ("links", PAGE + "CREATE (n)-[:MINE]->(n)", "MATCH (:Graphmem)-[r:MINE]->() DELETE r"),
+    ("labels", PAGE + "SET n:Mine", PAGE + "REMOVE n:Mine"),
+    ("properties", PAGE + "SET n.due = date()", PAGE + "REMOVE n.due"),
+    ("properties", PAGE + "MATCH (n)-[r]->() SET r.due = [date()]", PAGE + "MATCH (n)-[r]->() REMOVE r.due"),
+    ("properties", "MATCH (n:Graphmem:Head) SET n.mine = 1", "MATCH (n:Graphmem:Head) REMOVE n.mine"),
+    ("properties", "MATCH (n:Graphmem:Jotting) SET n.mine = 1", "MATCH (n:Graphmem:Jotting) REMOVE n.mine"),
+    ("indexes", "CREATE INDEX graphmem_mine FOR (n:Page) ON n.name", "DROP INDEX graphmem_mine"),
+    ("constraints", "CREATE CONSTRAINT mine FOR (n:Mine) REQUIRE n.name IS UNIQUE", "DROP CONSTRAINT mine"),
+]
+
+
+def test_what_was_made_by_hand_survives_a_rebuild_or_prevents_it(neo4j, neo4j_login, tmp_path):
     login = {"neo4j" if key == "url" else f"neo4j_{key}": value for key, value in neo4j_login.items()}
     with Brain(**login) as brain:
         brain.put_page("rota", "Karl covers the weekend. #ops")
-    neo4j.run(making)
-    found = neo4j.run(query("made_by_hand"))[0]["found"]
-    neo4j.run("MATCH (n:Mine) DELETE n")
-    assert found
+    for things, making, undoing in BY_HAND:
+        neo4j.run(making)
+        try:
+            assert made_by_hand(neo4j) == [things], making
+        finally:
+            neo4j.run(undoing)
+
+    neo4j.run(PAGE + "MATCH (n)-[r:TAGGED]->() SET n.stars = [1, 2], n.checked = true, r.why = 'mine'")
+    assert made_by_hand(neo4j) == []
+    backup(tmp_path / "copy.gz", **login)
+    restore(tmp_path / "copy.gz", replace=True, **login)
+    kept = neo4j.run(PAGE + "MATCH (n)-[r:TAGGED]->() RETURN n.stars, n.checked, r.why")
+    assert [each.values() for each in kept] == [[[1, 2], True, "mine"]]
 
 
 def test_a_rebuild_that_was_cut_short_between_its_renames_is_finished(home, folder):

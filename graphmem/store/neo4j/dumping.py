@@ -83,7 +83,6 @@ def _translated() -> Iterator[None]:
 _POLITE_ROUNDS = 3
 _TAGS, _NODES, _LINKS = 2000, 200, 1000  # read under the lock at a time
 _BATCH_ROWS, _BATCH_CHARACTERS = 2000, 8_000_000
-_WHOLE_TEXT = 2**31 - 1
 
 
 @contextmanager
@@ -123,7 +122,7 @@ def _catch_up(run: Run, copy: Copy) -> Head:
         copy.want(Node, nodes)
         copy.want(Link, links)
     for tags in copy.lacking(Node, _NODES):
-        found = run(query("dump_nodes"), elements=_elements(tags), clip=_WHOLE_TEXT)
+        found = run(query("dump_nodes"), elements=_elements(tags), clip=rows.NO_LIMIT)
         copy.keep(Node, {tag: _node(*rest) for tag, *rest in found})
     for tags in copy.lacking(Link, _LINKS):
         found = run(query("dump_links"), elements=_elements(tags))

@@ -12,6 +12,9 @@ from graphmem.model.links import Link
 from graphmem.model.nodes import FIELDS, TIMES, Node, digest, stamp
 from graphmem.store.port import Entry, Head, Search, StateEntry, partition
 
+NO_LIMIT = 2**31 - 1
+"""Stands for "all" where a query needs a number of rows or of characters."""
+
 _TYPES = {name: int if name in ("version", "seq") else str for name in FIELDS if name not in TIMES}
 _ALWAYS = {*TIMES} - {"valid_to"}
 _SCALARS = (str, int, float)

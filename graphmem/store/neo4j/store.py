@@ -32,7 +32,6 @@ from graphmem.store.port import (
     check_format,
 )
 
-_NO_LIMIT = 2**31 - 1
 _LEAST_PROBE = 100  # the vector index is approximate, and misses more when it is asked for few
 
 
@@ -82,8 +81,8 @@ class Neo4jStore:
             query("find", where=where, order=f"n.{order} {'DESC' if descending else 'ASC'}"),
             **given,
             offset=offset,
-            limit=_NO_LIMIT if limit is None else limit,
-            clip=_NO_LIMIT if whole else PREVIEW,
+            limit=rows.NO_LIMIT if limit is None else limit,
+            clip=rows.NO_LIMIT if whole else PREVIEW,
         )
         return [rows.to_node(record["node"]) for record in found]
 
@@ -199,6 +198,9 @@ class Neo4jStore:
 
     def dump(self) -> Dump:
         return dumping.dump(self._server)
+
+    def count_undumpable(self) -> int:
+        return int(self._run(query("count_unfiled"))[0]["count"])
 
     def load(self, records: Iterable[Record]) -> None:
         dumping.load(self._server, records)

@@ -189,6 +189,9 @@ class SqliteStore:
     def dump(self) -> Dump:
         return dumping.dump(self._graph, self._state_database)
 
+    def count_undumpable(self) -> int:
+        return 0  # those columns are NOT NULL
+
     def load(self, records: Iterable[Record]) -> None:
         dumping.load(self._graph, self._state_database, records)
 
