@@ -64,22 +64,16 @@ class Brain(Operations, Features):
         with ExitStack() as stack:
             opened = stack.enter_context(Home(chosen).open_store(progress))
             self.where, self.browser, self._store = opened.where, opened.browser, checked(opened.store, KINDS)
-            index = Index(
-                self._store,
-                chosen.model,
-                chosen.cache,
-                progress,
-                Home(chosen).folder / "vectors.lock",
-                KINDS.searchable,
-            )
+            fill_lock = Home(chosen).folder / "vectors.lock"
+            index = Index(self._store, chosen.model, chosen.cache, progress, fill_lock, KINDS.searchable)
             stack.enter_context(closing(index))
-            adviser = stack.enter_context(closing(LanguageModel(_endpoint(chosen), secrets.mask_secrets)))
-            gate, directory = Gate(index, chosen.cache, progress), NameIndex(self._store, KINDS)
+            llm = stack.enter_context(closing(LanguageModel(_endpoint(chosen), secrets.mask_secrets)))
+            gate, name_index = Gate(index, chosen.cache, progress), NameIndex(self._store, KINDS)
             self._memo, self._upkeep = Memo(), Upkeep()
-            self._call = partial(
-                Context, self._store, KINDS, index, directory, gate, adviser, chosen, self._memo, hooks=AfterCommit()
+            self._new_context = partial(
+                Context, self._store, KINDS, index, name_index, gate, llm, chosen, self._memo, hooks=AfterCommit()
             )
-            self._found()
+            self._create_if_new()
             upgrade(self._own_call("upgrade"), Home(chosen).hosts_folder)
             self._resources = stack.pop_all()
 
@@ -88,15 +82,15 @@ class Brain(Operations, Features):
 
     def warm_up(self) -> None:
         """Load the model and all else now, not in the first call. Vectors that imports left are then filled in."""
-        call = self._own_call("upkeep")
-        loaders: list[Callable[[], object]] = [secrets.warm_up, partial(count_tokens, ""), call.names]
+        ctx = self._own_call("upkeep")
+        loaders: list[Callable[[], object]] = [secrets.warm_up, partial(count_tokens, ""), ctx.names]
         with ThreadPoolExecutor(thread_name_prefix="graphmem-loading") as pool:
             loading = [pool.submit(load) for load in loaders]
-            call.gate.judge  # noqa: B018 (with the model; in this thread, which Ctrl-C reaches)
+            ctx.gate.judge  # noqa: B018 (with the model; in this thread, which Ctrl-C reaches)
         for each in loading:
             each.result()
         with suppress(Unavailable):  # a brain on a full disk can still be read
-            self._upkeep.run_if_due(call)
+            self._upkeep.run_if_due(ctx)
         self.recall("How do we make the first call as quick as the rest?")
         _give_back_memory()
 
@@ -127,16 +121,16 @@ class Brain(Operations, Features):
         seen = ReadVersions(
             store, KINDS, caller, self._context.session, digest(retry.key, retry.request) if retry else None
         )
-        call = replace(self._call(caller, operation.name, seen, retry), store=store)
+        ctx = replace(self._new_context(caller, operation.name, seen, retry), store=store)
         stores_text = operation.writes and operation.method != "DELETE"  # what holds a secret must be removable
         if stores_text and (gate := screen_arguments(given.model_dump(), gated=operation.gated)):
-            log_decision(call, gate, "refused", caller.own_scope)
+            log_decision(ctx, gate, "refused", caller.own_scope)
             raise Refused(gate.reason, gate=gate.model_dump())
         if not operation.writes:
-            return operation.run(call, **dict(given))
+            return operation.run(ctx, **dict(given))
         if getattr(given, "private", False) or getattr(given, "scope", None) in ("private", caller.own_scope):
-            note_private_write(call)
-        with following_up(call) as watched:
+            note_private_write(ctx)
+        with following_up(ctx) as watched:
             return operation.run(watched, **dict(given))
 
     def accept_invitation(self, code: str) -> NewAgent:
@@ -154,17 +148,17 @@ class Brain(Operations, Features):
         self._rebuild_if_due()
 
     def _caller(self, store: Store) -> Caller:
-        context, caller = self._context, self._agent(store)
-        if context.token is not None and context.agent not in (None, caller.name):
+        options, caller = self._context, self._agent(store)
+        if options.token is not None and options.agent not in (None, caller.name):
             raise Forbidden(f"This token is {caller.name}'s, and cannot act as another agent.")
         project, machine = (
             caller.scope(scope_of(family, clean(name))) if name else None
-            for family, name in (("project", context.project), ("machine", context.machine))
+            for family, name in (("project", options.project), ("machine", options.machine))
         )
         return replace(caller, project=project, machine=machine)
 
     def _agent(self, store: Store) -> Caller:
-        """Remembered only until any agent changes, so a revocation holds from the next call, in every process."""
+        """Remembered only until any agent changes, so a revocation holds from the next ctx, in every process."""
         name, token = self._context.agent or OWNER, self._context.token
         if token and token.startswith(temporary_tokens.SIGN_IN):  # it ends with no change to its agent
             return accounts.by_token(store, token)
@@ -177,13 +171,13 @@ class Brain(Operations, Features):
     def _own_call(self, operation: str) -> Context:
         """For what the brain does by itself."""
         owner = accounts.by_name(self._store, OWNER)
-        return self._call(owner, operation, ReadVersions(self._store, KINDS, owner, None))
+        return self._new_context(owner, operation, ReadVersions(self._store, KINDS, owner, None))
 
     def _retry(self, operation: Operation[..., Any], given: Input) -> Retry | None:
         key = self._context.idempotency_key
         return Retry(clean(key), digest(operation.name, given.model_dump_json()), operation.reply) if key else None
 
-    def _found(self) -> None:
+    def _create_if_new(self) -> None:
         """A new brain gets its owner, and is marked as the demo or not, so that the two never mix in one database."""
 
         def add_owner(draft: Draft) -> Input:

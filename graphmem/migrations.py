@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from graphmem.agents.accounts import has_owner
-from graphmem.agents.model import AGENT
+from graphmem.agents.model import AGENT, AgentProps
 from graphmem.agents.temporary_tokens import hashed
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
@@ -34,13 +34,13 @@ def upgrade(ctx: Context, hosts_folder: Path) -> None:
 
 def _let_invited_agents_speak(ctx: Context) -> None:
     def was_invited(agent: Node) -> bool:
-        last = ctx.store.find(Filter(kinds=[CHANGE], seq_after=agent.seq - 1), order="seq", limit=1, whole=False)
+        last = ctx.find_everywhere(Filter(kinds=[CHANGE], seq_after=agent.seq - 1), order="seq", limit=1, whole=False)
         return "code_hash" in agent.props or any(change.name == "accept_invitation" for change in last)
 
     _let_speak(ctx, was_invited)
 
 
-def _let_speak(ctx: Context, is_connected: Callable[[Node], bool]) -> None:
+def _let_speak(ctx: Context, is_connected: Callable[[Node[AgentProps]], bool]) -> None:
     """Format 1 did not record who speaks for the user. An agent that has the mark, either way, keeps it."""
 
     def plan(draft: Draft) -> Input:
@@ -75,4 +75,4 @@ def _finish_earlier_purges(ctx: Context) -> None:
 _STEPS: dict[int, list[Callable[[Context], None]]] = {
     2: [_let_invited_agents_speak, _mark_heard_rules, withdraw_forgotten, _finish_earlier_purges]
 }
-"""By the format that they lead to."""
+"""The steps of each upgrade, by the format that it leads to."""

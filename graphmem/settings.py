@@ -25,7 +25,13 @@ _FROM_ANY_FOLDER = {
     *("port", "workers", "log_level", "project", "machine", "neo4j_password", "llm_key"),
 }
 _SWITCHED_OFF = {"model": ("none",), "listen": ("0", "false", "no", "off")}
-_CHOOSE_THE_BRAIN = {"home", "demo", "neo4j", "neo4j_database", "token"}  # so no command goes on without them
+_CHOOSE_THE_BRAIN = {
+    "home",
+    "demo",
+    "neo4j",
+    "neo4j_database",
+    "token",
+}  # a command stops rather than use another brain
 
 log = logging.getLogger(__name__)
 

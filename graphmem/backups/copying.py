@@ -13,7 +13,7 @@ from graphmem.local.records import make_private_folder
 from graphmem.model.progress import Progress
 from graphmem.store.port import Batch, Record, Store
 
-KEPT = "backups"  # in the home, for what was replaced
+KEPT = "backups"  # the folder in the home that keeps the brains that were replaced
 _REPORT_EVERY = 500
 
 
@@ -40,11 +40,11 @@ def set_aside(home: Home, store: Store, progress: Progress) -> Path | None:
 def load(target: OpenStore, reader: Reader, contents: Contents, progress: Progress) -> None:
     """The head goes in last, once all else has been read back. Until then, no brain opens on this store."""
     store, total = target.store, contents.tally.records
-    store.load(_watched(reader.records(), "Writing the brain", total, progress))
+    store.load(_with_progress(reader.records(), "Writing the brain", total, progress))
     progress("Writing the brain", 1, 1)
     progress("Reading it back", 0, total + 1)
     with store.dump() as (_, records):
-        found = Tally.of(_watched(records, "Reading it back", total, progress))
+        found = Tally.of(_with_progress(records, "Reading it back", total, progress))
     progress("Reading it back", 1, 1)
     if found != contents.tally:
         raise Unavailable(
@@ -56,7 +56,7 @@ def load(target: OpenStore, reader: Reader, contents: Contents, progress: Progre
     store.write(lambda _: Batch(head=head))
 
 
-def _watched(records: Iterable[Record], task: str, total: int, progress: Progress) -> Iterator[Record]:
+def _with_progress(records: Iterable[Record], task: str, total: int, progress: Progress) -> Iterator[Record]:
     for done, record in enumerate(records):
         if done % _REPORT_EVERY == 0:
             progress(task, done, total + 1)  # the last step is the store's own

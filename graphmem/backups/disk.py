@@ -42,7 +42,7 @@ def writing(path: Path) -> Iterator[IO[bytes]]:
         with writing_whole(path) as file:
             Path(file.name).chmod(PRIVATE)  # even in place of a file that was not
             yield file
-        _keep_entries(path.parent)
+        _fsync_folder(path.parent)
     except OSError as error:
         raise Unavailable(f"{path} cannot be written: {error.strerror}.") from error
 
@@ -64,7 +64,7 @@ def _may_replace(path: Path) -> bool:
         return not path.stat().st_size or reader.is_backup()
 
 
-def _keep_entries(folder: Path) -> None:
+def _fsync_folder(folder: Path) -> None:
     if sys.platform != "win32":
         descriptor = os.open(folder, os.O_RDONLY)
         try:

@@ -20,17 +20,23 @@ from graphmem.model.links import Link
 from graphmem.model.nodes import FIELDS, TIMES, Node, now, stamp
 from graphmem.store.port import FORMAT, Entry, Head, Record, StateEntry, Vector
 
-_FLOATS = "<f4"
+_VECTOR_DTYPE = "<f4"
 _json = json.JSONEncoder(ensure_ascii=False, sort_keys=True, separators=(",", ":")).encode
+_HEADER = "graphmem_backup"
+_TRAILER = "end"
+_MAX_HEADER_BYTES = 2**16
+_MAX_LINE_BYTES = 2**28
+_HEAD_FIELDS = {"seq": int, "last_purge": int, "model": str, "demo": bool}
+_GZIP_MAGIC = b"\x1f\x8b"
 
 
-def as_line(sort: str, fields: Mapping[str, Any]) -> bytes:
-    return f"{_json({sort: fields})}\n".encode()
+def as_line(line_type: str, fields: Mapping[str, Any]) -> bytes:
+    return f"{_json({line_type: fields})}\n".encode()
 
 
 def read_line(line: bytes) -> tuple[str, dict[str, Any]]:
-    ((sort, fields),) = json.loads(line).items()
-    return sort, dict(fields)
+    ((line_type, fields),) = json.loads(line).items()
+    return line_type, dict(fields)
 
 
 def encode(record: Record) -> bytes:
@@ -49,18 +55,18 @@ def encode(record: Record) -> bytes:
             return as_line("jotting", {**own, "book": record.namespace, "at": stamp(record.at)})
 
 
-def decode(sort: str, fields: dict[str, Any]) -> Record:
+def decode(line_type: str, fields: dict[str, Any]) -> Record:
     fields |= {name: datetime.fromisoformat(fields[name]) for name in (*TIMES, "at") if fields.get(name)}
-    if sort == "link":
+    if line_type == "link":
         return Link(**fields)
-    if sort == "jotting":
+    if line_type == "jotting":
         return StateEntry(fields.pop("book"), **fields)
-    if sort != "node":
-        raise ValueError(sort)
+    if line_type != "node":
+        raise ValueError(line_type)
     if "terms" not in fields:
         return Node(**fields)
     terms, vector = fields.pop("terms").split(), fields.pop("vector")
-    return Entry(Node(**fields), terms, np.frombuffer(base64.b64decode(vector), _FLOATS) if vector else None)
+    return Entry(Node(**fields), terms, np.frombuffer(base64.b64decode(vector), _VECTOR_DTYPE) if vector else None)
 
 
 def _node(node: Node) -> dict[str, Any]:
@@ -69,7 +75,7 @@ def _node(node: Node) -> dict[str, Any]:
 
 
 def _packed(vector: Vector) -> str:
-    return base64.b64encode(vector.astype(_FLOATS).tobytes()).decode()
+    return base64.b64encode(vector.astype(_VECTOR_DTYPE).tobytes()).decode()
 
 
 def _props(props: Mapping[str, Any]) -> dict[str, Any]:
@@ -80,12 +86,6 @@ def _props(props: Mapping[str, Any]) -> dict[str, Any]:
 def _uniform(value: Any) -> Any:
     mixed = isinstance(value, list | tuple) and set(map(type, value)) == {int, float}
     return list(map(float, value)) if mixed else value
-
-
-_HEADER, _TRAILER = "graphmem_backup", "end"
-_LONGEST_HEADER, _LONGEST_LINE = 2**16, 2**28
-_HEAD = {"seq": int, "last_purge": int, "model": str, "demo": bool}
-_GZIP = b"\x1f\x8b"
 
 
 @dataclass
@@ -124,7 +124,7 @@ class Contents:
 
 def write(file: IO[bytes], head: Head, records: Iterable[Record], made_at: datetime | None = None) -> Contents:
     contents, checksum = Contents(head, made_at or now(), Tally()), hashlib.sha256()
-    state = {name: getattr(head, name) for name in _HEAD}
+    state = {name: getattr(head, name) for name in _HEAD_FIELDS}
     header = {"format": head.format, "made_by": version("graphmem"), "made_at": stamp(contents.made_at), "head": state}
     with gzip.GzipFile("", "wb", compresslevel=1, fileobj=file) as packed:  # higher levels gain little on vectors
 
@@ -141,7 +141,7 @@ def write(file: IO[bytes], head: Head, records: Iterable[Record], made_at: datet
 
 def _head(state: dict[str, Any], format_: object) -> Head:
     """It is written last, and not read back. A wrong one would leave a store that no restore could mend."""
-    if {name: type(value) for name, value in state.items()} != _HEAD or state["seq"] < 0:
+    if {name: type(value) for name, value in state.items()} != _HEAD_FIELDS or state["seq"] < 0:
         raise ValueError(state)
     if not isinstance(format_, int) or format_ < 1:
         raise ValueError(format_)
@@ -156,15 +156,15 @@ class Reader:
 
     def is_backup(self) -> bool:
         try:
-            return self._unpacked().readline(_LONGEST_HEADER).lstrip(b"{ ").startswith(f'"{_HEADER}"'.encode())
+            return self._unpacked().readline(_MAX_HEADER_BYTES).lstrip(b"{ ").startswith(f'"{_HEADER}"'.encode())
         except (EOFError, zlib.error, gzip.BadGzipFile):
             return False
 
     def check(self) -> Contents:
         if not self.is_backup():
             raise InvalidInput(f"{self._name} is not a graphmem backup. `graphmem backup` makes one.")
-        with self._damage():
-            _, header = read_line(self._unpacked().readline(_LONGEST_HEADER))
+        with self._reporting_damage():
+            _, header = read_line(self._unpacked().readline(_MAX_HEADER_BYTES))
             if header["format"] > FORMAT:
                 raise InvalidInput(
                     f"{self._name} is in format {header['format']}, and this graphmem reads up to {FORMAT}: upgrade."
@@ -178,19 +178,19 @@ class Reader:
         return Contents(head, made_at, tally)
 
     def records(self) -> Iterator[Record]:
-        with self._damage():
+        with self._reporting_damage():
             yield from self._records({})
 
     def _records(self, trailer: dict[str, Any]) -> Iterator[Record]:
         stream = self._unpacked()
-        checksum = hashlib.sha256(stream.readline(_LONGEST_HEADER))
-        for line in iter(partial(stream.readline, _LONGEST_LINE), b""):
-            sort, fields = read_line(line)
-            if sort == _TRAILER:
+        checksum = hashlib.sha256(stream.readline(_MAX_HEADER_BYTES))
+        for line in iter(partial(stream.readline, _MAX_LINE_BYTES), b""):
+            line_type, fields = read_line(line)
+            if line_type == _TRAILER:
                 trailer |= fields
                 break
             checksum.update(line)
-            yield decode(sort, fields)
+            yield decode(line_type, fields)
         if not trailer:
             raise EOFError
         if trailer["sha256"] != checksum.hexdigest() or stream.read(1):
@@ -199,12 +199,12 @@ class Reader:
     def _unpacked(self) -> IO[bytes] | gzip.GzipFile:
         """Some programs unpack what they download."""
         self._file.seek(0)
-        is_packed = self._file.read(len(_GZIP)) == _GZIP
+        is_packed = self._file.read(len(_GZIP_MAGIC)) == _GZIP_MAGIC
         self._file.seek(0)
         return gzip.GzipFile(mode="rb", fileobj=self._file) if is_packed else self._file
 
     @contextmanager
-    def _damage(self) -> Iterator[None]:
+    def _reporting_damage(self) -> Iterator[None]:
         try:
             yield
         except EOFError:

@@ -80,9 +80,8 @@ def _purge_backup(ctx: Context, path: Path, ids: Collection[str]) -> None:
 
 def _purge_in(ctx: Context, store: Store, folder: Path, ids: Collection[str]) -> None:
     owner = accounts.by_name(store, OWNER)
-    with closing(
-        Index(store, NO_MODEL, ctx.settings.cache, silent, folder / "vectors.lock", ctx.kinds.searchable)
-    ) as index:
+    index = Index(store, NO_MODEL, ctx.settings.cache, silent, folder / "vectors.lock", ctx.kinds.searchable)
+    with closing(index):
         there = replace(
             ctx, store=store, index=index, name_index=NameIndex(store, ctx.kinds), memo=Memo(), hooks=Hooks()
         )

@@ -82,7 +82,7 @@ def restore(
                 _check_room(target, replace, demo=given.demo)
                 notices, saved = _omissions(target), set_aside(chosen, target.store, progress)
                 replaced = saved or damaged
-                with _naming(replaced):
+                with _saying_where_kept(replaced):
                     load(target, reader, contents, progress)
                 withdrawn, agents = Withdrawals.read(chosen), target.store.find(Filter(kinds=[AGENT]))
                 if not (saved and withdrawn.are_of_brain(agents)):
@@ -115,14 +115,14 @@ def migrate(
             raise Conflict(f"The brain lives in {old.described} already.")
         with chosen.open(old, progress) as source, chosen.open(new, progress) as target:
             source.check_whole()
-            if are_one(source.store, target.store):
+            if is_same_store(source.store, target.store):
                 raise Conflict(f"{target.where} is {source.where} by another name: the brain lives there already.")
             _check_room(target, replace, demo=given.demo)
             notices = [*_omissions(source), *_omissions(target)]
             with disk.scratch(chosen.folder) as file:
                 contents = save(source.store, file, progress)
                 replaced = set_aside(chosen, target.store, progress)
-                with _naming(replaced):
+                with _saying_where_kept(replaced):
                     load(target, Reader(file, "The temporary copy"), contents, progress)
             if source.store.head(settled=True).seq != contents.head.seq:
                 raise Conflict(
@@ -133,7 +133,7 @@ def migrate(
     return _copied(source.where, target.where, contents, replaced=replaced, notices=notices)
 
 
-def are_one(store: Store, other: Store) -> bool:
+def is_same_store(store: Store, other: Store) -> bool:
     """A server has many addresses, and a copy is just like it. So leave a note in one, and look for it in the other."""
     if store.head() != other.head():
         return False
@@ -164,7 +164,7 @@ def _check_room(target: OpenStore, replace: bool, *, demo: bool) -> None:
 
 
 @contextmanager
-def _naming(replaced: Path | None) -> Iterator[None]:
+def _saying_where_kept(replaced: Path | None) -> Iterator[None]:
     """If the new brain does not go in, say where the old one is."""
     try:
         yield

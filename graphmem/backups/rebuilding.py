@@ -21,7 +21,7 @@ from graphmem.local.records import make_private_folder
 from graphmem.model.progress import Progress, silent
 from graphmem.settings import Settings
 
-_DUE = "purged"  # a file in the server's folder, which goes with that folder
+_DUE = "purged"  # this file in the server's folder asks for a rebuild, and is deleted with that folder
 
 log = logging.getLogger(__name__)
 

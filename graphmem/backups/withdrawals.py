@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import TypeGuard
 
 from graphmem.agents import temporary_tokens
 from graphmem.agents.model import AGENT, AgentProps
@@ -47,7 +48,7 @@ class Withdrawals:
             self.purged.update(record.props.get("purged", ()))
         elif isinstance(record, Node) and is_kind(record, AGENT):
             self.agents.append(record)
-        elif isinstance(record, StateEntry) and record.namespace == gate_log.NAMESPACE and not record.data["text"]:
+        elif _is_in_gate_log(record) and not record.data["text"]:
             self.purged.add(record.key)
         elif isinstance(record, StateEntry) and temporary_tokens.has_ended(record):
             self.ended_tokens.append(record)
@@ -58,13 +59,12 @@ def still_held(ids: Collection[str], records: Iterable[Record]) -> Iterator[str]
     for record in _unwrapped(records) if ids else ():
         if isinstance(record, Node) and record.id in ids:
             yield record.id
-        elif (
-            isinstance(record, StateEntry)
-            and record.namespace == gate_log.NAMESPACE
-            and record.key in ids
-            and record.data["text"]
-        ):
+        elif _is_in_gate_log(record) and record.key in ids and record.data["text"]:
             yield record.key
+
+
+def _is_in_gate_log(record: Record) -> TypeGuard[StateEntry]:
+    return isinstance(record, StateEntry) and record.namespace == gate_log.NAMESPACE
 
 
 def _unwrapped(records: Iterable[Record]) -> Iterator[Record]:

@@ -10,25 +10,25 @@ from graphmem.store.port import Head
 
 T = TypeVar("T")
 
-_MOST = 256
+_MAX_VALUES = 256
 
 
 class Memo:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._seq = self._last_purge = 0
-        self._by_seq: LRUCache[Hashable, tuple[Hashable, Any]] = LRUCache(_MOST)
-        self._by_kind_versions: LRUCache[Hashable, tuple[Hashable, Any]] = LRUCache(_MOST)
+        self._by_seq: LRUCache[Hashable, tuple[Hashable, Any]] = LRUCache(_MAX_VALUES)
+        self._by_kind_versions: LRUCache[Hashable, tuple[Hashable, Any]] = LRUCache(_MAX_VALUES)
 
-    def get(self, seq: int, key: Hashable, work_out: Callable[[], T]) -> T:
+    def get(self, seq: int, key: Hashable, compute: Callable[[], T]) -> T:
         """Until the next Change."""
         with self._lock:
             if seq > self._seq:
                 self._seq = seq
                 self._by_seq.clear()
-        return self._kept(self._by_seq, key, seq, work_out)
+        return self._kept(self._by_seq, key, seq, compute)
 
-    def of(self, head: Head, kinds: Iterable[str], key: Hashable, work_out: Callable[[], T]) -> T:
+    def of(self, head: Head, kinds: Iterable[str], key: Hashable, compute: Callable[[], T]) -> T:
         """Until a node of one of these kinds changes, in any process, or anything is purged."""
         with self._lock:
             if head.last_purge > self._last_purge:
@@ -36,7 +36,7 @@ class Memo:
                 self._by_kind_versions.clear()
                 self._by_seq.clear()
         kind_versions = head.versions_of(kinds)
-        return work_out() if kind_versions is None else self._kept(self._by_kind_versions, key, kind_versions, work_out)
+        return compute() if kind_versions is None else self._kept(self._by_kind_versions, key, kind_versions, compute)
 
     def forget(self, key: Hashable) -> None:
         """Drop what `of` keeps under this key. An edit made directly in the database leaves no mark."""
@@ -44,14 +44,14 @@ class Memo:
             self._by_kind_versions.pop(key, None)
 
     def _kept(
-        self, kept: LRUCache[Hashable, tuple[Hashable, Any]], key: Hashable, state: Hashable, work_out: Callable[[], T]
+        self, kept: LRUCache[Hashable, tuple[Hashable, Any]], key: Hashable, state: Hashable, compute: Callable[[], T]
     ) -> T:
         value: T
         with self._lock:
             since, value = kept.get(key, (None, None))
             last_purge = self._last_purge
         if since != state:
-            value = work_out()
+            value = compute()
             with self._lock:
                 if last_purge == self._last_purge:
                     kept[key] = state, value

@@ -11,9 +11,10 @@ from typing import Any, Literal, cast, get_args, get_origin, get_type_hints
 from graphmem.core.history import last_recorded
 from graphmem.core.kinds import Kinds
 from graphmem.model.links import Link, LinkType, Subgraph
-from graphmem.model.nodes import CommonProps, Node
+from graphmem.model.nodes import CommonProps, Kind, Node
 from graphmem.model.scopes import is_scope
 from graphmem.store.port import Entry, Filter, Found, Search, Slot, StateEntry, Store
+from graphmem.store.views import StoreView
 
 
 @cache
@@ -26,7 +27,7 @@ def prop_types(model: type[CommonProps]) -> dict[str, tuple[type, type | None]]:
 
 def wrong_props(kinds: Kinds, node: Node) -> dict[str, type]:
     """Return the props that a node lacks, or holds with another type, each with the type that it should have."""
-    model = kinds[node.kind].kind.model
+    model: type[CommonProps] = kinds[node.kind].kind.model
     types = prop_types(model)
     wrong = {name: types.get(name, (str,))[0] for name in model.__required_keys__ if name not in node.props}
     for name, value in node.props.items():
@@ -49,24 +50,22 @@ def is_sound(kinds: Kinds, node: Node) -> bool:
 
 def checked(store: Store, kinds: Kinds) -> Store:
     """Wrap a store so that it gives only sound nodes, and its walks only links that make sense."""
-    return cast(Store, _Checked(store, kinds))
+    return cast(Store, _CheckedStore(store, kinds))
 
 
-class _Checked:
+class _CheckedStore(StoreView):
     def __init__(self, store: Store, kinds: Kinds) -> None:
-        self._store, self._kinds = store, kinds
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._store, name)
+        super().__init__(store)
+        self._kinds = kinds
 
     def find(self, which: Filter, **options: Any) -> list[Node]:
         return self._nodes(self._store.find(which, **options))
 
-    def holding(self, kind: str, groups: Sequence[Sequence[str]]) -> list[Node]:
+    def holding(self, kind: Kind, groups: Sequence[Sequence[str]]) -> list[Node]:
         return self._nodes(self._store.holding(kind, groups))
 
     def entries(self, which: Filter) -> list[Entry]:
-        return self._holders(self._store.entries(which))
+        return self._wrapped_nodes(self._store.entries(which))
 
     def links(self, ids: Collection[str], direction: Literal["out", "in"], types: Sequence[str]) -> list[Link]:
         return [link for link in self._store.links(ids, direction, types) if link.source and link.target]
@@ -85,36 +84,37 @@ class _Checked:
         return self._subgraph(self._store.walk_routes(*arguments, **options))
 
     def _found(self, by_kind: dict[str, Found]) -> dict[str, Found]:
-        return {kind: replace(found, hits=self._holders(found.hits)) for kind, found in by_kind.items()}
+        return {kind: replace(found, hits=self._wrapped_nodes(found.hits)) for kind, found in by_kind.items()}
 
     def _subgraph(self, graph: Subgraph) -> Subgraph:
         nodes = {node.id: node for node in self._nodes(list(graph.nodes.values()))}
         gone = {None, *(graph.nodes.keys() - nodes.keys())}
         whole = (link for link in graph.links if link.source not in gone and link.target not in gone)
-        links = [link for link in whole if _makes_sense(self._kinds, link, nodes)]
+        links = [link for link in whole if _joins_right_kinds(self._kinds, link, nodes)]
         return replace(graph, nodes=nodes, links=links)
 
     def _nodes(self, nodes: list[Node]) -> list[Node]:
-        stand_ins = self._stand_ins(nodes)
-        return [each for node in nodes if (each := stand_ins.get(node.id, node))] if stand_ins else nodes
+        replacements = self._replacements(nodes)
+        return [each for node in nodes if (each := replacements.get(node.id, node))] if replacements else nodes
 
-    def _holders(self, holders: list[Any]) -> list[Any]:
-        stand_ins = self._stand_ins(each.node for each in holders)
-        kept = ((each, stand_ins.get(each.node.id, each.node)) for each in holders)
-        return [replace(each, node=node) for each, node in kept if node] if stand_ins else holders
+    def _wrapped_nodes(self, wrappers: list[Any]) -> list[Any]:
+        replacements = self._replacements(each.node for each in wrappers)
+        kept = ((each, replacements.get(each.node.id, each.node)) for each in wrappers)
+        return [replace(each, node=node) for each, node in kept if node] if replacements else wrappers
 
-    def _stand_ins(self, nodes: Iterable[Node]) -> dict[str, Node | None]:
+    def _replacements(self, nodes: Iterable[Node]) -> dict[str, Node | None]:
         """Map the id of each damaged node to its last recorded version, unless the query may not have wanted that."""
         damaged = [node for node in nodes if not is_sound(self._kinds, node)]
         if not damaged:
             return {}
         recorded = last_recorded(self._store.links([node.id for node in damaged], "in", [LinkType.TOUCHED]))
         return {
-            node.id: old if (old := recorded.get(node.id)) and _is_filed_as(node, old) else None for node in damaged
+            node.id: old if (old := recorded.get(node.id)) and _matches_same_filters(node, old) else None
+            for node in damaged
         }
 
 
-def _makes_sense(kinds: Kinds, link: Link, nodes: Mapping[str, Node]) -> bool:
+def _joins_right_kinds(kinds: Kinds, link: Link, nodes: Mapping[str, Node]) -> bool:
     """Say whether a link joins the kinds that its type is for. An end that the walk did not bring is not judged."""
     source, target, pairs = nodes.get(link.source), nodes.get(link.target), kinds.link_ends.get(link.type)
     if not pairs or (source and target and (source.kind, target.kind) in pairs):
@@ -122,5 +122,5 @@ def _makes_sense(kinds: Kinds, link: Link, nodes: Mapping[str, Node]) -> bool:
     return any((not source or source.kind == one) and (not target or target.kind == other) for one, other in pairs)
 
 
-def _is_filed_as(damaged: Node, recorded: Node) -> bool:
+def _matches_same_filters(damaged: Node, recorded: Node) -> bool:
     return all(getattr(damaged, name) in ("", getattr(recorded, name)) for name in ("kind", "scope", "status"))

@@ -114,47 +114,47 @@ class Context:
         """
         drafts: list[Draft] = []
 
-        def noted(draft: Draft) -> Reply:
+        def recording_plan(draft: Draft) -> Reply:
             reply, drafts[:] = plan(draft), [draft]
             return reply
 
         with nullcontext() if dry_run else self.seen.committing():
-            reply = self._commit(noted, dry_run=dry_run, bulk=bulk)
+            reply = self._commit(recording_plan, dry_run=dry_run, bulk=bulk)
             if drafts and not dry_run:
                 with suppress(Unavailable):  # the write has landed; at worst, the caller's next one is refused
                     self.seen.note_written(drafts[0], bulk=bulk)
         return reply
 
     def _commit(self, plan: Callable[[Draft], Reply], *, dry_run: bool, bulk: bool) -> Reply:
-        rehearsed = self.store.head(settled=True)
+        planned_at = self.store.head(settled=True)
         # Even a refusal, or "nothing to do", holds only if no write landed between the plan's reads.
         try:
-            reply, batch, then = self._rehearse(plan, rehearsed, embed=not bulk and not dry_run)
+            reply, batch, after_commit = self._plan_batch(plan, planned_at, embed=not bulk and not dry_run)
         except Exception as error:
-            if dry_run or isinstance(error, Unavailable) or self._is_at(rehearsed):
+            if dry_run or isinstance(error, Unavailable) or self._is_at(planned_at):
                 raise
         else:
-            if dry_run or (not batch.head and self._is_at(rehearsed)):
+            if dry_run or (not batch.head and self._is_at(planned_at)):
                 return reply
 
         def work(head: Head) -> Batch:
-            nonlocal rehearsed, reply, batch, then
-            if head.seq != rehearsed.seq:
-                rehearsed, (reply, batch, then) = head, self._rehearse(plan, head, embed=not bulk)
+            nonlocal planned_at, reply, batch, after_commit
+            if head.seq != planned_at.seq:
+                planned_at, (reply, batch, after_commit) = head, self._plan_batch(plan, head, embed=not bulk)
             entries = batch.index if self.index.vectors_fit(head) else [replace(e, vector=None) for e in batch.index]
             return replace(batch, index=entries, head=batch.head and replace(batch.head, model=head.model))
 
         self.store.write(work)
         if any(entry.vector is None for entry in batch.index):
             self.index.fill_behind()
-        if then:
-            then()
+        if after_commit:
+            after_commit()
         return reply
 
     def _is_at(self, head: Head) -> bool:
         return self.store.head(settled=True).seq == head.seq
 
-    def _rehearse(
+    def _plan_batch(
         self, plan: Callable[[Draft], Reply], head: Head, *, embed: bool
     ) -> tuple[Reply, Batch, Callable[[], None] | None]:
         key = digest(self.caller.id, self.retry.key) if self.retry else ""
@@ -166,7 +166,7 @@ class Context:
             return reply, Batch(), None
 
         asked = set(draft.saved)
-        then = self.hooks.before_commit(self, draft)
+        after_commit = self.hooks.before_commit(self, draft)
         kept: ChangeProps = {"request": self.retry.request, "reply": reply.model_dump_json()} if self.retry else {}
         change, change_links = history.record(draft, self.operation, key, kept, asked)
         derived, (unlinked, linked) = derive(draft), draft.final_links()
@@ -179,7 +179,7 @@ class Context:
             index=self.index.entries(nodes, embed=embed),
             head=replace(head, seq=draft.seq, last_purge=draft.seq if draft.purged else head.last_purge),
         )
-        return reply, batch, then
+        return reply, batch, after_commit
 
 
 def _earlier_reply(change: Node[ChangeProps], retry: Retry) -> BaseModel:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Literal
 
 from graphmem.core.draft import Draft
-from graphmem.core.kinds import Edge
+from graphmem.core.kinds import OWN_PART_LINK, Edge
 from graphmem.core.name_index import Listing
 from graphmem.model.links import Link, LinkType
 from graphmem.model.nodes import Node, Status
@@ -22,15 +22,15 @@ def derive(draft: Draft) -> Batch:
     """Work out the parts and derived links to add and to drop, for the draft's nodes and for those that name them."""
     kinds = draft.kinds
     changed = [node for node in draft.saved.values() if node.kind in kinds.named]
-    neighbours = _neighbours(draft)
+    name_users = _users_of_changed_names(draft)
     new_parts, wanted = _parts(draft, changed)
-    wanted += [link for node in (*changed, *neighbours) for link in _links_by_name(draft, node)]
+    wanted += [link for node in (*changed, *name_users) for link in _links_by_name(draft, node)]
 
     existing = [node.id for node in changed if node.version > 1] + list(draft.purged)
     by_name = [each for each in kinds.link_ends if each not in kinds.part_links]
     from_parts, to_parts = _part_link_types(draft)
     stored = _links(draft, existing, "out", to_parts + by_name) + _links(draft, existing, "in", from_parts)
-    stored += _links(draft, [node.id for node in neighbours], "out", by_name)
+    stored += _links(draft, [node.id for node in name_users], "out", by_name)
     have = {link.address: link for link in stored}
     keep = {link.address: link for link in wanted}
 
@@ -49,7 +49,7 @@ def parts_of(draft: Draft, node: Node) -> Iterator[tuple[LinkType, Node, float]]
         weights = dict(zip(keys, map(float, node.listed("weights")), strict=False)) if part.points_to_holder else {}
         for key, text in zip(keys, node.listed(prop), strict=True):
             yield part.link_type, Node(kind=part.kind, scope=node.scope, key=key, name=text), weights.get(key, 1.0)
-    yield from ((LinkType.HAS_CHUNK, own, 1.0) for own in spec.own_parts(draft, node))
+    yield from ((OWN_PART_LINK, own, 1.0) for own in spec.own_parts(draft, node))
 
 
 def _part_link_types(draft: Draft) -> tuple[list[str], list[str]]:
@@ -66,7 +66,7 @@ def _parts(draft: Draft, nodes: list[Node]) -> tuple[list[Node], list[Link]]:
     owned = [(node, *each) for node in nodes for each in parts_of(draft, node)]
 
     def may_exist(node: Node, link_type: LinkType) -> bool:
-        return node.version > 1 or link_type != LinkType.HAS_CHUNK
+        return node.version > 1 or link_type != OWN_PART_LINK
 
     draft.load(part.address for node, link_type, part, _ in owned if may_exist(node, link_type))
     new: dict[tuple[str, str, str], Node] = {}
@@ -95,7 +95,7 @@ def _links_by_name(draft: Draft, node: Node) -> Iterator[Link]:
             yield Link(node.id, edge.type, edge.target, node.scope, node.author, edge.weight, True, edge.props)
 
 
-def _neighbours(draft: Draft) -> list[Node]:
+def _users_of_changed_names(draft: Draft) -> list[Node]:
     """Find the untouched nodes that use a name which the draft adds or takes away."""
     altered: list[Listing] = []
     for node_id in (*draft.saved, *draft.purged):

@@ -83,8 +83,8 @@ class Draft(Overlay):
     def __init__(self, store: Store, head: Head, names: Names, caller: Caller, read: Callable[[str], Document]) -> None:
         super().__init__(store, names)
         self.head, self.caller, self.read = head, caller, read
-        self.links: list[tuple[Link | None, Link | None]] = []  # asserted ones, before and after
-        self.log = Batch()  # what is written with no history: the turns of sessions, coming and going
+        self.links: list[tuple[Link | None, Link | None]] = []  # each edit of an asserted link: before and after
+        self.log = Batch()  # what is written with no history: records that come and go, such as a log's
         self.lookups: dict[Hashable, Any] = {}  # what checks have read, so that many saves read it once
 
     @property

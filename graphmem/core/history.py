@@ -28,13 +28,15 @@ def record(
     own = [node for node in draft.saved.values() if node.id in asked]
     scopes = [node.scope for node in (*own, *draft.purged.values())] + [link.scope for link in edits]
     author = draft.caller.name
+    if draft.purged:
+        props = {**props, "purged": sorted(draft.purged)}
     change = Node(
         kind=CHANGE,
         scope=common(*scopes) if scopes else SYSTEM,
         key=key or f"{draft.seq:012}",
         name=operation,
         text=json.dumps([[link and link.flat() for link in pair] for pair in draft.links], ensure_ascii=False),
-        props={**props, "purged": sorted(draft.purged)} if draft.purged else props,
+        props=props,
         author=author,
         seq=draft.seq,
     )
@@ -55,7 +57,7 @@ class Version(Generic[Props]):
 def versions(store: Store, node_id: str) -> dict[int, Version[Any]]:
     """Every version of a node, by number, oldest first."""
     links = [link for link in store.links([node_id], "in", [LinkType.TOUCHED]) if "after" in link.props]
-    found = [Version(Node.from_flat(json.loads(link.props["after"])), link.author) for link in links]
+    found = [Version(_version_on(link), link.author) for link in links]
     return {each.node.version: each for each in sorted(found, key=lambda each: each.node.version)}
 
 
@@ -63,7 +65,7 @@ def last_recorded(touches: Iterable[Link]) -> dict[str, Node]:
     """Read the newest version of each node off these TOUCHED links, by the id that they lead to."""
     newest: dict[str, Node] = {}
     for touch in (each for each in touches if "after" in each.props):
-        node = Node.from_flat(json.loads(touch.props["after"]))
+        node = _version_on(touch)
         newest[touch.target] = max(node, newest.get(touch.target, node), key=lambda each: each.version)
     return newest
 
@@ -84,7 +86,7 @@ def as_of(store: Store, node: Node[Props], time: datetime | None) -> Node[Props]
 def written(touch: Link) -> Node | None:
     """Read the node that a Change wrote off its TOUCHED link. A copy that only followed is no news, and gives None."""
     is_news = "after" in touch.props and "follows" not in touch.props
-    return Node.from_flat(json.loads(touch.props["after"])) if is_news else None
+    return _version_on(touch) if is_news else None
 
 
 def strike(draft: Draft, nodes: Sequence[Node[Props]], edit: Callable[[Node[Props]], Node[Props]]) -> None:
@@ -93,7 +95,7 @@ def strike(draft: Draft, nodes: Sequence[Node[Props]], edit: Callable[[Node[Prop
     redone = {link.address: link for link in draft.log.link if link.type == LinkType.TOUCHED}
     for stored in draft.store.links(ids, "in", [LinkType.TOUCHED]) if ids else ():
         touch = redone.get(stored.address, stored)
-        if "after" in touch.props and (new := edit(old := Node.from_flat(json.loads(touch.props["after"])))) != old:
+        if "after" in touch.props and (new := edit(old := _version_on(touch))) != old:
             after = json.dumps(new.flat(), ensure_ascii=False)
             draft.log.link.append(replace(touch, props={**touch.props, "after": after}))
     for node in nodes:
@@ -116,3 +118,7 @@ def without_purged(draft: Draft) -> Iterator[Node]:
         ]
         kept: ChangeProps = {"purged": change.props["purged"]} if "purged" in change.props else {}
         yield replace(change, text=json.dumps(edits, ensure_ascii=False), props=kept, version=change.version + 1)
+
+
+def _version_on(touch: Link) -> Node[Any]:
+    return Node.from_flat(json.loads(touch.props["after"]))

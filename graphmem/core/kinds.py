@@ -3,13 +3,16 @@
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple
 
 from graphmem.model.links import LinkType
-from graphmem.model.nodes import Kind, Node, Props
+from graphmem.model.nodes import Kind, Node, Props, Searchable
 
 if TYPE_CHECKING:
     from graphmem.core.draft import Draft
+
+OWN_PART_LINK = LinkType.HAS_CHUNK
+"""The type of the link from a node to a part that is only its own."""
 
 
 class Pointer(NamedTuple):
@@ -43,50 +46,59 @@ class KindSpec(Generic[Props]):
 
     kind: Kind[Props]
 
+    # What callers can do with it:
     is_memory: bool = False
     """A caller can forget it by its id, and an owner can purge it. It shows in the feed and in the console."""
+    searchable: Searchable = "no"
+    """Says whether it is indexed by words and meaning. Many nodes that come `in bulk` get their vectors later."""
     steers: bool = False
     """It tells agents what to do, so outside a private scope it changes only with the owner's consent."""
-    searchable: Literal["no", "at once", "in bulk"] = "no"
-    """Whether it is indexed by words and meaning. Many nodes that come `in bulk` get their vectors later."""
+    why_it_steers: Callable[["Draft", Node[Props]], str | None] = lambda draft, node: None
+    """For a kind of which only some nodes steer: says why this one does, in words that follow "which"."""
+
+    # How it is written:
     authored: Sequence[str] | None = None
-    """The props that its author wrote beside its text. Unless None, a write over unseen text is refused."""
+    """Lists the props that its author wrote beside its text. Unless this is None, a write is refused if it would
+    replace text, or such props, that the writer has not seen."""
     is_shown_to_writer: bool = False
     """Whoever writes it gets all of it in the reply, and so has seen it."""
     starts_afresh: bool = False
-    """A different one that is written under a deleted one's name is new, with its own `created_at`."""
+    """If different text is written under the name of a deleted one, that is a new one with its own `created_at`."""
+    prepare: Callable[["Draft", Node[Props]], Node[Props]] = lambda draft, node: node
+    """Completes a node as it is saved."""
+    dependents: Callable[["Draft", Node[Props]], Iterable[Node]] = lambda draft, node: ()
+    """Finds the nodes that must be prepared again when this one changes."""
+    check: Callable[["Draft", Node[Props], Node[Props] | None], None] = lambda draft, node, before: None
+    """Raises InvalidInput if a new text may not be saved. It also gets the version before, if there is one."""
+    is_valid: Callable[[Node[Props]], bool] = lambda node: True
+    """Says whether a stored node, which someone may have edited by hand, is within the kind's limits."""
 
+    # How other nodes refer to it:
     is_named: bool = False
     """Other nodes can refer to it by name. Only such a kind has derived parts and links."""
     is_document: bool = False
     """It is Markdown under a slug, and other texts can mention it by its title."""
     has_summary: bool = False
-    """Another node names it as its `source`, and is loaded in its place."""
+    """Another node may name it in the prop `source`, and is then loaded in its place."""
     owner_prop: str | None = None
-    """For a part that holds its owner's text: the prop with the owner's id. Mentions are sought in such parts."""
+    """For a part that holds its owner's text: names the prop with the owner's id. Mentions are sought in such parts."""
 
+    # What is derived from it:
     pointers: Mapping[str, Pointer] = field(default_factory=dict)
+    """Maps each prop that lists other nodes' names to the links that it makes."""
     shared_parts: Mapping[str, SharedPart] = field(default_factory=dict)
+    """Maps each prop that lists texts to the nodes that those texts become."""
     own_parts: Callable[["Draft", Node[Props]], Iterable[Node]] = lambda draft, node: ()
-    """Makes the parts that only this node has. It links to them by `HAS_CHUNK`."""
+    """Makes the parts that only this node has. It links to them by `OWN_PART_LINK`."""
     edges: Callable[["Draft", Node[Props]], Iterable[Edge]] = lambda draft, node: ()
     """Finds its other links. If they include a pointer's type, they take the place of that pointer's links."""
     edge_targets: Mapping[str, Collection[Kind]] = field(default_factory=dict)
-    """By type of link, the kinds that `own_parts` and `edges` lead to."""
-
-    prepare: Callable[["Draft", Node[Props]], Node[Props]] = lambda draft, node: node
-    """Completes a node as it is saved."""
-    check: Callable[["Draft", Node[Props], Node[Props] | None], None] = lambda draft, node, before: None
-    """Raises InvalidInput if a new text may not be saved."""
-    is_valid: Callable[[Node[Props]], bool] = lambda node: True
-    """Says whether a stored node, which someone may have edited by hand, is within the kind's limits."""
-    why_it_steers: Callable[["Draft", Node[Props]], str | None] = lambda draft, node: None
-    """For a kind of which only some nodes steer: says why this one does, in words that follow "which"."""
-    dependents: Callable[["Draft", Node[Props]], Iterable[Node]] = lambda draft, node: ()
-    """Finds the nodes that must be prepared again when this one changes."""
+    """Maps each type of link that `own_parts` and `edges` make to the kinds that it may lead to."""
 
 
 Specs = Sequence[KindSpec[Any]]
+
+_UNDECLARED: KindSpec[Any] = KindSpec(kind=Kind(""))
 
 
 class Feature:
@@ -107,9 +119,9 @@ class Kinds:
 
     def __getitem__(self, kind: str) -> KindSpec[Any]:
         """Return a kind's spec. A kind that no feature declares, such as one made by hand, gets the defaults."""
-        return self._specs.get(kind) or KindSpec(kind=Kind(kind))
+        return self._specs.get(kind, _UNDECLARED)
 
-    def searchable(self, kind: str) -> Literal["no", "at once", "in bulk"]:
+    def searchable(self, kind: str) -> Searchable:
         return self[kind].searchable
 
     def where(self, holds: Callable[[KindSpec[Any]], object]) -> tuple[Kind, ...]:
@@ -133,4 +145,4 @@ class Kinds:
     def part_links(self) -> dict[str, bool]:
         """Map each type of link between a node and its parts to whether it starts at the part."""
         shared = (part for spec in self._specs.values() for part in spec.shared_parts.values())
-        return {LinkType.HAS_CHUNK: False} | {part.link_type: part.points_to_holder for part in shared}
+        return {OWN_PART_LINK: False} | {part.link_type: part.points_to_holder for part in shared}

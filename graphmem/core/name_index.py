@@ -28,9 +28,9 @@ class Listing:
     key: str
     title: str
     names: frozenset[str]
-    phrases: frozenset[Phrase]
-    wants: frozenset[str]
-    source: str | None  # the slug of the document that it summarises
+    phrases: frozenset[Phrase]  # by which a text can mention it
+    wants: frozenset[str]  # the lookup keys of the names that its pointers hold
+    source: str | None  # the slug of the node that it summarises
 
     @classmethod
     def of(cls, node: Node[Any], spec: KindSpec[Any]) -> "Listing":
@@ -50,7 +50,7 @@ class Listing:
     def answers_like(self, other: "Listing") -> bool:
         return replace(self, wants=other.wants) == other
 
-    def tabs(self) -> Iterator[Hashable]:
+    def index_keys(self) -> Iterator[Hashable]:
         """Everything that it is filed under."""
         yield from (("name", name) for name in self.names)
         yield from (("wants", name) for name in self.wants)
@@ -64,17 +64,17 @@ class Names:
     def __init__(self, kinds: Kinds, base: "Names | None" = None) -> None:
         self.kinds, self._base = kinds, base
         self._listings: dict[str, Listing | None] = {}
-        self._tabs: defaultdict[Hashable, list[str]] = defaultdict(list)
+        self._ids_by_key: defaultdict[Hashable, list[str]] = defaultdict(list)
         self._lengths: defaultdict[str, set[int]] = defaultdict(set)  # of the phrases that start with a unit
 
     def update(self, node_id: str, node: Node | None) -> None:
         old = self._listings.get(node_id)
         new = self._listings[node_id] = Listing.of(node, self.kinds[node.kind]) if node and node.active else None
-        before, after = set(old.tabs() if old else ()), set(new.tabs() if new else ())
-        for tab in after - before:
-            self._tabs[tab].append(node_id)
-        for tab in before - after:
-            self._tabs[tab].remove(node_id)
+        before, after = set(old.index_keys() if old else ()), set(new.index_keys() if new else ())
+        for index_key in after - before:
+            self._ids_by_key[index_key].append(node_id)
+        for index_key in before - after:
+            self._ids_by_key[index_key].remove(node_id)
         for each in new.phrases if new else ():
             self._lengths[each.units[0]].add(len(each.units))
 
@@ -90,11 +90,11 @@ class Names:
         return {each.scope for each in self.listings()}
 
     def wanting(self, names: Iterable[str]) -> list[Listing]:
-        return [listing for name in names for listing in self._under(("wants", name))]
+        return [listing for name in names for listing in self._listed_under(("wants", name))]
 
     def summaries_of(self, slug: str) -> list[Listing]:
         """List the nodes, in any scope, that name this slug as their source."""
-        return sorted(self._under(("source", slug)), key=lambda listing: listing.key)
+        return sorted(self._listed_under(("source", slug)), key=lambda listing: listing.key)
 
     def in_place_of(self, source: Listing) -> Listing:
         """Return the summary that answers for a source. Any other listing answers for itself."""
@@ -111,7 +111,7 @@ class Names:
             ways = (listing.key == beside, listing.key == path, ends_alike, name_key(name) in listing.names, True)
             return ways.index(True)
 
-        candidates = {listing for key in _lookups(name) for listing in self._under(("name", key))}
+        candidates = {listing for key in _lookups(name) for listing in self._listed_under(("name", key))}
         ranks = {
             listing: (scopes.index(listing.scope), fit(listing))
             for listing in candidates
@@ -161,7 +161,7 @@ class Names:
             stretch = tuple(units[start : start + length])
             meant = [
                 (listing, each)
-                for listing in self._under(("phrase", stretch))
+                for listing in self._listed_under(("phrase", stretch))
                 for each in listing.phrases
                 if each.units == stretch and each.is_meant_by(written[start : start + length])
             ]
@@ -173,9 +173,9 @@ class Names:
     def _lengths_from(self, unit: str) -> set[int]:
         return {*self._lengths.get(unit, ()), *(self._base._lengths_from(unit) if self._base else ())}
 
-    def _under(self, tab: Hashable) -> list[Listing]:
-        own = list(filter(None, map(self._listings.get, tuple(self._tabs.get(tab, ())))))
-        below = self._base._under(tab) if self._base else []
+    def _listed_under(self, index_key: Hashable) -> list[Listing]:
+        own = list(filter(None, map(self._listings.get, tuple(self._ids_by_key.get(index_key, ())))))
+        below = self._base._listed_under(index_key) if self._base else []
         return own + [listing for listing in below if listing.id not in self._listings]
 
 
@@ -201,7 +201,7 @@ class NameIndex:
                 nodes = self._store.find(
                     Filter(kinds=self._kinds.named, seq_after=self._settled), order="seq", descending=True, whole=False
                 )
-                while nodes:  # each makes room for its listing
+                while nodes:  # each node is freed as its listing is made
                     self._names.update(nodes[-1].id, nodes.pop())
                 self._seen, self._settled = head.seq, head.seq if settled else head.seq - 1
                 self._kind_versions = kind_versions

@@ -27,8 +27,9 @@ CHANNEL = "~"
 Replacement = tuple[Node | None, Node]
 """What is stored, if anything, and what a caller wants in its place."""
 
-_SEEN, _LOADED = "seen", "read"
-_MOST_CHANNELS = 32
+_SEEN = "seen"  # the namespace of the `_Seen` records
+_LOADED = "read"  # the namespace of the times at which an agent last read a document
+_MAX_CHANNELS = 32
 _LOCKS: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)  # by agent, so that no read goes uncounted
 
 
@@ -80,7 +81,7 @@ class _Seen:
 
     def _shown_to(self, session: str) -> "_Seen":
         others = [each for each in self.last_seen.items() if each[0] != session]
-        return replace(self, last_seen=dict([*others[-_MOST_CHANNELS:], (session, self.text)]))
+        return replace(self, last_seen=dict([*others[-_MAX_CHANNELS:], (session, self.text)]))
 
 
 class ReadVersions:
@@ -127,7 +128,7 @@ class ReadVersions:
         """
         stored = [(old, new) for old, new in replacements if old]
         if expected and not stored:
-            raise StaleVersion(f"Version {expected} was expected, but there is no such page. Pass 0 to create it.")
+            raise StaleVersion(f"Version {expected} was expected, but nothing has that name. Pass 0 to create it.")
         self._refused = [pair for pair in stored if not self._allows(*pair, expected, overwrite, proposed)]
         if self._refused:
             raise _refusal([old for old, _ in self._refused], show, self._kinds)

@@ -17,15 +17,25 @@ from graphmem.model.relations import Relation
 from graphmem.model.wire import QUESTIONS, Answer, Claims, Decision, Layer, Reason
 from graphmem.search.index import Index
 
-_JUDGE = """Decide where an AI agent's long-term memory should keep a statement.
+_JUDGE_PROMPT = """Decide where an AI agent's long-term memory should keep a statement.
 rule: a standing rule or preference, needed in every turn. skill: the steps of a verified procedure.
 strategy: a reusable way of working. knowledge: a fact or a decision. experience: a lesson from doing something.
 none: chatter, a question, passing progress or a one-off request.
 Unless it is none, give each reason that holds: it changes_behavior, is a decision, has a rationale worth keeping, is a
 stable_fact, or the user_asked to remember it."""
 
-_COMPARE = """Compare a new statement with a known one. repeat: the new says nothing that the known does not.
+_COMPARE_PROMPT = """Compare a new statement with a known one. repeat: the new says nothing that the known does not.
 contradiction: both cannot be true now. unsure: they may clash. distinct: both can be true."""
+_SECRET_ADVICE = "Keep it in a `.env` file or a password manager, and write down only where it lives."
+_NAME_ARGUMENTS = ("scope", "origin", "agent", "topic", "follows", "imported_by", "encoding", "quirks")
+_BODY_ARGUMENTS = ("content", "summary", "detail")
+_GROUNDS: dict[Reason, str] = {
+    "changes_behavior": "it changes what agents will do",
+    "decision": "it is a decision or a commitment",
+    "rationale": "it gives a reason worth keeping",
+    "stable_fact": "it is a stable fact",
+    "user_asked": "the user asked for it",
+}
 
 
 class _Placement(BaseModel):
@@ -37,9 +47,9 @@ class _Comparison(BaseModel):
     relation: Literal["repeat", "contradiction", "unsure", "distinct"]
 
 
-def judged(adviser: LanguageModel, text: str, own: Judgment, *, private: bool) -> Judgment | None:
+def judged(llm: LanguageModel, text: str, own: Judgment, *, private: bool) -> Judgment | None:
     """The model may refuse what the gate would keep, but a caller's reasons then still admit it. Filler stays out."""
-    advice = None if is_filler(text) else adviser.ask(_JUDGE, {"statement": text}, _Placement, private=private)
+    advice = None if is_filler(text) else llm.ask(_JUDGE_PROMPT, {"statement": text}, _Placement, private=private)
     if not advice or (advice.layer == "none") == bool(advice.reasons):
         return None
     if advice.layer == "none":
@@ -48,24 +58,12 @@ def judged(adviser: LanguageModel, text: str, own: Judgment, *, private: bool) -
     return Judgment(advice.layer, advice.layer, chatter=False, reasons=frozenset(advice.reasons), why=why)
 
 
-def compared(adviser: LanguageModel, new: str, known: str, own: Relation, *, private: bool) -> Relation:
+def compared(llm: LanguageModel, new: str, known: str, own: Relation, *, private: bool) -> Relation:
     """It settles what the rules leave open. What they take for a clash is never merged on its word."""
     if own in (Relation.REPEAT, Relation.CONTRADICTION):
         return own
-    advice = adviser.ask(_COMPARE, {"new": new, "known": known}, _Comparison, private=private)
+    advice = llm.ask(_COMPARE_PROMPT, {"new": new, "known": known}, _Comparison, private=private)
     return own if not advice or (own, advice.relation) == (Relation.UNSURE, "repeat") else Relation(advice.relation)
-
-
-_KEEP_IT = "Keep it in a `.env` file or a password manager, and write down only where it lives."
-_NAMES = ("scope", "origin", "agent", "topic", "follows", "imported_by", "encoding", "quirks")
-_BODIES = ("content", "summary", "detail")
-_YES: dict[Reason, str] = {
-    "changes_behavior": "it changes what agents will do",
-    "decision": "it is a decision or a commitment",
-    "rationale": "it gives a reason worth keeping",
-    "stable_fact": "it is a stable fact",
-    "user_asked": "the user asked for it",
-}
 
 
 def screen(*texts: str, under: str = "", reasons: Claims | None = None) -> Decision | None:
@@ -73,13 +71,13 @@ def screen(*texts: str, under: str = "", reasons: Claims | None = None) -> Decis
     secret = next(chain(find_secrets(under), *(find_secrets(text, under) for text in texts)), None)
     if not secret:
         return None
-    return _refusal(_answers(reasons), f"It holds a secret: {secret.kind}, on line {secret.line}. {_KEEP_IT}")
+    return _refusal(_answers(reasons), f"It holds a secret: {secret.kind}, on line {secret.line}. {_SECRET_ADVICE}")
 
 
 def screen_statement(text: str, reasons: Claims | None) -> Decision | None:
     """Return the refusal if a statement holds a secret, or held one that a hook has masked and now says nothing."""
     if MASK in text:
-        return _refusal(_answers(reasons), f"It holds a secret, which was masked on its way here. {_KEEP_IT}")
+        return _refusal(_answers(reasons), f"It holds a secret, which was masked on its way here. {_SECRET_ADVICE}")
     return screen(text, reasons=reasons)
 
 
@@ -88,7 +86,7 @@ def screen_arguments(arguments: Mapping[str, Any], *, gated: bool) -> Decision |
     if gated:
         return screen(*set(_names(dict(arguments))), *texts(arguments.get("name")))
     title = arguments.get("slug") or arguments.get("node") or ""
-    bodies = [arguments.get(name) for name in _BODIES] if title else []
+    bodies = [arguments.get(name) for name in _BODY_ARGUMENTS] if title else []
     return screen(*texts(dict(arguments))) or screen(*texts(bodies), under=title)
 
 
@@ -105,7 +103,7 @@ def _names(value: object) -> Iterator[str]:
     """Yield the strings, at any depth, that say where something goes or comes from. Masking one would misfile it."""
     if isinstance(value, dict):
         for key, item in value.items():
-            yield from texts(item) if key in _NAMES else _names(item)
+            yield from texts(item) if key in _NAME_ARGUMENTS else _names(item)
     elif isinstance(value, list):
         for item in value:
             yield from _names(item)
@@ -167,7 +165,7 @@ def _verdict(answers: dict[Reason, Answer], judgment: Judgment) -> Decision:
 
 
 def _admission(answers: dict[Reason, Answer]) -> Decision:
-    grounds = " and ".join(_YES[question] for question, each in answers.items() if each.answer)
+    grounds = " and ".join(_GROUNDS[question] for question, each in answers.items() if each.answer)
     return Decision(passed=True, answers=answers, reason=f"Admitted: {grounds}.")
 
 

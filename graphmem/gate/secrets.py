@@ -17,8 +17,10 @@ from graphmem.text.secrets.values import Span, is_stand_in, looks_generated
 if TYPE_CHECKING:
     from kingfisher_sdk import Finding, Scanner
 
-# Public identifiers, and what our own rules judge with a better eye for placeholders.
-_PASSED_OVER = re.compile(r"-id\b|-pub-|-public-key|credential-uri|mongodb-connection|curl-auth|\.private-key$")
+__all__ = ["MASK", "Secret", "find_secrets", "mask_secrets", "warm_up"]
+
+# These rules match public identifiers, or secrets that our own rules tell from placeholders more reliably.
+_IGNORED_RULES = re.compile(r"-id\b|-pub-|-public-key|credential-uri|mongodb-connection|curl-auth|\.private-key$")
 _NOT_ASCII = re.compile(r"[^\x01-\x7f]")
 _loading = threading.Lock()
 
@@ -38,7 +40,7 @@ def listed_keys(text: str) -> list[Span]:
 
 
 def _is_secret(finding: "Finding") -> bool:
-    return finding.visible and not _PASSED_OVER.search(finding.rule_id) and not is_stand_in(finding.secret)
+    return finding.visible and not _IGNORED_RULES.search(finding.rule_id) and not is_stand_in(finding.secret)
 
 
 def _span(finding: "Finding") -> Span:
@@ -57,9 +59,6 @@ def _load() -> "Scanner":
     from kingfisher_sdk import Rules, Scanner
 
     return Scanner(Rules(cache_dir=user_cache_path("graphmem") / "secret-rules"), base64=False)
-
-
-__all__ = ["MASK", "Secret", "find_secrets", "mask_secrets", "warm_up"]
 
 
 def find_secrets(text: str, under: str = "") -> list[Secret]:

@@ -41,7 +41,7 @@ class LinkType(StrEnum):
 
 
 NAMED = "*"
-"""In a list of link types: every type that an agent named."""
+"""In a list of link types, this stands for every type that an agent named."""
 
 
 def named_type(text: str) -> str:

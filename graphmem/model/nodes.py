@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime
 from enum import StrEnum
-from typing import Any, Generic, Required, Self, TypedDict, TypeGuard, cast
+from typing import Any, Generic, Literal, Required, Self, TypedDict, TypeGuard, cast
 
 from typing_extensions import TypeVar
 
@@ -66,6 +66,9 @@ class Kind(str, Generic[Props]):
         return kind
 
 
+Searchable = Literal["no", "at once", "in bulk"]
+"""Says whether the nodes of a kind are indexed for search, and whether they tend to come many at a time."""
+
 CHANGE = Kind("change", ChangeProps)
 PROPOSAL = Kind("proposal", ProposalProps)
 
@@ -103,7 +106,7 @@ class Node(Generic[Props]):
     status: str = Status.ACTIVE
     version: int = 1
     author: str = ""
-    seq: int = 0  # of the Change that last wrote it
+    seq: int = 0  # the number of the Change that last wrote it
     created_at: datetime = field(default_factory=now)
     updated_at: datetime = field(default_factory=now)
     valid_from: datetime = field(default_factory=now)
@@ -116,7 +119,7 @@ class Node(Generic[Props]):
     @property
     def authors(self) -> list[str]:
         """Its author, and whoever said the same again."""
-        return list(self.props.get("authors", [self.author]))
+        return [*self.listed("authors")] if "authors" in self.props else [self.author]
 
     @property
     def expired(self) -> bool:

@@ -10,7 +10,7 @@ from graphmem.text.words import fold
 
 SHARED = "shared"
 SYSTEM = "system"
-"""Holds the agents, and the Changes that concern nobody. No caller ever has it in play."""
+"""This scope holds the agents, and the Changes that concern nobody. No caller ever has it in play."""
 
 _WIDEST_FIRST = (SHARED, "machine", "project", "agent", SYSTEM)
 _NAME = re.compile(r"[^\s\x00-\x1f*]{1,200}")

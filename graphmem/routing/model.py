@@ -44,6 +44,8 @@ class ExampleProps(LearnedProps):
     """An example is the task of a case, kept as a further signal of a gene."""
 
     case_key: str
+    beside: NotRequired[int]  # only in format 1, and no longer read
+    kinship: NotRequired[float]  # likewise
     model: NotRequired[str]  # the embedding model that made `packed`
     packed: NotRequired[str]  # the vector, as 16-bit floats in base64
 

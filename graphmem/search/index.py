@@ -5,37 +5,33 @@ import threading
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Literal
 
 from filelock import FileLock, Timeout
 
 from graphmem.errors import GraphmemError, ModelUnavailable
-from graphmem.model.nodes import Node, Status
+from graphmem.model.nodes import Node, Searchable, Status
 from graphmem.model.progress import Progress
 from graphmem.search.embedding import Embedder, load_embedder
 from graphmem.store.port import Batch, Entry, Filter, Head, Store, Vector
 from graphmem.text.words import terms
 
 NO_MODEL = "none"
-_DISPLACED = (
+_MODEL_CHANGED = (
     "Another process has moved this brain to another embedding model, so only words and the graph are used."
     " Give both the same GRAPHMEM_MODEL, and restart this one."
 )
-_BATCH = 16
-_BATCHES = 8  # looked up at a time, since finding the oldest reads all that wait
+_NODES_PER_BATCH = 16
+_BATCHES_PER_LOOKUP = 8  # finding the oldest nodes that await a vector reads all that do
 _POLL_SECONDS = 30
-
-Searchable = Callable[[str], Literal["no", "at once", "in bulk"]]
-"""Says how the nodes of a kind are indexed."""
 
 log = logging.getLogger(__name__)
 
 
 def passages(node: Node) -> list[str]:
     """What a node is found by. Its vector is the mean of theirs: a gene means what its signals mean together."""
-    text = node.props.get("description", node.text)
+    text = str(node.props.get("description", node.text))
     own = text if text.startswith(node.name) else f"{node.name}\n{text}".strip()
-    return [own, *node.props.get("signals", ())]
+    return [own, *node.listed("signals")]
 
 
 class Index:
@@ -45,10 +41,16 @@ class Index:
     """
 
     def __init__(
-        self, store: Store, model: str, cache: Path, progress: Progress, turn: Path, searchable: Searchable
+        self,
+        store: Store,
+        model: str,
+        cache: Path,
+        progress: Progress,
+        fill_lock: Path,
+        searchable: Callable[[str], Searchable],
     ) -> None:
         self._searchable = searchable
-        self.store, self._turn = store, FileLock(turn, timeout=1)
+        self.store, self._fill_lock = store, FileLock(fill_lock, timeout=1)
         self.notice = "No embedding model is set, so only words and the graph are used." if model == NO_MODEL else None
         self._load = partial(load_embedder, model, cache, progress)
         self._embedder: Embedder | None = None
@@ -68,7 +70,7 @@ class Index:
         """Words for each of these that can be searched for, and vectors too unless there are many."""
         nodes = [node for node in nodes if self._searchable(node.kind) != "no" and node.status != Status.DELETED]
         in_bulk = sum(self._searchable(node.kind) == "in bulk" for node in nodes)
-        embedder = self.embedder if embed and nodes and in_bulk <= _BATCH else None
+        embedder = self.embedder if embed and nodes and in_bulk <= _NODES_PER_BATCH else None
         return [Entry(node, _terms(node), vector_of(embedder, node) if embedder else None) for node in nodes]
 
     def vectors_fit(self, head: Head) -> bool:
@@ -76,7 +78,7 @@ class Index:
         if not self._embedder:
             return False
         fits = head.model == self._embedder.id
-        self.notice = None if fits else _DISPLACED
+        self.notice = None if fits else _MODEL_CHANGED
         return fits
 
     def fill_behind(self) -> None:
@@ -107,7 +109,7 @@ class Index:
         while not self._closing.is_set():
             self._wanted.clear()
             try:
-                with self._turn:
+                with self._fill_lock:
                     if self._fill_some():
                         continue
             except Timeout:
@@ -120,11 +122,13 @@ class Index:
     def _fill_some(self) -> bool:
         if not self.vectors_fit(self.store.head()):
             return False
-        waiting = self.store.find(Filter(awaiting_vector=True), order="seq", limit=_BATCHES * _BATCH)
-        for start in range(0, len(waiting), _BATCH):
+        waiting = self.store.find(
+            Filter(awaiting_vector=True), order="seq", limit=_BATCHES_PER_LOOKUP * _NODES_PER_BATCH
+        )
+        for start in range(0, len(waiting), _NODES_PER_BATCH):
             if self._closing.is_set() or not self.vectors_fit(self.store.head()):
                 return False
-            self._fill(waiting[start : start + _BATCH])
+            self._fill(waiting[start : start + _NODES_PER_BATCH])
         return bool(waiting)
 
     def _fill(self, nodes: Sequence[Node]) -> None:
@@ -133,7 +137,7 @@ class Index:
 
 
 def _terms(node: Node) -> list[str]:
-    return terms("\n".join([*passages(node), *node.props.get("keywords", ())]))
+    return terms("\n".join([*passages(node), *node.listed("keywords")]))
 
 
 def vector_of(embedder: Embedder, node: Node) -> Vector:

@@ -11,9 +11,15 @@ from graphmem.search.index import Index
 from graphmem.store.port import Found, Search, Store
 from graphmem.text.words import query_terms
 
-_WORDS, _MEANING = 0.4, 0.6
+_WEIGHT_OF_WORDS = 0.4
+_WEIGHT_OF_MEANING = 0.6
 _BM25 = Bm25(k1=1.2, b=0.75)  # the usual constants
-_ABSENT = 0.5  # a word that nothing holds is often no word at all: a typo, or a Chinese pair across two words
+# A word that nothing holds is often no word at all: a typo, or a Chinese pair across two words.
+_WEIGHT_OF_ABSENT_TERM = 0.5
+_MIN_MEANING_SHOWN = 0.2
+_MAX_TERMS_SHOWN = 6
+_FIRST_CANDIDATES = 50
+_ENOUGH_CANDIDATES = 3200
 
 
 @dataclass(frozen=True)
@@ -40,12 +46,14 @@ class Seed(Generic[Props]):
         """Both together. A stray word in common counts for less than its share."""
         if self.meaning is None:
             return self.words
-        return _WORDS * self.words * min(0.5 + self.words, 1) + _MEANING * max(self.meaning, 0)
+        return _WEIGHT_OF_WORDS * self.words * min(0.5 + self.words, 1) + _WEIGHT_OF_MEANING * max(self.meaning, 0)
 
     @property
     def why(self) -> list[str]:
-        by_words = [f"words: {', '.join(self.matched[:6])}"] if self.matched else []
-        return by_words + ([f"meaning: {self.meaning:.2f}"] if self.meaning and self.meaning > 0.2 else [])
+        by_words = [f"words: {', '.join(self.matched[:_MAX_TERMS_SHOWN])}"] if self.matched else []
+        return by_words + (
+            [f"meaning: {self.meaning:.2f}"] if self.meaning and self.meaning > _MIN_MEANING_SHOWN else []
+        )
 
 
 class Seeds(dict[str, list[Seed]]):
@@ -90,8 +98,8 @@ def find_seeds(
 
 def widening(wanted: int) -> Iterator[int]:
     """How many candidates to ask for, try after try, while a filter leaves too few."""
-    candidates = max(50, 2 * wanted)
-    while candidates < 3200:
+    candidates = max(_FIRST_CANDIDATES, 2 * wanted)
+    while candidates < _ENOUGH_CANDIDATES:
         yield candidates
         candidates *= 4
     yield candidates
@@ -123,4 +131,4 @@ def _is_latin(terms: Sequence[str]) -> bool:
 
 def _weight(term: str, holders: int, population: int) -> float:
     """By how rare it is here, and in the language at large: a small brain cannot tell that `today` says little."""
-    return idf(holders, population) * informativeness(term) * (1 if holders else _ABSENT)
+    return idf(holders, population) * informativeness(term) * (1 if holders else _WEIGHT_OF_ABSENT_TERM)

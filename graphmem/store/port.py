@@ -1,8 +1,9 @@
 """What a store does. Both stores pass one contract suite, and no code outside this package asks which it has."""
 
+import secrets
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Generic, Literal, Protocol
 
@@ -20,10 +21,12 @@ PREVIEW = 4000
 Vector = NDArray[np.float32]
 Order = Literal["key", "seq", "created_at", "updated_at"]
 Slot = tuple[str, str]
-"""Of a jotting: its book and its key."""
+"""The namespace and the key of a state entry."""
 
 UNSETTLED = ""
-"""The mark of a kind whose last write may be only partly in view."""
+"""Stands for the version of a kind whose last write may be only partly visible."""
+LATEST = "*"
+"""The key in `Head.kind_versions` of the last write's version, whatever kinds it changed."""
 
 
 @dataclass(frozen=True)
@@ -139,7 +142,7 @@ class StateEntry:
     namespace: str
     key: str
     scope: str
-    about: str
+    about: str  # the id of what it concerns, so that purging that erases it
     data: Mapping[str, Any]
     at: datetime = field(default_factory=now)
 
@@ -159,10 +162,11 @@ class Survey:
 
 
 Record = Node | Entry | Link | StateEntry
-"""A node that can be searched for comes as its Entry."""
+"""One item of a dump. A node that can be searched for comes as its Entry."""
 
 Dump = AbstractContextManager[tuple[Head, Iterator[Record]]]
 UNFINISHED = Head(seq=-1)
+"""The head of a store that a restore or a migration has not finished filling."""
 
 
 class Store(Protocol):
@@ -256,6 +260,13 @@ class Store(Protocol):
         """Hold these, and nothing else. The head stays UNFINISHED until the caller, who checks them, writes it."""
 
     def close(self) -> None: ...
+
+
+def next_head(before: Head, batch: Batch, deleted_kinds: Iterable[str]) -> Head:
+    """The head that a batch leaves. Marks are random, so that a restored brain never repeats one."""
+    kinds = {*deleted_kinds, *(node.kind for node in batch.put), *(entry.node.kind for entry in batch.index)}
+    renewed = dict.fromkeys([*kinds, LATEST], secrets.token_hex(6)) if kinds else {}
+    return replace(batch.head or before, kind_versions={**before.kind_versions, **renewed})
 
 
 def partition(scope: str, kind: str, status: str) -> str:

@@ -26,7 +26,7 @@ def watching_state(store: Store, report: Callable[[Sequence[StateEntry]], None])
     return cast(Store, _WatchedState(store, report))
 
 
-class _View:
+class StoreView:
     def __init__(self, store: Store) -> None:
         self._store = store
 
@@ -34,7 +34,7 @@ class _View:
         return getattr(self._store, name)
 
 
-class _AtOneHead(_View):
+class _AtOneHead(StoreView):
     _head: Head | None = None
     _writing = False
 
@@ -50,7 +50,7 @@ class _AtOneHead(_View):
         self._store.write(work)
 
 
-class _WatchedState(_View):
+class _WatchedState(StoreView):
     def __init__(self, store: Store, report: Callable[[Sequence[StateEntry]], None]) -> None:
         super().__init__(store)
         self._report = report
@@ -60,7 +60,7 @@ class _WatchedState(_View):
         self._report(entries)
 
 
-class _BatchedState(_View):
+class _BatchedState(StoreView):
     def __init__(self, store: Store, expected: Collection[Slot]) -> None:
         super().__init__(store)
         self._expected = expected

@@ -90,7 +90,7 @@ def test_a_backup_says_how_many_damaged_nodes_it_leaves_out(url, neo4j, cli, tmp
     assert "leaves out 4 nodes" in cli("backup", tmp_path)
 
 
-@pytest.mark.parametrize("busy_rounds", [1, dumping._POLITE_ROUNDS])
+@pytest.mark.parametrize("busy_rounds", [1, dumping._UNLOCKED_ROUNDS])
 def test_a_dump_is_of_one_moment_and_writers_go_on(store, open_store, monkeypatch, busy_rounds):
     def page(number):
         return Node(id=f"{number:03}", kind="page", scope="shared", key=str(number), name=str(number))
@@ -108,8 +108,8 @@ def test_a_dump_is_of_one_moment_and_writers_go_on(store, open_store, monkeypatc
     for _ in range(9):
         store.write(work)
     rounds, start_round, keep = [], Copy.start_round, Copy.keep
-    monkeypatch.setattr(dumping, "_TAGS", 4)
-    monkeypatch.setattr(dumping, "_NODES", 4)
+    monkeypatch.setattr(dumping, "_TAGS_PER_READ", 4)
+    monkeypatch.setattr(dumping, "_NODES_PER_READ", 4)
     monkeypatch.setattr(Copy, "start_round", lambda *given: (rounds.append(1), start_round(*given)))
     monkeypatch.setattr(Copy, "keep", lambda *given: (keep(*given), len(rounds) <= busy_rounds and store.write(work)))
 

@@ -10,7 +10,7 @@ import pytest
 
 from graphmem import Brain, Conflict, InvalidInput, Unavailable, backup, migrate, restore
 from graphmem.backups.file import encode
-from graphmem.backups.moving import are_one
+from graphmem.backups.moving import is_same_store
 from graphmem.model.nodes import Node
 from graphmem.store.neo4j import Neo4jStore, Server
 from graphmem.store.port import Batch
@@ -144,7 +144,7 @@ def test_nothing_moves_under_a_running_server_and_nothing_opens_during_a_move(ho
 def test_one_store_is_told_from_its_copy(store, open_store, tmp_path):
     (tmp_path / "copy").mkdir()
     with closing(SqliteStore(tmp_path / "copy")) as copy:
-        assert (are_one(store, open_store()), are_one(store, copy)) == (True, False)
+        assert (is_same_store(store, open_store()), is_same_store(store, copy)) == (True, False)
         assert store.get_state("probes") == copy.get_state("probes") == []
 
 

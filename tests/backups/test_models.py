@@ -13,12 +13,18 @@ from graphmem.store.port import FORMAT, Entry
 from tests.backups.formats import BACKUP, FORMAT_1
 
 
+def fixed_props(node):
+    """Leave out compaction's cursors, which are named after its steps at run time."""
+    has_cursors = node.address == ("system", "receipt", "compaction")
+    return [name for name, value in node.props.items() if not (has_cursors and isinstance(value, int))]
+
+
 def check_against_models(records):
     nodes = [each.node if isinstance(each, Entry) else each for each in records if isinstance(each, Node | Entry)]
     models = {kind: kind.model.__annotations__ for kind in KINDS.all}
     assert len({node.kind for node in nodes}) > 15
     assert [node for node in nodes if not is_sound(KINDS, node)] == []
-    assert {(node.kind, prop) for node in nodes for prop in node.props if prop not in models[node.kind]} == set()
+    assert {(node.kind, prop) for node in nodes for prop in fixed_props(node) if prop not in models[node.kind]} == set()
 
 
 @pytest.mark.parametrize("number", range(1, FORMAT + 1))

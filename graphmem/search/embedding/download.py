@@ -10,7 +10,7 @@ from graphmem.errors import ModelUnavailable
 from graphmem.model.progress import Progress
 
 _TASK = "Downloading the embedding model"
-_PATIENCE = 10  # seconds
+_TIMEOUT_SECONDS = 10
 # Repositories often hold the same weights several times over, for other runtimes.
 _OTHER_RUNTIMES = ["onnx/*", "openvino/*", "*.onnx", "*.h5", "*.ot", "*.msgpack", "*.gguf"]
 
@@ -21,7 +21,7 @@ def download(model: str, progress: Progress) -> Path:
         return folder
     try:
         # One request with no retries, so that being offline is noticed at once.
-        files = [file.rfilename for file in HfApi().model_info(model, timeout=_PATIENCE).siblings or ()]
+        files = [file.rfilename for file in HfApi().model_info(model, timeout=_TIMEOUT_SECONDS).siblings or ()]
     except Exception as error:  # the hub's errors, and those of whichever HTTP library it uses
         return _downloaded_earlier(model, error)
     unwanted = _OTHER_RUNTIMES + (["pytorch_model.bin"] if "model.safetensors" in files else [])

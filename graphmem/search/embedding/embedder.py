@@ -12,7 +12,7 @@ from graphmem.search.embedding.encoders import MAX_TOKENS, Encoder
 
 # Far more than MAX_TOKENS ever cover in prose or code, so that a huge text is not tokenized only to be cut.
 _MAX_CHARACTERS = 16 * MAX_TOKENS
-_REMEMBERED = 2048
+_CACHED_VECTORS = 2048
 
 
 class Embedder:
@@ -28,7 +28,7 @@ class Embedder:
         self.fallback = fallback
         self._encoder = encoder
         self._calibration = calibration
-        self._recent: LRUCache[bytes, Vectors] = LRUCache(_REMEMBERED)
+        self._recent: LRUCache[bytes, Vectors] = LRUCache(_CACHED_VECTORS)
         self._lock = threading.Lock()
 
     def embed(self, texts: Sequence[str]) -> Vectors:
@@ -38,7 +38,7 @@ class Embedder:
         with self._lock:
             known = {key: self._recent[key] for key in keys if key in self._recent}
         if new := {key: text for key, text in zip(keys, readable, strict=True) if key not in known}:
-            known.update(self._learn(new))
+            known.update(self._embed_and_cache(new))
         return np.array([known[key] for key in keys], dtype=np.float32).reshape(len(keys), self.dimensions)
 
     def mean(self, texts: Sequence[str]) -> Vectors:
@@ -56,10 +56,10 @@ class Embedder:
         with self._lock:
             self._recent.clear()
 
-    def _learn(self, new: dict[bytes, str]) -> dict[bytes, Vectors]:
+    def _embed_and_cache(self, new: dict[bytes, str]) -> dict[bytes, Vectors]:
         texts = list(new.values())
         vectors = self._calibration.centred(self._encoder.encode(texts), texts)
-        # Copies, since a remembered view would keep its whole batch alive.
+        # These are copies, since a cached view would keep its whole batch alive.
         learned = {key: vector.copy() for key, vector in zip(new, vectors, strict=True)}
         with self._lock:
             self._recent.update(learned)

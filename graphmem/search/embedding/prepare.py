@@ -28,8 +28,9 @@ if TYPE_CHECKING:
 
 # The least cosine between a text's converted and original vectors. Both are centred first: in a narrow cone, even a
 # broken conversion would score 0.7.
-_MEAN_AGREEMENT, _WORST_AGREEMENT = 0.95, 0.8
-_STEP = 8
+_MEAN_AGREEMENT = 0.95
+_WORST_AGREEMENT = 0.8
+_TEXTS_PER_STEP = 8
 
 
 def prepare(model: str, folder: Path, progress: Progress) -> None:
@@ -92,7 +93,10 @@ def _calibrate(vectors: Vectors) -> Calibration:
 
 def _encode(encoder: encoders.Encoder, task: str, progress: Progress) -> Vectors:
     *texts, longest = _texts()
-    steps: list[Sequence[str]] = [*(texts[start : start + _STEP] for start in range(0, len(texts), _STEP)), [longest]]
+    steps: list[Sequence[str]] = [
+        *(texts[start : start + _TEXTS_PER_STEP] for start in range(0, len(texts), _TEXTS_PER_STEP)),
+        [longest],
+    ]
     vectors = []
     for done, step in enumerate(steps, 1):
         vectors.append(encoder.encode(step))

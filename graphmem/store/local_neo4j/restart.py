@@ -13,14 +13,14 @@ from graphmem.store.local_neo4j.server import USER, Server
 from graphmem.store.local_neo4j.users import find_server, stop, turn
 from graphmem.store.neo4j.server import has_halted
 
-_ROOM_TO_START = 32 << 20
+_FREE_BYTES_TO_START = 32 << 20
 
 
 def revive(server: Server) -> str:
     """Start it if it has died, or has halted its database, and return its URL. Each of its users may try at once."""
-    if shutil.disk_usage(server.folder).free < _ROOM_TO_START:
+    if shutil.disk_usage(server.folder).free < _FREE_BYTES_TO_START:
         raise Unavailable(
-            f"The disk of {server.folder} is full. It starts again once {_ROOM_TO_START >> 20} MB are free."
+            f"The disk of {server.folder} is full. It starts again once {_FREE_BYTES_TO_START >> 20} MB are free."
         )
     with turn(server.folder):
         if (process := find_server(server.folder)) and _is_halted(server):

@@ -100,7 +100,7 @@ class Server:
         return process
 
     def _comes_up(self, process: psutil.Process, progress: Progress) -> bool:
-        # The log is the witness, since whatever answers on the port may be someone else's server.
+        # Only the log can tell, since whatever answers on the port may be someone else's server.
         deadline = time.monotonic() + _SECONDS_TO_START
         while is_alive(process):
             if re.search(r" Started\.$", self._log(), re.MULTILINE):

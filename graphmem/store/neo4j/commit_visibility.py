@@ -6,8 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from graphmem.errors import GraphmemError
-from graphmem.store.kind_versions import LATEST
-from graphmem.store.port import UNSETTLED, Head
+from graphmem.store.port import LATEST, UNSETTLED, Head
 
 
 class CommitVisibility:
@@ -15,24 +14,26 @@ class CommitVisibility:
 
     def __init__(self, wait: Callable[[], object]) -> None:
         self._wait = wait
-        self._mark: str | None = None
+        self._visible_version: str | None = None
         self._waiting = threading.Lock()
 
     def settled(self, head: Head) -> Head:
         """For a head that was read under the lock, or that this process has committed."""
-        self._mark = head.kind_versions.get(LATEST)
+        self._visible_version = head.kind_versions.get(LATEST)
         return head
 
-    def glimpsed(self, head: Head) -> Head:
+    def unsettled(self, head: Head) -> Head:
         """Without the marks of another process's last write, until a thread has seen it end: no read waits for that."""
         latest = head.kind_versions.get(LATEST)
-        if latest == self._mark:
+        if latest == self._visible_version:
             return head
         if self._waiting.acquire(blocking=False):
             threading.Thread(target=self._settle, name="graphmem-settling", daemon=True).start()
         return replace(
             head,
-            kind_versions={kind: UNSETTLED if mark == latest else mark for kind, mark in head.kind_versions.items()},
+            kind_versions={
+                kind: UNSETTLED if version == latest else version for kind, version in head.kind_versions.items()
+            },
         )
 
     def _settle(self) -> None:

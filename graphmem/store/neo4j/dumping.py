@@ -28,6 +28,12 @@ _SCHEMA = """
     CREATE TABLE wanted (sort TEXT, tag TEXT);
     CREATE TABLE kept (sort TEXT, tag TEXT, record BLOB, UNIQUE (sort, tag));
 """
+_UNLOCKED_ROUNDS = 3  # that take the write lock only for one read at a time
+_TAGS_PER_READ = 2000
+_NODES_PER_READ = 200
+_LINKS_PER_READ = 1000
+_BATCH_ROWS = 2000  # in one transaction of a load
+_BATCH_CHARACTERS = 8_000_000
 
 
 class Copy:
@@ -80,11 +86,6 @@ def _translated() -> Iterator[None]:
         raise Unavailable(f"The temporary copy failed: {error}. Set TMPDIR to a folder with room for it.") from error
 
 
-_POLITE_ROUNDS = 3
-_TAGS, _NODES, _LINKS = 2000, 200, 1000  # read under the lock at a time
-_BATCH_ROWS, _BATCH_CHARACTERS = 2000, 8_000_000
-
-
 @contextmanager
 def dump(server: Server) -> Iterator[tuple[Head, Iterator[Record]]]:
     with closing(Copy()) as copy:
@@ -92,11 +93,11 @@ def dump(server: Server) -> Iterator[tuple[Head, Iterator[Record]]]:
 
 
 def _copy_one_moment(server: Server, copy: Copy) -> Head:
-    for _ in range(_POLITE_ROUNDS):
+    for _ in range(_UNLOCKED_ROUNDS):
         head = _catch_up(partial(_briefly_locked, server), copy)
         after = _lock(server.run)
-        # A receipt changes with no Change, and may have done so between the reading of its tag and of itself.
-        if (after.seq, after.model) == (head.seq, head.model) and not list(copy.lacking(Node, _TAGS)):
+        # A node without history changes with no Change, perhaps between the reading of its tag and of itself.
+        if (after.seq, after.model) == (head.seq, head.model) and not list(copy.lacking(Node, _TAGS_PER_READ)):
             return head
     return server.transaction(lambda run: _catch_up(run, copy), seconds=None)
 
@@ -118,13 +119,13 @@ def _catch_up(run: Run, copy: Copy) -> Head:
     head, last = _lock(run), ""
     copy.start_round(head.model)
     while last is not None:
-        ((last, nodes, links),) = run(query("dump_tags"), after=last, limit=_TAGS)
+        ((last, nodes, links),) = run(query("dump_tags"), after=last, limit=_TAGS_PER_READ)
         copy.want(Node, nodes)
         copy.want(Link, links)
-    for tags in copy.lacking(Node, _NODES):
+    for tags in copy.lacking(Node, _NODES_PER_READ):
         found = run(query("dump_nodes"), elements=_elements(tags), clip=rows.NO_LIMIT)
         copy.keep(Node, {tag: _node(*rest) for tag, *rest in found})
-    for tags in copy.lacking(Link, _LINKS):
+    for tags in copy.lacking(Link, _LINKS_PER_READ):
         found = run(query("dump_links"), elements=_elements(tags))
         copy.keep(Link, {tag: rows.to_link(link) for tag, link in found})
     return head
@@ -140,7 +141,7 @@ def _node(fields: dict[str, Any], terms: str | None, vector: list[float] | None)
 
 def _state_entries(server: Server) -> Iterator[StateEntry]:
     last = ""
-    while found := server.run(query("dump_state"), after=last, limit=_TAGS):
+    while found := server.run(query("dump_state"), after=last, limit=_TAGS_PER_READ):
         last = found[-1]["id"]
         yield from (rows.to_state(each["entry"]) for each in found)
 

@@ -39,7 +39,7 @@ def label_of(kind: str) -> str:
     return kind.title().replace("_", "")
 
 
-def to_node(fields: dict[str, Any]) -> Node:
+def to_node(fields: dict[str, Any]) -> Node[Any]:
     """Read a node. If a hand removed one of its own fields or changed its type, that is blank and its version is 0."""
     props = {name: _plain(value) for name, value in fields.items() if value is not None}
     found = {name: props.pop(name, None) for name in FIELDS}
@@ -47,8 +47,8 @@ def to_node(fields: dict[str, Any]) -> Node:
     plain = {name: found[name] if type(found[name]) is of_type else of_type() for name, of_type in _TYPES.items()}
     if any(plain[name] is not found[name] for name in plain) or not times.keys() >= _ALWAYS:
         plain |= {name: _as_text(found[name]) for name in ("name", "text")} | {"version": 0}
-    own: dict[str, Any] = plain | times
-    return Node(**own, props=props)
+    own: dict[str, Any] = {**plain, **times, "props": props}
+    return Node(**own)
 
 
 def to_terms(terms: object) -> list[str]:
@@ -104,7 +104,7 @@ def from_entry(entry: Entry) -> dict[str, Any]:
     }
 
 
-def to_entry(node: dict[str, Any], terms: str, vector: list[float] | None) -> Entry:
+def to_entry(node: dict[str, Any], terms: str, vector: list[float] | None) -> Entry[Any]:
     return Entry(to_node(node), to_terms(terms), None if vector is None else np.array(vector, np.float32))
 
 

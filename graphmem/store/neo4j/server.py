@@ -16,10 +16,12 @@ from graphmem.store.neo4j.queries import query
 
 T = TypeVar("T")
 
-_OLDEST = (2026, 2)  # the first that filters inside its vector index
-_PAUSES = (0.1, 0.2, 0.4, 0.8, 1.6)  # between tries, as after a deadlock or a change of leader
-_CONNECT_SECONDS, _PROBE_SECONDS, _REVIVE_SECONDS = 10, 4, 10
-_LONGEST_WRITE = 300  # seconds; then the server takes the write lock back, from a process that has frozen too
+_MIN_VERSION = (2026, 2)  # the first that filters inside its vector index
+_RETRY_SECONDS = (0.1, 0.2, 0.4, 0.8, 1.6)  # between tries, as after a deadlock or a change of leader
+_CONNECT_SECONDS = 10
+_PROBE_SECONDS = 4
+_REVIVE_SECONDS = 10  # between tries at starting our own server again
+_MAX_WRITE_SECONDS = 300  # then the server takes the write lock back, from a process that has frozen too
 _HALTED = "has halted its database, as it does when its disk is full."
 _REVIVING = "It is being started again."
 
@@ -64,7 +66,7 @@ class Server:
         """One query, safe to repeat, in one round trip. It goes to the leader, so it sees every acknowledged write."""
         return self._query(f"CYPHER 25 {cypher}", parameters)
 
-    def transaction(self, work: Callable[[Run], T], *, seconds: float | None = _LONGEST_WRITE) -> T:
+    def transaction(self, work: Callable[[Run], T], *, seconds: float | None = _MAX_WRITE_SECONDS) -> T:
         @unit_of_work(timeout=seconds)
         def attempt(tx: ManagedTransaction) -> T:
             return work(lambda cypher, /, **parameters: list(tx.run(f"CYPHER 25 {cypher}", parameters)))
@@ -91,7 +93,7 @@ class Server:
         """The driver would try again by itself, but also once the server is known to be gone."""
         driver = self._driver
         with self._translated(driver), self._heartbeat.watching():
-            for pause in _PAUSES:
+            for pause in _RETRY_SECONDS:
                 try:
                     return use(self._unless_lost(driver))
                 except (DriverError, Neo4jError) as error:
@@ -108,14 +110,14 @@ class Server:
             raise self._unreachable()
         return driver
 
-    def _new_driver(self, patience: float) -> Driver:
+    def _new_driver(self, timeout: float) -> Driver:
         return GraphDatabase.driver(
             self.url,
             auth=self._login,
             telemetry_disabled=True,
             notifications_min_severity="OFF",
-            connection_timeout=patience,
-            connection_acquisition_timeout=patience,
+            connection_timeout=timeout,
+            connection_acquisition_timeout=timeout,
             max_transaction_retry_time=0,
         )
 
@@ -185,7 +187,7 @@ def has_halted(error: Neo4jError) -> bool:
 
 def check_version(version: str) -> None:
     """Aura's number says nothing of its features, and it is always current."""
-    if "aura" not in version and tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST:
+    if "aura" not in version and tuple(map(int, re.findall(r"\d+", version)[:2])) < _MIN_VERSION:
         raise Unavailable(
             f"This Neo4j is {version}. graphmem needs 2026.02 or later, which filters inside its vector index."
             " Upgrade it, or use `--neo4j local`."

@@ -7,8 +7,7 @@ from typing import Any, Literal
 
 from graphmem.errors import StaleVersion
 from graphmem.model.links import Link, Subgraph
-from graphmem.model.nodes import Kind, Node, digest
-from graphmem.store.kind_versions import next_head
+from graphmem.model.nodes import Kind, Node, Props, digest
 from graphmem.store.neo4j import dumping, rows, surveying
 from graphmem.store.neo4j.commit_visibility import CommitVisibility
 from graphmem.store.neo4j.queries import query, schema
@@ -30,9 +29,10 @@ from graphmem.store.port import (
     Step,
     Survey,
     check_format,
+    next_head,
 )
 
-_LEAST_PROBE = 100  # the vector index is approximate, and misses more when it is asked for few
+_MIN_VECTOR_CANDIDATES = 100  # the vector index is approximate, and misses more when it is asked for few
 
 
 class Neo4jStore:
@@ -56,7 +56,7 @@ class Neo4jStore:
     def head(self, *, settled: bool = False) -> Head:
         head = rows.to_head(self._run(query("lock_head" if settled else "head"))[0]["head"])
         self._model = head.model
-        return self._visibility.settled(head) if settled else self._visibility.glimpsed(head)
+        return self._visibility.settled(head) if settled else self._visibility.unsettled(head)
 
     def write(self, work: Callable[[Head], Batch]) -> None:
         def locked(run: Run) -> Head:
@@ -68,14 +68,14 @@ class Neo4jStore:
 
     def find(
         self,
-        which: Filter,
+        which: Filter[Props],
         *,
         order: Order = "key",
         descending: bool = False,
         limit: int | None = None,
         offset: int = 0,
         whole: bool = True,
-    ) -> list[Node]:
+    ) -> list[Node[Props]]:
         where, given = _where(which)
         found = self._run(
             query("find", where=where, order=f"n.{order} {'DESC' if descending else 'ASC'}"),
@@ -98,7 +98,7 @@ class Neo4jStore:
         ((by_node,),) = self._run(query("link_addresses"), ids=list(ids), types=list(types))
         return digest(*sorted(by_node))
 
-    def entries(self, which: Filter) -> list[Entry]:
+    def entries(self, which: Filter[Props]) -> list[Entry[Props]]:
         where, given = _where(which)
         return [rows.to_entry(*record) for record in self._run(query("entries", where=where), **given, clip=PREVIEW)]
 
@@ -113,7 +113,7 @@ class Neo4jStore:
             kinds=[rows.from_search(search, kind) for kind in search.kinds],
             vector=search.vector.tolist() if fits and search.vector is not None else None,
             model=search.model,
-            probe=max(most, _LEAST_PROBE),
+            probe=max(most, _MIN_VECTOR_CANDIDATES),
             slots=[digest(*slot) for slot in slots],
             clip=PREVIEW,
         )
@@ -127,7 +127,7 @@ class Neo4jStore:
         }
         return by_kind, list(map(rows.to_state, entries))
 
-    def holding(self, kind: str, groups: Sequence[Sequence[str]]) -> list[Node]:
+    def holding(self, kind: Kind[Props], groups: Sequence[Sequence[str]]) -> list[Node[Props]]:
         found = self._run(query("holding"), kind=kind, groups=list(map(rows.every_term, groups)), clip=PREVIEW)
         return [rows.to_node(record["node"]) for record in found]
 

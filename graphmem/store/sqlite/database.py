@@ -14,6 +14,16 @@ from graphmem.errors import Unavailable
 from graphmem.store.port import FORMAT, check_format
 
 _FILES = ("graph.db", "jottings.db")
+_LOCK_TIMEOUT_SECONDS = 60
+_ADVICE = {
+    sqlite3.SQLITE_FULL: "Make room on that disk, and try again. What was written before is safe.",
+    sqlite3.SQLITE_IOERR: "See whether that disk is full or over its quota, and try again.",
+    sqlite3.SQLITE_BUSY: "Another write has held it for a minute. Try again, or end the process that is stuck.",
+    **dict.fromkeys(
+        (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB),
+        "`graphmem restore FILE --replace` moves it aside, and brings back a backup.",
+    ),
+}
 
 
 def set_aside_if_damaged(folder: Path, aside: Path) -> bool:
@@ -40,18 +50,6 @@ def _is_damaged(path: Path) -> bool:
             return db.execute("PRAGMA integrity_check(1)").fetchall() != [("ok",)]
     except sqlite3.DatabaseError as error:
         return error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-
-
-_PATIENCE_SECONDS = 60
-_ADVICE = {
-    sqlite3.SQLITE_FULL: "Make room on that disk, and try again. What was written before is safe.",
-    sqlite3.SQLITE_IOERR: "See whether that disk is full or over its quota, and try again.",
-    sqlite3.SQLITE_BUSY: "Another write has held it for a minute. Try again, or end the process that is stuck.",
-    **dict.fromkeys(
-        (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB),
-        "`graphmem restore FILE --replace` moves it aside, and brings back a backup.",
-    ),
-}
 
 
 def as_list(values: Iterable[object]) -> str:
@@ -100,14 +98,14 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
-        with self._turn(), self.connection() as db:
+        with self._writer_lock(), self.connection() as db:
             db.execute("BEGIN IMMEDIATE")
             yield db
             db.commit()
 
     def empty_log(self) -> bool:
         """False if a reader in another process kept the write-ahead log from being emptied."""
-        with self._turn(), self.connection() as db:
+        with self._writer_lock(), self.connection() as db:
             return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
 
     def close(self) -> None:
@@ -116,9 +114,9 @@ class Database:
             self._idle.pop().close()
 
     @contextmanager
-    def _turn(self) -> Iterator[None]:
+    def _writer_lock(self) -> Iterator[None]:
         """With a limit, or those who queue behind a stuck process would each wait out its own in turn."""
-        if not self._writer.acquire(timeout=_PATIENCE_SECONDS):
+        if not self._writer.acquire(timeout=_LOCK_TIMEOUT_SECONDS):
             raise Unavailable(f"SQLite cannot use {self.path}: database is locked. {_ADVICE[sqlite3.SQLITE_BUSY]}")
         try:
             yield
@@ -131,7 +129,9 @@ class Database:
         try:
             return self._idle.pop()
         except IndexError:
-            db = sqlite3.connect(self.path, timeout=_PATIENCE_SECONDS, isolation_level=None, check_same_thread=False)
+            db = sqlite3.connect(
+                self.path, timeout=_LOCK_TIMEOUT_SECONDS, isolation_level=None, check_same_thread=False
+            )
         db.row_factory = sqlite3.Row
         db.execute(f"PRAGMA synchronous = {'FULL' if self._durable else 'NORMAL'}")
         db.execute(f"PRAGMA fullfsync = {self._durable}")  # on macOS, a plain fsync stops at the drive's cache

@@ -2,16 +2,19 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from sqlite3 import Connection
+from typing import Any
 
 import numpy as np
 
-from graphmem.model.nodes import Node
+from graphmem.model.nodes import Kind, Node, Props
 from graphmem.store.port import Entry, Found, Head, Hit, Search, partition
 from graphmem.store.sqlite.database import as_list
 from graphmem.store.sqlite.rows import NODE_PREVIEW, to_node
 from graphmem.store.sqlite.vectors import Vectors
 
-_POSTINGS, _FEWEST_POSTINGS = 80, 4  # to rank, for each node that is wanted
+# How many postings FTS5 is given to rank, for each node that is wanted.
+_MAX_POSTINGS_PER_HIT = 80
+_MIN_POSTINGS_PER_HIT = 4
 
 
 def add_entry(db: Connection, entry: Entry) -> None:
@@ -48,7 +51,7 @@ def drop_vectors(db: Connection) -> None:
     db.execute("UPDATE entries SET awaiting_vector = 1")
 
 
-def entries(db: Connection, where: str, given: Mapping[str, object]) -> Iterator[Entry]:
+def entries(db: Connection, where: str, given: Mapping[str, object]) -> Iterator[Entry[Any]]:
     for row in db.execute(
         f"SELECT {NODE_PREVIEW}, e.terms, v.vector FROM nodes n CROSS JOIN entries e ON e.node = n.id"
         f" LEFT JOIN vectors v ON v.node = n.id WHERE {where} ORDER BY n.key, n.scope",
@@ -73,8 +76,8 @@ def search_kind(db: Connection, head: Head, vectors: Vectors, search: Search, ki
     ):
         frequencies[word.partition("_")[2]] += count
     limit = search.most(kind)
-    telling = [word for number in sizes for word in _prefixed(number, _rarest(frequencies, limit))]
-    ids = _by_words(db, telling, limit) if telling else []
+    rare_words = [word for number in sizes for word in _prefixed(number, _rarest(frequencies, limit))]
+    ids = _by_words(db, rare_words, limit) if rare_words else []
     cosines = {}
     if search.vector is not None and head.model == search.model:
         cosines = vectors.compare(db, head, search.vector, list(sizes), limit, also=ids)
@@ -87,7 +90,7 @@ def search_kind(db: Connection, head: Head, vectors: Vectors, search: Search, ki
     return Found(hits, sum(sizes.values()), frequencies)
 
 
-def holding(db: Connection, kind: str, groups: Sequence[Sequence[str]]) -> list[Node]:
+def holding(db: Connection, kind: Kind[Props], groups: Sequence[Sequence[str]]) -> list[Node[Props]]:
     numbers = db.execute("SELECT number FROM shelves WHERE size AND name LIKE ? || '|%'", [kind]).fetchall()
     matches = [" AND ".join(map(_quoted, _prefixed(number, group))) for (number,) in numbers for group in groups]
     rows = db.execute(
@@ -102,7 +105,7 @@ def _rarest(frequencies: Mapping[str, int], limit: int) -> list[str]:
     """FTS5 ranks every node that holds any term. The commonest terms cost most and move the best nodes least."""
     terms, postings = [], 0
     for term in sorted(filter(frequencies.get, frequencies), key=frequencies.__getitem__):
-        if postings >= _FEWEST_POSTINGS * limit and postings + frequencies[term] > _POSTINGS * limit:
+        if postings >= _MIN_POSTINGS_PER_HIT * limit and postings + frequencies[term] > _MAX_POSTINGS_PER_HIT * limit:
             break
         terms.append(term)
         postings += frequencies[term]

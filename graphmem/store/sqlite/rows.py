@@ -38,7 +38,7 @@ def write_head(db: Connection, head: Head) -> None:
         db.execute(f"PRAGMA user_version = {head.format:d}")
 
 
-def to_node(row: Row) -> Node:
+def to_node(row: Row) -> Node[Any]:
     """From the first columns, by place: a search makes a hundred of these, and a start thousands."""
     node_id, kind, scope, key, name, status, version, author, seq, props, created, updated, since, until, text = row[
         :15

@@ -14,8 +14,8 @@ from graphmem.store.port import StateEntry
 from graphmem.store.sqlite.database import Database, as_list
 from graphmem.store.sqlite.rows import from_state, to_state
 
-_MOST_WAITING = 5000
-UPSERT = """
+_MAX_WAITING = 5000
+_UPSERT = """
     INSERT INTO jottings VALUES (:namespace, :key, :scope, :about, :data, :at)
     ON CONFLICT (book, key) DO UPDATE SET scope = :scope, about = :about, data = :data, at = :at
 """
@@ -31,11 +31,11 @@ class StateFile:
         with self._lock:
             try:
                 with self._database.transaction() as db:
-                    db.executemany(UPSERT, map(from_state, entries))
+                    db.executemany(_UPSERT, map(from_state, entries))
                 for entry in entries:
                     self._waiting.pop(entry.slot, None)
             except Unavailable:
-                if len(self._waiting) >= _MOST_WAITING:
+                if len(self._waiting) >= _MAX_WAITING:
                     raise
                 self._waiting |= {entry.slot: entry for entry in entries}
 
@@ -44,8 +44,8 @@ class StateFile:
         if not self._waiting:
             return
         with self._lock:
-            with self._database.transaction() as db:  # another process may have jotted something newer
-                db.executemany(f"{UPSERT} WHERE at <= :at", map(from_state, self._waiting.values()))
+            with self._database.transaction() as db:  # another process may have written a newer entry
+                db.executemany(f"{_UPSERT} WHERE at <= :at", map(from_state, self._waiting.values()))
             self._waiting.clear()
 
     def find(self, namespace: str, key: str | None, scopes: Sequence[str] | None, limit: int) -> list[StateEntry]:

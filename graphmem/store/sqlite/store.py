@@ -12,8 +12,7 @@ from typing import Literal
 
 from graphmem.errors import StaleVersion, Unavailable
 from graphmem.model.links import Link, Subgraph
-from graphmem.model.nodes import Kind, Node, digest, stamp
-from graphmem.store.kind_versions import next_head
+from graphmem.model.nodes import Kind, Node, Props, digest, stamp
 from graphmem.store.port import (
     Batch,
     Dump,
@@ -28,6 +27,7 @@ from graphmem.store.port import (
     StateEntry,
     Step,
     Survey,
+    next_head,
 )
 from graphmem.store.sqlite import dumping, index, rows, walk
 from graphmem.store.sqlite.database import Database, as_list
@@ -87,14 +87,14 @@ class SqliteStore:
 
     def find(
         self,
-        which: Filter,
+        which: Filter[Props],
         *,
         order: Order = "key",
         descending: bool = False,
         limit: int | None = None,
         offset: int = 0,
         whole: bool = True,
-    ) -> list[Node]:
+    ) -> list[Node[Props]]:
         where, given = _where(which)
         query = (
             f"SELECT {rows.WHOLE_NODE if whole else rows.NODE_PREVIEW} FROM nodes n WHERE {where}"
@@ -129,7 +129,7 @@ class SqliteStore:
                 *(text or "" for (text,) in db.execute(query, {"ids": as_list(ids), "types": as_list(types)}))
             )
 
-    def entries(self, which: Filter) -> list[Entry]:
+    def entries(self, which: Filter[Props]) -> list[Entry[Props]]:
         with self._graph.connection() as db:
             return list(index.entries(db, *_where(which)))
 
@@ -141,7 +141,7 @@ class SqliteStore:
     def gather(self, search: Search, slots: Collection[Slot]) -> tuple[dict[str, Found], list[StateEntry]]:
         return self.search(search), [each for namespace, key in slots for each in self.get_state(namespace, key=key)]
 
-    def holding(self, kind: str, groups: Sequence[Sequence[str]]) -> list[Node]:
+    def holding(self, kind: Kind[Props], groups: Sequence[Sequence[str]]) -> list[Node[Props]]:
         with self._graph.snapshot() as db:
             return index.holding(db, kind, groups)
 

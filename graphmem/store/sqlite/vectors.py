@@ -9,8 +9,17 @@ from numpy.typing import NDArray
 
 from graphmem.store.port import Head, Vector
 
-_AT_ONCE = 256  # so that building stops soon when it is told to
-_LINKS, _BUILD_WIDTH, _SEARCH_WIDTH = 16, 96, 400
+_ROWS_PER_BUILD_STEP = 256  # so that building stops soon when it is told to
+_HNSW_CONNECTIVITY = 16
+_HNSW_BUILD_WIDTH = 96
+_HNSW_SEARCH_WIDTH = 400
+
+SCANNED = 30_000
+"""The most vectors in a partition that are searched by an exact scan alone."""
+
+_SCANS_BEFORE_INDEXING = 10  # a command that searches once has no use for an index
+_REBUILD_GROWTH = 1.2  # the index is built again once the rows have grown by this factor
+_OVERSAMPLING = 4  # the index is asked for this many times the vectors that are wanted, since it is coarse
 
 
 class Neighbours:
@@ -24,9 +33,9 @@ class Neighbours:
             ndim=matrix.shape[1],
             metric="cos",
             dtype="i8",
-            connectivity=_LINKS,
-            expansion_add=_BUILD_WIDTH,
-            expansion_search=_SEARCH_WIDTH,
+            connectivity=_HNSW_CONNECTIVITY,
+            expansion_add=_HNSW_BUILD_WIDTH,
+            expansion_search=_HNSW_SEARCH_WIDTH,
         )
         self._stopping = threading.Event()
         self._builder = threading.Thread(target=self._build, args=[matrix], name="graphmem-neighbours", daemon=True)
@@ -40,22 +49,14 @@ class Neighbours:
         self._builder.join()
 
     def _build(self, matrix: Vector) -> None:
-        for start in range(0, self.size, _AT_ONCE):
+        for start in range(0, self.size, _ROWS_PER_BUILD_STEP):
             if self._stopping.is_set():
                 return
-            some = matrix[start : start + _AT_ONCE].copy()
+            some = matrix[start : start + _ROWS_PER_BUILD_STEP].copy()
             held = np.flatnonzero(some.any(axis=1))
             if len(held):
                 self._index.add(start + held, some[held], threads=1)
         self.ready = True
-
-
-SCANNED = 30_000
-"""The most vectors on a partition that are searched by an exact scan alone."""
-
-_SCANS_FIRST = 10  # a command that searches once has no use for an index
-_OUTGROWN = 1.2
-_SPARE = 4  # the index is asked for this many times the vectors that are wanted, since it is coarse
 
 
 class Partition:
@@ -89,7 +90,7 @@ class Partition:
 
     def nearest(self, vector: Vector, limit: int) -> list[tuple[float, str]]:
         """In no order. The cosines are exact, whichever way the rows were found."""
-        covered, rows = self._nominated(vector, limit)
+        covered, rows = self._candidates(vector, limit)
         cosines = np.concatenate([self._matrix[rows] @ vector, self._matrix[covered : len(self._ids)] @ vector])
         rows = np.concatenate([rows, np.arange(covered, len(self._ids))])
         if self._dropped:
@@ -103,10 +104,10 @@ class Partition:
             index.stop()
         self._index = self._next_index = None
 
-    def _nominated(self, vector: Vector, limit: int) -> tuple[int, NDArray[np.intp]]:
+    def _candidates(self, vector: Vector, limit: int) -> tuple[int, NDArray[np.intp]]:
         """How many of the first rows need no scan, and the nearest of those."""
         if index := self._current_index():
-            rows = index.nearest(vector, _SPARE * limit)
+            rows = index.nearest(vector, _OVERSAMPLING * limit)
             if np.isin(rows, self._dropped, invert=True).sum() >= limit:
                 return index.size, rows
         return 0, np.empty(0, np.intp)
@@ -115,9 +116,9 @@ class Partition:
         """No search waits for one: the scan serves until the first is built, and the old one until the next is."""
         if self._next_index and self._next_index.ready:
             self._index, self._next_index = self._next_index, None
-        if not self._next_index and len(self._ids) > (_OUTGROWN * self._index.size if self._index else SCANNED):
+        if not self._next_index and len(self._ids) > (_REBUILD_GROWTH * self._index.size if self._index else SCANNED):
             self._scans += 1
-            if self._scans > _SCANS_FIRST:
+            if self._scans > _SCANS_BEFORE_INDEXING:
                 self._next_index = Neighbours(self._matrix[: len(self._ids)])
         return self._index
 
