@@ -1,4 +1,4 @@
-"""The brain, in this process: the one place where the parts are wired together."""
+"""Opens a brain in this process. This is the one place where the parts are wired together."""
 
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -95,11 +95,11 @@ class Brain(Operations, Features):
         _give_back_memory()
 
     def ping(self) -> None:
-        """Raises Unavailable unless the store answers."""
+        """Raise Unavailable unless the store answers."""
         self._store.head()
 
     def check_caller(self) -> Caller:
-        """Raises Unauthorized or Forbidden unless the token and the scopes in play hold."""
+        """Return the caller. Raise Unauthorized or Forbidden unless its token and the scopes in play hold."""
         return self._caller(self._store)
 
     def perform(self, operation: Operation[..., Reply], arguments: Mapping[str, Any]) -> Reply:
@@ -134,11 +134,14 @@ class Brain(Operations, Features):
             return operation.run(watched, **dict(given))
 
     def accept_invitation(self, code: str) -> NewAgent:
-        """For the service: whoever brings a code has no token yet."""
+        """Exchange an invitation's code for a token.
+
+        The service calls this, since whoever brings a code has no token yet.
+        """
         return accept_invitation(self._own_call("accept_invitation"), code)
 
     def do_chores(self) -> None:
-        """For the service, which has the time: what falls due with nobody asking."""
+        """End idle tasks, and compact if that is due. The service calls this, since it has the time."""
         end_idle_tasks(self._own_call("end_idle_tasks"))
         compact_if_due(self._own_call("compact"))
         _give_back_memory()
@@ -158,7 +161,10 @@ class Brain(Operations, Features):
         return replace(caller, project=project, machine=machine)
 
     def _agent(self, store: Store) -> Caller:
-        """Remembered only until any agent changes, so a revocation holds from the next ctx, in every process."""
+        """Find the calling agent.
+
+        It is cached only until any agent changes, so a revocation holds from the next call, in every process.
+        """
         name, token = self._context.agent or OWNER, self._context.token
         if token and token.startswith(temporary_tokens.SIGN_IN):  # it ends with no change to its agent
             return accounts.by_token(store, token)
@@ -169,7 +175,7 @@ class Brain(Operations, Features):
         return self._memo.of(store.head(), [AGENT], key, find)
 
     def _own_call(self, operation: str) -> Context:
-        """For what the brain does by itself."""
+        """Return a context for what the brain does by itself, as the owner."""
         owner = accounts.by_name(self._store, OWNER)
         return self._new_context(owner, operation, ReadVersions(self._store, KINDS, owner, None))
 
@@ -178,7 +184,7 @@ class Brain(Operations, Features):
         return Retry(clean(key), digest(operation.name, given.model_dump_json()), operation.reply) if key else None
 
     def _create_if_new(self) -> None:
-        """A new brain gets its owner, and is marked as the demo or not, so that the two never mix in one database."""
+        """Give a new brain its owner, and mark it as the demo or not, so that the two never mix in one database."""
 
         def add_owner(draft: Draft) -> Input:
             draft.save(accounts.first_owner())
@@ -196,7 +202,10 @@ class Brain(Operations, Features):
 
 
 def _give_back_memory() -> None:
-    """The allocator keeps what was freed: after loading, that is a quarter of a gigabyte."""
+    """Return freed memory to the system.
+
+    The allocator would keep it, and after loading that is a quarter of a gigabyte.
+    """
     if hasattr(psutil, "heap_trim"):  # not with every C library
         psutil.heap_trim()
 

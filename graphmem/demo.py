@@ -1,4 +1,4 @@
-"""The demo: a small team's brain, and a morning's work by its agents."""
+"""Builds the demo: a small team's brain, and a morning's work by its agents."""
 
 from graphmem.brain import Brain
 from graphmem.files.workspace.batches import await_vectors
@@ -25,7 +25,7 @@ _ASKED = {
 
 
 def load_demo(brain: Brain, progress: Progress) -> None:
-    """Once: what people then change in it stays."""
+    """Fill a brain with the demo, unless it has it already. So what people then change in it stays."""
     if "codex" in {agent.name for agent in brain.list_agents().agents}:
         return
     brain.add_starter_genes()
@@ -43,7 +43,7 @@ def load_demo(brain: Brain, progress: Progress) -> None:
 
 
 def _leave_work_to_review(brain: Brain) -> None:
-    """One of each kind: a conflict, a gene, a warning, a promotion and a run of tuning."""
+    """Leave one proposal of each type: a conflict, a gene, a warning, a promotion and a run of tuning."""
     claude, codex = brain.acting("claude", project="billing"), brain.acting("codex")
     _state(brain, "The payment provider times out after 30 seconds.")
     _state(codex, "The payment provider times out after 60 seconds.")

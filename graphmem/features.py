@@ -1,4 +1,4 @@
-"""The list of features. Each brings its kinds of node, and operations that every interface then offers."""
+"""Lists the features. Each brings its kinds of node, and operations that every interface then offers."""
 
 from typing import Any
 
@@ -34,7 +34,7 @@ class Features(
     Explore,
     Lint,
 ):
-    """Every operation, as an attribute."""
+    """Has every operation as an attribute."""
 
 
 KINDS = Kinds(Features.__bases__)

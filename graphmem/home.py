@@ -1,4 +1,7 @@
-"""The folder in which a brain lives. It records which store holds the brain, and which server is running on it."""
+"""Manages the folder in which a brain lives.
+
+That records which store holds the brain, and which server is running on it.
+"""
 
 import json
 import shutil
@@ -28,7 +31,10 @@ SQLITE, LOCAL = "sqlite", "local"
 
 @dataclass(frozen=True)
 class Place:
-    """`store` is `sqlite`, `local` or a URL. The password of the user's own server is never written down."""
+    """Says where a brain is stored.
+
+    `store` is `sqlite`, `local` or a URL. The password of the user's own server is never written down.
+    """
 
     store: str
     user: str | None = None
@@ -36,7 +42,7 @@ class Place:
 
     @property
     def family(self) -> str:
-        """A server may move, so one URL can stand in for another."""
+        """Return `sqlite`, `local` or `url`. A server may move, so one URL can stand in for another."""
         return self.store if self.store in (SQLITE, LOCAL) else "url"
 
     @property
@@ -46,12 +52,15 @@ class Place:
 
 @dataclass(frozen=True)
 class OpenStore:
+    """Holds an open store, and the words that tell a user where it is."""
+
     store: Store
     where: str
     browser: str | None = None  # the command that opens Neo4j Browser
     local: "RunningNeo4j | None" = None
 
     def check_whole(self) -> None:
+        """Raise Unavailable if a restore or a migration into the store has not finished."""
         if self.store.head().seq == UNFINISHED.seq:
             raise Unavailable(
                 f"{self.where} holds part of a brain: a `restore` or `migrate` into it has not finished."
@@ -60,6 +69,8 @@ class OpenStore:
 
 
 class Home:
+    """Reads and writes the records in a brain's folder, and opens its store."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self.folder = settings.brain_folder
@@ -68,12 +79,13 @@ class Home:
 
     @property
     def place(self) -> Place | None:
+        """Return the store that holds the brain, or None if there is no brain yet."""
         recorded = self._read("store.json")
         return Place(**recorded) if recorded else None
 
     @property
     def left(self) -> Place | None:
-        """The store that the last `migrate` left."""
+        """Return the store that the last `migrate` left."""
         recorded = self._read("left.json")
         return Place(**recorded) if recorded else None
 
@@ -85,6 +97,7 @@ class Home:
 
     @contextmanager
     def open_store(self, progress: Progress) -> Iterator[OpenStore]:
+        """Open the brain's store, which other processes may have open too."""
         self.make()
         moving = Unavailable(
             f"The brain in {self.folder} is being moved, restored or rebuilt. Try again when that is done."
@@ -98,7 +111,7 @@ class Home:
             yield opened
 
     def alone(self) -> AbstractContextManager[None]:
-        """Meanwhile, no other process has this home's store open."""
+        """Keep every other process from having this home's store open meanwhile."""
         self.make()
         server = self.server()
         who = f"The service at {server.url} (process {server.pid})" if server else "Another program"
@@ -106,6 +119,7 @@ class Home:
         return occupying(self.folder / "open.lock", alone=True, refusal=in_use)
 
     def settle(self, place: Place, *, leaving: Place | None = None) -> None:
+        """Record that the brain lives in this place from now on."""
         if leaving:
             self._write("left.json", asdict(leaving))
         if place != self.place:
@@ -128,7 +142,7 @@ class Home:
             yield
 
     def choose(self) -> Place:
-        """The recorded store, or the one that the settings name if that loses nothing."""
+        """Return the recorded store, or the one that the settings name if that loses nothing."""
         recorded = self.place
         place = self.place_named(self._settings.neo4j or (recorded.store if recorded else SQLITE))
         if not recorded or place == recorded or self._settings.demo:  # the demo is the same on any store
@@ -159,7 +173,7 @@ class Home:
 
     @contextmanager
     def open(self, place: Place, progress: Progress) -> Iterator[OpenStore]:
-        """Any store, whether or not the brain lives there."""
+        """Open any store, whether or not the brain lives there."""
         with ExitStack() as stack:
             opened = self._open(place, stack, progress)
             check_format(opened.store.head().format)

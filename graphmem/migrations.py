@@ -33,6 +33,8 @@ def upgrade(ctx: Context, hosts_folder: Path) -> None:
 
 
 def _let_invited_agents_speak(ctx: Context) -> None:
+    """Let the agents that joined by an invitation speak for the user."""
+
     def was_invited(agent: Node) -> bool:
         last = ctx.find_everywhere(Filter(kinds=[CHANGE], seq_after=agent.seq - 1), order="seq", limit=1, whole=False)
         return "code_hash" in agent.props or any(change.name == "accept_invitation" for change in last)
@@ -41,7 +43,10 @@ def _let_invited_agents_speak(ctx: Context) -> None:
 
 
 def _let_speak(ctx: Context, is_connected: Callable[[Node[AgentProps]], bool]) -> None:
-    """Format 1 did not record who speaks for the user. An agent that has the mark, either way, keeps it."""
+    """Mark the agents that pass this test as speaking for the user, which format 1 did not record.
+
+    An agent that has the mark, either way, keeps it.
+    """
 
     def plan(draft: Draft) -> Input:
         for agent in draft.find(Filter(kinds=[AGENT], statuses=[Status.ACTIVE])):
@@ -53,7 +58,7 @@ def _let_speak(ctx: Context, is_connected: Callable[[Node[AgentProps]], bool]) -
 
 
 def _mark_heard_rules(ctx: Context) -> None:
-    """A rule in force that no owner wrote or accepted was heard, so a later word of the user's may replace it."""
+    """Mark as heard each rule in force that no owner wrote or accepted, so that the user may later replace it."""
 
     def plan(draft: Draft) -> Input:
         for rule in draft.find(Filter(kinds=[RULE], statuses=[Status.ACTIVE])):
@@ -67,7 +72,7 @@ def _mark_heard_rules(ctx: Context) -> None:
 
 
 def _finish_earlier_purges(ctx: Context) -> None:
-    """A private Neo4j of format 1 was never rebuilt after a purge."""
+    """Clear up after earlier purges. A private Neo4j of format 1 was never rebuilt after one."""
     if ctx.store.head().last_purge:
         ctx.hooks.after_purge(ctx, [])
 

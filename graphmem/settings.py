@@ -1,4 +1,4 @@
-"""Settings, from arguments, then `GRAPHMEM_*` variables, then a trusted `.env` file, then the working folder's."""
+"""Reads the settings from arguments, then `GRAPHMEM_*` variables, then a trusted `.env`, then the working folder's."""
 
 import io
 import logging
@@ -96,7 +96,7 @@ class Settings(BaseSettings):
 
     @classmethod
     def load(cls, **given: Any) -> "Settings":
-        """Arguments that are None are left to the variables."""
+        """Read the settings, or raise InvalidInput. An argument that is None is left to the variables."""
         try:
             return cls(**{name: value for name, value in given.items() if value is not None})
         except ValidationError as error:

@@ -18,6 +18,7 @@ _REPORT_EVERY = 500
 
 
 def save(store: Store, file: IO[bytes], progress: Progress) -> Contents:
+    """Write all that a store holds to a file, as a backup."""
     progress("Reading the brain", 0, None)
     with store.dump() as (head, records):
         if head.seq < 0:
@@ -38,7 +39,10 @@ def set_aside(home: Home, store: Store, progress: Progress) -> Path | None:
 
 
 def load(target: OpenStore, reader: Reader, contents: Contents, progress: Progress) -> None:
-    """The head goes in last, once all else has been read back. Until then, no brain opens on this store."""
+    """Replace what a store holds by a backup.
+
+    The head goes in last, once all else has been read back. Until then, no brain opens on this store.
+    """
     store, total = target.store, contents.tally.records
     store.load(_with_progress(reader.records(), "Writing the brain", total, progress))
     progress("Writing the brain", 1, 1)

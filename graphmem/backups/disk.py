@@ -1,4 +1,4 @@
-"""Backups on disk: private to the user, and whole or absent."""
+"""Opens backup files. One that is written is private to the user, and appears whole or not at all."""
 
 import os
 import sys
@@ -15,7 +15,7 @@ from graphmem.local.atomic_write import PRIVATE, writing_whole
 
 
 def dated(folder: Path, stem: str, suffix: str = ".jsonl.gz") -> Path:
-    """A name that is free, and sorts by time."""
+    """Return a path in the folder that is free, and whose name sorts by time."""
     name = f"{stem}-{datetime.now().astimezone():%Y%m%d-%H%M%S}"
     paths = (folder / f"{name}{f'_{n}' * (n > 1)}{suffix}" for n in range(1, sys.maxsize))
     return next(path for path in paths if not path.exists())
@@ -35,7 +35,7 @@ def reading(path: Path) -> Iterator[Reader]:
 
 @contextmanager
 def writing(path: Path) -> Iterator[IO[bytes]]:
-    """It may take the place of an earlier backup, and of nothing else."""
+    """Open a backup file for writing. It may take the place of an earlier backup, and of nothing else."""
     try:
         if path.exists() and not _may_replace(path):
             raise Conflict(f"{path} exists, and is not a graphmem backup. Choose another name.")
@@ -49,7 +49,7 @@ def writing(path: Path) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def scratch(folder: Path) -> Iterator[IO[bytes]]:
-    """A file that goes with its process, however that ends."""
+    """Open a temporary file that goes with its process, however that ends."""
     try:
         with tempfile.TemporaryFile(dir=folder) as file:
             yield file

@@ -1,4 +1,7 @@
-"""The backup file: gzipped JSON lines, between a header and a trailer. docs/backups.md describes it."""
+"""Writes and reads the backup file: gzipped JSON lines, between a header and a trailer.
+
+docs/backups.md describes it.
+"""
 
 import base64
 import gzip
@@ -79,7 +82,7 @@ def _packed(vector: Vector) -> str:
 
 
 def _props(props: Mapping[str, Any]) -> dict[str, Any]:
-    """As every store can hold them: with no nulls, and with the numbers in a list of one type."""
+    """Return props as every store can hold them: with no nulls, and with the numbers in a list all of one type."""
     return {name: _uniform(value) for name, value in props.items() if value is not None}
 
 
@@ -90,13 +93,13 @@ def _uniform(value: Any) -> Any:
 
 @dataclass
 class Tally:
-    """What some records come to. It does not depend on their order, so two stores can be compared by it."""
+    """Counts and hashes records. It does not depend on their order, so two stores can be compared by it."""
 
     counts: dict[str, int] = field(default_factory=lambda: dict.fromkeys(("nodes", "vectors", "links", "jottings"), 0))
     fingerprint: int = 0
 
     def add(self, record: Record) -> bytes:
-        """Returns its line."""
+        """Count a record, and return its line."""
         line = encode(record)
         self.counts[{Node: "nodes", Entry: "nodes", Link: "links", StateEntry: "jottings"}[type(record)]] += 1
         self.counts["vectors"] += isinstance(record, Entry) and record.vector is not None
@@ -117,12 +120,15 @@ class Tally:
 
 @dataclass(frozen=True)
 class Contents:
+    """Describes what a backup holds."""
+
     head: Head
     made_at: datetime
     tally: Tally
 
 
 def write(file: IO[bytes], head: Head, records: Iterable[Record], made_at: datetime | None = None) -> Contents:
+    """Write a head and its records to a file, as a backup."""
     contents, checksum = Contents(head, made_at or now(), Tally()), hashlib.sha256()
     state = {name: getattr(head, name) for name in _HEAD_FIELDS}
     header = {"format": head.format, "made_by": version("graphmem"), "made_at": stamp(contents.made_at), "head": state}
@@ -140,7 +146,10 @@ def write(file: IO[bytes], head: Head, records: Iterable[Record], made_at: datet
 
 
 def _head(state: dict[str, Any], format_: object) -> Head:
-    """It is written last, and not read back. A wrong one would leave a store that no restore could mend."""
+    """Read and check a header's head.
+
+    A restore writes it last and does not read it back, so a wrong one would leave a store that no restore could mend.
+    """
     if {name: type(value) for name, value in state.items()} != _HEAD_FIELDS or state["seq"] < 0:
         raise ValueError(state)
     if not isinstance(format_, int) or format_ < 1:
@@ -149,7 +158,10 @@ def _head(state: dict[str, Any], format_: object) -> Head:
 
 
 class Reader:
-    """Each pass reads the file from its start, and ends with an error unless all of it is as it was written."""
+    """Reads a backup.
+
+    Each pass starts at the top of the file, and ends with an error unless all of it is as it was written.
+    """
 
     def __init__(self, file: IO[bytes], name: str) -> None:
         self._file, self._name = file, name
@@ -161,6 +173,7 @@ class Reader:
             return False
 
     def check(self) -> Contents:
+        """Read the whole file and describe it, or raise InvalidInput."""
         if not self.is_backup():
             raise InvalidInput(f"{self._name} is not a graphmem backup. `graphmem backup` makes one.")
         with self._reporting_damage():
@@ -197,7 +210,7 @@ class Reader:
             raise self._damaged("its checksum does not match")
 
     def _unpacked(self) -> IO[bytes] | gzip.GzipFile:
-        """Some programs unpack what they download."""
+        """Return the file's lines from the start, gzipped or not: some programs unpack what they download."""
         self._file.seek(0)
         is_packed = self._file.read(len(_GZIP_MAGIC)) == _GZIP_MAGIC
         self._file.seek(0)

@@ -1,4 +1,7 @@
-"""`backup`, `restore` and `migrate`. They work on the home and its store, and so are no operations of a brain."""
+"""Implements `backup`, `restore` and `migrate`.
+
+They work on the home and its store, and so are no operations of a brain.
+"""
 
 import secrets
 from collections.abc import Iterator
@@ -34,6 +37,8 @@ _LATER_WITHDRAWALS_UNKNOWN = (
 
 
 class Copied(BaseModel):
+    """Says what a backup, a restore or a migration copied."""
+
     source: str
     target: str
     as_of: datetime
@@ -134,7 +139,11 @@ def migrate(
 
 
 def is_same_store(store: Store, other: Store) -> bool:
-    """A server has many addresses, and a copy is just like it. So leave a note in one, and look for it in the other."""
+    """Say whether two connections reach one store.
+
+    A server has many addresses, and a copy is just like it. So this leaves a note in one, and looks for it in the
+    other.
+    """
     if store.head() != other.head():
         return False
     other.put_state(note := StateEntry("probes", key := secrets.token_hex(8), SYSTEM, key, {}))

@@ -18,7 +18,10 @@ from graphmem.store.port import Entry, Record, StateEntry
 
 @dataclass
 class Withdrawals:
-    """Ids are random, so nothing that one brain has withdrawn fits the backup of another."""
+    """Holds what was purged, revoked or signed out.
+
+    Ids are random, so nothing that one brain has withdrawn fits the backup of another.
+    """
 
     purged: set[str] = field(default_factory=set)
     agents: list[Node[AgentProps]] = field(default_factory=list)
@@ -72,6 +75,7 @@ def _unwrapped(records: Iterable[Record]) -> Iterator[Record]:
 
 
 def _ends(new: Node[AgentProps], old: Node[AgentProps]) -> bool:
+    """Say whether a later version of an agent ends the token or the invitation of an earlier one."""
     if new.id != old.id or new.updated_at <= old.updated_at:
         return False
     held = (name for name in ("token_hash", "code_hash") if old.props.get(name))

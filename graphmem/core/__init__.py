@@ -1,1 +1,1 @@
-"""How a write becomes one Change, with all that follows from it."""
+"""Runs operations and commits their writes. It handles every kind of node alike, as the kind's `KindSpec` says."""

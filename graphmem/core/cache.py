@@ -1,4 +1,4 @@
-"""What was worked out from the graph, kept for as long as the head shows that it still holds."""
+"""Caches values that were computed from the graph, for as long as the store's head shows that they still hold."""
 
 import threading
 from collections.abc import Callable, Hashable, Iterable
@@ -14,6 +14,8 @@ _MAX_VALUES = 256
 
 
 class Memo:
+    """Keeps computed values until the graph changes. Threads may share one."""
+
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._seq = self._last_purge = 0
@@ -21,7 +23,7 @@ class Memo:
         self._by_kind_versions: LRUCache[Hashable, tuple[Hashable, Any]] = LRUCache(_MAX_VALUES)
 
     def get(self, seq: int, key: Hashable, compute: Callable[[], T]) -> T:
-        """Until the next Change."""
+        """Return the value under this key, computing it at most once until the next Change."""
         with self._lock:
             if seq > self._seq:
                 self._seq = seq
@@ -29,7 +31,10 @@ class Memo:
         return self._kept(self._by_seq, key, seq, compute)
 
     def of(self, head: Head, kinds: Iterable[str], key: Hashable, compute: Callable[[], T]) -> T:
-        """Until a node of one of these kinds changes, in any process, or anything is purged."""
+        """Return the value under this key.
+
+        It is computed again once a node of one of these kinds changes, in any process, or anything is purged.
+        """
         with self._lock:
             if head.last_purge > self._last_purge:
                 self._last_purge = head.last_purge
@@ -39,7 +44,7 @@ class Memo:
         return compute() if kind_versions is None else self._kept(self._by_kind_versions, key, kind_versions, compute)
 
     def forget(self, key: Hashable) -> None:
-        """Drop what `of` keeps under this key. An edit made directly in the database leaves no mark."""
+        """Drop what `of` keeps under this key. An edit made directly in the database changes no kind's version."""
         with self._lock:
             self._by_kind_versions.pop(key, None)
 

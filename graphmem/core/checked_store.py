@@ -27,11 +27,13 @@ def prop_types(model: type[CommonProps]) -> dict[str, tuple[type, type | None]]:
 
 def wrong_props(kinds: Kinds, node: Node) -> dict[str, type]:
     """Return the props that a node lacks, or holds with another type, each with the type that it should have."""
-    model: type[CommonProps] = kinds[node.kind].kind.model
+    model: Any = kinds[node.kind].kind.model  # mypy does not know a TypedDict class's own attributes
     types = prop_types(model)
     wrong = {name: types.get(name, (str,))[0] for name in model.__required_keys__ if name not in node.props}
     for name, value in node.props.items():
-        if (wanted := types.get(name)) and not _has_type(value, *wanted):
+        wanted = types.get(name)
+        # Every node that is read comes through here, and most props are scalars of just the right type.
+        if wanted and (type(value) is not wanted[0] or wanted[0] is list) and not _has_type(value, *wanted):
             wrong[name] = wanted[0]
     return wrong
 
@@ -94,10 +96,12 @@ class _CheckedStore(StoreView):
         return replace(graph, nodes=nodes, links=links)
 
     def _nodes(self, nodes: list[Node]) -> list[Node]:
+        """Replace each damaged node by its last recorded version, or leave it out."""
         replacements = self._replacements(nodes)
         return [each for node in nodes if (each := replacements.get(node.id, node))] if replacements else nodes
 
     def _wrapped_nodes(self, wrappers: list[Any]) -> list[Any]:
+        """Do as `_nodes` does, for entries or hits that each hold a node."""
         replacements = self._replacements(each.node for each in wrappers)
         kept = ((each, replacements.get(each.node.id, each.node)) for each in wrappers)
         return [replace(each, node=node) for each, node in kept if node] if replacements else wrappers
@@ -123,4 +127,5 @@ def _joins_right_kinds(kinds: Kinds, link: Link, nodes: Mapping[str, Node]) -> b
 
 
 def _matches_same_filters(damaged: Node, recorded: Node) -> bool:
+    """Say whether a recorded version has the kind, scope and status by which the damaged node was found."""
     return all(getattr(damaged, name) in ("", getattr(recorded, name)) for name in ("kind", "scope", "status"))

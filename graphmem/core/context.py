@@ -1,4 +1,4 @@
-"""One call of an operation: who makes it, what it can reach, and its one way to write."""
+"""Defines the context of one call of an operation: who makes it, what it can read, and its one way to write."""
 
 from collections.abc import Callable, Collection
 from contextlib import nullcontext, suppress
@@ -29,7 +29,7 @@ from graphmem.text.markdown import Document, read_document
 
 @dataclass(frozen=True)
 class Retry:
-    """What tells a request from its repeat."""
+    """Identifies a request that has an idempotency key, so that a repeat of it gets the first reply."""
 
     key: str
     request: str
@@ -37,7 +37,7 @@ class Retry:
 
 
 class FindOptions(TypedDict, total=False):
-    """The options of `Store.find`."""
+    """Lists the options of `Store.find`."""
 
     order: Order
     descending: bool
@@ -47,7 +47,7 @@ class FindOptions(TypedDict, total=False):
 
 
 class Hooks:
-    """What the layers above add to every commit and purge. By itself it adds nothing."""
+    """Lets the layers above add to every commit and purge. By itself it adds nothing."""
 
     def before_commit(self, ctx: "Context", draft: Draft) -> Callable[[], None] | None:
         """Add to the draft what follows from it, and return what is to be done once it has been committed."""
@@ -59,6 +59,8 @@ class Hooks:
 
 @dataclass(frozen=True)
 class Context:
+    """Holds all that an operation needs for one call. It reads with `find` and writes with `commit`."""
+
     store: Store
     kinds: Kinds
     index: Index
@@ -97,13 +99,15 @@ class Context:
         )
 
     def names(self) -> Names:
+        """Return the index of the nodes' names as it stands now."""
         return self.name_index.at(self.store.head())
 
     def step(self, name: str, reply: type[BaseModel]) -> "Context":
-        """For one of the several commits of an operation, each of which a repeated request must find done."""
+        """Return a context for one of an operation's several commits, so that a repeated request finds each done."""
         return replace(self, retry=self.retry and Retry(f"{self.retry.key} {name}", self.retry.request, reply))
 
     def draft(self, head: Head, *, settled: bool = False) -> Draft:
+        """Start an empty draft at this head."""
         return Draft(self.store, head, self.name_index.at(head, settled=settled), self.caller, self.read)
 
     def commit(self, plan: Callable[[Draft], Reply], *, dry_run: bool = False, bulk: bool = False) -> Reply:
@@ -157,6 +161,7 @@ class Context:
     def _plan_batch(
         self, plan: Callable[[Draft], Reply], head: Head, *, embed: bool
     ) -> tuple[Reply, Batch, Callable[[], None] | None]:
+        """Run a plan. Return its reply, all that is to be written, and what is to be done after that."""
         key = digest(self.caller.id, self.retry.key) if self.retry else ""
         if self.retry and (done := self.store.find(Filter(kinds=[CHANGE], keys=[key]))):
             return cast(Reply, _earlier_reply(done[0], self.retry)), Batch(), None

@@ -1,4 +1,4 @@
-"""A draft collects one write, and reads the store as it will be once that write is committed."""
+"""Defines the draft, which collects one write and reads the store as it will be once that is committed."""
 
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -16,7 +16,7 @@ from graphmem.text.markdown import Document
 
 
 class Overlay:
-    """What is saved or purged, laid over what is stored."""
+    """Reads the stored nodes with the saved and the purged ones laid over them."""
 
     def __init__(self, store: Store, names: Names) -> None:
         self.store, self.names_before, self.names = store, names, Names(names.kinds, names)
@@ -38,21 +38,23 @@ class Overlay:
             self.know_absent(missing)
 
     def know_absent(self, addresses: Iterable[Address]) -> None:
-        """For addresses that an earlier `find` covered: what it did not bring is not there."""
+        """Note that an earlier `find` covered these addresses, so that those it did not bring are not sought again."""
         for address in addresses:
             self._stored.setdefault(address, None)
 
     def find(self, which: Filter[Props]) -> list[Node[Props]]:
+        """Find stored nodes in any scope, and remember them by their addresses."""
         found = self.store.find(which)
         self._stored.update({node.address: node for node in found})
         return found
 
     def stored(self, address: Address[Props]) -> Node[Props] | None:
+        """Return the node at an address as it was before this draft."""
         self.load([address])
         return self._stored[address]
 
     def current(self, address: Address[Props]) -> Node[Props] | None:
-        """With what this draft has done so far."""
+        """Return the node at an address as this draft has left it so far."""
         node = self._drafted.get(address) or self.stored(address)
         latest = self.newest(node) if node and node.id not in self.purged else None
         return latest if latest and latest.address == address else None
@@ -71,7 +73,10 @@ class Overlay:
 
 @dataclass(frozen=True)
 class Saved(Generic[Props]):
-    """`node` is as it will be stored. If the outcome is `proposed`, it is the proposal."""
+    """Tells what `save` did.
+
+    `node` is as it will be stored; if the outcome is `proposed`, it is the proposal instead.
+    """
 
     outcome: Outcome
     node: Node[Props]
@@ -89,6 +94,7 @@ class Draft(Overlay):
 
     @property
     def seq(self) -> int:
+        """Return the number that this draft's Change will have."""
         return self.head.seq + 1
 
     @property
@@ -96,7 +102,7 @@ class Draft(Overlay):
         return not (self.saved or self.purged or self.links or self.log.put or self.log.delete)
 
     def final_links(self) -> tuple[list[Link], list[Link]]:
-        """The asserted links to remove, and those to write: of several edits at one address, the last."""
+        """Return the asserted links to remove, and those to write. Of several edits at one address, the last counts."""
         last = {link.address: (link, after) for before, after in self.links if (link := after or before)}
         return [link for link, kept in last.values() if not kept], [kept for _, kept in last.values() if kept]
 
@@ -146,15 +152,17 @@ class Draft(Overlay):
         return self.save(amended, author=node.author, consented=consented)
 
     def purge(self, node: Node) -> None:
+        """Remove a node and its history for good."""
         self.purged[node.id] = node
         self.names.update(node.id, None)
         self._prepare_dependents(node)
 
     def link(self, source: Node, link_type: str, target: Node) -> None:
+        """Assert a link, in its source's scope and with no need of consent."""
         self.links.append((None, Link(source.id, link_type, target.id, source.scope, self.caller.name)))
 
     def link_at(self, link: Link) -> Link | None:
-        """The asserted link at the address of this one, with what this draft has done so far."""
+        """Return the asserted link at the address of this one, as this draft has left it so far."""
         for before, after in reversed(self.links):
             if (edited := after or before) and edited.address == link.address:
                 return after
@@ -177,13 +185,17 @@ class Draft(Overlay):
         return "updated" if before else "created"
 
     def propose(self, proposal: Node[ProposalProps], *about: Node | None) -> Saved[ProposalProps]:
+        """Save a proposal, and link it to the nodes that it is about."""
         saved = self.save(proposal)
         for node in filter(None, about if saved.outcome != "unchanged" else ()):
             self.link(saved.node, LinkType.ABOUT, node)
         return Saved("proposed", saved.node)
 
     def needs_consent(self, node: Node, before: Node | None = None) -> bool:
-        """Say whether the caller may only propose this node. A page that steers may still be tagged."""
+        """Say whether the caller may only propose this node.
+
+        If its kind steers only by what it says, its props may still change.
+        """
         in_force = [each for each in (node, before) if each and each.active and not may_steer(self.caller, each.scope)]
         reworded = not before or (before.key, before.text, before.status) != (node.key, node.text, node.status)
         return any(self.kinds[each.kind].steers or (reworded and self._why_it_steers(each)) for each in in_force)

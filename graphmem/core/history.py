@@ -1,7 +1,7 @@
-"""(Agent)-[:MADE]->(Change)-[:TOUCHED]->(any).
+"""Records each write as a Change, and reads earlier versions back.
 
-A TOUCHED link holds the node as the Change left it; what it was before is on the link before. The asserted links that a
-Change made and removed are its text.
+The graph is (Agent)-[:MADE]->(Change)-[:TOUCHED]->(any node). A TOUCHED link holds the node as the Change left it; what
+it was before is on the link before. A Change's text lists the asserted links that it made and removed.
 """
 
 import json
@@ -20,7 +20,7 @@ from graphmem.store.port import Filter, Store
 def record(
     draft: Draft, operation: str, key: str, props: ChangeProps, asked: Collection[str]
 ) -> tuple[Node, list[Link]]:
-    """The Change for a draft. Readers of one that spans scopes are shown only what they may see.
+    """Make the Change for a draft, and its links. Readers of one that spans scopes are shown only what they may see.
 
     `asked` has the ids of the nodes that the operation itself saved. The others are copies that followed those.
     """
@@ -50,12 +50,14 @@ def record(
 
 @dataclass(frozen=True)
 class Version(Generic[Props]):
+    """Holds one version of a node, and who made it."""
+
     node: Node[Props]
-    by: str  # who made the Change, which for a tag or a deletion is not who wrote the text
+    by: str  # who made the Change; if that left the text alone, another may have written it
 
 
 def versions(store: Store, node_id: str) -> dict[int, Version[Any]]:
-    """Every version of a node, by number, oldest first."""
+    """Return every version of a node by its number, oldest first."""
     links = [link for link in store.links([node_id], "in", [LinkType.TOUCHED]) if "after" in link.props]
     found = [Version(_version_on(link), link.author) for link in links]
     return {each.node.version: each for each in sorted(found, key=lambda each: each.node.version)}
@@ -71,12 +73,15 @@ def last_recorded(touches: Iterable[Link]) -> dict[str, Node]:
 
 
 def open_versions(store: Store, node: Node[Props]) -> dict[int, Version[Props]]:
-    """Those that the node's readers may see: what it said while it was in a narrower scope stays there."""
+    """Return the versions that the node's readers may see.
+
+    What it said while it was in a narrower scope stays there.
+    """
     return {n: each for n, each in versions(store, node.id).items() if each.node.scope in reach(node.scope)}
 
 
 def as_of(store: Store, node: Node[Props], time: datetime | None) -> Node[Props] | None:
-    """The node as it stood at that time, or now; None unless it was active."""
+    """Return the node as it stood at that time, or now. Return None if it was not active then."""
     if time and node.updated_at > time:
         earlier = [each.node for each in open_versions(store, node).values() if each.node.updated_at <= time]
         return earlier[-1] if earlier and earlier[-1].active else None
@@ -103,6 +108,7 @@ def strike(draft: Draft, nodes: Sequence[Node[Props]], edit: Callable[[Node[Prop
 
 
 def link_edits(change: Node) -> list[tuple[Link | None, Link | None]]:
+    """List a Change's edits of asserted links, each as the link before and the link after."""
     return [(before and Link(**before), after and Link(**after)) for before, after in json.loads(change.text)]
 
 

@@ -1,4 +1,4 @@
-"""What a feature declares about each of its kinds of node, so that the core can handle them all alike."""
+"""Defines what a feature declares about each of its kinds of node, so that the core can handle them all alike."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,14 +16,14 @@ OWN_PART_LINK = LinkType.HAS_CHUNK
 
 
 class Pointer(NamedTuple):
-    """A prop that lists the names of other nodes. A name becomes a link once some node bears it."""
+    """Describes a prop that lists the names of other nodes. A name becomes a link once some node bears it."""
 
     link_type: LinkType
     choices: Sequence[Sequence[Kind]]  # the kinds to look among; a later group only if the earlier ones have no match
 
 
 class SharedPart(NamedTuple):
-    """A prop that lists texts, each of which is a node that all its holders in a scope share."""
+    """Describes a prop that lists texts. Each text becomes a node, which all its holders in a scope share."""
 
     kind: Kind
     link_type: LinkType
@@ -32,7 +32,7 @@ class SharedPart(NamedTuple):
 
 
 class Edge(NamedTuple):
-    """A link that follows from the node that it starts at."""
+    """Describes a derived link, without the node that it starts at."""
 
     type: str
     target: str
@@ -42,7 +42,10 @@ class Edge(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class KindSpec(Generic[Props]):
-    """How the core treats one kind. With the defaults, its nodes are only stored, each write with its history."""
+    """Tells the core how to treat one kind.
+
+    With the defaults, its nodes are only stored, each write with its history.
+    """
 
     kind: Kind[Props]
 
@@ -102,13 +105,13 @@ _UNDECLARED: KindSpec[Any] = KindSpec(kind=Kind(""))
 
 
 class Feature:
-    """A package's kinds of node and, as further attributes, its operations."""
+    """Holds a package's kinds of node and, as further attributes, its operations."""
 
     _kinds: Specs = ()
 
 
 class Kinds:
-    """The kinds of all features."""
+    """Holds the specs of all features' kinds."""
 
     def __init__(self, features: Iterable[type[Feature]]) -> None:
         self._specs: dict[str, KindSpec[Any]] = {spec.kind: spec for each in features for spec in each._kinds}
@@ -125,6 +128,7 @@ class Kinds:
         return self[kind].searchable
 
     def where(self, holds: Callable[[KindSpec[Any]], object]) -> tuple[Kind, ...]:
+        """List the kinds whose spec passes this test."""
         return tuple(spec.kind for spec in self._specs.values() if holds(spec))
 
     @cached_property

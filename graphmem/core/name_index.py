@@ -1,4 +1,4 @@
-"""Who is called what: every name that a link, a mention or a caller can use, held in memory and fed by the Changes."""
+"""Indexes in memory every name that a link, a mention or a caller can use, and keeps up with the Changes."""
 
 import posixpath
 import threading
@@ -22,6 +22,8 @@ from graphmem.text.words import fold
 
 @dataclass(frozen=True, slots=True)
 class Listing:
+    """Holds the names by which one active node can be found, and the names that it points to."""
+
     id: str
     kind: str
     scope: str
@@ -48,10 +50,11 @@ class Listing:
         )
 
     def answers_like(self, other: "Listing") -> bool:
+        """Say whether every name resolves to this listing as it would to the other."""
         return replace(self, wants=other.wants) == other
 
     def index_keys(self) -> Iterator[Hashable]:
-        """Everything that it is filed under."""
+        """Yield every key under which the index holds this listing."""
         yield from (("name", name) for name in self.names)
         yield from (("wants", name) for name in self.wants)
         yield from (("phrase", each.units) for each in self.phrases)
@@ -59,7 +62,10 @@ class Listing:
 
 
 class Names:
-    """The active listings. One laid over a `base` shows the names as they will be once a draft is committed."""
+    """Looks up the listings of active nodes.
+
+    One laid over a `base` shows the names as they will be once a draft is committed.
+    """
 
     def __init__(self, kinds: Kinds, base: "Names | None" = None) -> None:
         self.kinds, self._base = kinds, base
@@ -68,6 +74,7 @@ class Names:
         self._lengths: defaultdict[str, set[int]] = defaultdict(set)  # of the phrases that start with a unit
 
     def update(self, node_id: str, node: Node | None) -> None:
+        """List a node anew, or drop its listing if it is None or not active."""
         old = self._listings.get(node_id)
         new = self._listings[node_id] = Listing.of(node, self.kinds[node.kind]) if node and node.active else None
         before, after = set(old.index_keys() if old else ()), set(new.index_keys() if new else ())
@@ -90,6 +97,7 @@ class Names:
         return {each.scope for each in self.listings()}
 
     def wanting(self, names: Iterable[str]) -> list[Listing]:
+        """List the nodes whose pointers hold one of these names."""
         return [listing for name in names for listing in self._listed_under(("wants", name))]
 
     def summaries_of(self, slug: str) -> list[Listing]:
@@ -102,7 +110,10 @@ class Names:
         return next((each for each in summaries if each.scope == source.scope), source)
 
     def resolve(self, name: str, kinds: Collection[str], scopes: Sequence[str], *, near: str = "") -> list[Listing]:
-        """Those that fit a name best in the narrowest scope that has any, the nearest to the slug `near` first."""
+        """List the nodes that fit a name best, in the narrowest scope that has any.
+
+        The nearest to the slug `near` comes first.
+        """
         path = path_key(name)
         beside = path_key(posixpath.normpath(posixpath.join(posixpath.dirname(near), name)))
 
@@ -133,7 +144,10 @@ class Names:
         return self.in_place_of(found) if found and link_type == LinkType.LOADS else found
 
     def mentioned(self, text: str, scopes: Sequence[str]) -> dict[str, float]:
-        """The documents whose title or alias a text holds, longest match first, each with the rarity of that name."""
+        """Map the id of each document whose title or alias a text holds to the rarity of that name.
+
+        The longest match wins.
+        """
         weights: dict[str, float] = {}
         for written in sentences(text):
             units, start = list(map(fold, written)), 0
@@ -145,7 +159,7 @@ class Names:
         return weights
 
     def near(self, text: str, kinds: Collection[str], scopes: Sequence[str], limit: int = 5) -> list[Listing]:
-        """For a name that is partial or mistyped."""
+        """Suggest nodes for a name that is partial or mistyped."""
         visible = [each for each in self.listings() if each.kind in kinds and each.scope in scopes]
         visible.sort(key=lambda each: (len(each.key), each.key))
         choices = [(name, each) for each in visible for name in sorted({each.key, *each.names}) if name]
@@ -157,6 +171,7 @@ class Names:
     def _longest(
         self, written: list[str], units: list[str], start: int, scopes: Sequence[str]
     ) -> tuple[int, dict[str, float]]:
+        """Find the longest phrase that starts here. Return its length, and the weight of each node that it may mean."""
         for length in sorted(self._lengths_from(units[start]), reverse=True):
             stretch = tuple(units[start : start + length])
             meant = [
@@ -180,6 +195,8 @@ class Names:
 
 
 class NameIndex:
+    """Keeps one `Names` up to date for a process, by reading only the nodes that have changed."""
+
     def __init__(self, store: Store, kinds: Kinds) -> None:
         self._store, self._kinds = store, kinds
         self._lock = threading.Lock()
@@ -188,7 +205,10 @@ class NameIndex:
         self._kind_versions: Hashable = None
 
     def at(self, head: Head, *, settled: bool = False) -> Names:
-        """The names as of this head, or later. A Change that may be only partly in view is read again next time."""
+        """Return the names as of this head, or later.
+
+        A Change that may be only partly visible is read again next time.
+        """
         kind_versions = head.versions_of(self._kinds.named)
         settled = settled or kind_versions is not None
         with self._lock:
@@ -209,7 +229,7 @@ class NameIndex:
 
 
 def _lookups(name: str) -> set[str]:
-    """The keys under which whatever a name can mean is filed: it may be a path, or a title with a slash in it."""
+    """Return the keys under which to look for a name. It may be a path, or a title with a slash in it."""
     return {posixpath.basename(path_key(name)), name_key(name)}
 
 

@@ -1,7 +1,7 @@
 """Finds the one node that a caller means, and edits, deletes or restores it.
 
-The operations that get, delete or restore a page, a gene, a route, a skill or any memory differ in how the caller names
-the node, and in their replies. The rest is here.
+The operations that get, delete or restore a memory differ in how the caller names the node, and in their replies. The
+rest is here.
 """
 
 from collections.abc import Callable, Collection

@@ -1,4 +1,4 @@
-"""An operation is one function. Its signature, docstring, role and route serve Python, HTTP and the CLI."""
+"""Declares operations. Each is one function, whose signature, docstring, role and route serve every interface."""
 
 import inspect
 from collections.abc import Callable, Coroutine, Mapping
@@ -18,15 +18,22 @@ Arguments = ParamSpec("Arguments")
 
 
 class Performer(Protocol):
+    """Carries out operations, as a brain does."""
+
     def perform(self, operation: "Operation[..., Reply]", arguments: Mapping[str, Any]) -> Reply: ...
 
 
 class AsyncPerformer(Protocol):
+    """Carries out operations when it is awaited."""
+
     async def perform(self, operation: "Operation[..., Reply]", arguments: Mapping[str, Any]) -> Reply: ...
 
 
 class Operation(Endpoint[Reply], Generic[Arguments, Reply]):
-    """As an attribute of a Performer, it is a method with the function's own signature, less the Call."""
+    """Wraps an operation's function.
+
+    As an attribute of a Performer, it is a method with the function's own signature, less the context.
+    """
 
     def __init__(
         self, run: Callable[Concatenate[Context, Arguments], Reply], route: str, role: Role, gated: bool
@@ -39,6 +46,7 @@ class Operation(Endpoint[Reply], Generic[Arguments, Reply]):
 
     @cached_property
     def fields(self) -> dict[str, Any]:
+        """Map each argument to its type and default, as pydantic's `create_model` takes them."""
         hints = get_type_hints(self.run, include_extras=True)
         parameters = self.signature.parameters.values()
         return {
@@ -47,9 +55,11 @@ class Operation(Endpoint[Reply], Generic[Arguments, Reply]):
 
     @cached_property
     def input(self) -> type[Input]:
+        """Build the model that validates the arguments."""
         return create_model(self.name.title().replace("_", ""), __base__=Input, **self.fields)
 
     def check(self, caller: Caller) -> None:
+        """Raise Forbidden unless the caller has the role that this operation needs."""
         if not caller.has_role(self.role):
             raise Forbidden(f"`{self.name}` needs the role {self.role}, and {caller.name} is a {caller.role}.")
 
@@ -76,5 +86,8 @@ class Operation(Endpoint[Reply], Generic[Arguments, Reply]):
 def operation(
     route: str, role: Role = "reader", *, gated: bool = False
 ) -> Callable[[Callable[Concatenate[Context, Arguments], Reply]], Operation[Arguments, Reply]]:
-    """The arguments of every write are screened for secrets. A `gated` one refuses or masks its own content."""
+    """Declare a function as an operation, with its HTTP route and the role that it needs.
+
+    The arguments of every write are screened for secrets. A `gated` one refuses or masks its own content.
+    """
     return lambda run: Operation(run, route, role, gated)

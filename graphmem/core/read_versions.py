@@ -1,4 +1,4 @@
-"""What each session has seen of a text, so that no write replaces text that its writer has not seen.
+"""Tracks what each session has seen of a text, so that no write replaces text that its writer has not seen.
 
 A session is a `Brain`, a `Client`, an MCP connection or a console tab. Callers that name none share their agent's
 record, and so are judged with care: there, a read vouches for one write, and only once no older read is outstanding.
@@ -40,7 +40,10 @@ def last_loaded(store: Store, caller: Caller, document_id: str) -> datetime | No
 
 @dataclass(frozen=True)
 class _Seen:
-    """What one session, or all the unnamed sessions of an agent, have seen of one node. Texts are fingerprints."""
+    """Records what one session, or all the unnamed sessions of an agent, have seen of one node.
+
+    Texts are fingerprints.
+    """
 
     text: str = ""  # the latest that was seen
     last_seen: dict[str, str] = field(default_factory=dict)  # by session or channel
@@ -53,28 +56,36 @@ class _Seen:
     refused: str = ""  # a write that is refused again if it comes unchanged
 
     def at(self, text: str) -> "_Seen":
+        """Return the record for when this is the stored text. If it is another text, all readers so far are stale."""
         return self if text == self.text else _Seen(text, self.last_seen, self.stale_readers + self.readers)
 
     def is_outdated(self, session: str) -> bool:
         return bool(self.stale_readers) or self.last_seen.get(session, self.text) != self.text
 
     def vouches_for(self, session: str) -> bool:
+        """Say whether the record shows that this session has seen the current text."""
         return not self.is_outdated(session) and (self.writer == session or bool(self.readers))
 
     def after_read(self, session: str) -> "_Seen":
-        """A read that follows a refusal is taken for the refused caller's, who is counted already."""
+        """Count a read. One that follows a refusal is taken for the refused caller's, who is counted already."""
         readers, writer = self.readers + (not self.awaits_reread), "" if self.writer == session else self.writer
         read = replace(self, readers=readers, writer=writer, was_read=True, awaits_reread=False, refused="")
         return read._shown_to(session)
 
     def after_refusal(self, session: str, refused: str) -> "_Seen":
-        """One stale reader is now up to date. If this text has been read, the refused caller may be that reader."""
+        """Count a refusal, which brings one stale reader up to date.
+
+        If this text has been read, the refused caller may be that reader.
+        """
         readers = self.readers if self.was_read and self.readers else self.readers + 1
         renewed = replace(self, readers=readers, stale_readers=max(self.stale_readers - 1, 0), writer="")
         return replace(renewed, was_refused=True, awaits_reread=True, refused=refused)._shown_to(session)
 
     def after_write(self, session: str, text: str) -> "_Seen":
-        """After both a read and a refusal, a reader may have gone uncounted, so the write vouches for nothing."""
+        """Count a write.
+
+        After both a read and a refusal, a reader may have gone uncounted, so the write vouches for nothing.
+        """
         others = self.readers if self.writer == session else max(self.readers - 1, 0)
         writer = "" if self.was_read and self.was_refused else session
         return replace(replace(self, readers=others).at(text), writer=writer, refused="")._shown_to(session)
@@ -85,12 +96,14 @@ class _Seen:
 
 
 class ReadVersions:
-    """The reads and writes of one call, as part of its session. The brain's own calls have no `session`."""
+    """Notes and checks the reads and writes of one call, as part of its session.
+
+    The brain's own calls have no `session`. `request` identifies a call that is sent again under its idempotency key.
+    """
 
     def __init__(
         self, store: Store, kinds: Kinds, caller: Caller, session: str | None, request: str | None = None
     ) -> None:
-        """`request` tells a call that is sent again under its idempotency key."""
         self._store, self._caller, self._session, self._request = store, caller, session or "", request
         self._kinds, self._is_named = kinds, not self._session.startswith(CHANNEL)
         self._accepted: dict[str, Node] = {}
@@ -174,7 +187,10 @@ class ReadVersions:
         return seen.vouches_for(self._session)
 
     def _reads_the_same(self, node: Node, version: int) -> bool:
-        """A tag added since is no reason to refuse a write."""
+        """Say whether that version had the node's current text.
+
+        A change to its other props is no reason to refuse a write.
+        """
         earlier = None if version == node.version else versions(self._store, node.id).get(version)
         return version == node.version or bool(earlier and self._fingerprint(earlier.node) == self._fingerprint(node))
 
@@ -182,7 +198,10 @@ class ReadVersions:
         return (_Seen(self._fingerprint(node)) if self._is_named else self._seen(node)).after_read(self._session)
 
     def _after_refusal(self, old: Node, new: Node) -> _Seen:
-        """A write that was made from an older text stays refused, however often it comes."""
+        """Return the record after a refusal.
+
+        A write that was made from an older text stays refused, however often it comes.
+        """
         seen = self._seen(old)
         if seen.refused and seen.refused in (self._fingerprint(new), self._request):
             return seen
@@ -221,7 +240,7 @@ class ReadVersions:
         return self._kinds[node.kind].authored is not None
 
     def _fingerprint(self, node: Node) -> str:
-        """Cover all that an author wrote, and whether it is deleted."""
+        """Hash all that an author wrote in a node, and whether it is deleted."""
         lists = [node.listed(name) for name in self._kinds[node.kind].authored or ()]
         return digest(node.text, json.dumps([node.status == Status.DELETED, lists]))
 

@@ -1,4 +1,7 @@
-"""What steers other agents changes only with the owner's consent. Until then, the change is a proposal."""
+"""Makes proposals.
+
+What steers other agents changes only with the owner's consent, and until then the change is a proposal.
+"""
 
 import json
 
@@ -8,6 +11,7 @@ from graphmem.model.scopes import Caller
 
 
 def may_steer(caller: Caller, scope: str) -> bool:
+    """Say whether the caller needs nobody's consent to change what steers agents in this scope."""
     return scope == caller.own_scope or caller.has_role("owner")
 
 
@@ -21,6 +25,7 @@ def propose_node(caller: Caller, node: Node, before: Node | None, why: str | Non
 
 
 def propose_link(caller: Caller, source: Node, target: Node, link: Link, *, remove: bool) -> Node[ProposalProps]:
+    """Make the proposal to add or to remove a link."""
     summary = f"{'remove' if remove else 'add'} the link {source.key} -{link.type}-> {target.key}"
     return _proposal(
         caller, link.scope, summary, [remove, link.flat()], link.flat(), {"type": "link", "remove": remove}
@@ -30,7 +35,10 @@ def propose_link(caller: Caller, source: Node, target: Node, link: Link, *, remo
 def _proposal(
     caller: Caller, scope: str, summary: str, asked: object, body: object, props: ProposalProps
 ) -> Node[ProposalProps]:
-    """Keyed by what it asks: asking twice is one proposal, and what the owner has read cannot be swapped."""
+    """Make a proposal that is keyed by what it asks.
+
+    So asking twice gives one, and what the owner has read cannot be swapped.
+    """
     key = digest(caller.name, json.dumps(asked, sort_keys=True))
     text = json.dumps(body, ensure_ascii=False)
     return Node(kind=PROPOSAL, scope=scope, key=key, name=summary, text=text, props=props)

@@ -1,4 +1,7 @@
-"""The write gate: secrets and chatter never pass, and one yes among its five questions admits a text."""
+"""Decides whether a text passes the write gate.
+
+Secrets and chatter never do, and one yes among five questions admits any other.
+"""
 
 import threading
 from collections.abc import Iterator, Mapping, Sequence
@@ -48,7 +51,11 @@ class _Comparison(BaseModel):
 
 
 def judged(llm: LanguageModel, text: str, own: Judgment, *, private: bool) -> Judgment | None:
-    """The model may refuse what the gate would keep, but a caller's reasons then still admit it. Filler stays out."""
+    """Ask the language model to judge a statement, and return None if it has no usable answer.
+
+    It may refuse what the gate would keep, but a caller's reasons then still admit that. It is never asked about
+    filler.
+    """
     advice = None if is_filler(text) else llm.ask(_JUDGE_PROMPT, {"statement": text}, _Placement, private=private)
     if not advice or (advice.layer == "none") == bool(advice.reasons):
         return None
@@ -59,7 +66,10 @@ def judged(llm: LanguageModel, text: str, own: Judgment, *, private: bool) -> Ju
 
 
 def compared(llm: LanguageModel, new: str, known: str, own: Relation, *, private: bool) -> Relation:
-    """It settles what the rules leave open. What they take for a clash is never merged on its word."""
+    """Ask the language model how two statements relate, if the rules leave that open.
+
+    What the rules take for a clash is never merged on its word.
+    """
     if own in (Relation.REPEAT, Relation.CONTRADICTION):
         return own
     advice = llm.ask(_COMPARE_PROMPT, {"new": new, "known": known}, _Comparison, private=private)
@@ -110,10 +120,13 @@ def _names(value: object) -> Iterator[str]:
 
 
 def overruled() -> Decision:
+    """Return the decision for a text that an owner admits over the gate's refusal."""
     return _admission({**_answers(None), "user_asked": Answer(answer=True, by="owner")})
 
 
 class Gate:
+    """Answers the five questions for pages and statements. It loads its judge when that is first needed."""
+
     def __init__(self, index: Index, cache: Path, progress: Progress) -> None:
         self._index, self._cache, self._progress = index, cache, progress
         self._judge: Judge | None = None
@@ -126,7 +139,10 @@ class Gate:
         return self._judge
 
     def on_page(self, body: str, reasons: Claims | None) -> Decision:
-        """Whoever writes a page under a slug means to keep it, so the gate doubts only one who says otherwise."""
+        """Decide on a page.
+
+        Whoever writes one under a slug means to keep it, so the gate doubts only one who says otherwise.
+        """
         if not body.strip():
             return _admission(_answers(reasons, ["stable_fact"]))
         if is_filler(body):
@@ -137,6 +153,7 @@ class Gate:
         return _verdict(_answers(reasons, own), judgment)
 
     def on_statement(self, judgment: Judgment, reasons: Claims | None, *, by_model: bool) -> Decision:
+        """Decide on a statement, from a judgment of it and the caller's own reasons."""
         answers = _answers(reasons, [*judgment.reasons], "model" if by_model else "gate")
         return _refusal(answers, f"It is chatter. {judgment.why}") if judgment.chatter else _verdict(answers, judgment)
 

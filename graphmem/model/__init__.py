@@ -1,1 +1,1 @@
-"""Nodes, links, scopes and Changes: plain values, no I/O."""
+"""Defines nodes, links, scopes and the types that requests and replies share. They are plain values, with no I/O."""

@@ -1,4 +1,4 @@
-"""The arguments that several operations take, with their limits."""
+"""Defines the arguments that several operations take, with their limits."""
 
 import re
 from datetime import UTC, date, datetime
@@ -20,6 +20,7 @@ LARGEST_PAGE = 5 * 1024 * 1024
 
 
 def page_sized(content: str) -> str:
+    """Return the content, or raise TooLarge if a page cannot hold it."""
     if len(content) > LARGEST_PAGE or len(content.encode()) > LARGEST_PAGE:
         raise TooLarge("A page holds at most 5 MB. Split it, and link the parts.")
     return content
@@ -38,11 +39,13 @@ def _zoned(time: datetime | None) -> datetime | None:
 
 
 def _end_of_day(time: object) -> object:
+    """Read a bare date as the last moment of that day."""
     is_day = type(time) is date or (isinstance(time, str) and re.fullmatch(r"\d{4}-\d\d-\d\d", time))
     return f"{time}T23:59:59.999999" if is_day else time
 
 
 def _plainly(reasons: object, validate: ValidatorFunctionWrapHandler) -> object:
+    """Validate reasons, with one short message in place of pydantic's one for each form."""
     try:
         return validate([reasons] if isinstance(reasons, str) else reasons)
     except ValidationError:

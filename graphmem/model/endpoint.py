@@ -12,7 +12,7 @@ from graphmem.model.wire import Reply
 
 
 class Endpoint(Generic[Reply]):
-    """An operation's name, route, role, parameters and reply class, without the code that carries it out."""
+    """Holds an operation's name, route, role, parameters and reply class, without the code that carries it out."""
 
     def __init__(self, name: str, route: str, role: Role, signature: Signature, reply: type[Reply]) -> None:
         self.name, self.role, self.signature, self.reply = name, role, signature, reply

@@ -1,4 +1,4 @@
-"""Links, and the part of the graph that a walk brings back."""
+"""Defines links, and the part of the graph that a walk brings back."""
 
 import re
 from collections.abc import Mapping
@@ -15,7 +15,10 @@ Direction = Literal["out", "in", "both"]
 
 
 class LinkType(StrEnum):
-    """The built-in types. A type that an agent names is never upper case, so it has none of their power."""
+    """Lists the built-in types of link.
+
+    A type that an agent names is never upper case, so it has none of their power.
+    """
 
     TRIGGERS = "TRIGGERS"
     AVOIDS = "AVOIDS"
@@ -45,7 +48,7 @@ NAMED = "*"
 
 
 def named_type(text: str) -> str:
-    """`Works At` as `works_at`."""
+    """Normalise a link type that an agent names: `Works At` becomes `works_at`."""
     name = "_".join(re.findall(r"[^\W_]+", fold(text)))
     if not name:
         raise InvalidInput("A link type needs a letter or a digit, as in `works_at`.")
@@ -54,7 +57,10 @@ def named_type(text: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Link:
-    """`derived` links follow from a node's text, and are remade when it changes. `author` asserted the others."""
+    """Joins two nodes by their ids.
+
+    A `derived` link follows from a node's text, and is remade when that changes. `author` asserted any other.
+    """
 
     source: str
     type: str
@@ -72,16 +78,20 @@ class Link:
 
     @property
     def named(self) -> bool:
+        """Say whether an agent named its type."""
         return self.type not in LinkType.__members__
 
     def flat(self) -> dict[str, Any]:
-        """As plain values, from which `Link(**flat)` makes it anew."""
+        """Return the link as plain values, from which `Link(**flat)` makes it anew."""
         return {name: value for name, value in asdict(self).items() if name != "created_at"}
 
 
 @dataclass(frozen=True)
 class Subgraph:
-    """`in_degree` counts, for a node and a link type that reached it, all visible links of that type into the node."""
+    """Holds the nodes and links that a walk reached.
+
+    For a node and a link type that reached it, `in_degree` counts all visible links of that type into the node.
+    """
 
     nodes: dict[str, Node]
     links: list[Link]

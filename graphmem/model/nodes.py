@@ -1,4 +1,4 @@
-"""Everything remembered is a node with the same few fields."""
+"""Defines the node. Everything that is remembered is a node with the same few fields."""
 
 import hashlib
 import secrets
@@ -12,7 +12,7 @@ from typing_extensions import TypeVar
 
 
 class CommonProps(TypedDict, total=False):
-    """The props that a node of any kind may have. Each kind's own model extends it."""
+    """Lists the props that a node of any kind may have. Each kind's own model extends it."""
 
     authors: list[str]  # all who have said it
     expires_at: str
@@ -20,13 +20,15 @@ class CommonProps(TypedDict, total=False):
 
 
 class ChangeProps(CommonProps, total=False):
+    """Lists the props of a Change, which is the record of one write."""
+
     request: str  # a fingerprint of the request that came with an idempotency key
     reply: str  # the JSON that a repeat of that request gets
     purged: list[str]  # the ids of the nodes that it purged
 
 
 class ProposalProps(CommonProps, total=False):
-    """The props of a change that waits for an owner. Its `type` tells which of the other props it has."""
+    """Lists the props of a change that waits for an owner. Its `type` tells which of the other props it has."""
 
     type: Required[str]  # change, link, conflict, rule, warning or tuning
     evidence: list[str]  # lines that the owner is shown
@@ -56,7 +58,7 @@ Props = TypeVar("Props", bound=CommonProps, default=CommonProps, covariant=True)
 
 
 class Kind(str, Generic[Props]):
-    """The stored name of a kind of node, together with the model of its props."""
+    """Pairs the stored name of a kind of node with the model of its props."""
 
     model: type[Props]
 
@@ -88,13 +90,16 @@ def now() -> datetime:
 
 
 def digest(*parts: str) -> str:
-    """A short, stable fingerprint."""
+    """Return a short, stable fingerprint of these strings."""
     return hashlib.blake2b("\0".join(parts).encode(), digest_size=12).hexdigest()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Node(Generic[Props]):
-    """`(scope, kind, key)` is unique. `props` holds what only this kind has: scalars, or lists of one type."""
+    """Holds one stored thing. `(scope, kind, key)` is unique.
+
+    `props` holds what only this kind has: scalars, or lists of one type.
+    """
 
     id: str = field(default_factory=lambda: secrets.token_hex(8))
     kind: Kind[Props]
@@ -118,7 +123,7 @@ class Node(Generic[Props]):
 
     @property
     def authors(self) -> list[str]:
-        """Its author, and whoever said the same again."""
+        """List its author, and whoever said the same again."""
         return [*self.listed("authors")] if "authors" in self.props else [self.author]
 
     @property
@@ -137,11 +142,15 @@ class Node(Generic[Props]):
         return cast(list[str], self.props.get(prop, []))
 
     def says_the_same(self, other: "Node") -> bool:
+        """Say whether another node differs from this one only in its id, version, author and times."""
         said = ("address", "name", "text", "props", "status")
         return all(getattr(self, name) == getattr(other, name) for name in said)
 
     def flat(self) -> dict[str, Any]:
-        """Fields and props side by side, times as ISO text: the form in which history and Neo4j hold a node."""
+        """Return its fields and props side by side, with times as ISO text.
+
+        History and Neo4j hold a node in this form.
+        """
         own = {name: getattr(self, name) for name in FIELDS}
         return {**self.props, **own, **{name: stamp(own[name]) for name in TIMES if own[name]}}
 
@@ -166,5 +175,5 @@ def is_kind(node: Node, *kinds: Kind[Props]) -> TypeGuard[Node[Props]]:
 
 
 def stamp(time: datetime) -> str:
-    """ISO text that sorts as the times do."""
+    """Return a time as ISO text that sorts as the times do."""
     return time.astimezone(UTC).isoformat(timespec="microseconds")

@@ -17,6 +17,7 @@ _NAME = re.compile(r"[^\s\x00-\x1f*]{1,200}")
 
 
 def scope_of(family: str, name: str) -> str:
+    """Return the scope of a project, a machine or an agent with this name."""
     name = "-".join(fold(name).split())
     if not _NAME.fullmatch(name):
         raise InvalidInput(f"A {family} needs a name of 1 to 200 characters, without `*`.")
@@ -24,6 +25,7 @@ def scope_of(family: str, name: str) -> str:
 
 
 def parse_scope(text: str) -> str:
+    """Return the scope that a caller's text names in full, or raise InvalidInput."""
     family, _, name = (part.strip() for part in fold(text).partition(":"))
     if family == SHARED and not name:
         return SHARED
@@ -37,6 +39,7 @@ def is_scope(text: str) -> bool:
 
 
 def narrowness(scope: str) -> int:
+    """Rank a scope: the higher the number, the fewer can see it."""
     return _WIDEST_FIRST.index(scope.partition(":")[0])
 
 
@@ -45,7 +48,7 @@ def narrowest(*scopes: str) -> str:
 
 
 def common(*scopes: str) -> str:
-    """`shared`, if these are not all one scope."""
+    """Return the one scope that these all are, or else `shared`."""
     return scopes[0] if len(set(scopes)) == 1 else SHARED
 
 
@@ -54,11 +57,15 @@ def is_private(scope: str) -> bool:
 
 
 def reach(scope: str) -> tuple[str, ...]:
-    """Where the names in a text of this scope resolve, narrowest first: never where some of its readers cannot go."""
+    """List the scopes in which the names in a text of this scope resolve, narrowest first.
+
+    All its readers can see those.
+    """
     return (scope,) if scope == SHARED else (scope, SHARED)
 
 
 def audience(scope: str) -> str:
+    """Say in words who can see a scope."""
     family, _, name = scope.partition(":")
     return {
         SHARED: "every agent",
@@ -80,7 +87,10 @@ EVERYWHERE = ("project:*", "machine:*")
 
 @dataclass(frozen=True)
 class Caller:
-    """`grants` are patterns of the project and machine scopes that it may use; the last two are those in play."""
+    """Describes the agent that makes a call.
+
+    `grants` are patterns of the project and machine scopes that it may use. `project` and `machine` are those in play.
+    """
 
     id: str
     name: str
@@ -97,13 +107,14 @@ class Caller:
 
     @property
     def scopes(self) -> tuple[str, ...]:
-        """Those in play, narrowest first."""
+        """List the scopes in play, narrowest first."""
         return tuple(filter(None, (self.own_scope, self.project, self.machine, SHARED)))
 
     def has_role(self, role: Role) -> bool:
         return _RANKS.index(self.role) >= _RANKS.index(role)
 
     def may_use(self, scope: str) -> bool:
+        """Say whether it may read and write in a scope, in play or not."""
         if is_private(scope):
             return scope == self.own_scope
         return scope == SHARED or any(fnmatchcase(scope, grant) for grant in self.grants)
@@ -114,7 +125,10 @@ class Caller:
         return self.speaks_for_user and in_reach
 
     def scope(self, asked: str) -> str:
-        """The scope that a caller means by `private`, `project`, `machine` or a full name, if they may use it."""
+        """Return the scope that a caller means by `private`, `project`, `machine` or a full name.
+
+        Raise Forbidden if it may not use that.
+        """
         short = {"private": self.own_scope, "agent": self.own_scope, "project": self.project, "machine": self.machine}
         word = asked.strip().lower()
         scope = short[word] if word in short else parse_scope(asked)

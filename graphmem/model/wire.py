@@ -1,4 +1,4 @@
-"""The types that requests and replies share. A client loads them without loading the server."""
+"""Defines the types that requests and replies share. A client loads them without loading the server."""
 
 import secrets
 from collections.abc import Mapping

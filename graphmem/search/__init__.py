@@ -1,1 +1,1 @@
-"""The way out: words and vectors seed, the graph spreads."""
+"""Finds nodes by their words and by their meaning."""

@@ -1,4 +1,4 @@
-"""Making nodes findable: by their words at once, and by meaning as soon as the model gets to them."""
+"""Indexes nodes for search: by their words at once, and by their meaning as soon as the model gets to them."""
 
 import logging
 import threading
@@ -28,16 +28,19 @@ log = logging.getLogger(__name__)
 
 
 def passages(node: Node) -> list[str]:
-    """What a node is found by. Its vector is the mean of theirs: a gene means what its signals mean together."""
+    """List the texts that a node is found by.
+
+    Its vector is the mean of theirs, so it means what it and its signals mean together.
+    """
     text = str(node.props.get("description", node.text))
     own = text if text.startswith(node.name) else f"{node.name}\n{text}".strip()
     return [own, *node.listed("signals")]
 
 
 class Index:
-    """Loads the model when it is first needed. From then on a thread fills in the vectors that writes left.
+    """Loads the model when it is first needed. From then on a thread fills in the vectors that writes left out.
 
-    Processes take turns at that by the lock file `turn`, or each would embed the same nodes.
+    Processes take turns at that by the file `fill_lock`, or each would embed the same nodes.
     """
 
     def __init__(
@@ -60,14 +63,17 @@ class Index:
 
     @property
     def embedder(self) -> Embedder | None:
-        """None if there is no model to be had, and `notice` says why."""
+        """Return the embedding model. If none can be had, return None, and `notice` says why."""
         with self._loading:
             if not self._embedder and not self.notice:
                 self._start()
         return self._embedder
 
     def entries(self, nodes: Sequence[Node], *, embed: bool) -> list[Entry]:
-        """Words for each of these that can be searched for, and vectors too unless there are many."""
+        """Make the index entry of each of these nodes that can be searched for.
+
+        It has a vector too, unless there are many.
+        """
         nodes = [node for node in nodes if self._searchable(node.kind) != "no" and node.status != Status.DELETED]
         in_bulk = sum(self._searchable(node.kind) == "in bulk" for node in nodes)
         embedder = self.embedder if embed and nodes and in_bulk <= _NODES_PER_BATCH else None
@@ -82,9 +88,11 @@ class Index:
         return fits
 
     def fill_behind(self) -> None:
+        """Wake the thread that fills in missing vectors."""
         self._wanted.set()
 
     def forget(self) -> None:
+        """Drop the vectors that the model has cached, as after a purge."""
         if self._embedder:
             self._embedder.forget()
 

@@ -1,4 +1,7 @@
-"""Where a search starts: nodes with their evidence, on absolute scales, so that a search can also find nothing."""
+"""Finds the nodes that a search starts from.
+
+Their evidence is on absolute scales, so that a search can also find nothing.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -24,10 +27,11 @@ _ENOUGH_CANDIDATES = 3200
 
 @dataclass(frozen=True)
 class Seed(Generic[Props]):
-    """`words` is BM25 as a share of what the query asks for; `meaning` is 0 if unrelated and 1 for a paraphrase.
+    """Holds a node that a search found, and the evidence for it.
 
-    `shares` has each matched term's part of `words`, the weightiest term first. `foreign` is the share of the
-    query that is in another script than the node, so that its words could hardly have matched.
+    `words` is BM25 as a share of what the query asks for. `meaning` is 0 if unrelated and 1 for a paraphrase. `shares`
+    has each matched term's part of `words`, the weightiest term first. `foreign` is the share of the query that is in
+    another script than the node, so that its words could hardly have matched.
     """
 
     node: Node[Props]
@@ -43,13 +47,14 @@ class Seed(Generic[Props]):
 
     @property
     def evidence(self) -> float:
-        """Both together. A stray word in common counts for less than its share."""
+        """Combine words and meaning into one score. A stray word in common counts for less than its share."""
         if self.meaning is None:
             return self.words
         return _WEIGHT_OF_WORDS * self.words * min(0.5 + self.words, 1) + _WEIGHT_OF_MEANING * max(self.meaning, 0)
 
     @property
     def why(self) -> list[str]:
+        """Say in a few words what matched."""
         by_words = [f"words: {', '.join(self.matched[:_MAX_TERMS_SHOWN])}"] if self.matched else []
         return by_words + (
             [f"meaning: {self.meaning:.2f}"] if self.meaning and self.meaning > _MIN_MEANING_SHOWN else []
@@ -57,7 +62,7 @@ class Seed(Generic[Props]):
 
 
 class Seeds(dict[str, list[Seed]]):
-    """The seeds that a search found, by kind. Indexing by a `Kind` tells mypy the nodes' props."""
+    """Holds the seeds that a search found, by kind. Indexing by a `Kind` tells mypy the nodes' props."""
 
     @overload
     def __getitem__(self, kind: Kind[Props]) -> list[Seed[Props]]: ...
@@ -79,9 +84,10 @@ def find_seeds(
     parts: Sequence[str] = (),
     store: Store | None = None,
 ) -> Seeds:
-    """The stores only nominate. Scoring is here, so that they agree and no scope shifts the scores of another.
+    """Search for a text among these kinds and scopes, and score what is found.
 
-    Given `parts` of the text, its meaning is theirs together. `store` is a call's own view of the index's.
+    The stores only supply candidates. Scoring is here, so that they agree and no scope shifts the scores of another.
+    Given `parts` of the text, its meaning is theirs together. `store` is a call's own view of the index's store.
     """
     embedder = index.embedder if meaning else None
     search = Search(
@@ -97,7 +103,7 @@ def find_seeds(
 
 
 def widening(wanted: int) -> Iterator[int]:
-    """How many candidates to ask for, try after try, while a filter leaves too few."""
+    """Yield how many candidates to ask for, try after try, while a filter leaves too few."""
     candidates = max(_FIRST_CANDIDATES, 2 * wanted)
     while candidates < _ENOUGH_CANDIDATES:
         yield candidates
@@ -130,5 +136,8 @@ def _is_latin(terms: Sequence[str]) -> bool:
 
 
 def _weight(term: str, holders: int, population: int) -> float:
-    """By how rare it is here, and in the language at large: a small brain cannot tell that `today` says little."""
+    """Weigh a term by how rare it is, both here and in the language at large.
+
+    A small brain cannot tell by itself that `today` says little.
+    """
     return idf(holders, population) * informativeness(term) * (1 if holders else _WEIGHT_OF_ABSENT_TERM)

@@ -1,1 +1,1 @@
-"""One port, two stores. They know nodes and links, and nothing of genes or pages."""
+"""Stores nodes and links, on Neo4j or SQLite, behind one port. The stores know nothing of any kind of memory."""

@@ -1,4 +1,4 @@
-"""Any number of processes may have a store open, or else one may have it to itself."""
+"""Locks a home's store, so that any number of processes may have it open, or else one may have it to itself."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -10,7 +10,11 @@ from graphmem.errors import GraphmemError, Unavailable
 
 @contextmanager
 def occupying(path: Path, *, alone: bool, refusal: GraphmemError) -> Iterator[None]:
-    """SQLite's lock on an empty file: it works on every system, any thread may release it, and it dies with us."""
+    """Hold a shared lock, or an exclusive one if `alone`. Raise `refusal` if another process is in the way.
+
+    It is SQLite's lock on an empty file: that works on every system, any thread may release it, and it ends with the
+    process.
+    """
     try:
         db = sqlite3.connect(path, timeout=1, isolation_level=None, check_same_thread=False)
     except sqlite3.Error as error:

@@ -1,4 +1,7 @@
-"""What a store does. Both stores pass one contract suite, and no code outside this package asks which it has."""
+"""Defines what a store does.
+
+Both stores pass one contract suite, and no code outside this package asks which it has.
+"""
 
 import secrets
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
@@ -31,7 +34,10 @@ LATEST = "*"
 
 @dataclass(frozen=True)
 class Head:
-    """The state of the store as a whole."""
+    """Holds the state of the store as a whole.
+
+    The store sets `kind_versions` as it writes, so that each process knows which of its caches still hold.
+    """
 
     format: int = FORMAT
     seq: int = 0  # of the last Change
@@ -41,14 +47,17 @@ class Head:
     kind_versions: Mapping[str, str] = field(default_factory=dict, compare=False)  # by kind
 
     def versions_of(self, kinds: Iterable[str]) -> Hashable | None:
-        """Stays the same while the nodes of these kinds do, vectors included. None if that cannot be told yet."""
+        """Return a value that stays the same while the nodes of these kinds do, vectors included.
+
+        Return None if that cannot be told yet.
+        """
         versions = tuple(map(self.kind_versions.get, kinds))
         return None if UNSETTLED in versions else (self.last_purge, self.model, versions)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Filter(Generic[Props]):
-    """Which nodes. None means any."""
+    """Says which nodes to find. A condition that is None allows any."""
 
     kinds: Collection[Kind[Props]] | None = None
     scopes: Collection[str] | None = None
@@ -67,7 +76,10 @@ class Filter(Generic[Props]):
 
 @dataclass(frozen=True)
 class Entry(Generic[Props]):
-    """What a node is found by. It is dropped if the node has changed since, and awaits a vector if it has none."""
+    """Holds the terms and the vector that a node is found by.
+
+    It is dropped if the node has changed since, and awaits a vector if it has none.
+    """
 
     node: Node[Props]
     terms: Sequence[str]
@@ -76,7 +88,7 @@ class Entry(Generic[Props]):
 
 @dataclass
 class Batch:
-    """One atomic write, applied in the order of its fields.
+    """Holds one atomic write, which is applied in the order of its fields.
 
     A put expects the stored version to be one below the node's own, or raises StaleVersion. It drops the node's index
     entry. A delete takes the node's links with it. A link replaces the one at its address.
@@ -93,7 +105,7 @@ class Batch:
 
 @dataclass(frozen=True, kw_only=True)
 class Search:
-    """For each kind, the best `limit` nodes by words and the best by vector, from these scopes and statuses alone."""
+    """Asks for each kind's best `limit` nodes by words, and its best by vector, from these scopes and statuses."""
 
     kinds: Sequence[str]
     scopes: Sequence[str]
@@ -104,6 +116,7 @@ class Search:
     limit: int | Mapping[str, int]  # one for all kinds, or one for each
 
     def most(self, kind: str) -> int:
+        """Return the limit for one kind."""
         return self.limit if isinstance(self.limit, int) else self.limit[kind]
 
     def partitions(self, kind: str) -> list[str]:
@@ -112,6 +125,8 @@ class Search:
 
 @dataclass(frozen=True)
 class Hit:
+    """Holds a node that a search found, with its indexed terms and its cosine with the query."""
+
     node: Node
     terms: list[str]
     cosine: float | None
@@ -119,7 +134,7 @@ class Hit:
 
 @dataclass(frozen=True)
 class Found:
-    """Hits in no order, with the statistics to score them by, counted only over what was searched."""
+    """Holds hits in no order, and the statistics to score them by, which count only what was searched."""
 
     hits: list[Hit]
     population: int
@@ -128,7 +143,7 @@ class Found:
 
 @dataclass(frozen=True)
 class Step:
-    """From each node reached so far, follow its `fan_out` heaviest links of these types to active nodes."""
+    """Tells a walk to follow the `fan_out` heaviest links of these types from each node reached, to active nodes."""
 
     types: Sequence[str]
     direction: Direction = "out"
@@ -137,7 +152,10 @@ class Step:
 
 @dataclass(frozen=True)
 class StateEntry:
-    """Bookkeeping, such as a log line or what an agent last read. It has no history and never waits on a write."""
+    """Holds bookkeeping, such as a log line or what an agent last read.
+
+    It has no history and never waits on a write.
+    """
 
     namespace: str
     key: str
@@ -153,7 +171,7 @@ class StateEntry:
 
 @dataclass(frozen=True)
 class Survey:
-    """Every node and link, damaged ones too. A node that has no id is given a passing one."""
+    """Holds every node and link, damaged ones too. A node that has no id is given a temporary one."""
 
     nodes: list[Node]
     links: list[Link]
@@ -170,12 +188,12 @@ UNFINISHED = Head(seq=-1)
 
 
 class Store(Protocol):
-    """Reads see only what is committed. A store that cannot be used raises Unavailable."""
+    """Stores the graph. Reads see only what is committed, and a store that cannot be used raises Unavailable."""
 
     name: str
 
     def head(self, *, settled: bool = False) -> Head:
-        """The last write may still be coming into view, unless `settled`, which can wait for a writer."""
+        """Read the head. The last write may be only partly visible, unless `settled`, which can wait for a writer."""
 
     def write(self, work: Callable[[Head], Batch]) -> None:
         """Take the one write lock, ask `work` what to do, and do it durably. `work` may read, and may run again."""
@@ -192,10 +210,13 @@ class Store(Protocol):
     ) -> list[Node[Props]]: ...
 
     def count(self, which: Filter) -> dict[str, int]:
-        """By kind."""
+        """Count the matching nodes, by kind."""
 
     def links(self, ids: Collection[str], direction: Literal["out", "in"], types: Sequence[str]) -> list[Link]:
-        """Oldest first, in every scope and to nodes of any status: for upkeep. Callers are shown `walk`."""
+        """List these nodes' links, oldest first, in every scope and to nodes of any status.
+
+        This is for upkeep. What callers are shown comes from `walk`.
+        """
 
     def links_fingerprint(self, ids: Collection[str], types: Sequence[str]) -> str:
         """Return a text that changes when a link of these built-in types comes to or leaves one of these nodes.
@@ -204,22 +225,23 @@ class Store(Protocol):
         """
 
     def entries(self, which: Filter[Props]) -> list[Entry[Props]]:
-        """Previews of those nodes that can be searched for, with what they are found by."""
+        """List the index entries of the matching nodes that can be searched for. The nodes' texts are previews."""
 
     def search(self, search: Search) -> dict[str, Found]: ...
 
     def gather(self, search: Search, slots: Collection[Slot]) -> tuple[dict[str, Found], list[StateEntry]]:
-        """A search, and the jottings in these slots, in one round trip."""
+        """Run a search and read the state entries in these slots, in one round trip."""
 
     def holding(self, kind: Kind[Props], groups: Sequence[Sequence[str]]) -> list[Node[Props]]:
-        """Previews of the nodes that hold every term of some group, in every scope: for upkeep."""
+        """Find previews of the nodes that hold every term of some group. This is for upkeep, and reads every scope."""
 
     def walk(
         self, seeds: Collection[str], steps: Sequence[Step], scopes: Sequence[str], *, also: Collection[str] = ()
     ) -> Subgraph:
-        """Seeds, links and the nodes at their ends are all held to `scopes`, before the fan-out is capped.
+        """Follow links from the seeds, step by step.
 
-        The nodes in `also` come too, if they are in scope, but no step starts from them.
+        Seeds, links and the nodes at their ends are all held to `scopes`, before the fan-out is capped. The nodes in
+        `also` come too, if they are in scope, but no step starts from them.
         """
 
     def walk_routes(self, lit: Collection[str], fitting: Collection[str], scopes: Sequence[str]) -> Subgraph:
@@ -237,44 +259,51 @@ class Store(Protocol):
         """Unless `model` made them, drop all vectors and let every indexed node await a new one."""
 
     def put_state(self, *entries: StateEntry) -> None:
-        """Each replaces the one in its slot."""
+        """Write state entries. Each replaces the one in its slot."""
 
     def get_state(
         self, namespace: str, *, key: str | None = None, scopes: Sequence[str] | None = None, limit: int = 1
     ) -> list[StateEntry]:
-        """Newest first."""
+        """Read the state entries of a namespace, newest first."""
 
     def erase(self, *, about: Collection[str] = (), before: datetime | None = None) -> None:
-        """Drop the jottings that are about these things, and those older than this."""
+        """Drop the state entries that are about these things, and those older than this."""
 
     def scrub(self) -> list[str]:
         """Clear what was deleted out of the files, and name the places where it may remain."""
 
     def dump(self) -> Dump:
-        """All that the store held at one moment, nodes before links. Writers go on meanwhile."""
+        """Read all that the store held at one moment, nodes before links. Writers go on meanwhile."""
 
     def count_undumpable(self) -> int:
         """Count the nodes that `dump` leaves out, because a hand has taken their id, kind, key or scope."""
 
     def load(self, records: Iterable[Record]) -> None:
-        """Hold these, and nothing else. The head stays UNFINISHED until the caller, who checks them, writes it."""
+        """Replace all that the store holds by these records.
+
+        The head stays UNFINISHED until the caller, who checks them, writes it.
+        """
 
     def close(self) -> None: ...
 
 
 def next_head(before: Head, batch: Batch, deleted_kinds: Iterable[str]) -> Head:
-    """The head that a batch leaves. Marks are random, so that a restored brain never repeats one."""
+    """Return the head that a batch leaves.
+
+    Each kind that it changes gets a random version, so that a restored brain never repeats one.
+    """
     kinds = {*deleted_kinds, *(node.kind for node in batch.put), *(entry.node.kind for entry in batch.index)}
     renewed = dict.fromkeys([*kinds, LATEST], secrets.token_hex(6)) if kinds else {}
     return replace(batch.head or before, kind_versions={**before.kind_versions, **renewed})
 
 
 def partition(scope: str, kind: str, status: str) -> str:
-    """One value that an index can filter on before it takes its top k."""
+    """Join a kind, a status and a scope into one value, which an index can filter on before it takes its top k."""
     return f"{kind}|{status}|{scope}"
 
 
 def check_format(found: int) -> None:
+    """Raise Unavailable if a store is in a format newer than this release reads."""
     if found > FORMAT:
         raise Unavailable(
             f"This brain is in format {found}, and this graphmem reads up to {FORMAT}. It was left untouched: upgrade."

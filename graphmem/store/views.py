@@ -1,4 +1,4 @@
-"""The store as one call sees it. On a server, each thing that is asked apart costs a round trip."""
+"""Wraps a store for the length of one call, mostly to save round trips to a server."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -8,13 +8,16 @@ from graphmem.store.port import Batch, Found, Head, Search, Slot, StateEntry, St
 
 
 def at_one_head(store: Store) -> Store:
-    """Reads the head once. From its first step towards a write, it is the plain store."""
+    """Wrap a store so that it reads the head only once. From its first step towards a write, it is the plain store."""
     return cast(Store, _AtOneHead(store))
 
 
 @contextmanager
 def batched_state(store: Store, expected: Collection[Slot]) -> Iterator[Store]:
-    """The `expected` jottings come along with the first search, and all that is written is written at the end."""
+    """Wrap a store so that state entries cost fewer round trips.
+
+    The `expected` ones come along with the first search, and all new ones are written at the end.
+    """
     view = _BatchedState(store, expected)
     yield cast(Store, view)
     if view.written:
@@ -27,6 +30,8 @@ def watching_state(store: Store, report: Callable[[Sequence[StateEntry]], None])
 
 
 class StoreView:
+    """Passes on to a store every method that a subclass does not override."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
 

@@ -1,4 +1,4 @@
-"""Text as vectors, from any sentence-transformers model."""
+"""Turns text into vectors, with any sentence-transformers model."""
 
 from pathlib import Path
 
@@ -14,7 +14,7 @@ __all__ = ["Embedder", "load_embedder"]
 
 
 def load_embedder(model: str, cache: Path, progress: Progress = silent) -> Embedder:
-    """The embedder for a hub name or a local folder. The first call for a model fetches and converts it."""
+    """Load the embedder for a hub name or a local folder. The first call for a model fetches and converts it."""
     folder = prepared(model, cache, progress)
     # Scans of vectors are small products: on a busy machine BLAS's threads wait on each other longer than they work.
     threadpool_limits(1, user_api="blas")

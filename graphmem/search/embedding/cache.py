@@ -1,4 +1,4 @@
-"""Prepared models on disk: one folder each, which appears whole or not at all."""
+"""Keeps prepared models on disk. Each has one folder, which appears whole or not at all."""
 
 import hashlib
 import json
@@ -26,7 +26,10 @@ _LOG = "prepare.log"
 
 @dataclass(frozen=True)
 class Manifest:
-    """What preparing a model found. `fallback` is why it was not converted, so that no later start tries again."""
+    """Records what preparing a model found.
+
+    `fallback` is why it was not converted, so that no later start tries again.
+    """
 
     id: str
     calibration: Calibration
@@ -43,7 +46,7 @@ class Manifest:
 
 
 def prepared(model: str, cache: Path, progress: Progress) -> Path:
-    """The folder of a model that is ready to run, made now if there is none."""
+    """Return the folder of a model that is ready to run, making it now if there is none."""
     try:
         folder = cache / "models" / _folder_name(model)
         if not folder.exists():
@@ -54,7 +57,7 @@ def prepared(model: str, cache: Path, progress: Progress) -> Path:
 
 
 def _folder_name(model: str) -> str:
-    """Changes with the recipe, and for a local model with any of its files."""
+    """Name a model's folder. The name changes with the recipe, and for a local model with any of its files."""
     source, identity = Path(model).expanduser(), [model]
     if (source / "modules.json").exists() or (source / "config.json").exists():
         stats = {path.resolve(): path.stat() for path in source.rglob("[!.]*.*") if path.is_file()}
@@ -98,7 +101,10 @@ def _prepare(model: str, folder: Path, progress: Progress) -> None:
 
 
 def _run_preparation(model: str, folder: Path, progress: Progress) -> int:
-    """In a process of its own, so that this one never pays for torch, nor hears the libraries' chatter."""
+    """Prepare a model in another process, and return its exit status.
+
+    So this one never loads torch, nor prints the libraries' logs.
+    """
     command = [sys.executable, "-P", "-X", "utf8", "-m", f"{__package__}.prepare", model, str(folder)]
     with (
         (folder / _LOG).open("wb") as log,

@@ -1,4 +1,4 @@
-"""What a model's cosines mean.
+"""Measures a model's cosines, so that those of different models can be read on one scale.
 
 Many models put all texts in one narrow cone, and subtracting its centre spreads the cosines out. Each language has
 its own centre, because a model that knows only one of them puts the other far away.
@@ -23,7 +23,7 @@ _FOLDS = 4
 
 @dataclass(frozen=True)
 class Sample:
-    """A text that we ship. Samples of one `meaning` are paraphrases or translations of each other."""
+    """Holds a text that we ship. Samples of one `meaning` are paraphrases or translations of each other."""
 
     text: str
     meaning: int
@@ -41,7 +41,7 @@ def samples() -> list[Sample]:
 
 @dataclass(frozen=True)
 class Calibration:
-    """The centre of each language, and the typical cosines once it is subtracted."""
+    """Holds the centre of each language's vectors, and the typical cosines once that is subtracted."""
 
     english: list[float]
     chinese: list[float]
@@ -50,7 +50,7 @@ class Calibration:
 
     @classmethod
     def measure(cls, vectors: Vectors, samples: Sequence[Sample]) -> "Calibration":
-        """From a model's own vectors of the samples."""
+        """Calibrate a model from its own vectors of the samples."""
         texts = np.array([sample.text for sample in samples])
         meanings = np.array([sample.meaning for sample in samples])
         chinese = np.array([sample.chinese for sample in samples])
@@ -75,6 +75,7 @@ class Calibration:
         return replace(whole, unrelated=float(np.median(unrelated)), paraphrase=float(np.median(paraphrases)))
 
     def centred(self, vectors: Vectors, texts: Sequence[str]) -> Vectors:
+        """Subtract from each vector the centre of its text's mix of languages, and scale it to unit length."""
         shares = np.array([[_chinese_share(text)] for text in texts])
         centres = (1 - shares) * np.array(self.english) + shares * np.array(self.chinese)
         return unit(unit(vectors) - centres.astype(np.float32))

@@ -1,4 +1,4 @@
-"""A sentence-transformers model as one int8 ONNX graph, from token ids to the pooled vector."""
+"""Converts a sentence-transformers model to one int8 ONNX graph, which leads from token ids to the pooled vector."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,7 +16,7 @@ _TASK = "Converting the embedding model"
 
 
 class _Pipeline(torch.nn.Module):
-    """Every module of the model, pooling included, on one text with no padding."""
+    """Runs every module of the model, pooling included, on one text with no padding."""
 
     def __init__(self, model: SentenceTransformer) -> None:
         super().__init__()
@@ -67,7 +67,7 @@ def _quantize(exact: Path, target: Path) -> None:
 
 
 def _narrowing_layers(exact: Path) -> list[str]:
-    """The second half of each feed-forward block. Its inputs have outliers, which cause most of int8's error."""
+    """Name the second half of each feed-forward block. Its inputs have outliers, which cause most of int8's error."""
     graph = onnx.load(exact).graph
     narrowing = {
         matrix.name for matrix in graph.initializer if len(matrix.dims) == 2 and matrix.dims[0] > matrix.dims[1]

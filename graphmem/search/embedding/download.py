@@ -1,4 +1,4 @@
-"""A model's own files, from a local folder or the Hugging Face hub."""
+"""Gets a model's own files, from a local folder or the Hugging Face hub."""
 
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ _OTHER_RUNTIMES = ["onnx/*", "openvino/*", "*.onnx", "*.h5", "*.ot", "*.msgpack"
 
 
 def download(model: str, progress: Progress) -> Path:
-    """The folder that holds the model. An earlier download serves when the hub does not answer."""
+    """Return the folder that holds the model. An earlier download serves when the hub does not answer."""
     if model and (folder := Path(model).expanduser()).is_dir():
         return folder
     try:

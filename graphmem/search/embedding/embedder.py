@@ -1,4 +1,4 @@
-"""Vectors that can be compared: centred, of unit length, and remembered for a while."""
+"""Makes vectors that can be compared: they are centred and of unit length. Recent ones are cached."""
 
 import hashlib
 import threading
@@ -16,7 +16,7 @@ _CACHED_VECTORS = 2048
 
 
 class Embedder:
-    """A loaded model, safe to share between threads.
+    """Embeds texts with a loaded model. Threads may share one.
 
     Vectors of different `id`s must never be compared. `fallback` says why sentence-transformers itself runs the model,
     and is None on the usual ONNX path.
@@ -32,7 +32,7 @@ class Embedder:
         self._lock = threading.Lock()
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        """One centred row of unit length for each text, whatever the other texts are."""
+        """Return one centred row of unit length for each text. No row depends on the other texts."""
         readable = [_readable(text) for text in texts]
         keys = [hashlib.sha256(text.encode()).digest() for text in readable]
         with self._lock:
@@ -42,17 +42,17 @@ class Embedder:
         return np.array([known[key] for key in keys], dtype=np.float32).reshape(len(keys), self.dimensions)
 
     def mean(self, texts: Sequence[str]) -> Vectors:
-        """What the texts mean together, as one vector of unit length."""
+        """Return what the texts mean together, as one vector of unit length."""
         mean: Vectors = self.embed(texts).mean(axis=0)
         return mean / np.float32(np.linalg.norm(mean))
 
     def closeness(self, cosine: float) -> float:
-        """A cosine on a scale that all models share: 0 is a typical unrelated pair, 1 a typical paraphrase."""
+        """Put a cosine on a scale that all models share: 0 is a typical unrelated pair, 1 a typical paraphrase."""
         unrelated, paraphrase = self._calibration.unrelated, self._calibration.paraphrase
         return (cosine - unrelated) / (paraphrase - unrelated)
 
     def forget(self) -> None:
-        """Drop every remembered vector."""
+        """Drop every cached vector."""
         with self._lock:
             self._recent.clear()
 
@@ -67,5 +67,5 @@ class Embedder:
 
 
 def _readable(text: str) -> str:
-    """What a tokenizer can take: not huge, not empty, and without lone surrogates."""
+    """Return text that a tokenizer can take: not huge, not empty, and without lone surrogates."""
     return text.strip()[:_MAX_CHARACTERS].encode(errors="replace").decode() or "."

@@ -1,4 +1,4 @@
-"""The two ways to run a model. Each imports its library only when it is used: torch alone takes seconds."""
+"""Runs a model in either of two ways. Each imports its library only when it is used: torch alone takes seconds."""
 
 import os
 from collections.abc import Sequence
@@ -23,16 +23,16 @@ _ERRORS_ONLY = 3
 
 class Encoder(Protocol):
     def encode(self, texts: Sequence[str]) -> Vectors:
-        """The model's own vectors. Thread-safe, and a long call does not hold up a short one."""
+        """Return the model's own vectors. It is thread-safe, and a long call does not hold up a short one."""
 
 
 def disable_telemetry() -> None:
-    """Both libraries read these once, when they are imported."""
+    """Switch off the telemetry of ONNX Runtime and the hub. Both read these variables once, when they are imported."""
     os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")
 
 
 class OnnxEncoder:
-    """The converted model, on ONNX Runtime."""
+    """Runs the converted model on ONNX Runtime."""
 
     def __init__(self, folder: Path, prompt: str) -> None:
         disable_telemetry()
@@ -62,7 +62,7 @@ class OnnxEncoder:
 
 
 class TorchEncoder:
-    """The original model, on sentence-transformers."""
+    """Runs the original model on sentence-transformers."""
 
     def __init__(self, model: "SentenceTransformer") -> None:
         self._model = model
@@ -82,7 +82,7 @@ class TorchEncoder:
 
 
 def load_original(folder: Path) -> "SentenceTransformer":
-    """In float32, on the GPU if CUDA has one, reading no more than MAX_TOKENS of a text."""
+    """Load a model in float32, on the GPU if CUDA has one. It reads no more than MAX_TOKENS of a text."""
     disable_telemetry()
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # else torch's idle threads spin, which slows a busy machine
     import torch

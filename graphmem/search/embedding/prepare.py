@@ -1,4 +1,4 @@
-"""The process that readies a model: download, calibrate, convert, check. Its arguments are the model and a folder.
+"""Downloads, calibrates, converts and checks a model, as a process whose arguments are the model and a folder.
 
 Progress goes to standard output as JSON lines. On failure, the last line of standard error is the cause.
 """
@@ -64,6 +64,7 @@ def prepare(model: str, folder: Path, progress: Progress) -> None:
 
 
 def check(expected: Vectors, actual: Vectors) -> None:
+    """Raise ValueError unless the converted model's vectors agree with the original's."""
     agreement = (expected * actual).sum(axis=1)
     verdict = f"cosine with the original is {agreement.mean():.3f} on average and {agreement.min():.3f} at worst"
     print(verdict, file=sys.stderr)
@@ -79,7 +80,7 @@ def _convert(original: "SentenceTransformer", prompt: str, folder: Path, progres
 
 
 def _texts() -> list[str]:
-    """The samples, and last a text too long for any model, which shows whether the graph holds at full length."""
+    """List the samples, and last a text too long for any model, which shows whether the graph holds at full length."""
     texts = [sample.text for sample in samples()]
     return [*texts, " ".join(texts)]
 
@@ -105,7 +106,7 @@ def _encode(encoder: encoders.Encoder, task: str, progress: Progress) -> Vectors
 
 
 def _fingerprint(model: "SentenceTransformer") -> str:
-    """Tells apart two models of one name, such as a folder before and after fine-tuning."""
+    """Hash a model's weights, to tell apart two of one name, such as a folder before and after fine-tuning."""
     digest = hashlib.sha256()
     for weights in model.state_dict().values():
         digest.update(weights.cpu().contiguous().numpy())
@@ -121,7 +122,7 @@ def _report(task: str, done: int, total: int | None) -> None:
 
 
 def _end_with_parent() -> None:
-    """Writing to the pipe fails once its reader is gone, on every platform and however the reader died."""
+    """Exit once the parent is gone. Writing to the pipe then fails, on every platform and however the parent died."""
     try:
         while os.write(1, b"\n"):
             time.sleep(1)

@@ -1,4 +1,4 @@
-"""A private Neo4j Community server, for a user who has no Docker, Java or Maven."""
+"""Runs a private Neo4j Community server, for a user who has no Docker, Java or Maven."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -21,7 +21,7 @@ __all__ = ["RunningNeo4j", "local_neo4j"]
 
 @dataclass(frozen=True)
 class RunningNeo4j:
-    """Where the server is, and how to sign in."""
+    """Says where the server is, and how to sign in."""
 
     url: str
     browser_url: str

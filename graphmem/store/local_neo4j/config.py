@@ -1,4 +1,4 @@
-"""The server's ports and settings."""
+"""Chooses the server's ports and writes its settings."""
 
 import json
 import socket
@@ -47,7 +47,7 @@ class Ports(NamedTuple):
 
 
 def last_ports(folder: Path) -> Ports:
-    """The ports of the latest start; before the first, Neo4j's usual ones."""
+    """Return the ports of the latest start, or before the first start Neo4j's usual ones."""
     try:
         return Ports(**json.loads((folder / "ports.json").read_bytes()))
     except (FileNotFoundError, ValueError, TypeError):

@@ -1,4 +1,4 @@
-"""Neo4j's jars. They are under the GPL, so we ship only their Maven coordinates and checksums."""
+"""Fetches Neo4j's jars. They are under the GPL, so we ship only their Maven coordinates and checksums."""
 
 import hashlib
 import os
@@ -27,7 +27,7 @@ _ATTEMPTS = 3
 
 @dataclass(frozen=True)
 class Jar:
-    """One file of a Maven repository. `coordinates` are `group:artifact:version[:classifier]`."""
+    """Describes one file of a Maven repository. `coordinates` are `group:artifact:version[:classifier]`."""
 
     coordinates: str
     size: int
@@ -63,11 +63,15 @@ def fetch_jars(jars: Sequence[Jar], lib: Path, progress: Progress, repository: s
 
 
 def class_path(lib: Path) -> str:
-    """The jars, led by Browser's files: Neo4j cannot serve those from a jar under a path such as `缓存 x`."""
+    """Return Java's class path.
+
+    Browser's unpacked files come first: Neo4j cannot serve those from a jar under a path such as `缓存 x`.
+    """
     return f"{unpacked_browser(lib)}{os.pathsep}{lib / '*'}"
 
 
 def unpacked_browser(lib: Path) -> Path:
+    """Return the folder of Neo4j Browser's files, unpacking them the first time."""
     (browser,) = lib.glob("neo4j-browser-*.jar")
     unpacked, partial = browser.with_suffix(""), browser.with_suffix(".partial")
     with _lock(lib):

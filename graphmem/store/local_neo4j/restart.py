@@ -1,4 +1,4 @@
-"""Starting the server again under those who use it."""
+"""Restarts the server while programs are using it."""
 
 import shutil
 from contextlib import suppress
@@ -17,7 +17,10 @@ _FREE_BYTES_TO_START = 32 << 20
 
 
 def revive(server: Server) -> str:
-    """Start it if it has died, or has halted its database, and return its URL. Each of its users may try at once."""
+    """Start the server if it has died, or has halted its database, and return its URL.
+
+    All its users may try at once.
+    """
     if shutil.disk_usage(server.folder).free < _FREE_BYTES_TO_START:
         raise Unavailable(
             f"The disk of {server.folder} is full. It starts again once {_FREE_BYTES_TO_START >> 20} MB are free."

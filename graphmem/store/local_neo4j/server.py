@@ -1,4 +1,4 @@
-"""Starting the Java process, and saying why it would not start."""
+"""Starts the Java process, and says why if it would not start."""
 
 import os
 import re
@@ -44,7 +44,7 @@ _JAVA_OPTIONS = (
 
 @dataclass(frozen=True)
 class Server:
-    """The Neo4j whose data, settings and logs are in `folder`, and whose jars are in `lib`."""
+    """Starts the Neo4j whose data, settings and logs are in `folder`, and whose jars are in `lib`."""
 
     folder: Path
     lib: Path
@@ -55,12 +55,12 @@ class Server:
 
     @property
     def log_file(self) -> Path:
-        """What the latest start printed."""
+        """Return the file that holds what the latest start printed."""
         return self.folder / "logs" / "console.log"
 
     @property
     def _unfinished(self) -> Path:
-        """Exists until the first start succeeds, and so only while there is nothing to lose."""
+        """Return the file that exists until the first start succeeds, and so only while there is nothing to lose."""
         return self.folder / "data" / "unfinished"
 
     def password(self) -> str:
@@ -124,7 +124,7 @@ class Server:
             raise Unavailable(f"The password of the local Neo4j is missing. Write it to {self.password_file}.")
 
     def _set_password(self) -> None:
-        """Done before the first start, so that Neo4j's default password never works."""
+        """Set a random password before the first start, so that Neo4j's default password never works."""
         password = secrets.token_hex(16)
         _write_private(self.password_file, password)
         # Java reads the command from a file, where `ps` does not show it.
@@ -159,7 +159,7 @@ def _write_private(path: Path, text: str) -> None:
 
 
 def _cause(log: str) -> str:
-    """The innermost cause of a Java stack trace, else the last error, else the last lines."""
+    """Pick from a log the innermost cause of a Java stack trace, else the last error, else the last lines."""
     for pattern in (r"^Caused by: (.+)", r" ERROR (.+)"):
         if found := re.findall(pattern, log, re.MULTILINE):
             return str(found[-1])

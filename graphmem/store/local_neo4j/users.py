@@ -1,4 +1,4 @@
-"""Who uses the server of a folder, so that the last of them stops it, however that user ends.
+"""Tracks the processes that use a folder's server, so that the last of them stops it, however that process ends.
 
 Each user holds a lock file, which the operating system releases even after `kill -9`. Each also has a watchdog, which
 clears up if its owner cannot. The watchdog runs this file as a script and stays small by importing nothing of graphmem.
@@ -27,7 +27,7 @@ _SECONDS_TO_STOP = 60
 
 
 def turn(folder: Path) -> FileLock:
-    """Held to join, start or stop the server."""
+    """Return the lock that is held to join, start or stop the server."""
     return FileLock(folder / "server.lock")
 
 
@@ -36,7 +36,7 @@ def home_argument(folder: Path) -> str:
 
 
 def find_server(folder: Path) -> psutil.Process | None:
-    """The running server, known by its command line: unlike a pid file, that is never stale."""
+    """Find the running server by its command line. Unlike a pid file, that is never stale."""
     for pid in psutil.pids():
         with suppress(psutil.Error):
             process = psutil.Process(pid)
@@ -88,6 +88,7 @@ def _stop_if_unused(folder: Path) -> None:
 
 
 def stop(server: psutil.Process) -> None:
+    """End the server, and kill it if it does not end in time."""
     for signal in (server.terminate, server.kill):
         with suppress(psutil.NoSuchProcess):
             signal()

@@ -1,4 +1,7 @@
-"""A commit comes into view piece by piece, and only the release of its lock says that all of it has."""
+"""Tracks whether the last commit is wholly visible.
+
+In Neo4j a commit becomes visible piece by piece, and only the release of its lock says that all of it has.
+"""
 
 import threading
 from collections.abc import Callable
@@ -10,7 +13,7 @@ from graphmem.store.port import LATEST, UNSETTLED, Head
 
 
 class CommitVisibility:
-    """Knows the last write that is wholly in view. `wait` takes the lock, and so learns of a later one."""
+    """Knows the last write that is wholly visible. `wait` takes the write lock, and so learns of a later one."""
 
     def __init__(self, wait: Callable[[], object]) -> None:
         self._wait = wait
@@ -18,12 +21,15 @@ class CommitVisibility:
         self._waiting = threading.Lock()
 
     def settled(self, head: Head) -> Head:
-        """For a head that was read under the lock, or that this process has committed."""
+        """Note a head that was read under the lock, or that this process has committed, and return it."""
         self._visible_version = head.kind_versions.get(LATEST)
         return head
 
     def unsettled(self, head: Head) -> Head:
-        """Without the marks of another process's last write, until a thread has seen it end: no read waits for that."""
+        """Return a head that was read without the lock, less the versions of another process's last write.
+
+        A thread waits for that write to end, so that no read has to.
+        """
         latest = head.kind_versions.get(LATEST)
         if latest == self._visible_version:
             return head

@@ -37,7 +37,10 @@ _BATCH_CHARACTERS = 8_000_000
 
 
 class Copy:
-    """Records by their tags. Each round names all the tags that it wants, and supplies the records that are lacking."""
+    """Keeps records by their tags in a temporary file.
+
+    Each round names all the tags that it wants, and supplies the records that are lacking.
+    """
 
     def __init__(self) -> None:
         self._db = sqlite3.connect("")
@@ -68,7 +71,7 @@ class Copy:
             self._db.executemany("REPLACE INTO kept VALUES (?, ?, ?)", pickled)
 
     def records(self) -> Iterator[Record]:
-        """Those that the last round wanted, nodes first."""
+        """Yield the records that the last round wanted, nodes first."""
         query = "SELECT record FROM wanted CROSS JOIN kept USING (sort, tag) WHERE sort = ?"
         with _translated():
             for sort in (Node, Link):
@@ -147,7 +150,10 @@ def _state_entries(server: Server) -> Iterator[StateEntry]:
 
 
 def load(server: Server, records: Iterable[Record]) -> None:
-    """In many transactions, of which the first marks the head. The vector index is built last, in one go."""
+    """Replace the graph by these records, in many transactions, of which the first marks the head.
+
+    The vector index is built last, in one go.
+    """
     server.run(query("set_head"), head=rows.from_head(UNFINISHED))
     server.run(query("drop_vector_index"))
     for name in ("drop_some_links", "drop_some_nodes"):

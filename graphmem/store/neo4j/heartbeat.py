@@ -1,4 +1,4 @@
-"""Telling a server that is busy from one that is gone. Left to itself, the driver waits minutes for either."""
+"""Tells a server that is busy from one that is gone. Left to itself, the driver waits minutes for either."""
 
 import threading
 import time
@@ -11,7 +11,9 @@ _PROBES = 2  # one may have been held up in this process
 
 
 class Heartbeat:
-    """While a call is slow, a thread asks whether the server `answers` at all. If not, it is `silent` until it does.
+    """Asks in a thread, while a call is slow, whether the server `answers` at all.
+
+    If not, it is `silent` until it does.
 
     `on_silence` runs before each further try, in that thread.
     """

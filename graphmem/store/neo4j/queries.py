@@ -1,4 +1,4 @@
-"""The queries in `cypher/`, by the names of their sections."""
+"""Reads the queries in `cypher/`, by the names of their sections."""
 
 import re
 from functools import cache
@@ -12,11 +12,12 @@ _SLOT = re.compile(r"\{\{(\w+)\}\}")
 
 @cache
 def query(name: str, **slots: str) -> str:
-    """A section, with each `{{slot}}` filled from `slots` or else by the section of that name."""
+    """Return a section, with each `{{slot}}` filled from `slots` or else by the section of that name."""
     return _SLOT.sub(lambda slot: slots[slot[1]] if slot[1] in slots else query(slot[1]), _store_sections()[name])
 
 
 def schema() -> list[str]:
+    """List the statements that create our indexes and constraints."""
     return list(_sections(shipped("cypher") / "schema.cypher").values())
 
 

@@ -1,4 +1,4 @@
-"""Nodes, links and searches as Cypher parameters, and back."""
+"""Converts nodes, links and searches to Cypher parameters, and back."""
 
 import json
 from collections.abc import Iterable
@@ -132,6 +132,7 @@ def from_search(search: Search, kind: str) -> dict[str, Any]:
 
 
 def every_term(terms: Iterable[str]) -> str:
+    """Return the Lucene query for the nodes that hold all these terms."""
     return " ".join(f"+terms:{_quoted(term)}" for term in terms)
 
 

@@ -1,4 +1,4 @@
-"""The connection to a Neo4j server, with the driver's errors turned into ours."""
+"""Connects to a Neo4j server, and turns the driver's errors into ours."""
 
 import logging
 import re
@@ -33,7 +33,7 @@ class Run(Protocol):
 
 
 class Server:
-    """`database` None is the user's home database, whatever it is called.
+    """Runs queries on a Neo4j server. If `database` is None, that is the user's home database, whatever it is called.
 
     `revive` is for a server of our own: it starts that again if it has died or halted, and returns its URL.
     """
@@ -63,10 +63,15 @@ class Server:
         check_version(self._query(query("server_version"), {})[0]["version"])
 
     def run(self, cypher: str, /, **parameters: Any) -> list[Record]:
-        """One query, safe to repeat, in one round trip. It goes to the leader, so it sees every acknowledged write."""
+        """Run one query, which must be safe to repeat, in one round trip.
+
+        It goes to the leader, so it sees every acknowledged write.
+        """
         return self._query(f"CYPHER 25 {cypher}", parameters)
 
     def transaction(self, work: Callable[[Run], T], *, seconds: float | None = _MAX_WRITE_SECONDS) -> T:
+        """Run `work` in one write transaction. It may be run again."""
+
         @unit_of_work(timeout=seconds)
         def attempt(tx: ManagedTransaction) -> T:
             return work(lambda cypher, /, **parameters: list(tx.run(f"CYPHER 25 {cypher}", parameters)))
@@ -90,7 +95,10 @@ class Server:
         return self._call(ask)
 
     def _call(self, use: Callable[[Driver], T]) -> T:
-        """The driver would try again by itself, but also once the server is known to be gone."""
+        """Use the driver, and retry on passing errors.
+
+        The driver's own retries would go on once the server is known to be gone.
+        """
         driver = self._driver
         with self._translated(driver), self._heartbeat.watching():
             for pause in _RETRY_SECONDS:
@@ -122,7 +130,7 @@ class Server:
         )
 
     def _answers(self) -> bool:
-        """A refusal is an answer too."""
+        """Say whether the server answers. A refusal is an answer too."""
         try:
             with suppress(Neo4jError):
                 self._probe.verify_connectivity()
@@ -144,7 +152,7 @@ class Server:
             self._renew_drivers()
 
     def _renew_drivers(self) -> None:
-        """Closing a driver is the one way to end the calls that wait on its connections."""
+        """Replace the drivers. Closing one is the only way to end the calls that wait on its connections."""
         lost = self._driver, self._probe
         self._driver, self._probe = self._new_driver(_CONNECT_SECONDS), self._new_driver(_PROBE_SECONDS)
         for driver in lost:
@@ -181,12 +189,18 @@ class Server:
 
 
 def has_halted(error: Neo4jError) -> bool:
-    """Once it has failed to write, a database refuses everything until its server is restarted."""
+    """Say whether an error comes from a database that has failed to write.
+
+    It then refuses everything until its server is restarted.
+    """
     return str(error.code).endswith("TransactionLogError") or "critical error" in str(error.message)
 
 
 def check_version(version: str) -> None:
-    """Aura's number says nothing of its features, and it is always current."""
+    """Raise Unavailable if this Neo4j is too old.
+
+    Aura's number says nothing of its features, and it is always current.
+    """
     if "aura" not in version and tuple(map(int, re.findall(r"\d+", version)[:2])) < _MIN_VERSION:
         raise Unavailable(
             f"This Neo4j is {version}. graphmem needs 2026.02 or later, which filters inside its vector index."

@@ -1,4 +1,7 @@
-"""The port on Neo4j: real labels, relationship types and properties, so that people can query them too."""
+"""Implements the port on Neo4j.
+
+It uses real labels, relationship types and properties, so that people can query them too.
+"""
 
 import threading
 from collections.abc import Callable, Collection, Iterable, Sequence

@@ -1,4 +1,4 @@
-"""Reads the whole graph as it is, with the nodes that were made or damaged by hand."""
+"""Reads the graph as it is, with what was made or damaged by hand."""
 
 import re
 import secrets

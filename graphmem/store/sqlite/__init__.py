@@ -1,4 +1,4 @@
-"""The embedded store."""
+"""Implements the embedded store, on SQLite."""
 
 from graphmem.store.sqlite.store import SqliteStore
 

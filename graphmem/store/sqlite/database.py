@@ -1,4 +1,4 @@
-"""One SQLite file, shared by threads and processes, and what to do when it is damaged."""
+"""Shares one SQLite file among threads and processes, and moves damaged files aside."""
 
 import json
 import sqlite3
@@ -27,7 +27,10 @@ _ADVICE = {
 
 
 def set_aside_if_damaged(folder: Path, aside: Path) -> bool:
-    """Nobody may have the store open."""
+    """Move the store's files to `aside` if one is damaged, and say whether that was so.
+
+    Nobody may have the store open.
+    """
     if not any(_is_damaged(folder / name) for name in _FILES):
         return False
     try:
@@ -53,11 +56,13 @@ def _is_damaged(path: Path) -> bool:
 
 
 def as_list(values: Iterable[object]) -> str:
-    """A parameter for `IN (SELECT value FROM json_each(?))`, which has no limit on its length."""
+    """Encode values as a parameter for `IN (SELECT value FROM json_each(?))`, which has no limit on its length."""
     return json.dumps(list(values), ensure_ascii=False)
 
 
 class Database:
+    """Pools the connections to one file, and turns SQLite's errors into ours."""
+
     def __init__(self, path: Path, schema: str, *, durable: bool) -> None:
         self.path = path
         self._durable = durable
@@ -91,7 +96,7 @@ class Database:
 
     @contextmanager
     def snapshot(self) -> Iterator[Connection]:
-        """Several reads that all see the same moment."""
+        """Yield a connection whose reads all see the same moment."""
         with self.connection() as db:
             db.execute("BEGIN")
             yield db
@@ -104,7 +109,7 @@ class Database:
             db.commit()
 
     def empty_log(self) -> bool:
-        """False if a reader in another process kept the write-ahead log from being emptied."""
+        """Empty the write-ahead log. Return False if a reader in another process prevented that."""
         with self._writer_lock(), self.connection() as db:
             return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
 
@@ -115,7 +120,10 @@ class Database:
 
     @contextmanager
     def _writer_lock(self) -> Iterator[None]:
-        """With a limit, or those who queue behind a stuck process would each wait out its own in turn."""
+        """Hold this process's write lock.
+
+        The wait has a limit, or each writer behind a stuck process would wait out its own timeout in turn.
+        """
         if not self._writer.acquire(timeout=_LOCK_TIMEOUT_SECONDS):
             raise Unavailable(f"SQLite cannot use {self.path}: database is locked. {_ADVICE[sqlite3.SQLITE_BUSY]}")
         try:

@@ -1,4 +1,4 @@
-"""All that the store holds, read out and read in."""
+"""Reads out all that the store holds, and reads it in again."""
 
 import sqlite3
 from collections.abc import Iterable, Iterator
@@ -35,7 +35,10 @@ def _records(db: Connection, state_db: Connection) -> Iterator[Record]:
 
 
 def load(graph: Database, state: Database, records: Iterable[Record]) -> None:
-    """One transaction for each file. The graph's commits first, so that it says UNFINISHED if the other fails."""
+    """Replace all that is stored, in one transaction for each file.
+
+    The graph's commits first, so that it says UNFINISHED if the other fails.
+    """
     try:
         with state.transaction() as state_db, graph.transaction() as db:
             _clear(db, state_db)

@@ -1,4 +1,4 @@
-"""Finding nodes by words (FTS5) and by vector."""
+"""Finds nodes by words, with FTS5, and by vector."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from sqlite3 import Connection
@@ -18,6 +18,7 @@ _MIN_POSTINGS_PER_HIT = 4
 
 
 def add_entry(db: Connection, entry: Entry) -> None:
+    """Index a node, unless it has changed since the entry was made."""
     node = entry.node
     if not db.execute("SELECT 1 FROM nodes WHERE id = ? AND version = ?", [node.id, node.version]).fetchone():
         return
@@ -102,7 +103,10 @@ def holding(db: Connection, kind: Kind[Props], groups: Sequence[Sequence[str]]) 
 
 
 def _rarest(frequencies: Mapping[str, int], limit: int) -> list[str]:
-    """FTS5 ranks every node that holds any term. The commonest terms cost most and move the best nodes least."""
+    """Choose the terms to rank by.
+
+    FTS5 ranks every node that holds any term, and the commonest terms cost most and move the best nodes least.
+    """
     terms, postings = [], 0
     for term in sorted(filter(frequencies.get, frequencies), key=frequencies.__getitem__):
         if postings >= _MIN_POSTINGS_PER_HIT * limit and postings + frequencies[term] > _MAX_POSTINGS_PER_HIT * limit:
@@ -121,6 +125,7 @@ def _by_words(db: Connection, words: Iterable[str], limit: int) -> list[str]:
 
 
 def _prefixed(number: int, terms: Iterable[str]) -> list[str]:
+    """Start each term with the number of its partition, as the index holds it."""
     return [f"{number}_{term}" for term in terms]
 
 

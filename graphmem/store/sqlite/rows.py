@@ -1,4 +1,4 @@
-"""Nodes and links as rows."""
+"""Converts nodes, links, state entries and the head to rows, and back."""
 
 import json
 from dataclasses import asdict
@@ -30,7 +30,10 @@ def read_head(db: Connection) -> Head:
 
 
 def write_head(db: Connection, head: Head) -> None:
-    """The marks only serve caches, so they have a row of their own, which a reader of the format may pass over."""
+    """Write the head.
+
+    The kinds' versions only serve caches, so they have a row of their own, which a reader of the format may pass over.
+    """
     state = asdict(head)
     marks = {"marks": state.pop("kind_versions")}
     db.execute("REPLACE INTO head (rowid, state) VALUES (1, ?), (2, ?)", [json.dumps(state), json.dumps(marks)])
@@ -39,7 +42,10 @@ def write_head(db: Connection, head: Head) -> None:
 
 
 def to_node(row: Row) -> Node[Any]:
-    """From the first columns, by place: a search makes a hundred of these, and a start thousands."""
+    """Read a node from a row's first columns.
+
+    That is done by position for speed: a search makes a hundred nodes, and a start thousands.
+    """
     node_id, kind, scope, key, name, status, version, author, seq, props, created, updated, since, until, text = row[
         :15
     ]

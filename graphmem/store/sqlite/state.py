@@ -1,6 +1,6 @@
-"""Jottings have a file of their own, so that they never wait for the graph's write lock.
+"""Keeps state entries in a file of their own, so that they never wait for the graph's write lock.
 
-Reads jot too. So that they go on while the disk is full, what the file refuses waits in memory.
+Reads write such entries too. So that reads go on while the disk is full, what the file refuses waits in memory.
 """
 
 import threading
@@ -22,6 +22,8 @@ _UPSERT = """
 
 
 class StateFile:
+    """Reads and writes the state entries in `jottings.db`."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
         self._lock = threading.Lock()
@@ -40,7 +42,10 @@ class StateFile:
                 self._waiting |= {entry.slot: entry for entry in entries}
 
     def flush(self) -> None:
-        """Called before a write to the graph, which may rely on what was jotted: a confidence, or a version read."""
+        """Write the entries that wait in memory.
+
+        A write to the graph may rely on them: a session's privacy, say, or a version read.
+        """
         if not self._waiting:
             return
         with self._lock:

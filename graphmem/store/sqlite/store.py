@@ -1,4 +1,4 @@
-"""The port on SQLite. Jottings have a file of their own, so that they never wait for the graph's write lock."""
+"""Implements the port on SQLite, with one file for the graph and one for state entries."""
 
 import json
 import sqlite3
@@ -202,7 +202,7 @@ class SqliteStore:
 
 
 def _delete(db: Connection, node_id: str) -> list[str]:
-    """The node's kind, if it was there."""
+    """Delete a node. Return its kind in a list, which is empty if it was not there."""
     index.drop_entry(db, node_id)
     return [kind for (kind,) in db.execute("DELETE FROM nodes WHERE id = ? RETURNING kind", [node_id])]
 

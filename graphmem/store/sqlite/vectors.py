@@ -1,4 +1,4 @@
-"""The stored vectors, mirrored in memory and searched by a scan or by HNSW. Scopes are applied before any top k."""
+"""Mirrors the stored vectors in memory, and searches them by a scan or by HNSW. Scopes are applied before any top k."""
 
 import threading
 from collections.abc import Iterable
@@ -23,7 +23,10 @@ _OVERSAMPLING = 4  # the index is asked for this many times the vectors that are
 
 
 class Neighbours:
-    """Of the rows of a matrix. It is built in the background and never changes after, so threads may share it."""
+    """Indexes the rows of a matrix with HNSW.
+
+    It is built in the background and never changes after, so threads may share it.
+    """
 
     def __init__(self, matrix: Vector) -> None:
         from usearch.index import Index  # most brains never need it
@@ -60,7 +63,10 @@ class Neighbours:
 
 
 class Partition:
-    """Rows are only ever added, so an index of the first stays true: the later ones are scanned beside it."""
+    """Holds the vectors of one partition.
+
+    Rows are only ever added, so an index of the first stays true, and the later ones are scanned beside it.
+    """
 
     def __init__(self, dimensions: int) -> None:
         self.rows: dict[str, int] = {}
@@ -89,7 +95,10 @@ class Partition:
         return float(self._matrix[self.rows[node_id]] @ vector)
 
     def nearest(self, vector: Vector, limit: int) -> list[tuple[float, str]]:
-        """In no order. The cosines are exact, whichever way the rows were found."""
+        """Return the cosines and ids of the nearest nodes, in no order.
+
+        The cosines are exact, whichever way the rows were found.
+        """
         covered, rows = self._candidates(vector, limit)
         cosines = np.concatenate([self._matrix[rows] @ vector, self._matrix[covered : len(self._ids)] @ vector])
         rows = np.concatenate([rows, np.arange(covered, len(self._ids))])
@@ -105,7 +114,7 @@ class Partition:
         self._index = self._next_index = None
 
     def _candidates(self, vector: Vector, limit: int) -> tuple[int, NDArray[np.intp]]:
-        """How many of the first rows need no scan, and the nearest of those."""
+        """Return how many of the first rows the index covers, so that they need no scan, and the nearest of those."""
         if index := self._current_index():
             rows = index.nearest(vector, _OVERSAMPLING * limit)
             if np.isin(rows, self._dropped, invert=True).sum() >= limit:
@@ -113,7 +122,10 @@ class Partition:
         return 0, np.empty(0, np.intp)
 
     def _current_index(self) -> Neighbours | None:
-        """No search waits for one: the scan serves until the first is built, and the old one until the next is."""
+        """Return the index to use, and start a new one when that is due.
+
+        No search waits: the scan or the old index serves meanwhile.
+        """
         if self._next_index and self._next_index.ready:
             self._index, self._next_index = self._next_index, None
         if not self._next_index and len(self._ids) > (_REBUILD_GROWTH * self._index.size if self._index else SCANNED):
@@ -131,6 +143,8 @@ class Partition:
 
 
 class Vectors:
+    """Holds the vectors of every partition, and catches up with the table before each search."""
+
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._partitions: dict[int, Partition] = {}
@@ -139,7 +153,7 @@ class Vectors:
     def compare(
         self, db: Connection, head: Head, vector: Vector, partitions: list[int], limit: int, also: Iterable[str]
     ) -> dict[str, float]:
-        """The cosines of the `limit` nearest nodes on these partitions, and of the nodes in `also`."""
+        """Return the cosines of the `limit` nearest nodes in these partitions, and of the nodes in `also`."""
         with self._lock:
             self._catch_up(db, head)
             held = filter(None, map(self._partitions.get, partitions))

@@ -16,7 +16,7 @@ _ENDS["both"] = _ENDS["out"] + _ENDS["in"]
 
 
 def of_types(types: Sequence[str]) -> str:
-    """The condition on a link `l`, given the parameter `:types`."""
+    """Return the SQL condition on the type of a link `l`. It needs the parameter `:types`."""
     listed = "l.type IN (SELECT value FROM json_each(:types))"
     return f"(l.named OR {listed})" if NAMED in types else listed
 
