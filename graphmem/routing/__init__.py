@@ -1,1 +1,1 @@
-"""From a task to the genes that apply: score the signals, walk the graph, and choose."""
+"""Finds the genes that apply to a task: it scores the signals, walks the graph, and chooses among what it reaches."""

@@ -1,4 +1,4 @@
-"""The kinds and operations of this package, as the brain takes them in."""
+"""Declares the kinds of node and the operations of routing and tuning."""
 
 from graphmem.core.kinds import Feature, KindSpec, Specs
 from graphmem.routing import route

@@ -1,4 +1,4 @@
-"""The genes, routes or skills in force, laid out as arrays so that a task is compared with all of them at once."""
+"""Compares a task with all the genes, routes or skills in force at once, by meaning, by words and by quotation."""
 
 import re
 from collections import Counter, defaultdict
@@ -11,53 +11,61 @@ from numpy.typing import NDArray
 
 from graphmem.model.links import Link
 from graphmem.model.nodes import Kind, Node, digest
-from graphmem.routing.task import Postings, Runs, Table, Task, of_unit_length, script_of
-from graphmem.search.bm25 import Bm25, idf, mean_length
+from graphmem.routing.tables import ColumnGroups, InvertedIndex, Table, closeness, of_unit_length, stack
+from graphmem.search.bm25 import Bm25, idf, informativeness, mean_length, terms_at_ends
 from graphmem.search.embedding import Embedder
 from graphmem.search.embedding.calibration import Vectors, unit
 from graphmem.store.port import Entry, Vector
 from graphmem.text.mentions import rarity, spoken
 from graphmem.text.words import query_terms, terms
 
-_SHARPNESS = 8  # of the softmax, on the scale of closeness
-_PULL, _MOST_PULL = 0.14, 1.5  # of one text, and of all of one gene's
-_AT_ONCE = 2048
-
-
-def centroids(wholes: Vectors, signals: Vectors, runs: Runs, scale: float) -> Vectors:
-    """Move the genes' means by one step of a softmax classifier. More steps gain nothing.
-
-    Each centroid is as long as the sum of the gene's texts, so that an example can be added to it as one more text.
-    """
-    own, lengths = _own_texts(wholes, runs.reduce(np.add, signals.T).T)
-    texts, owners = np.vstack([own, signals]), np.concatenate([np.arange(len(wholes)), runs.owners])
-    pulls = np.minimum(_PULL, _MOST_PULL / (runs.sizes[owners, None] + 1)).astype(np.float32)
-    moved = wholes.copy()
-    for start in range(0, len(texts), _AT_ONCE):
-        some = slice(start, start + _AT_ONCE)
-        moved -= _mistakes(_SHARPNESS * scale * texts[some] @ wholes.T, owners[some]).T @ (pulls[some] * texts[some])
-    return unit(moved) * lengths
-
-
-def _own_texts(wholes: Vectors, sums: Vectors) -> tuple[Vectors, Vectors]:
-    """Recover the vector of a gene's name and strategy, which is not stored, from its own and its signals' vectors."""
-    along = (wholes * sums).sum(axis=1, keepdims=True)
-    aside = (sums**2).sum(axis=1, keepdims=True) - along**2
-    lengths = along + np.sqrt(np.maximum(1 - aside, 0))
-    return wholes * lengths - sums, lengths
-
-
-def _mistakes(logits: Vectors, owners: NDArray[np.int_]) -> Vectors:
-    chances: Vectors = np.exp(logits - logits.max(axis=1, keepdims=True))
-    chances /= chances.sum(axis=1, keepdims=True)
-    chances[np.arange(len(owners)), owners] -= 1
-    return chances
-
-
-_QUOTED = 0.8
-_LIT, _MOST_LIT = 0.5, 8  # the least closeness at which a signal lights by itself, and how many may
+_QUOTED_SIGNAL_SCORE = 0.8  # of a rare signal that a task holds word for word
+_MIN_CLOSENESS_TO_LIGHT = 0.5  # for a signal that the task does not quote
+_MAX_LIT_BY_CLOSENESS = 8
 _BM25 = Bm25(k1=0.7, b=0.5)  # in so short a text, a word's second use says little
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+
+_SOFTMAX_SHARPNESS = 8  # on the scale of closeness
+_STEP_PER_TEXT = 0.14  # how far one text may move the centroids
+_MAX_STEP_PER_GENE = 1.5  # the same for all the texts of one gene together
+_TEXTS_PER_BATCH = 2048
+
+_CAMEL_CASE_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+
+
+@dataclass(frozen=True)
+class Task:
+    """Holds a task's text and vector. If the task is a tuning case, `key` is the key of that case."""
+
+    text: str
+    vector: Vector | None
+    key: str = ""
+
+    @classmethod
+    def read(cls, text: str, embedder: Embedder | None, key: str = "") -> "Task":
+        """Make a task of a text, which is embedded if there is a model."""
+        return cls(text, embedder.embed([text])[0] if embedder else None, key)
+
+    @cached_property
+    def terms(self) -> list[str]:
+        return query_terms(self.text)
+
+    @cached_property
+    def term_weights(self) -> dict[str, float]:
+        """Weigh the terms at the start and the end of the text, where a long message says what it wants."""
+        return {term: informativeness(term) for term in terms_at_ends(self.terms)}
+
+    @cached_property
+    def word_vector(self) -> dict[str, float]:
+        """Weigh the terms for comparing two tasks when there is no model."""
+        return of_unit_length({term: weight**2 for term, weight in self.term_weights.items()})
+
+    @cached_property
+    def spoken(self) -> str:
+        return spoken(self.text)
+
+    @cached_property
+    def script(self) -> float:
+        return _script_of(self.terms)
 
 
 @dataclass(frozen=True)
@@ -73,7 +81,7 @@ class SignalEdge:
 
     def held_by(self, task: Task) -> float:
         """Return the share of the signal's words that the task holds."""
-        return sum(share for term, share in _word_shares(self.signal).items() if term in task.asking)
+        return sum(share for term, share in _word_shares(self.signal).items() if term in task.term_weights)
 
 
 class SignalIndex:
@@ -92,8 +100,9 @@ class SignalIndex:
     def lit_by(self, task: Task) -> list[str]:
         """Return the ids of the signals that the task quotes, and of the few nearest to it."""
         near = self.nearness([task], self.embedded)[0]
-        nearest = [column for column in np.argsort(-near)[:_MOST_LIT].tolist() if near[column] >= _LIT]
-        return [self._entries[column].node.id for column in {*nearest, *np.flatnonzero(self.quoted([task])).tolist()}]
+        nearest = np.argsort(-near)[:_MAX_LIT_BY_CLOSENESS].tolist()
+        close = [column for column in nearest if near[column] >= _MIN_CLOSENESS_TO_LIGHT]
+        return [self._entries[column].node.id for column in {*close, *np.flatnonzero(self.quoted([task])).tolist()}]
 
     def nearness(self, tasks: Sequence[Task], by_meaning: NDArray[np.bool_]) -> Table:
         """Measure how near each task is to each signal: by meaning in the given columns, and by words in the rest."""
@@ -101,43 +110,44 @@ class SignalIndex:
         near = np.maximum(closeness(vectors @ self.vectors.T, self._embedder), 0)
         if by_meaning.all():
             return near
-        return np.where(by_meaning, near, self._words.match([dict.fromkeys(task.asking, 1) for task in tasks]))
+        return np.where(by_meaning, near, self._words.match([dict.fromkeys(task.term_weights, 1) for task in tasks]))
 
     def quoted(self, tasks: Sequence[Task]) -> Table:
         """Give what each signal is worth alone where a task holds it word for word, and 0 elsewhere."""
         table = np.zeros((len(tasks), len(self._entries)), np.float32)
         for row, task in zip(table, tasks, strict=True):
             for column in (each for term in task.terms for each in self._by_longest_term.get(term, ())):
-                said, worth = self._quotation(column)
-                row[column] = worth if said in task.spoken else 0
+                wording, worth = self._quotation(column)
+                row[column] = worth if wording in task.spoken else 0
         return table
 
     def _quotation(self, column: int) -> tuple[str, float]:
+        """Return a signal's wording, and what a task scores by quoting it. A rarer signal is worth more."""
         if column not in self._quotations:
             name = self._entries[column].node.name
-            self._quotations[column] = spoken(name), _QUOTED * (0.7 + 0.3 * rarity(name))
+            self._quotations[column] = spoken(name), _QUOTED_SIGNAL_SCORE * (0.7 + 0.3 * rarity(name))
         return self._quotations[column]
 
     @cached_property
-    def _words(self) -> Postings:
-        return Postings(list(map(_word_shares, self._entries)))
+    def _words(self) -> InvertedIndex:
+        return InvertedIndex(list(map(_word_shares, self._entries)))
 
 
 @dataclass(frozen=True)
-class Reading:
+class Comparison:
     """Says how tasks compare with an index, before tuning. Columns are edges in `lit` and `quoted`, and else genes."""
 
     tasks: Sequence[Task]
-    vectors: Table
-    along: Table  # the dot product with its centroid
-    words: Table
-    foreign: Table  # how far the task is in a language that none of its signals is
-    lit: Table
-    quoted: Table
+    vectors: Table  # the tasks' own
+    along: Table  # the dot product with the gene's centroid
+    words: Table  # BM25
+    foreign: Table  # how far the task is in a language that none of the gene's signals is
+    lit: Table  # how near the task is to the signal
+    quoted: Table  # what the signal is worth, if the task holds it word for word
 
 
 class GeneIndex:
-    """Compares tasks with the genes in force, or the routes, or the skills.
+    """Compares tasks with the genes in force, or the routes, or the skills. A gene's `place` is its column.
 
     `edges` are by the id of their gene. A gene whose vectors are not all there yet is compared by words alone.
     """
@@ -148,61 +158,42 @@ class GeneIndex:
         self.kind, self.embedder, self.nodes = kind, embedder, [entry.node for entry in entries]
         self.places = {node.id: place for place, node in enumerate(self.nodes)}
         self.edges = [edge for node in self.nodes for edge in edges.get(node.id, ())]
-        self.runs = Runs(len(edges.get(node.id, ())) for node in self.nodes)
+        self.groups = ColumnGroups(len(edges.get(node.id, ())) for node in self.nodes)
 
-        sharers = Counter(edge.link.source for edge in self.edges)
+        sharers = Counter(edge.link.source for edge in self.edges)  # a signal of many genes says less of each
         self.shares = np.array([sharers[edge.link.source] ** -0.25 for edge in self.edges], np.float32)
-        self._words = Postings(_bm25([[*entry.terms, *_name_terms(entry.node.name)] for entry in entries]))
-        scripts = np.array([[script_of(edge.signal.terms) for edge in self.edges]], np.float32)
-        self._scripts = self.runs.reduce(np.minimum, scripts), self.runs.reduce(np.maximum, scripts, 1)
+        self._words = InvertedIndex(_term_scores([[*entry.terms, *_name_terms(entry.node.name)] for entry in entries]))
+        scripts = np.array([[_script_of(edge.signal.terms) for edge in self.edges]], np.float32)
+        self._script_range = self.groups.reduce(np.minimum, scripts), self.groups.reduce(np.maximum, scripts, 1)
 
-        wholes = stack([entry.vector for entry in entries], embedder)
+        means = stack([entry.vector for entry in entries], embedder)
         self._signals = SignalIndex([edge.signal for edge in self.edges], embedder)
-        self.embedded = np.asarray(wholes.any(axis=1))
-        self.embedded[self.runs.owners[~self._signals.embedded]] = False
-        self.centroids = wholes
+        self.embedded = np.asarray(means.any(axis=1))
+        self.embedded[self.groups.owners[~self._signals.embedded]] = False
+        self.centroids = means
         if embedder and self.embedded.any():
             scale = embedder.closeness(1) - embedder.closeness(0)
-            self.centroids = centroids(wholes, self._signals.vectors, self.runs, scale)
+            self.centroids = _centroids(means, self._signals.vectors, self.groups, scale)
 
-    def read(self, tasks: Sequence[Task]) -> Reading:
+    def compare(self, tasks: Sequence[Task]) -> Comparison:
+        """Compare each task with every gene and every signal."""
         vectors = stack([task.vector for task in tasks], self.embedder)
         scripts = np.array([[task.script] for task in tasks])
-        least, most = self._scripts
-        return Reading(
+        least, most = self._script_range
+        return Comparison(
             tasks,
             vectors,
             along=vectors @ self.centroids.T,
-            words=self._words.match([self._weighed(task) for task in tasks]),
+            words=self._words.match([self._query_weights(task) for task in tasks]),
             foreign=np.maximum(np.maximum(least - scripts, scripts - most), 0, dtype=np.float32),
-            lit=self._signals.nearness(tasks, self.embedded[self.runs.owners]),
+            lit=self._signals.nearness(tasks, self.embedded[self.groups.owners]),
             quoted=self._signals.quoted(tasks),
         )
 
-    def _weighed(self, task: Task) -> dict[str, float]:
+    def _query_weights(self, task: Task) -> dict[str, float]:
         """Weigh a task's terms by rarity. They have unit length, since a long task may hold a clear request."""
         holders, genes = self._words.holders, len(self.nodes)
-        return of_unit_length({term: says * idf(holders(term), genes) for term, says in task.asking.items()})
-
-
-def closeness(cosines: Table, embedder: Embedder | None) -> Table:
-    """Put cosines on the scale that all models share."""
-    zero, one = (embedder.closeness(0), embedder.closeness(1)) if embedder else (0, 1)
-    return np.asarray(cosines * (one - zero) + zero, np.float32)
-
-
-def stack(vectors: Sequence[Vector | None], embedder: Embedder | None) -> Table:
-    """Make a table of vectors, with zeros for those that are missing."""
-    table = np.zeros((len(vectors), embedder.dimensions if embedder else 0), np.float32)
-    for row, vector in zip(table, vectors, strict=True):
-        if vector is not None and len(vector) == len(row):
-            row[:] = vector
-    return table
-
-
-def _word_shares(signal: Entry) -> dict[str, float]:
-    asked = query_terms(signal.node.name)
-    return {term: 1 / len(asked) for term in asked}
+        return of_unit_length({term: weight * idf(holders(term), genes) for term, weight in task.term_weights.items()})
 
 
 def signal_key(signal: Node) -> str:
@@ -210,11 +201,58 @@ def signal_key(signal: Node) -> str:
     return digest(signal.key)
 
 
+def _centroids(means: Vectors, signals: Vectors, groups: ColumnGroups, scale: float) -> Vectors:
+    """Move the genes' mean vectors apart by one gradient step of a softmax classifier. More steps gain nothing.
+
+    Each centroid is as long as the sum of the gene's texts, so that an example can be added to it as one more text.
+    """
+    own, lengths = _own_vectors(means, groups.reduce(np.add, signals.T).T)
+    texts, owners = np.vstack([own, signals]), np.concatenate([np.arange(len(means)), groups.owners])
+    steps = np.minimum(_STEP_PER_TEXT, _MAX_STEP_PER_GENE / (groups.sizes[owners, None] + 1)).astype(np.float32)
+    moved = means.copy()
+    for start in range(0, len(texts), _TEXTS_PER_BATCH):
+        batch = slice(start, start + _TEXTS_PER_BATCH)
+        logits = _SOFTMAX_SHARPNESS * scale * texts[batch] @ means.T
+        moved -= _softmax_gradient(logits, owners[batch]).T @ (steps[batch] * texts[batch])
+    return unit(moved) * lengths
+
+
+def _own_vectors(means: Vectors, signal_sums: Vectors) -> tuple[Vectors, Vectors]:
+    """Recover the vector of a gene's name and strategy, which is not stored, from its own and its signals' vectors.
+
+    Also return the length of the sum of all the gene's texts.
+    """
+    along = (means * signal_sums).sum(axis=1, keepdims=True)
+    aside = (signal_sums**2).sum(axis=1, keepdims=True) - along**2
+    lengths = along + np.sqrt(np.maximum(1 - aside, 0))
+    return means * lengths - signal_sums, lengths
+
+
+def _softmax_gradient(logits: Vectors, owners: NDArray[np.int_]) -> Vectors:
+    """Return the gradient of the cross-entropy by the logits, where each row's right class is its owner."""
+    chances: Vectors = np.exp(logits - logits.max(axis=1, keepdims=True))
+    chances /= chances.sum(axis=1, keepdims=True)
+    chances[np.arange(len(owners)), owners] -= 1
+    return chances
+
+
+def _script_of(terms: Sequence[str]) -> float:
+    """Return the share of the terms that are not ASCII: 0 for English, 1 for Chinese."""
+    return sum(not term.isascii() for term in terms) / max(len(terms), 1)
+
+
+def _word_shares(signal: Entry) -> dict[str, float]:
+    """Give each word of a signal an equal share of it."""
+    words = query_terms(signal.node.name)
+    return {term: 1 / len(words) for term in words}
+
+
 def _name_terms(name: str) -> list[str]:
     """Split out the words inside a name such as `FreeDiskSpace`."""
-    return terms(apart) if (apart := _HUMP.sub(" ", name)) != name else []
+    return terms(apart) if (apart := _CAMEL_CASE_BREAK.sub(" ", name)) != name else []
 
 
-def _bm25(texts: Sequence[Sequence[str]]) -> list[dict[str, float]]:
+def _term_scores(texts: Sequence[Sequence[str]]) -> list[dict[str, float]]:
+    """Score each term of each text as BM25 does, before the term is weighed by its rarity."""
     usual = mean_length(texts)
     return [{term: _BM25.term_score(n, len(text), usual) for term, n in Counter(text).items()} for text in texts]

@@ -1,4 +1,4 @@
-"""Route a task: score it against the signals, walk the edges from those that lit, and give what is reached."""
+"""Routes a task: it scores the signals, walks the edges from those that lit, and gives what the walk reaches."""
 
 from collections.abc import Iterator, Sequence
 from typing import Annotated, NamedTuple
@@ -13,6 +13,7 @@ from graphmem.model.arguments import Question
 from graphmem.model.links import LinkType, Subgraph
 from graphmem.model.nodes import Node
 from graphmem.pages.model import DOCUMENTS
+from graphmem.routing.gene_index import Task
 from graphmem.routing.learned import UNTUNED
 from graphmem.routing.replies import (
     Fit,
@@ -24,9 +25,8 @@ from graphmem.routing.replies import (
     WalkStart,
 )
 from graphmem.routing.routing_index import TRIGGERED, RoutingIndex, steering_scopes
-from graphmem.routing.scoring import MOST_GENES, THRESHOLD, Pool, Scorer, Ties, best_first, contending, score
-from graphmem.routing.task import Task
-from graphmem.routing.walk import strongest_paths, walk
+from graphmem.routing.scoring import MAX_GENES, THRESHOLD, Scorer, best_first, contending, score
+from graphmem.routing.walk import GeneRelations, Selection, strongest_paths, walk
 from graphmem.skills.model import SKILL
 
 
@@ -34,7 +34,7 @@ from graphmem.skills.model import SKILL
 def route(
     ctx: Context,
     task: Question,
-    limit: Annotated[int, Field(ge=1, le=50, description="The most genes, besides those they require.")] = MOST_GENES,
+    limit: Annotated[int, Field(ge=1, le=50, description="The most genes, besides those they require.")] = MAX_GENES,
     *,
     threshold: Annotated[float, Field(ge=0, le=1, description="The least score that counts as a fit.")] = THRESHOLD,
     explain: Annotated[bool, Field(description="Also give what the walk started from.")] = False,
@@ -45,8 +45,8 @@ def route(
 
 
 def genes_for(ctx: Context, task: str, scopes: Sequence[str]) -> list[str]:
-    """Return the names that `route` gives where these scopes are in play."""
-    return [gene.name for gene in _route(ctx, task, scopes, MOST_GENES, THRESHOLD).genes]
+    """Return the names of the genes that `route` gives where these scopes are in play."""
+    return [gene.name for gene in _route(ctx, task, scopes, MAX_GENES, THRESHOLD).genes]
 
 
 class _Contender(NamedTuple):
@@ -60,14 +60,15 @@ class _Contender(NamedTuple):
 
 
 def _route(ctx: Context, text: str, scopes: Sequence[str], limit: int, threshold: float) -> Routing:
+    """Route a task in these scopes, and keep in the reply what the walk started from."""
     contenders, graph = _score_and_walk(ctx, Task.read(text, ctx.index.embedder), scopes, threshold)
     ranked = {kind: [key for key, each in contenders.items() if each.node.kind == kind] for kind in TRIGGERED}
-    pool = Pool(Ties(graph))
-    chosen = [*pool.choose(ranked[GENE], limit), *ranked[ROUTE][:limit], *ranked[SKILL][:limit]]
+    selection = Selection(GeneRelations(graph))
+    chosen = [*selection.choose(ranked[GENE], limit), *ranked[ROUTE][:limit], *ranked[SKILL][:limit]]
 
     genes, documents, skills = [], [], []
     starts = {each: contenders[each].strength for each in chosen}
-    for node, strength, start_id, links in strongest_paths(graph, starts, pool.members):
+    for node, strength, start_id, links in strongest_paths(graph, starts, selection.members):
         start, onward = contenders[start_id], [_step(graph.nodes[link.target], link.type) for link in links]
         found = {**node.flat(), "score": round(strength, 3), "path": [*start.opening, *onward]}
         if node.kind == GENE:
@@ -85,7 +86,7 @@ def _route(ctx: Context, text: str, scopes: Sequence[str], limit: int, threshold
         constraints=list(dict.fromkeys(warning for gene in genes for warning in gene.constraints)),
         documents=documents,
         skills=skills,
-        dropped={graph.nodes[loser].name: graph.nodes[winner].name for loser, winner in pool.dropped.items()},
+        dropped={graph.nodes[loser].name: graph.nodes[winner].name for loser, winner in selection.dropped.items()},
         notice=ctx.index.notice,
         walk=WalkStart(fits=fits, limit=limit, scopes=list(scopes)),
     )
@@ -108,19 +109,20 @@ def _score_and_walk(
 def _contenders(scorer: Scorer, task: Task, threshold: float) -> Iterator[_Contender]:
     """Yield those of one kind that fit the task, the best first."""
     index = scorer.index
-    reading = index.read([task])
-    fits = scorer.fit(reading)
+    compared = index.compare([task])
+    fits = scorer.fit(compared)
     scores = score(fits, index.kind)
     for place in best_first(scores.strength[0], contending(scores, threshold)[0]):
-        node, at, signal, by, exact = index.nodes[place], (0, place), None, "meaning", False
+        node, at, by, exact = index.nodes[place], (0, place), "meaning", False
+        signal: Node | None = None
         needs_examples = fits.lift[at] > 0 and scores.written[at] < THRESHOLD and not scores.asked_for[at]
         if needs_examples and (example := scorer.tunings.get(node.id, UNTUNED).nearest(task)):
             signal = example.node
-        elif (column := scorer.strongest_edge(reading, place)) is not None:
+        elif (column := scorer.strongest_edge(compared, place)) is not None:
             edge = index.edges[column]
             signal = edge.signal.node
             by = "words" if edge.held_by(task) > 0.5 or not index.embedded[place] else "meaning"
-            exact = bool(reading.quoted[0, column]) and edge.link.weight == 1
+            exact = bool(compared.quoted[0, column]) and edge.link.weight == 1
         opening = [_step(signal, by), _step(node, LinkType.TRIGGERS)] if signal else [_step(node, by)]
         yield _Contender(node, float(scores.strength[at]), signal.id if signal else None, opening, exact)
 

@@ -1,8 +1,9 @@
-"""Keep in memory the texts that a task is scored against."""
+"""Keeps in memory the texts that a task is scored against."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from graphmem.core.cache import Memo
 from graphmem.core.context import Context
@@ -20,8 +21,9 @@ from graphmem.search.embedding import Embedder
 from graphmem.skills.model import SKILL
 from graphmem.store.port import Entry, Filter
 
-TRIGGERED = (GENE, ROUTE, SKILL)
-_WRITTEN = (SIGNAL, *TRIGGERED)
+TRIGGERED: tuple[Kind, ...] = (GENE, ROUTE, SKILL)
+"""Lists the kinds that signals trigger."""
+_INDEXED = (SIGNAL, *TRIGGERED)
 _Edge = tuple[str, str, float]  # a signal, what it triggers, and the weight
 
 
@@ -46,11 +48,12 @@ class RoutingIndex:
         key = "routing index", view, bool(embedder)
         if anew:
             ctx.memo.forget(key)
-        return ctx.memo.of(head, _WRITTEN, key, lambda: cls._read(ctx, view, embedder))
+        return ctx.memo.of(head, _INDEXED, key, lambda: cls._read(ctx, view, embedder))
 
     @classmethod
     def _read(cls, ctx: Context, scopes: tuple[str, ...], embedder: Embedder | None) -> "RoutingIndex":
-        found = ctx.store.entries(Filter(kinds=_WRITTEN, scopes=scopes, statuses=[Status.ACTIVE]))
+        """Build the index from the store's entries and TRIGGERS edges."""
+        found = ctx.store.entries(Filter(kinds=_INDEXED, scopes=scopes, statuses=[Status.ACTIVE]))
         signals = {each.node.id: each for each in found if each.node.kind == SIGNAL}
         triggered = {each.node.id: each for each in found if each.node.kind != SIGNAL}
         chosen = in_force(each.node for each in triggered.values())
@@ -74,7 +77,8 @@ class RoutingIndex:
         """Return a scorer for each kind that has any nodes, with what tuning has taught it."""
 
         def taught() -> list[Scorer]:
-            learned = ctx.store.find(Filter(kinds=LEARNED, scopes=self.scopes, statuses=[Status.ACTIVE]))
+            # The index is shared by all who have these scopes in play, so it must not depend on who built it.
+            learned = ctx.find_everywhere(Filter(kinds=LEARNED, scopes=self.scopes, statuses=[Status.ACTIVE]))
             return [Scorer(index, add_up(learned, index)) for index in self.by_kind.values() if index.nodes]
 
         return self._memo.of(ctx.store.head(), LEARNED, "scorers", taught)
@@ -92,10 +96,10 @@ def _heaviest(links: Iterable[Link]) -> list[Link]:
     return list({(link.source, link.target): link for link in sorted(links, key=lambda link: link.weight)}.values())
 
 
-def _as_linked(ctx: Context, entry: Entry, edges: Sequence[SignalEdge]) -> Entry:
+def _as_linked(ctx: Context, entry: Entry[Any], edges: Sequence[SignalEdge]) -> Entry:
     """Work out a gene's words and vector again, if its edges come from other signals than those that it lists."""
     signals = as_linked(entry.node, "signals", [edge.signal.node for edge in edges])
-    if signals == entry.node.props.get("signals"):
+    if signals == entry.node.listed("signals"):
         return entry
     node = replace(entry.node, props={**entry.node.props, "signals": signals})
     return ctx.index.entries([node], embed=entry.vector is not None)[0]
@@ -104,9 +108,10 @@ def _as_linked(ctx: Context, entry: Entry, edges: Sequence[SignalEdge]) -> Entry
 def steering_scopes(ctx: Context, scopes: Sequence[str]) -> list[str]:
     """Leave out the scopes that hold nothing to route by, so that most agents share one index."""
     kinds = (*TRIGGERED, *LEARNED)
+    active = Filter(kinds=kinds, statuses=[Status.ACTIVE])
 
-    def holding() -> set[str]:
-        return {node.scope for node in ctx.store.find(Filter(kinds=kinds, statuses=[Status.ACTIVE]), whole=False)}
+    def scopes_in_use() -> set[str]:
+        return {node.scope for node in ctx.find_everywhere(active, whole=False)}
 
-    held = ctx.memo.of(ctx.store.head(), kinds, "scopes that steer", holding)
+    held = ctx.memo.of(ctx.store.head(), kinds, "scopes that steer", scopes_in_use)
     return [scope for scope in scopes if scope == SHARED or scope in held]

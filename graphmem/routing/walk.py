@@ -1,7 +1,8 @@
-"""Walk routing's edges in the store, and find the strongest path to each node that the walk brings back."""
+"""Walks routing's edges in the store, chooses genes that go together, and finds the strongest path to each node."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -13,15 +14,16 @@ from graphmem.pages.model import DOCUMENTS
 from graphmem.skills.model import SKILL
 
 CARRIED: dict[str, float] = {LinkType.REQUIRES: 0.95, LinkType.DISPATCHES: 0.95, LinkType.LOADS: 1.0}
-"""The share of its source's score that an edge gives its target."""
+"""Says what share of its source's score an edge gives its target."""
 
-_JOINS: dict[str, tuple[Collection[str], Collection[str]]] = {
+_KINDS_AT_ENDS: dict[str, tuple[Collection[str], Collection[str]]] = {
     LinkType.REQUIRES: ([GENE], [GENE]),
     LinkType.CONFLICTS_WITH: ([GENE], [GENE]),
     LinkType.AVOIDS: ([GENE], [CONSTRAINT]),
     LinkType.DISPATCHES: ([GENE], [ROUTE]),
     LinkType.LOADS: ([GENE, ROUTE], [*DOCUMENTS, SKILL]),
 }
+_MAX_REQUIRES_DEPTH = 3  # which is as far as the store's walk goes
 _TASK = ""  # the node from which every path starts
 
 
@@ -44,10 +46,54 @@ def walk(ctx: Context, lit: Collection[str], fitting: Collection[str], scopes: S
     for link in graph.links:
         if link.type == LinkType.TRIGGERS:
             triggers.append(link)
-        elif nodes[link.source].kind in _JOINS[link.type][0] and nodes[link.target].kind in _JOINS[link.type][1]:
+            continue
+        sources, targets = _KINDS_AT_ENDS[link.type]
+        if nodes[link.source].kind in sources and nodes[link.target].kind in targets:
             onward.append(link)
     onward.sort(key=lambda link: (nodes[link.source].key, nodes[link.target].key))
     return Subgraph(nodes, triggers + onward, {})
+
+
+class GeneRelations:
+    """Tells which genes of a walk require which, and which conflict."""
+
+    def __init__(self, graph: Subgraph) -> None:
+        self.conflicts = {
+            frozenset((link.source, link.target)) for link in graph.links if link.type == LinkType.CONFLICTS_WITH
+        }
+        self.required = defaultdict(list)
+        for link in (each for each in graph.links if each.type == LinkType.REQUIRES):
+            self.required[link.source].append(link.target)
+
+
+class Selection:
+    """Gathers genes that go together: each with those it requires, and none with one it conflicts with."""
+
+    def __init__(self, relations: GeneRelations) -> None:
+        self._relations = relations
+        self.members: dict[str, int] = {}  # each with how deep its requirements were followed
+        self.dropped: dict[str, str] = {}  # each with the one that it lost to
+
+    def choose(self, fitting: Iterable[str], limit: int) -> list[str]:
+        """Admit up to `limit` of these in order, and return those that were admitted."""
+        chosen: list[str] = []
+        for gene in fitting:
+            if len(chosen) < limit and self._admit(gene, _MAX_REQUIRES_DEPTH):
+                chosen.append(gene)
+        return chosen
+
+    def _admit(self, gene: str, depth: int) -> bool:
+        """Add a gene and what it requires, `depth` steps deep. Return False if it conflicts with a member."""
+        if self.members.get(gene, -1) >= depth:
+            return True
+        for member in self.members:
+            if frozenset((gene, member)) in self._relations.conflicts:
+                self.dropped[gene] = member
+                return False
+        self.members[gene] = depth
+        for required in self._relations.required.get(gene, ()) if depth else ():
+            self._admit(required, depth - 1)
+        return True
 
 
 def strongest_paths(graph: Subgraph, starts: Mapping[str, float], genes: Collection[str]) -> list[Reached]:

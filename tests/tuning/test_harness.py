@@ -12,7 +12,7 @@ from graphmem.genes.tuning_edits import LEARNED
 from graphmem.model.nodes import Status
 from graphmem.routing.model import CASE
 from graphmem.routing.tuning.bench import Bench, small_talk
-from graphmem.routing.tuning.harness import MOST_EXAMPLES, clusters, helps, proposals
+from graphmem.routing.tuning.harness import MAX_EXAMPLES, clusters, helps, proposals
 from graphmem.store.port import Filter
 from tests.tuning.teaching import GENES, RITUAL, cases, passing, routed
 
@@ -146,7 +146,7 @@ def test_steps_and_examples_have_caps(ready):
     capped = ready.tune(steps=1)
     assert (capped.steps, len(capped.edits), "cap" in capped.notice) == (1, 1, True)
     tuned = ready.tune(apply=True)
-    assert (tuned.notice, sum(edit.cases for edit in tuned.edits)) == (None, MOST_EXAMPLES)
+    assert (tuned.notice, sum(edit.cases for edit in tuned.edits)) == (None, MAX_EXAMPLES)
 
 
 def test_a_killed_run_resumes(ready):

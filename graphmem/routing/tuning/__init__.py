@@ -1,1 +1,1 @@
-"""Feedback becomes cases, and cases tune the routing under a harness."""
+"""Tunes routing from cases: it tries small edits, and keeps each only if the other cases agree."""

@@ -1,4 +1,4 @@
-"""Cases: tasks with the genes that should come for them. They test a brain, and tuning learns from them."""
+"""Stores cases: tasks with the genes that should come for them. They test a brain, and tuning learns from them."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,24 +19,25 @@ from graphmem.genes.model import GENE
 from graphmem.genes.tuning_edits import STANDING, case_key, case_text, copies_of, is_of_namesake, lives
 from graphmem.model.arguments import Scope
 from graphmem.model.names import node_key
-from graphmem.model.nodes import Node, Status
+from graphmem.model.nodes import Node, Status, is_kind
 from graphmem.model.scopes import SHARED, is_private, narrowest, narrowness, reach
-from graphmem.routing.model import CASE
+from graphmem.routing.model import CASE, EXAMPLE, CaseProps
 from graphmem.routing.replies import Cases, CaseSaved, CasesSaved, Evaluation, Failure, Part, Source, StoredCase
 from graphmem.routing.route import genes_for
 from graphmem.store.port import Filter
 
-WEIGHTS: dict[Source, float] = {"stated": 1, "loaded": 0.5, "outcome": 0.25}
-_HELD_IN, _HELD_OUT = 80, 10  # of a hundred
+_WEIGHT_BY_SOURCE: dict[str, float] = {"stated": 1, "loaded": 0.5, "outcome": 0.25}
+_HELD_IN_PERCENT = 80
+_HELD_OUT_PERCENT = 10  # the rest are sealed
 
-Given = Annotated[
+_Given = Annotated[
     Annotated[list[Case], Field(min_length=1, max_length=1000)] | Annotated[str, Field(max_length=1_000_000)],
     Field(description="A list, or a text with `the task -> GeneName` on each line."),
 ]
 
 
 @operation("POST /v1/cases", "writer", gated=True)
-def put_cases(ctx: Context, cases: Given, *, scope: Scope = None) -> CasesSaved:
+def put_cases(ctx: Context, cases: _Given, *, scope: Scope = None) -> CasesSaved:
     """Add cases, or replace those with the same task. The owner's are shared, and an agent's are its own."""
     scopes = ctx.caller.scopes
     named = partial(genes_named, ctx.names(), scopes=scopes)
@@ -50,7 +51,7 @@ def put_cases(ctx: Context, cases: Given, *, scope: Scope = None) -> CasesSaved:
 @operation("GET /v1/cases")
 def list_cases(ctx: Context) -> Cases:
     """The cases that you can see, oldest first."""
-    cases = [StoredCase.model_validate({**_fields(node), "part": part_of(node)}) for node in _visible(ctx)]
+    cases = list(map(_stored_case, _visible(ctx)))
     return Cases(cases=cases, text=write_cases(case for case in cases if case.source == "stated"))
 
 
@@ -73,14 +74,14 @@ def delete_case(
 
 
 @operation("POST /v1/eval")
-def evaluate(ctx: Context, cases: Given | None = None) -> Evaluation:
+def evaluate(ctx: Context, cases: _Given | None = None) -> Evaluation:
     """Route these cases, or else the stated ones that you can see, and say which fail. Nothing is stored."""
     asked, skipped = [], []
     if cases is None:
         stored = [node for node in _visible(ctx) if node.props["source"] == "stated"]
         names, genes = ctx.names(), definitions.visible(ctx, GENE)
         for node in stored:
-            case, scopes = case_of(node), [*filter(ctx.caller.may_use, node.props["scopes"])]
+            case, scopes = _case_of(node), [*filter(ctx.caller.may_use, node.props["scopes"])]
             gone = not all(names.resolve(name, [GENE], scopes) for name in case.expected)
             if gone or any(is_of_namesake(node, gene) for gene in genes):
                 skipped.append(case)
@@ -104,8 +105,8 @@ def stated(
     wrong: Sequence[Listing],
     scope: str | None,
     in_play: Sequence[str],
-) -> Node:
-    """A case is never wider than a gene that it names."""
+) -> Node[CaseProps]:
+    """Make a case that the caller states. Its scope is never wider than that of a gene that it names."""
     caller = ctx.caller
     asked = caller.scope(scope) if scope else SHARED if caller.has_role("owner") else caller.own_scope
     _check_own(ctx, asked)
@@ -119,12 +120,13 @@ def case_node(
     scope: str,
     in_play: Sequence[str],
     source: Source = "stated",
-) -> Node:
+) -> Node[CaseProps]:
+    """Make the node of a case. It is routed in its own scope, `shared`, and those in play that are not private."""
     if both := set(expected).intersection(wrong):
         raise InvalidInput(f"{both.pop().title} is both expected and wrong. Take out one of the two.")
     text = case_text(task)
     scopes = {*reach(scope), *(each for each in in_play if not is_private(each))}
-    props = {
+    props: CaseProps = {
         "expected": [gene.title for gene in expected],
         "wrong": [gene.title for gene in wrong],
         "source": source,
@@ -133,8 +135,8 @@ def case_node(
     return Node(kind=CASE, scope=scope, key=case_key(text), name=text[:100], text=text, props=props)
 
 
-def save_cases(draft: Draft, nodes: Sequence[Node]) -> list[CaseSaved]:
-    """Weaker evidence never replaces stronger, and an example goes when its case no longer speaks for it."""
+def save_cases(draft: Draft, nodes: Sequence[Node[CaseProps]]) -> list[CaseSaved]:
+    """Save cases, and delete the examples that they no longer speak for. Weaker evidence never replaces stronger."""
     draft.load(node.address for node in nodes)
     saved = []
     for node in _with_lives(draft, nodes):
@@ -145,15 +147,17 @@ def save_cases(draft: Draft, nodes: Sequence[Node]) -> list[CaseSaved]:
         result = draft.save(node)
         saved.append(CaseSaved(id=result.node.id, scope=node.scope, status=result.outcome))
         wanted = {*map(node_key, node.props["expected"])} if node.active else set()
-        for example in copies_of(draft, [before] if before else []):
+        examples = [each for each in copies_of(draft, [before] if before else []) if is_kind(each, EXAMPLE)]
+        for example in examples:
             gene = draft.names.get(example.props["gene"])
             if example.status in STANDING and not (gene and gene.key in wanted):
                 draft.amend(example, Status.DELETED)
     return saved
 
 
-def _with_lives(draft: Draft, cases: Sequence[Node]) -> list[Node]:
-    named = [_genes_of(draft.names, case, case.props["scopes"]) for case in cases]
+def _with_lives(draft: Draft, cases: Sequence[Node[CaseProps]]) -> list[Node[CaseProps]]:
+    """Record in each case when its genes were created, so that it never passes to a later gene of the same name."""
+    named = [_gene_ids(draft.names, case) for case in cases]
     ids = {gene for own in named for gene in own}
     genes = {gene.id: gene for gene in draft.find(Filter(ids=ids))} if ids else {}
     return [
@@ -162,12 +166,14 @@ def _with_lives(draft: Draft, cases: Sequence[Node]) -> list[Node]:
     ]
 
 
-def _genes_of(names: Names, case: Node, scopes: Sequence[str]) -> list[str]:
+def _gene_ids(names: Names, case: Node[CaseProps]) -> list[str]:
+    """Return the ids of the genes that a case names."""
     said = (*case.props["expected"], *case.props["wrong"])
-    return [gene.id for name in said for gene in names.resolve(name, [GENE], scopes)[:1]]
+    return [gene.id for name in said for gene in names.resolve(name, [GENE], case.props["scopes"])[:1]]
 
 
 def genes_named(names: Names, wanted: Sequence[str], scopes: Sequence[str]) -> list[Listing]:
+    """Look up genes by name, each once. Raise NotFound, with near names, if one is unknown."""
     return list(dict.fromkeys(_gene_named(names, name, scopes) for name in wanted))
 
 
@@ -179,29 +185,33 @@ def _gene_named(names: Names, name: str, scopes: Sequence[str]) -> Listing:
     raise NotFound(f"There is no gene {mask_secrets(name)!r}. {advice}", near=near)
 
 
-def case_of(node: Node) -> Case:
+def _case_of(node: Node[CaseProps]) -> Case:
     return Case(task=node.text, expected=node.props["expected"], wrong=node.props["wrong"])
 
 
 def part_of(case: Node) -> Part:
-    """By the task alone: it stays in its part for good, in every scope, whatever other cases come and go."""
+    """Say which part of the split a case is in. Only its task decides, so it stays there for good, in every scope."""
     lot = int(case.key, 16) % 100
-    return "held_in" if lot < _HELD_IN else "held_out" if lot < _HELD_IN + _HELD_OUT else "sealed"
+    if lot < _HELD_IN_PERCENT:
+        return "held_in"
+    return "held_out" if lot < _HELD_IN_PERCENT + _HELD_OUT_PERCENT else "sealed"
 
 
-def weight_of(case: Node) -> float:
-    return WEIGHTS[case.props["source"]]
+def weight_of(case: Node[CaseProps]) -> float:
+    """Say how much a case counts, by the source of its evidence."""
+    return _WEIGHT_BY_SOURCE[case.props["source"]]
 
 
-def _fields(node: Node) -> dict[str, object]:
+def _stored_case(node: Node[CaseProps]) -> StoredCase:
     known = {"id": node.id, "scope": node.scope, "author": node.author, "source": node.props["source"]}
-    return {**dict(case_of(node)), **known}
+    return StoredCase.model_validate({**dict(_case_of(node)), **known, "part": part_of(node)})
 
 
-def _visible(ctx: Context) -> list[Node]:
-    return ctx.store.find(Filter(kinds=[CASE], scopes=ctx.caller.scopes, statuses=[Status.ACTIVE]), order="created_at")
+def _visible(ctx: Context) -> list[Node[CaseProps]]:
+    return ctx.find(Filter(kinds=[CASE], statuses=[Status.ACTIVE]), order="created_at")
 
 
 def _check_own(ctx: Context, scope: str) -> None:
+    """Raise Forbidden unless the scope is the caller's own, or the caller is an owner."""
     if scope != ctx.caller.own_scope and not ctx.caller.has_role("owner"):
         raise Forbidden("Only an owner changes the cases that others share. Leave `scope` out, and it is your own.")

@@ -1,4 +1,7 @@
-"""Run `tune`, list the edits that it made, and roll them back."""
+"""Runs `tune`, lists the edits that it made, and rolls them back.
+
+These operations are the owner's, and read the cases and edits of every scope. What is private is never shown.
+"""
 
 import secrets
 import threading
@@ -18,22 +21,25 @@ from graphmem.genes.model import GENE
 from graphmem.genes.tuning_edits import LEARNED, STANDING, settle_run
 from graphmem.model.arguments import Id, Limit
 from graphmem.model.links import LinkType
-from graphmem.model.nodes import PROPOSAL, Node, Status, digest
+from graphmem.model.nodes import PROPOSAL, Node, ProposalProps, Status, digest
 from graphmem.model.scopes import SHARED, SYSTEM, is_private
 from graphmem.routing.gene_index import signal_key
-from graphmem.routing.model import CASE, EDIT, EXAMPLE, RUN
+from graphmem.routing.model import CASE, EDIT, EXAMPLE, RUN, CaseProps, EditProps, RunProps
 from graphmem.routing.replies import Entry, Ledger, Part, RolledBack, Scores, Standing, Tuned
 from graphmem.routing.tuning.bench import Bench, Trial, mean_credit
 from graphmem.routing.tuning.cases import part_of, weight_of
-from graphmem.routing.tuning.harness import Harness, State, move_on, revised
+from graphmem.routing.tuning.harness import Harness, RunState, revised_run, save_run
 from graphmem.store.port import Filter
 
-_STATUSES: dict[str, str] = {
+_SHOWN_STATUS: dict[str, str] = {
     Status.PROPOSED: "proposed",
     Status.ACTIVE: "applied",
     Status.SETTLED: "rejected",
     Status.DELETED: "rolled_back",
 }
+_MIN_CASES = 20  # by weight
+_UNDER_WAY = Filter(kinds=[RUN], statuses=[Status.ACTIVE])
+_one_at_a_time = threading.Lock()
 
 
 @operation("GET /v1/tuning/edits", "owner")
@@ -41,7 +47,7 @@ def list_edits(
     ctx: Context, *, run: Annotated[Id | None, Field(description="Only this run's.")] = None, limit: Limit = 50
 ) -> Ledger:
     """The ledger: the latest edits that `tune` made, oldest first, each with its evidence."""
-    return Ledger(edits=entries(ctx, edits_of(ctx, run)[-limit:]))
+    return Ledger(edits=_entries(ctx, _edits_of(ctx, run)[-limit:]))
 
 
 @operation("POST /v1/tuning/rollback", "owner")
@@ -55,14 +61,14 @@ def roll_back(ctx: Context, id: Annotated[Id, Field(description="Of an edit, or 
         standing = [node for node in found if node.status in STANDING]
         for node in standing:
             draft.amend(node, Status.DELETED)
-        withdraw_proposals(draft, id)
+        _withdraw_proposals(draft, id)
         return RolledBack(edits=sum(node.kind == EDIT for node in standing))
 
     return ctx.commit(plan)
 
 
-def withdraw_proposals(draft: Draft, run: str | None = None) -> list[str]:
-    """That of one run, or of any. Returns their runs."""
+def _withdraw_proposals(draft: Draft, run: str | None = None) -> list[str]:
+    """Reject the waiting proposal of one run, or of every run, and return the keys of those runs."""
     props = {"type": "tuning", **({"run": run} if run else {})}
     waiting = draft.find(Filter(kinds=[PROPOSAL], statuses=[Status.ACTIVE], props=props))
     for proposal in waiting:
@@ -70,13 +76,17 @@ def withdraw_proposals(draft: Draft, run: str | None = None) -> list[str]:
     return [proposal.props["run"] for proposal in waiting]
 
 
-def edits_of(ctx: Context, run: str | None) -> list[Node]:
-    return ctx.store.find(Filter(kinds=[EDIT], props={"run": run} if run else None), order="created_at")
+def _edits_of(ctx: Context, run: str | None) -> list[Node[EditProps]]:
+    """Find the edits of one run, or of all, oldest first."""
+    return ctx.find_everywhere(Filter(kinds=[EDIT], props={"run": run} if run else None), order="created_at")
 
 
-def entries(ctx: Context, edits: Sequence[Node]) -> list[Entry]:
+def _entries(ctx: Context, edits: Sequence[Node[EditProps]]) -> list[Entry]:
+    """Describe edits for the ledger, without the genes, signals and tasks that are private or closed to the caller."""
+
     def open_to_all(which: Filter) -> list[Node]:
-        return [node for node in ctx.store.find(which) if not is_private(node.scope) and ctx.caller.may_use(node.scope)]
+        found = ctx.find_everywhere(which)
+        return [node for node in found if not is_private(node.scope) and ctx.caller.may_use(node.scope)]
 
     named = [each for edit in edits for each in (edit.props["gene"], *edit.props["cases"])]
     known = {node.id: node for node in open_to_all(Filter(ids=named)) if node.active or node.kind == GENE}
@@ -89,7 +99,7 @@ def entries(ctx: Context, edits: Sequence[Node]) -> list[Entry]:
     }
     undecided = _undecided_runs(ctx)
 
-    def entry(edit: Node) -> Entry:
+    def entry(edit: Node[EditProps]) -> Entry:
         props = edit.props
         lapsed = edit.status == Status.PROPOSED and props["run"] not in undecided
         held_in, held_out = (
@@ -98,7 +108,7 @@ def entries(ctx: Context, edits: Sequence[Node]) -> list[Entry]:
         shown = {
             "id": edit.key,
             "at": edit.created_at,
-            "status": _STATUSES[Status.SETTLED if lapsed else edit.status],
+            "status": _SHOWN_STATUS[Status.SETTLED if lapsed else edit.status],
             "scope": edit.scope.replace("agent:", "private to ") if is_private(edit.scope) else edit.scope,
             "gene": known[props["gene"]].name if props["gene"] in known else None,
             "action": edit.name,
@@ -113,14 +123,13 @@ def entries(ctx: Context, edits: Sequence[Node]) -> list[Entry]:
 
 
 def _undecided_runs(ctx: Context) -> set[str]:
-    """Those under way, or whose proposal waits. A proposal may be erased or undone without ever being answered."""
-    under_way = ctx.store.find(Filter(kinds=[RUN], statuses=[Status.ACTIVE]))
-    waiting = ctx.store.find(Filter(kinds=[PROPOSAL], statuses=[Status.ACTIVE], props={"type": "tuning"}))
+    """Return the keys of the runs that are under way, or whose proposal waits.
+
+    The edits of any other run have lapsed, since a proposal may be erased or undone without ever being answered.
+    """
+    under_way = ctx.find_everywhere(_UNDER_WAY)
+    waiting = ctx.find_everywhere(Filter(kinds=[PROPOSAL], statuses=[Status.ACTIVE], props={"type": "tuning"}))
     return {run.key for run in under_way} | {proposal.props["run"] for proposal in waiting}
-
-
-FEWEST_CASES = 20
-_one_at_a_time = threading.Lock()
 
 
 @operation("POST /v1/tune", "owner")
@@ -134,65 +143,63 @@ def tune(
     request = digest(ctx.caller.id, ctx.retry.key, ctx.retry.request) if ctx.retry else secrets.token_hex(8)
     ctx = replace(ctx, retry=None)  # it commits many times, and a repeated request finds its run
     with _one_at_a_time:
-        for done in ctx.store.find(Filter(kinds=[RUN], statuses=[Status.SETTLED], props={"request": request})):
+        for done in ctx.find_everywhere(Filter(kinds=[RUN], statuses=[Status.SETTLED], props={"request": request})):
             return _report(ctx, done)
-        cases = _cases(ctx)
+        cases = _all_cases(ctx)
         if notice := _too_few(cases):
             return Tuned(status="too_few", notice=notice)
         run, report = _improve(ctx, _open_run(ctx), cases, steps)
         return _report(ctx, _close(ctx, run, report, request, apply=apply))
 
 
-def _cases(ctx: Context) -> list[Node]:
-    """All but the private ones of agents that were revoked."""
-    revoked = ctx.store.find(Filter(kinds=[AGENT], statuses=[Status.DELETED]))
+def _all_cases(ctx: Context) -> list[Node[CaseProps]]:
+    """Find the cases of every scope, except the private ones of agents that were revoked."""
+    revoked = ctx.find_everywhere(Filter(kinds=[AGENT], statuses=[Status.DELETED]))
     closed = {as_caller(agent).own_scope for agent in revoked}
-    cases = ctx.store.find(Filter(kinds=[CASE], statuses=[Status.ACTIVE]))
+    cases = ctx.find_everywhere(Filter(kinds=[CASE], statuses=[Status.ACTIVE]))
     return [case for case in cases if case.scope not in closed]
 
 
-def _too_few(cases: Sequence[Node]) -> str | None:
+def _too_few(cases: Sequence[Node[CaseProps]]) -> str | None:
+    """Return a notice if there are too few cases to tune by, and else None."""
     advice = "Add some with `graphmem feedback` or `graphmem case put`."
-    if (have := int(sum(map(weight_of, cases)))) < FEWEST_CASES:
-        return f"Too few cases to tell a gain from luck: {have} of the {FEWEST_CASES} needed. {advice}"
+    if (have := int(sum(map(weight_of, cases)))) < _MIN_CASES:
+        return f"Too few cases to tell a gain from luck: {have} of the {_MIN_CASES} needed. {advice}"
     if len({part_of(case) for case in cases}) < 3:
         return f"Too few cases: held-in, held-out and sealed each need one, and one has none yet. {advice}"
     return None
 
 
-def _open_run(ctx: Context) -> Node:
-    """The one that was cut off, or else a new one."""
-    under_way = Filter(kinds=[RUN], statuses=[Status.ACTIVE])
+def _open_run(ctx: Context) -> Node[RunProps]:
+    """Return the run that was cut off, or else start a new one."""
 
-    def plan(draft: Draft) -> State:
-        if not draft.find(under_way):
+    def plan(draft: Draft) -> RunState:
+        if not draft.find(_UNDER_WAY):
             key = secrets.token_hex(6)
             run = Node(kind=RUN, scope=SYSTEM, key=key, name=key, author=ctx.caller.name, seq=draft.seq)
             draft.log.put.append(run)
-        return State()
+        return RunState()
 
     ctx.commit(plan)
-    return ctx.store.find(under_way)[0]
+    return ctx.find_everywhere(_UNDER_WAY)[0]
 
 
-def _improve(ctx: Context, run: Node, cases: Sequence[Node], cap: int) -> tuple[Node, Tuned]:
-    def learned(which: Filter) -> list[Node]:
-        return ctx.store.find(replace(which, kinds=LEARNED))
-
-    in_force, own = (
-        learned(Filter(statuses=[Status.ACTIVE])),
-        Filter(statuses=[Status.PROPOSED], props={"run": run.key}),
-    )
+def _improve(
+    ctx: Context, run: Node[RunProps], cases: Sequence[Node[CaseProps]], max_steps: int
+) -> tuple[Node[RunProps], Tuned]:
+    """Run the harness, and score each part of the cases before and after. Return the run's node and its report."""
+    in_force = ctx.find_everywhere(Filter(kinds=LEARNED, statuses=[Status.ACTIVE]))
+    of_this_run = Filter(kinds=LEARNED, statuses=[Status.PROPOSED], props={"run": run.key})
     harness = Harness(ctx, run, [case for case in cases if part_of(case) != "sealed"], in_force)
     parts: dict[Part, Sequence[Trial]] = {"held_in": harness.held_in, "held_out": harness.held_out}
     before = {part: _standing(trials) for part, trials in parts.items()}
     if resumed := harness.state.steps > 0:
-        harness.bench.learn([*in_force, *learned(own)])
-    finished = harness.go_on(cap)
+        harness.bench.learn([*in_force, *ctx.find_everywhere(of_this_run)])
+    finished = harness.improve(max_steps)
 
     sealed = Bench(ctx, [case for case in cases if part_of(case) == "sealed"], in_force)
     parts["sealed"], before["sealed"] = sealed.trials, _standing(sealed.trials)
-    sealed.learn([*in_force, *learned(own)])
+    sealed.learn([*in_force, *ctx.find_everywhere(of_this_run)])
     scores = {part: Scores(cases=len(each), before=before[part], after=_standing(each)) for part, each in parts.items()}
     notice = None if finished else "It stopped at its cap of steps. Another run may find more."
     return harness.run, Tuned(
@@ -204,12 +211,15 @@ def _standing(trials: Sequence[Trial]) -> Standing:
     return Standing(score=round(mean_credit(trials), 4), passed=sum(trial.result.met for trial in trials))
 
 
-def _close(ctx: Context, run: Node, report: Tuned, request: str, *, apply: bool) -> Node:
-    """In one Change, which also withdraws an earlier run's proposal: this one started from the same place."""
-    edits = [edit for edit in edits_of(ctx, run.key) if edit.status == Status.PROPOSED]
+def _close(ctx: Context, run: Node[RunProps], report: Tuned, request: str, *, apply: bool) -> Node[RunProps]:
+    """End a run in one Change, which applies or proposes its edits.
+
+    It also withdraws an earlier run's proposal, since this run started from the same place.
+    """
+    edits = [edit for edit in _edits_of(ctx, run.key) if edit.status == Status.PROPOSED]
 
     def plan(draft: Draft) -> Tuned:
-        for earlier in withdraw_proposals(draft):
+        for earlier in _withdraw_proposals(draft):
             settle_run(draft, earlier, accept=False)
         ended = report
         if edits and apply:
@@ -217,27 +227,28 @@ def _close(ctx: Context, run: Node, report: Tuned, request: str, *, apply: bool)
             ended = report.model_copy(update={"status": "applied"})
         elif edits:
             ended = report.model_copy(update={"status": "proposed", "proposal": _propose(ctx, draft, report, edits)})
-        closed = revised(run, {"tried": [], "request": request, "ended": ended.status})
-        move_on(draft, run, replace(closed, status=Status.SETTLED, text=ended.model_dump_json()))
+        closed = revised_run(run, {"tried": [], "request": request, "ended": ended.status})
+        save_run(draft, run, replace(closed, status=Status.SETTLED, text=ended.model_dump_json()))
         return ended
 
     return replace(run, text=ctx.commit(plan).model_dump_json())
 
 
-def _propose(ctx: Context, draft: Draft, report: Tuned, edits: Sequence[Node]) -> str:
-    """The proposal is shared, so it is worded as for one who may use no other scope."""
-    shown = entries(replace(ctx, caller=replace(ctx.caller, grants=())), edits)
+def _propose(ctx: Context, draft: Draft, report: Tuned, edits: Sequence[Node[EditProps]]) -> str:
+    """Propose a run's edits, and return the proposal's id. All can read it, so it quotes only what is shared."""
+    shown = _entries(replace(ctx, caller=replace(ctx.caller, grants=())), edits)
     text = "\n".join(line for each in shown for line in (each.summary, *(f"    {task}" for task in each.evidence)))
     evidence = [
         f"{part.replace('_', '-')}: {each.before.passed} → {each.after.passed} of {each.cases} cases pass"
         for part, each in report.scores.items()
     ]
     name, run = f"tune routing with {len(edits)} edit{'s' * (len(edits) != 1)}", edits[0].props["run"]
-    props = {"type": "tuning", "run": run, "evidence": evidence}
+    props: ProposalProps = {"type": "tuning", "run": run, "evidence": evidence}
     quoted = draft.find(Filter(ids=[case for edit in edits if edit.scope == SHARED for case in edit.props["cases"]]))
     proposal = Node(kind=PROPOSAL, scope=SHARED, key=digest(run), name=name, text=text, props=props)
     return draft.propose(proposal, *quoted).node.id  # so that purging a case takes the proposal too
 
 
-def _report(ctx: Context, run: Node) -> Tuned:
-    return Tuned.model_validate_json(run.text).model_copy(update={"edits": entries(ctx, edits_of(ctx, run.key))})
+def _report(ctx: Context, run: Node[RunProps]) -> Tuned:
+    """Read the report of a run that has ended, with its edits as they now stand."""
+    return Tuned.model_validate_json(run.text).model_copy(update={"edits": _entries(ctx, _edits_of(ctx, run.key))})
