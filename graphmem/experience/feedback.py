@@ -84,10 +84,8 @@ def get_packet(ctx: Context, id: Id) -> SentPacket:
     sent = _sent(ctx, id)
     ids = list(dict.fromkeys([*sent.genes, *sent.items]))
     items_anywhere = ctx.find_everywhere(Filter(ids=ids), whole=False)  # the packet's project need not be in play
-    found, verdicts = (
-        {node.id: node for node in items_anywhere if ctx.caller.may_use(node.scope)},
-        _verdicts_by_id(sent),
-    )
+    found = {node.id: node for node in items_anywhere if ctx.caller.may_use(node.scope)}
+    verdicts = _verdicts_by_id(sent)
     items = [
         SentItem.model_validate({**found[each].flat(), "verdict": verdicts.get(each)}) for each in ids if each in found
     ]

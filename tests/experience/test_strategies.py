@@ -4,9 +4,13 @@ from datetime import timedelta
 
 import pytest
 
+from graphmem.core.checked_store import wrong_props
 from graphmem.experience.gene_drafts import as_gene
+from graphmem.experience.model import STRATEGY
 from graphmem.experience.tasks import end_idle_tasks
+from graphmem.features import KINDS
 from graphmem.model.nodes import now
+from graphmem.store.port import Filter
 
 BACK_UP = "Back up the database before running a migration."
 TASKS = ["Add an index to orders", "Split the name column", "Drop the legacy coupons table", "Rename the sku field"]
@@ -22,6 +26,12 @@ def use(agent, tasks, outcome="success", text=BACK_UP, **more):
 def only(agent):
     (strategy,) = agent.list_strategies().strategies
     return strategy
+
+
+def test_a_strategy_that_has_served_no_task_is_not_taken_for_damaged(embedded):
+    assert embedded.remember(BACK_UP, layer="strategy").status == "created"
+    (strategy,) = embedded._store.find(Filter(kinds=[STRATEGY]))
+    assert wrong_props(KINDS, strategy) == {}
 
 
 def test_only_different_tasks_that_succeeded_count(brain, ana, bo):
