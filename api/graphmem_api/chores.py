@@ -10,7 +10,7 @@ from pathlib import Path
 from graphmem.background import trim_log
 from graphmem.brain import Brain
 from graphmem.home import Home
-from graphmem.hosts import tending
+from graphmem.hosts import upkeep
 from graphmem.hosts.kit import install_kit
 from graphmem.local.connection import connections
 
@@ -34,7 +34,7 @@ def doing_chores(brain: Brain) -> Iterator[None]:
     own = threading.Thread(target=repeat, args=[_BRAIN_SECONDS, lambda: [brain.do_chores, partial(trim_log, home)]])
     own.start()
     # This one only calls the service, as a host would, so nothing waits for it to end.
-    threading.Thread(target=repeat, args=[tending.EVERY_SECONDS, partial(_hosts, hosts_folder)], daemon=True).start()
+    threading.Thread(target=repeat, args=[upkeep.EVERY_SECONDS, partial(_hosts, hosts_folder)], daemon=True).start()
     try:
         yield
     finally:
@@ -43,7 +43,7 @@ def doing_chores(brain: Brain) -> Iterator[None]:
 
 
 def _hosts(hosts_folder: Path) -> list[Callable[[], None]]:
-    return [partial(tending.tend, each) for each in connections(hosts_folder) if not each.url]
+    return [partial(upkeep.run_upkeep, each) for each in connections(hosts_folder) if not each.url]
 
 
 def _attempt(chore: Callable[[], None], known: list[str | None]) -> str | None:

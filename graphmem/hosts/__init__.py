@@ -1,6 +1,7 @@
-"""What runs inside an agent's host. It is handed out as one file, the kit, which carries its few libraries.
+"""Holds the code that runs inside an agent's host.
 
-A hook starts Python anew at each event, so what it imports avoids the slow modules, `dataclasses` among them.
+It is handed out as one file, the kit, which carries its few libraries. A hook starts Python anew at each event, so what
+it imports avoids the slow modules, `dataclasses` among them.
 """
 
 import sys

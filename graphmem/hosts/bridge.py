@@ -1,4 +1,4 @@
-"""MCP over standard input and output, passed on to the service with the agent's token and the project in play."""
+"""Serve MCP over standard input and output, passing each request to the service with the agent's token and project."""
 
 import json
 import os
@@ -11,32 +11,36 @@ from urllib.parse import quote, urlencode
 
 from graphmem.errors import GraphmemError, Unavailable
 from graphmem.hosts import service
-from graphmem.hosts.line import Line
 from graphmem.hosts.outage import wake
+from graphmem.hosts.service_client import ServiceClient
 from graphmem.local.connection import Connection
 from graphmem.local.records import read_record, write_record
 
 Message = dict[str, Any]
 
-_CALL_SECONDS, _START_SECONDS = 120, 25
+_CALL_SECONDS = 120
+_START_SECONDS = 25  # how long a service that was just started may take to answer
 _PROTOCOL = "2025-06-18"
-_KEPT = {"initialize": "initialize", "tools/list": "tools", "resources/templates/list": "templates"}
+_CACHED_METHODS = {"initialize": "initialize", "tools/list": "tools", "resources/templates/list": "templates"}
 _PAUSED = "Nothing was stored, because the user has paused capture here. They can end that with `graphmem resume`."
 _PARSE_ERROR, _UNKNOWN_METHOD, _FAILED = -32700, -32601, -32603
 
 
 class Bridge:
-    """A host lists tools once, as it starts. So the last list is kept, and serves while the service is away."""
+    """Forwards a host's MCP requests to the service.
+
+    A host lists tools once, as it starts. So the last list is kept, and serves while the service is away.
+    """
 
     def __init__(self, connection: Connection, cwd: Path, session: str = "") -> None:
-        """The service lets a `session` replace only text that it has seen."""
+        """Prepare to forward requests. The service lets a `session` replace only text that it has seen."""
         self._session = session
-        self._connection, self._line = connection, Line(connection, cwd)
-        self._path = f"/mcp?{urlencode(self._line.in_play)}"
+        self._connection, self._client = connection, ServiceClient(connection, cwd)
+        self._path = f"/mcp?{urlencode(self._client.in_play)}"
         self._printing = threading.Lock()
 
     def serve(self) -> None:
-        """Until the host closes our input, as it also does by dying."""
+        """Answer requests until the host closes our input, as it also does by dying."""
         self._session = os.urandom(16).hex()
         answering: list[threading.Thread] = []
         for line in filter(bytes.strip, sys.stdin.buffer):
@@ -46,15 +50,17 @@ class Bridge:
             thread.join(max(deadline - time.monotonic(), 0))
 
     def forward(self, request: Message) -> Message:
-        """A reply with a `result` or an `error`, whatever happens."""
+        """Pass a request on, and return a reply with a `result` or an `error`, whatever happens."""
         method = request["method"]
         if method == "ping":
             return {"result": {}}
         if method == "server/discover":  # so that the client falls back to the handshake
             return _error(_UNKNOWN_METHOD, "Use `initialize`.")
-        if method == "tools/call" and self._line.paused and not self._stores_nothing(request.get("params")):
+        if method == "tools/call" and self._client.paused and not self._stores_nothing(request.get("params")):
             return _failed_call(_PAUSED)
-        kept = self._connection.folder / "mcp" / f"{_KEPT[method]}.json" if method in _KEPT else None
+        kept = (
+            self._connection.folder / "mcp" / f"{_CACHED_METHODS[method]}.json" if method in _CACHED_METHODS else None
+        )
         last = read_record(kept) if kept else {}
         try:
             reply = self._ask(request, self._connection.seconds) if last else self._ask_awake(request)
@@ -68,19 +74,20 @@ class Bridge:
         return reply
 
     def tools(self) -> list[dict[str, Any]]:
+        """Return the service's MCP tools, or the last known list if it is away."""
         return list(self.forward({"id": 1, "method": "tools/list"}).get("result", {}).get("tools", ()))
 
     def call_tool(self, name: str, arguments: dict[str, Any]) -> tuple[str, bool]:
-        """What it answers, and whether that is an error."""
+        """Call a tool, and return its answer and whether that is an error."""
         reply = self.forward({"id": 1, "method": "tools/call", "params": {"name": name, "arguments": arguments}})
         if "error" in reply:
             return reply["error"]["message"], True
         return "\n".join(part["text"] for part in reply["result"]["content"]), bool(reply["result"].get("isError"))
 
     def prime(self) -> None:
-        """Keep the answers that a host needs in order to start."""
+        """Fetch and cache the answers that a host needs in order to start."""
         hello = {"protocolVersion": _PROTOCOL, "capabilities": {}, "clientInfo": {"name": "kit", "version": "1"}}
-        for method in _KEPT:
+        for method in _CACHED_METHODS:
             self.forward({"id": 1, "method": method, "params": hello if method == "initialize" else {}})
 
     def _stores_nothing(self, params: object) -> bool:
@@ -106,7 +113,10 @@ class Bridge:
             sys.stdout.buffer.flush()
 
     def _ask_awake(self, request: Message) -> Message:
-        """Only the health check is repeated, so no write happens twice."""
+        """Send a request, after starting the service if it is down.
+
+        Only the health check is repeated, so no write happens twice.
+        """
         if not self._is_up() and wake(self._connection):
             deadline = time.monotonic() + _START_SECONDS
             while not self._is_up() and time.monotonic() < deadline:

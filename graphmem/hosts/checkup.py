@@ -1,4 +1,4 @@
-"""Whether each connected host can reach the brain, and how to mend it if not."""
+"""Check whether each connected host can reach the brain, and say how to mend it if not."""
 
 import re
 from collections.abc import Iterator
@@ -15,12 +15,14 @@ from graphmem.hosts.wiring import HOSTS
 from graphmem.local.connection import KIT, Connection
 from graphmem.local.pausing import describe_pauses
 
-_SECONDS = 10
+_REQUEST_SECONDS = 10
 _MATCHER = re.compile(rb'"matcher": *"[^"]*"')
 
 
 @dataclass(frozen=True)
 class Check:
+    """Holds one finding of `doctor`. `mend` is the command or the step that puts it right."""
+
     subject: str
     verdict: Literal["ok", "note", "broken"]
     detail: str
@@ -28,6 +30,7 @@ class Check:
 
 
 def check_hosts(hosts_folder: Path) -> Iterator[Check]:
+    """Yield the findings for each connected host, and a note for each pause."""
     paths = sorted(hosts_folder.glob("agents/*/connection.json"))
     if not paths:
         yield Check("hosts", "note", "None is connected.", f"graphmem connect {'|'.join(HOSTS)}")
@@ -66,8 +69,8 @@ def _faults(connection: Connection) -> Iterator[Check]:
     except GraphmemError as error:
         yield Check(name, "broken", error.detail, f"Mend that, then: {again}")
     try:
-        service.ask(connection, "/v1/rules", None, _SECONDS)
-        spool.send(_SECONDS)
+        service.ask(connection, "/v1/rules", None, _REQUEST_SECONDS)
+        spool.send(_REQUEST_SECONDS)
     except Unauthorized:
         yield Check(name, "broken", "Its token was revoked.", again)
     except GraphmemError as error:

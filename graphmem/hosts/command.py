@@ -1,4 +1,4 @@
-"""The kit's entry point. Hosts start `hook` and `mcp`; the rest is for a person on a machine with no brain."""
+"""Run the kit as a program. Hosts start `hook` and `mcp`; the rest is for a person on a machine with no brain."""
 
 import os
 import sys
@@ -8,7 +8,11 @@ from graphmem.errors import GraphmemError
 
 
 def main(arguments: list[str]) -> None:
-    """Each verb imports only what it needs, and no argument parser stands before a hook: those exit with 2."""
+    """Run one of the kit's commands.
+
+    Each imports only what it needs. No argument parser stands before a hook, since a parser exits with status 2, which
+    would block the user's prompt.
+    """
     if arguments[:1] == ["hook"]:
         from graphmem.hosts.hooks import run_hook
 
@@ -32,21 +36,21 @@ def _serve_mcp(path: Path) -> None:
     import time
     from contextlib import suppress
 
-    from graphmem.hosts import tending
+    from graphmem.hosts import upkeep
     from graphmem.hosts.bridge import Bridge
     from graphmem.local.connection import Connection
 
-    def keep_tending() -> None:
+    def repeat_upkeep() -> None:
         while True:
             with suppress(GraphmemError, OSError):
-                tending.tend(Connection.load(path))
-            time.sleep(tending.EVERY_SECONDS)
+                upkeep.run_upkeep(Connection.load(path))
+            time.sleep(upkeep.EVERY_SECONDS)
 
     connection = Connection.load(path)
     # Cursor starts its servers in the user's home, and names the open folders in this variable.
     opened = os.environ.get("WORKSPACE_FOLDER_PATHS", "") if connection.host == "cursor" else ""
     cwd = next((Path(each) for each in (opened, opened.partition(",")[0]) if each and Path(each).is_dir()), Path.cwd())
-    tending.adopt_workspace(connection, cwd)
+    upkeep.adopt_workspace(connection, cwd)
     if connection.url:
-        threading.Thread(target=keep_tending, daemon=True).start()
+        threading.Thread(target=repeat_upkeep, daemon=True).start()
     Bridge(connection, cwd).serve()

@@ -1,4 +1,4 @@
-"""Connecting a host and taking that back, the same on the brain's machine and on any other."""
+"""Connect and disconnect a host, in the same way on the brain's machine and on any other."""
 
 import re
 import shutil
@@ -17,16 +17,16 @@ from graphmem.hosts.kit import install_kit
 from graphmem.hosts.masking import mask_leftovers
 from graphmem.hosts.session import Session
 from graphmem.hosts.spool import Spool
-from graphmem.hosts.tending import tend, write_block
+from graphmem.hosts.upkeep import run_upkeep, write_block
 from graphmem.hosts.wiring import HOSTS, Launch, Plan, plan_connect, plan_disconnect
 from graphmem.local.connection import HOOK_SECONDS, KIT, Connection, agent_folder, connections
 
-_SECONDS = 60
+_REQUEST_SECONDS = 60
 
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    """What the user asked for. Where they said nothing, a host that is connected already keeps what it has."""
+    """Holds what the user asked for. Where they said nothing, a host that is connected already keeps what it has."""
 
     host: str
     home: Path | None = None
@@ -39,7 +39,7 @@ class Request:
 
 
 def draft_connection(hosts_folder: Path, request: Request) -> Connection:
-    """With the token that it has, if any. Nothing is written."""
+    """Build the connection that a request asks for, with the token that it already has, if any. Nothing is written."""
     home, before = _find(hosts_folder, request)
     name = (request.name or (before.name if before else request.host)).lower()
     if not re.fullmatch(r"\w[\w.-]{0,63}", name):
@@ -68,11 +68,13 @@ def draft_connection(hosts_folder: Path, request: Request) -> Connection:
 
 
 def wiring_plan(connection: Connection, *, replace_provider: bool = False) -> Plan:
+    """Work out the changes to the host's settings that this connection needs."""
     launch = Launch(connection.python, connection.hosts_folder / KIT, connection.path, replace_provider)
     return plan_connect(HOSTS[connection.host], connection.host_home, launch)
 
 
 def connect(connection: Connection, plan: Plan, new_token: Callable[[], str]) -> None:
+    """Save the connection, install the kit and apply the plan. `new_token` is called only if the old token fails."""
     if not _token_works(connection):
         connection = connection._replace(token=new_token())
     connection.save()
@@ -81,12 +83,15 @@ def connect(connection: Connection, plan: Plan, new_token: Callable[[], str]) ->
     # So that there is a brief and a list of tools, should the service be away at the first session.
     Session(connection, "connect", connection.hosts_folder).start()
     Bridge(connection, connection.hosts_folder).prime()
-    if HOSTS[connection.host].resident(connection.host_home):
-        tend(connection)
+    if HOSTS[connection.host].block_file(connection.host_home):
+        run_upkeep(connection)
 
 
 def unwiring_plan(hosts_folder: Path, request: Request) -> tuple[Connection | None, Plan]:
-    """Our entries can be taken out of a host even if its connection was lost."""
+    """Find a host's connection, and work out the changes that remove it.
+
+    Our entries can be taken out of a host even if its connection was lost.
+    """
     home, connection = _find(hosts_folder, request)
     if request.name and (not connection or connection.name != request.name.lower()):
         raise InvalidInput(f"No {HOSTS[request.host].title} is connected as {request.name} there.")
@@ -94,17 +99,17 @@ def unwiring_plan(hosts_folder: Path, request: Request) -> tuple[Connection | No
 
 
 def disconnect(hosts_folder: Path, connection: Connection | None, plan: Plan) -> Iterator[str]:
-    """Yields what the user should know."""
-    resident = connection and HOSTS[connection.host].resident(connection.host_home)
-    if connection and resident and any(change.path == resident for change in plan.changes):
-        write_block(connection, resident, "graphmem is being disconnected.")  # which moves the user's lines out of it
+    """Apply the plan and remove the connection, yielding what the user should know."""
+    block_file = connection and HOSTS[connection.host].block_file(connection.host_home)
+    if connection and block_file and any(change.path == block_file for change in plan.changes):
+        write_block(connection, block_file, "graphmem is being disconnected.")  # which moves the user's lines out of it
         plan = plan_disconnect(HOSTS[connection.host], connection.host_home)
     plan.apply(hosts_folder / "backups")
     if not connection:
         return
     spool = Spool(connection)
     with suppress(GraphmemError):
-        spool.send(_SECONDS)
+        spool.send(_REQUEST_SECONDS)
     mask_leftovers(connection.folder)
     connection.path.unlink()
     if spool.waiting():
@@ -114,7 +119,7 @@ def disconnect(hosts_folder: Path, connection: Connection | None, plan: Plan) ->
 
 
 def _find(hosts_folder: Path, request: Request) -> tuple[Path, Connection | None]:
-    """The host's home that is meant, and its connection if it has one."""
+    """Return the host's home that is meant, and its connection if it has one."""
     ours = [each for each in connections(hosts_folder) if each.host == request.host]
     named = next((each.host_home for each in ours if each.name == (request.name or "").lower()), None)
     home = (request.home or named or HOSTS[request.host].default_home()).expanduser().resolve()
@@ -123,6 +128,6 @@ def _find(hosts_folder: Path, request: Request) -> tuple[Path, Connection | None
 
 def _token_works(connection: Connection) -> bool:
     try:
-        return bool(connection.token and service.ask(connection, "/v1/rules", None, _SECONDS))
+        return bool(connection.token and service.ask(connection, "/v1/rules", None, _REQUEST_SECONDS))
     except Unauthorized:
         return False

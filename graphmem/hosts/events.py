@@ -1,4 +1,4 @@
-"""What a host tells its hooks, read into no host's own terms."""
+"""Read the event that a host gives its hooks, in terms that are the same for every host."""
 
 import json
 import os
@@ -19,7 +19,10 @@ _TRANSCRIPT_TAIL = 4 * 2**20
 
 
 class Event(NamedTuple):
-    """A field that is missing, or of another type than the host documents, counts as empty."""
+    """Wraps the JSON of one hook event.
+
+    A field that is missing, or of another type than the host documents, counts as empty.
+    """
 
     fields: dict[str, Any]
     host_home: Path
@@ -34,19 +37,23 @@ class Event(NamedTuple):
 
     @property
     def is_from_user(self) -> bool:
-        """Other agents' messages and the results of background work arrive as prompts too, but have no user's say."""
+        """Say whether the user wrote the prompt.
+
+        Other agents' messages and the results of background work arrive as prompts too, but do not speak for the user.
+        """
         return not self.fields.get("agent_id") and not _RELAYED.match(self.text("prompt"))
 
     @property
     def was_stopped(self) -> bool:
-        """By the user or by a hook, which says nothing about the call itself."""
+        """Say whether the user or a hook stopped the call, which says nothing about the call itself."""
         return bool(self.fields.get("is_interrupt")) or self.text("failure_type") == "permission_denied"
 
     def text(self, *names: str) -> str:
+        """Return the first of these fields that holds any text."""
         return _text(self.fields, *names)
 
     def call(self) -> ToolCall | None:
-        """None for a tool that only reads, or is ours."""
+        """Return the event's tool call, or None for a tool that only reads or is graphmem's own."""
         name, given = self.text("tool_name"), _object(self.fields.get("tool_input"))
         command, edits, deletes, plan = "", [], [], None
         if name in _SHELLS:
@@ -70,7 +77,10 @@ class Event(NamedTuple):
         return ToolCall(name, command, purpose, edits, plan, deletes)
 
     def error(self) -> str | None:
-        """Only some hosts have an event for every failure. Others report a command that failed as any other."""
+        """Return the call's error, or None if it worked.
+
+        Only some hosts have an event for every failure. Others report a command that failed as any other.
+        """
         if self.name.endswith("Failure"):
             return self.text("error", "error_message")
         response = self.fields.get("tool_response", self.fields.get("tool_output"))
@@ -81,7 +91,7 @@ class Event(NamedTuple):
         return f"Exit code {code}\n{output}" if code else output
 
     def reply(self) -> str:
-        """The model's last words in this turn."""
+        """Return the model's last words in this turn."""
         if "last_assistant_message" in self.fields or "text" in self.fields:
             return self.text("last_assistant_message", "text")
         last = next((row for row in self._transcript(b'"role"') if row.get("role") in ("user", "assistant")), {})
@@ -89,18 +99,24 @@ class Event(NamedTuple):
         return "\n".join(_text(_object(part), "text") for part in parts) if isinstance(parts, list) else ""
 
     def _logged_result(self) -> dict[str, Any]:
-        """Codex gives a hook the output of a command, and only its transcript the exit code."""
+        """Read a call's result from the transcript.
+
+        Codex gives a hook the output of a command, and only its transcript the exit code.
+        """
         call = self.text("tool_use_id")
         items = (_object(_object(row.get("payload")).get("item")) for row in self._transcript(call.encode()))
         return next((item for item in items if item.get("id") == call), {})
 
     def _tasks(self) -> list[dict[str, Any]]:
-        """A call names one task. The host keeps the whole list, as a numbered file for each."""
+        """Read the agent's to-do list.
+
+        A call names one task. The host keeps the whole list, as a numbered file for each.
+        """
         folder = self.host_home / "tasks" / (os.environ.get("CLAUDE_CODE_TASK_LIST_ID") or self.session_id)
         return [read_record(path) for path in sorted(folder.glob("*.json"), key=lambda path: path.stem.zfill(9))]
 
     def _transcript(self, holding: bytes) -> Iterator[dict[str, Any]]:
-        """Its recent rows, the last first."""
+        """Yield the transcript's recent rows that hold these bytes, the last first."""
         with suppress(OSError), Path(self.text("transcript_path")).open("rb") as file:
             file.seek(max(file.seek(0, os.SEEK_END) - _TRANSCRIPT_TAIL, 0))
             yield from (_object(line) for line in reversed(file.read().splitlines()) if holding in line)
@@ -118,7 +134,7 @@ def _text(fields: dict[str, Any], *names: str) -> str:
 
 
 def _object(value: Any) -> dict[str, Any]:
-    """Some hosts send an object as a string of JSON."""
+    """Return a value as a dict, which is empty if it is none. Some hosts send an object as a string of JSON."""
     if isinstance(value, str | bytes):
         with suppress(ValueError):
             value = json.loads(value)

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from graphmem.hosts.line import Line
+from graphmem.hosts.service_client import ServiceClient
 from graphmem.local.project import repository_of
 from graphmem.local.records import file_name, write_private
 from graphmem.text.commands import CommandLine
@@ -20,47 +20,48 @@ _GO_ON = {
     True: "Take a safer way, or get the user's consent to exactly this. The same call, made again, will run.",
     False: "If the call still stands, make it again.",
 }
-_MOST_WARNINGS, _LONGEST_WARNING = 5, 400
+_MOST_WARNINGS = 5
+_LONGEST_WARNING = 400  # characters
 
 
 class Hold(NamedTuple):
-    """Why a call must wait. `warnings` has a line for each."""
+    """Says why a call must wait. `warnings` has a line for each."""
 
     warnings: str
     is_irreversible: bool
 
     @property
     def question(self) -> str:
-        """The text for the user, where the host can ask."""
+        """Return the text for the user, where the host can ask."""
         return f"{_ASK}\n{self.warnings}"
 
     @property
     def denial(self) -> str:
-        """The text for the model, where the host cannot ask."""
+        """Return the text for the model, where the host cannot ask."""
         why = "it cannot be undone, and a warning names it" if self.is_irreversible else "a warning concerns it"
         return "\n".join(filter(None, [f"{STOPPED} once, because {why}.", self.warnings, _GO_ON[self.is_irreversible]]))
 
 
-def hold_for(line: Line, action: str, purpose: str = "") -> Hold | None:
+def hold_for(client: ServiceClient, action: str, purpose: str = "") -> Hold | None:
     """Return why this call must wait, or None if it may run."""
-    connection = line.connection
-    call = CommandLine(action, f"{purpose} {_branch(line.cwd) if 'push' in action else ''}")
+    connection = client.connection
+    call = CommandLine(action, f"{purpose} {_branch(client.cwd) if 'push' in action else ''}")
     if not (connection.hold or (connection.guard and call.may_harm)):
         return None
-    sources = list(_in_play(line))
+    sources = list(_in_play(client))
     if grave := _listed(sources, call, irreversible=True):
         return Hold(grave, is_irreversible=True)
     if not connection.hold:
         return None
     # With no session, the service also gives the warnings that it has given before.
-    asked = line.ask("/v1/warnings", {"action": action[:10_000], "purpose": purpose[:10_000]})
+    asked = client.ask("/v1/warnings", {"action": action[:10_000], "purpose": purpose[:10_000]})
     others = asked.get("rendered") or _listed(sources, call, irreversible=False)
     return Hold(others, is_irreversible=False) if others else None
 
 
-def is_first_try(line: Line, *call: str) -> bool:
+def is_first_try(client: ServiceClient, *call: str) -> bool:
     """Note a call in this folder, and say whether it is new. Only its hash is kept. If that fails, it stays new."""
-    mark = line.connection.folder / "sessions" / f"{file_name(repr((line.cwd, call)))}.held"
+    mark = client.connection.folder / "sessions" / f"{file_name(repr((client.cwd, call)))}.held"
     if mark.exists():
         return False
     with suppress(OSError):
@@ -68,13 +69,15 @@ def is_first_try(line: Line, *call: str) -> bool:
     return True
 
 
-def _in_play(line: Line) -> Iterator[dict[str, Any]]:
-    here = {_folded(f"{family}:{name}") for family, name in line.in_play.items()}
+def _in_play(client: ServiceClient) -> Iterator[dict[str, Any]]:
+    here = {_folded(f"{family}:{name}") for family, name in client.in_play.items()}
 
     def is_here(scope: str) -> bool:
         return not scope.startswith(("project:", "machine:")) or _folded(scope) in here
 
-    return (each for each in line.warnings() if is_here(each["scope"]) and not any(map(is_here, each["overridden_in"])))
+    return (
+        each for each in client.warnings() if is_here(each["scope"]) and not any(map(is_here, each["overridden_in"]))
+    )
 
 
 def _listed(sources: list[dict[str, Any]], call: CommandLine, *, irreversible: bool) -> str:

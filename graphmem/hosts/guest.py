@@ -1,4 +1,4 @@
-"""The commands of a machine that has only the kit. It uses the service that invited it, and has no brain of its own."""
+"""Run the commands of a machine that has only the kit. It uses the service that invited it, and has no brain."""
 
 import argparse
 import io
@@ -15,6 +15,7 @@ from graphmem.local.pausing import describe_pauses, set_paused
 
 
 def run(arguments: list[str]) -> None:
+    """Parse the command line, and run the command that it names."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     given, kit = _parser().parse_args(arguments), Path(sys.argv[0]).absolute()
@@ -47,7 +48,10 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _join(hosts_folder: Path, given: argparse.Namespace) -> None:
-    """The code is spent only once the host's settings are known to take our entries."""
+    """Connect a host with an invitation's code.
+
+    The code is spent only once the host's settings are known to take our entries.
+    """
     request = connecting.Request(
         host=given.host or _the_only_host(given.name),
         home=given.home,
@@ -71,7 +75,7 @@ def _join(hosts_folder: Path, given: argparse.Namespace) -> None:
 
 
 def _the_only_host(name: str) -> str:
-    """The one that the agent is named after, or the one that is installed."""
+    """Return the host that the agent is named after, or else the only one that is installed."""
     fitting = [host for host in HOSTS if name.startswith(host)]
     fitting = fitting or [host.name for host in HOSTS.values() if host.default_home().is_dir()]
     if len(fitting) != 1:

@@ -1,4 +1,4 @@
-"""Hermes's `pre_tool_call` hook: it stops a call that a warning names, and keeps our MCP tools from strangers."""
+"""Stop a Hermes tool call that a warning names, and keep our MCP tools from strangers, in the `pre_tool_call` hook."""
 
 import json
 import re
@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 
 from graphmem.hosts.guard import hold_for, is_first_try
 from graphmem.hosts.hermes_turns import NOT_HERE, Message, Speaker, speaker_of, working_folder
-from graphmem.hosts.line import Line
+from graphmem.hosts.service_client import ServiceClient
 from graphmem.local.connection import Connection, connections
 from graphmem.local.records import file_name
 
@@ -23,6 +23,7 @@ _watched: WeakKeyDictionary[Any, set[Path]] = WeakKeyDictionary()  # the brains 
 
 
 def register_hook(plugin_context: Any, connection_path: str | Path) -> None:
+    """Register the hook with Hermes. The plug-ins that `connect` has written import this function by name."""
     plugin_context.register_hook(_EVENT, partial(before_tool_call, Path(connection_path).parents[2]))
 
 
@@ -57,14 +58,14 @@ def before_tool_call(
         return {"action": "block", "message": NOT_HERE} if is_stranger or not connection else None
     if not connection or not (action := _action(tool_name, args)):
         return None
-    line = Line(connection, working_folder())
-    if not (hold := hold_for(line, action)):
+    client = ServiceClient(connection, working_folder())
+    if not (hold := hold_for(client, action)):
         return None
     if hold.is_irreversible and not is_stranger and _can_ask(chat):
         # The key makes "always allow" hold for this call alone.
         return {"action": "approve", "message": f"{hold.question}\n{action[:1000]}", "rule_key": file_name(action)}
     told = hold._replace(warnings="") if is_stranger else hold
-    is_new = is_first_try(line, session_id, action, str(args.get("workdir")))
+    is_new = is_first_try(client, session_id, action, str(args.get("workdir")))
     return {"action": "block", "message": told.denial} if is_new else None
 
 

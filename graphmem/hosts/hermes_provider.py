@@ -1,4 +1,7 @@
-"""Hermes's memory provider. Hermes calls these methods by name, and logs what they raise without failing its turn."""
+"""Serve as Hermes's memory provider.
+
+Hermes calls these methods by name, and logs what they raise without failing its turn.
+"""
 
 import json
 import logging
@@ -35,7 +38,11 @@ _log = logging.getLogger(__name__)
 
 
 class Provider:
-    """The owner gets everything. A job gets the brief and the tools, but is never quoted. A stranger gets nothing."""
+    """Gives Hermes its memory, according to who is speaking.
+
+    The owner gets everything. A job gets the brief and the tools, but is never quoted. A stranger gets nothing. The
+    plug-ins that `connect` has written import this class by name.
+    """
 
     name = PROVIDER
 
@@ -55,6 +62,7 @@ class Provider:
         return True
 
     def initialize(self, session_id: str, **about: Any) -> None:
+        """Begin a session, with the connection of the Hermes profile that runs it."""
         own = connection_of(self._connection.hosts_folder, about.get("hermes_home") or self._connection.host_home)
         self._connection, self._speaker = own or self._connection, speaker_of(about) if own else Speaker.STRANGER
         self._session = Session(self._connection, session_id, working_folder())
@@ -67,7 +75,10 @@ class Provider:
             _log.warning("graphmem stays out of this chat. If it is yours, add %s to %s in .env.", chat, TRUSTED)
 
     def system_prompt_block(self) -> str:
-        """Asked for when a session begins and after each compaction, but not when one is resumed."""
+        """Return the brief.
+
+        Hermes asks when a session begins and after each compaction, but not when one is resumed.
+        """
         if self._speaker is Speaker.STRANGER:
             return ""
         brief = self._session.start(self._compacting, self._loaded())
@@ -75,12 +86,16 @@ class Provider:
         return brief
 
     def on_turn_start(self, turn_number: int, message: str, **_: Any) -> None:
-        """A write will name the entry that it replaces only by a part, and only once it is gone."""
+        """Read Hermes's own memory files before the turn changes them.
+
+        A write will name the entry that it replaces only by a part, and only once it is gone.
+        """
         self._compacting = False
         home = self._connection.host_home
         self._entries = {target: _text(home / path).split(_SEPARATOR) for target, path in NOTE_FILES.items()}
 
     def prefetch(self, query: str, **_: Any) -> str:
+        """Log the user's message, and return the packet for it."""
         if self._speaker is not Speaker.OWNER or not (words := users_words(query)):
             return ""
         self._settled.wait(self._connection.seconds / 2)
@@ -90,13 +105,13 @@ class Provider:
         return packet
 
     def sync_turn(self, user: str, reply: str, *, messages: Sequence[Message] | None = None, **_: Any) -> None:
-        """Hermes runs this in the background."""
+        """Capture a finished turn with its tool calls. Hermes runs this in the background."""
         if self._speaker is not Speaker.OWNER:
             return
         self._settled.clear()
         try:
             calls = list(tool_calls(list(messages or ()), user))
-            session = self._open_turns.pop(user, None) or self._unannounced(user)
+            session = self._open_turns.pop(user, None) or self._open_late(user)
             for call, error in calls:
                 session.after_tool(call, error)
             session.after_turn(reply)
@@ -105,7 +120,7 @@ class Provider:
         self._mirror()
 
     def on_memory_write(self, action: str, target: str, content: str, metadata: Message | None = None) -> None:
-        """Only noted here, since the model is waiting. It is sent when the turn is over."""
+        """Queue a write to Hermes's own memory. It is sent when the turn is over, since the model is waiting now."""
         if self._speaker is not Speaker.OWNER:
             return
         entries, part = self._entries.setdefault(target, []), str((metadata or {}).get("old_text", "")).strip()
@@ -135,6 +150,7 @@ class Provider:
         return ""
 
     def on_session_switch(self, new_session_id: str, *, reason: str = "", **_: Any) -> None:
+        """Go on under a new session id. The old session ends, unless a compaction has only renamed it."""
         self._compacting = False
         if new_session_id == self._session.id or self._speaker is Speaker.STRANGER:
             return
@@ -145,7 +161,10 @@ class Provider:
             self._session.start(loaded=self._loaded())
 
     def shutdown(self) -> None:
-        """`on_session_end` is too early: it comes before the last `sync_turn`, and at each compaction."""
+        """End the session.
+
+        `on_session_end` is too early: it comes before the last `sync_turn`, and at each compaction.
+        """
         if self._speaker is Speaker.OWNER:
             self._mirror()
             self._session.end()
@@ -155,14 +174,18 @@ class Provider:
     def _tools(self) -> list[dict[str, Any]]:
         return Bridge(self._connection, self._session.cwd).tools()
 
-    def _unannounced(self, prompt: str) -> Session:
-        """Hermes asks for no recall on a turn that has a picture."""
+    def _open_late(self, prompt: str) -> Session:
+        """Open a turn that had no `prefetch`. Hermes asks for no recall on a turn that has a picture."""
         if words := users_words(prompt):
             self._session.before_turn(words)
         return self._session
 
     def _mirror(self) -> None:
-        """USER.md is about the user, whom every agent serves. MEMORY.md is Hermes's own notebook."""
+        """Send the queued memory writes.
+
+        Those to USER.md are shared, since every agent serves the user. Those to MEMORY.md are private, since it is
+        Hermes's own notebook.
+        """
         while self._unmirrored:
             target, new, old = self._unmirrored.popleft()
             self._session.remember(new, private=target != "user", instead_of=old)
@@ -175,7 +198,7 @@ class Provider:
         return [*texts, *(path.parent.name for path in skills)]
 
     def _pass_on_notices(self, session: Session) -> None:
-        """Only Hermes's plain terminal can show one, and not with --quiet."""
+        """Log the session's notices and show them. Only Hermes's plain terminal can show one, and not with --quiet."""
         while session.notices:
             _log.warning("%s", notice := session.notices.pop(0))
             if self._tell:

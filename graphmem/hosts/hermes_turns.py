@@ -1,4 +1,4 @@
-"""Hermes's conversations, read: who is speaking, which words are theirs, and what the tools did."""
+"""Read Hermes's conversations: who is speaking, where the agent works, and what the tools did."""
 
 import json
 import os
@@ -24,13 +24,18 @@ Message = Mapping[str, Any]
 
 
 class Speaker(Enum):
+    """Says who writes the turns of a chat."""
+
     OWNER = auto()
     NOBODY = auto()  # a job that the owner set going
     STRANGER = auto()
 
 
 def speaker_of(about: Mapping[str, Any]) -> Speaker:
-    """From what Hermes tells a provider at the start. In a group, others read the replies and may write the turns."""
+    """Decide who is speaking, from what Hermes tells a provider at the start.
+
+    A group is not trusted by default, since others read the replies and may write the turns.
+    """
     platform = str(about.get("platform") or "cli")
     user, chat, is_direct = about.get("user_id"), about.get("chat_id"), about.get("chat_type") == "dm"
     named = {platform, f"{platform}:{chat}", *[f"{platform}:{user}"] * is_direct}
@@ -49,7 +54,7 @@ def working_folder() -> Path:
 
 
 def tool_calls(messages: Sequence[Message], prompt: str) -> Iterator[tuple[ToolCall, str | None]]:
-    """Those that acted in the turn which began with `prompt`, each with its error if it failed."""
+    """Yield the calls that acted in the turn which began with `prompt`, each with its error if it failed."""
     asked = [at for at, message in enumerate(messages) if message.get("role") == "user"]
     own = [at for at in asked if prompt in str(messages[at].get("content"))]  # Hermes nudges its model as the user
     turn = messages[max(own or asked, default=0) :]
@@ -74,7 +79,7 @@ def _plan(todos: Sequence[Message]) -> list[tuple[str, bool]]:
 
 
 def _error(result: Message) -> str | None:
-    """Hermes explains an exit code that is no failure, such as grep's 1."""
+    """Return a result's error, if any. Hermes explains an exit code that is no failure, such as grep's 1."""
     if result.get("error"):
         return str(result["error"])
     if result.get("exit_code") and not result.get("exit_code_meaning"):
@@ -83,7 +88,7 @@ def _error(result: Message) -> str | None:
 
 
 def _object(text: object) -> Message:
-    """The JSON object that a text begins with: Hermes may add advice after it."""
+    """Parse the JSON object that a text begins with: Hermes may add advice after it."""
     try:
         value, _ = json.JSONDecoder().raw_decode(str(text).lstrip())
     except ValueError:

@@ -1,4 +1,4 @@
-"""The one hook behind every event of every host. Whatever happens in it, the user's prompt goes on."""
+"""Handle every hook event of every host. Whatever happens here, the user's prompt goes on."""
 
 import json
 import os
@@ -39,6 +39,7 @@ def run_hook(connection_path: Path) -> None:
 
 
 def answer(connection: Connection, fields: dict[str, Any]) -> dict[str, Any]:
+    """Handle one event, and return the reply in the form that its host expects."""
     event, in_cursor = Event(fields, connection.host_home), connection.host == "cursor"
     # Cursor runs Claude Code's hooks as well as its own, and what it does is not Claude's doing.
     if not event.session_id or ("cursor_version" in fields and not in_cursor):
@@ -55,16 +56,19 @@ def _guard(session: Session, event: Event) -> tuple[str, str] | None:
         return None
     from graphmem.hosts.guard import hold_for, is_first_try  # no other event pays for this import
 
-    if not (hold := hold_for(session.line, call.in_full, call.purpose)):
+    if not (hold := hold_for(session.client, call.in_full, call.purpose)):
         return None
     if hold.is_irreversible and _can_ask(session.connection, event):
         return "ask", hold.question
-    is_new = is_first_try(session.line, session.id, event.text("agent_id"), event.text("cwd"), call.in_full)
+    is_new = is_first_try(session.client, session.id, event.text("agent_id"), event.text("cwd"), call.in_full)
     return ("deny", hold.denial) if is_new else ("", "")
 
 
 def _can_ask(connection: Connection, event: Event) -> bool:
-    """Codex runs a call when a hook asks, and Cursor may. Claude Code with no user at hand refuses it every time."""
+    """Say whether the host will really ask the user about a call.
+
+    Codex runs a call when a hook asks, and Cursor may. Claude Code with no user at hand refuses it every time.
+    """
     is_unattended = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "0"
     is_scripted = os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk")
     is_asking = event.text("permission_mode") in _ASKING_MODES
@@ -102,7 +106,10 @@ def _warns_after(connection: Connection) -> bool:
 
 
 def _common_reply(event: Event, context: str, notices: list[str], decision: str) -> dict[str, Any]:
-    """It never says `allow`, which would skip the host's own permission check."""
+    """Build a reply in Claude Code's form, which most hosts share.
+
+    It never says `allow`, which would skip the host's own permission check.
+    """
     specific = {"hookEventName": event.name}
     if decision:
         specific |= {"permissionDecision": decision, "permissionDecisionReason": context}
@@ -113,7 +120,10 @@ def _common_reply(event: Event, context: str, notices: list[str], decision: str)
 
 
 def _cursor_reply(event: Event, context: str, notices: list[str], decision: str) -> dict[str, Any]:
-    """Cursor shows the user nothing from a hook that lets things pass, so notices go through the model."""
+    """Build a reply in Cursor's form.
+
+    Cursor shows the user nothing from a hook that lets things pass, so notices go through the model.
+    """
     if event.name == "preToolUse":
         return {"permission": "deny", "agent_message": context, "user_message": context} if decision else {}
     told = "\n".join(filter(None, [*(f"Tell the user: {notice}" for notice in notices), context]))
@@ -122,7 +132,10 @@ def _cursor_reply(event: Event, context: str, notices: list[str], decision: str)
 
 
 def _read_event() -> dict[str, Any]:
-    """All of it is read, even when it is too much, since a host reports a closed pipe as an error."""
+    """Read the event from standard input.
+
+    All of it is read, even when it is too much, since a host reports a closed pipe as an error.
+    """
     data = sys.stdin.buffer.read(_MOST_INPUT)
     while sys.stdin.buffer.read(2**20):
         data = b""
@@ -131,7 +144,10 @@ def _read_event() -> dict[str, Any]:
 
 
 def _folder(connection: Connection, event: Event) -> Path:
-    """A session keeps to the project that it began in, unless the agent has moved into one that is excluded."""
+    """Return the folder that decides the session's project.
+
+    A session keeps to the project that it began in, unless the agent has moved into one that is excluded.
+    """
     roots = event.fields.get("workspace_roots")
     began = os.environ.get(_PROJECT_VARIABLES.get(connection.host, "")) or (roots[0] if roots else "")
     now = Path(event.text("cwd") or began or Path.cwd())
@@ -139,6 +155,7 @@ def _folder(connection: Connection, event: Event) -> Path:
 
 
 def _loaded(session: Session) -> list[str]:
+    """Read the instruction files that the host itself puts in the prompt."""
     from graphmem.hosts.wiring import HOSTS
     from graphmem.local import settings_files  # no other event pays for this import
 

@@ -1,4 +1,4 @@
-"""The kit: this package and its libraries as one file that any Python runs. Hosts use it to load nothing heavy."""
+"""Build the kit: this package and its libraries as one file that any Python runs, so that hosts load nothing heavy."""
 
 import hashlib
 import importlib.util
@@ -32,7 +32,10 @@ _UNCHECKED = (1).to_bytes(4, "little")  # bytecode that is used without a look a
 
 @cache
 def build_kit() -> bytes:
-    """With bytecode, which a zip file cannot keep for itself. A kit that installs itself compiles it anew."""
+    """Return the kit as a zip file.
+
+    It holds bytecode, since Python cannot cache any inside a zip file. A kit that installs itself compiles it anew.
+    """
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w") as kit:
         for name, source in _sources().items():
@@ -47,10 +50,12 @@ def build_kit() -> bytes:
 
 @cache
 def kit_version() -> str:
+    """Return a hash of the kit's sources."""
     return hashlib.sha256(b"".join(_sources().values())).hexdigest()[:16]
 
 
 def has_current_kit(hosts_folder: Path) -> bool:
+    """Say whether the kit in this folder is the one that this code would build."""
     try:
         with zipfile.ZipFile(hosts_folder / KIT) as kit:
             return kit.comment.decode() == kit_version()

@@ -1,4 +1,7 @@
-"""While the service is away: hooks stop waiting for it, the user is told once, and on its own machine it is started."""
+"""Handle an outage of the service.
+
+Hooks stop waiting for it, the user is told once, and on its own machine it is started.
+"""
 
 import os
 import sys
@@ -13,25 +16,31 @@ from graphmem.local.records import read_record, write_record
 START_FILE = "start.json"
 """`graphmem start` leaves it in the home, and `graphmem stop` takes it away."""
 
-_REST_SECONDS = 20
+_BACKOFF_SECONDS = 20
 _START_SECONDS = 60
 
 
 class Outage:
+    """Keeps the state of an outage in a file, so that each hook's process sees it."""
+
     def __init__(self, connection: Connection) -> None:
         self._connection, self._path = connection, connection.folder / "outage.json"
 
     @property
-    def resting(self) -> bool:
-        return 0 < float(read_record(self._path).get("until", 0)) - time.time() <= _REST_SECONDS
+    def is_backing_off(self) -> bool:
+        """Say whether the service was slow so recently that it should not be asked."""
+        return 0 < float(read_record(self._path).get("until", 0)) - time.time() <= _BACKOFF_SECONDS
 
     def note(self, error: GraphmemError, waited: float) -> str | None:
-        """What to tell the user, if they have not been told. Only a slow service earns a rest from being asked."""
+        """Record a failure, and return what to tell the user if they have not been told.
+
+        Hooks back off only from a slow service, since one that is down costs them no time.
+        """
         known, slow = read_record(self._path), waited > self._connection.seconds / 2
         woken = known.get("woken", 0)
         if isinstance(error, Unavailable) and not slow and time.time() - woken > _START_SECONDS:
             woken = time.time() if wake(self._connection) else 0
-        write_record(self._path, {"until": time.time() + _REST_SECONDS if slow else 0, "woken": woken})
+        write_record(self._path, {"until": time.time() + _BACKOFF_SECONDS if slow else 0, "woken": woken})
         if known:
             return None
         mend = "It is being started." if woken else "`graphmem doctor` says more." if not self._connection.url else ""
@@ -42,7 +51,10 @@ class Outage:
 
 
 def wake(connection: Connection) -> bool:
-    """Only a service of this machine that was started in the background, and not stopped since."""
+    """Start the service, and say whether that was tried with success.
+
+    Only a service of this machine is started, and only if it was started in the background and not stopped since.
+    """
     start = {} if connection.url else read_record(connection.hosts_folder.parent / START_FILE)
     if not start:
         return False
@@ -59,6 +71,6 @@ def wake(connection: Connection) -> bool:
 
 
 def detached() -> dict[str, Any]:
-    """For `Popen`: a process that outlives this one and its terminal."""
+    """Return the `Popen` arguments for a process that outlives this one and its terminal."""
     no_window_and_own_group = 0x08000000 | 0x00000200
     return {"creationflags": no_window_and_own_group} if sys.platform == "win32" else {"start_new_session": True}

@@ -1,4 +1,4 @@
-"""Asking the service, with a deadline that nothing can stretch."""
+"""Make HTTP requests to the service, with a deadline that nothing can stretch."""
 
 import json
 import threading
@@ -12,10 +12,11 @@ from graphmem.local.connection import Connection
 from graphmem.local.records import read_record
 
 _TOO_LARGE = 413
-_KINDS = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
+_JSON_HEADERS = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
 
 
 def url_of(connection: Connection) -> str:
+    """Return the service's address: the connection's own, or the one that the running service has recorded."""
     url = connection.url or read_record(connection.hosts_folder.parent / "server.json").get("url")
     if not url:
         raise Unavailable("The service is not running.")
@@ -25,13 +26,13 @@ def url_of(connection: Connection) -> str:
 def ask(
     connection: Connection, path: str, body: object, seconds: float, headers: Mapping[str, str] | None = None
 ) -> Any:
-    """A POST, or with no body a GET, as this connection's agent."""
+    """Make a POST, or with no body a GET, as this connection's agent."""
     signed = {"Authorization": f"Bearer {connection.token}", **(headers or {})}
     return request(url_of(connection), path, body, seconds, signed)
 
 
 def request(url: str, path: str, body: object, seconds: float, headers: Mapping[str, str] | None = None) -> Any:
-    """The reply's JSON. Raises the error that the service names, or Unavailable."""
+    """Make a request and return the reply's JSON. Raise the error that the service names, or `Unavailable`."""
     status, data = fetch(url, path, body, seconds, headers or {})
     if status == _TOO_LARGE:  # as a proxy may say it too
         raise TooLarge(f"{url} takes no request of that size.")
@@ -61,7 +62,7 @@ def fetch(url: str, path: str, body: object, seconds: float, headers: Mapping[st
             address = urlsplit(url.rstrip("/") + path)
             kind = HTTPSConnection if address.scheme == "https" else HTTPConnection
             target = f"{address.path}?{address.query}".removesuffix("?")
-            sent = {name: value.encode() for name, value in {**_KINDS, **headers}.items()}
+            sent = {name: value.encode() for name, value in {**_JSON_HEADERS, **headers}.items()}
             with closing(kind(address.netloc, timeout=seconds)) as server:
                 server.request("GET" if data is None else "POST", target, data, sent)
                 reply = server.getresponse()

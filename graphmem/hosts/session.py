@@ -1,4 +1,4 @@
-"""A host's session, as the brain accompanies it: from its start, through each turn and tool call, to its end."""
+"""Follow a host's session from its start, through each turn and tool call, to its end."""
 
 import os
 import shlex
@@ -10,21 +10,29 @@ from typing import Any, NamedTuple
 
 from graphmem.errors import GraphmemError
 from graphmem.hosts.journal import Journal
-from graphmem.hosts.line import LONGEST_TURN, Line, ends, message, now, session_path
 from graphmem.hosts.masking import masked, secrets_in, without_copies
+from graphmem.hosts.service_client import LONGEST_TURN, ServiceClient, ends, message, now, session_path
 from graphmem.local.connection import Connection
 from graphmem.local.pausing import is_paused
 from graphmem.local.project import repository_of
 from graphmem.local.records import file_name, read_record, write_record
 from graphmem.text import tool_log
 
-_QUESTION, _TOOL_TEXT, _LOADED, _LINE, _LINES = 4000, 2000, 200_000, 500, 30
+# Lengths are in characters.
+_LONGEST_QUERY = 4000
+_LONGEST_TOOL_TEXT = 2000
+_LONGEST_LOADED_FILE = 200_000
+_LONGEST_ITEM = 500  # a path, or a step of a plan
+_MOST_ITEMS = 30  # the files of a turn, or the steps of its plan
 _MOST_GUIDES = 100
-_LAST_SECONDS = 0.5  # a host that is closing gives its hooks little time
+_CLOSING_SECONDS = 0.5  # a host that is closing gives its hooks little time
 
 
 class ToolCall(NamedTuple):
-    """A tool call in no host's own terms. `plan` is the agent's whole to-do list, each step with whether it is done."""
+    """Describes a tool call in the same terms for every host.
+
+    `plan` is the agent's whole to-do list, each step with whether it is done.
+    """
 
     name: str
     command: str = ""
@@ -35,53 +43,65 @@ class ToolCall(NamedTuple):
 
     @property
     def action(self) -> str:
-        return ends(self.command or (f"{self.name} {' '.join(self.edits)}" if self.edits else ""), _TOOL_TEXT)
+        """Return the command, or the tool's name with its files, shortened to fit a request."""
+        return ends(self.command or (f"{self.name} {' '.join(self.edits)}" if self.edits else ""), _LONGEST_TOOL_TEXT)
 
     @property
     def in_full(self) -> str:
-        """The call as a command line, with nothing cut."""
+        """Return the call as a command line, with nothing cut."""
         name = "Edit" if self.name == "apply_patch" else self.name
         lines = (shlex.join(["Delete" if path in self.deletes else name, path]) for path in self.edits)
         return self.command or "\n".join(lines)
 
 
 class Session:
-    """Methods return text for the model. `notices` gathers what the user should be told."""
+    """Reports a session's events to the service.
+
+    Its methods return text for the model, and `notices` gathers what the user should be told.
+    """
 
     def __init__(self, connection: Connection, session_id: str, cwd: str | Path | None = None) -> None:
         self.connection, self.cwd = connection, Path(cwd or Path.cwd())
         self.id = session_id if 0 < len(session_id) <= 200 else file_name(session_id)
-        self.line = Line(connection, self.cwd)
-        self.notices = self.line.notices
+        self.client = ServiceClient(connection, self.cwd)
+        self.notices = self.client.notices
         self._turn = Journal(connection.folder / "sessions" / f"{file_name(self.id)}.turn")
-        self._owed_start = connection.folder / "sessions" / f"{file_name(self.id)}.start"
+        self._pending_start = connection.folder / "sessions" / f"{file_name(self.id)}.start"
 
     def start(self, compacted: bool = False, loaded: Sequence[str] = ()) -> str:
-        """The brief and the handoff, less what the host has `loaded` itself. If the service is away, the last brief."""
-        asked = {"compacted": compacted, "loaded": [text[:_LOADED] for text in loaded][:1000]}
+        """Return the brief and the handoff, less what the host has `loaded` itself.
+
+        If the service is away, return the last brief.
+        """
+        asked = {"compacted": compacted, "loaded": [text[:_LONGEST_LOADED_FILE] for text in loaded][:1000]}
         rendered = self._start({**asked, "guides": guides} if (guides := _guides(self.cwd)) else asked)
-        self.line.warnings()
-        return self._owe_start(asked) if rendered is None else rendered
+        self.client.warnings()
+        return self._defer_start(asked) if rendered is None else rendered
 
     def before_turn(self, prompt: str) -> str:
-        """The packet for this prompt."""
-        deadline, paused = time.monotonic() + self.connection.seconds, self.line.paused
+        """Open a turn, log its prompt, and return the packet for it."""
+        deadline, paused = time.monotonic() + self.connection.seconds, self.client.paused
         self._close_turn("")  # one that the user interrupted
         request = "" if paused else self._masked(ends(prompt, LONGEST_TURN))
         self._turn.add(paused=paused, request=request)
-        self.line.log(self.id, message("user", request))
-        owed = read_record(self._owed_start)
-        brief = self._start(owed["asked"]) if owed else None
-        packet = self._given("/v1/recall", {"message": ends(prompt, _QUESTION)}, deadline - time.monotonic())
-        self.line.send(deadline - time.monotonic())
-        return "\n".join(filter(None, (brief if brief != owed.get("given") else "", packet)))
+        self.client.log(self.id, message("user", request))
+        pending = read_record(self._pending_start)
+        brief = self._start(pending["asked"]) if pending else None
+        packet = self._ask_for_text(
+            "/v1/recall", {"message": ends(prompt, _LONGEST_QUERY)}, deadline - time.monotonic()
+        )
+        self.client.send(deadline - time.monotonic())
+        return "\n".join(filter(None, (brief if brief != pending.get("given") else "", packet)))
 
     def before_tool(self, call: ToolCall) -> str:
-        """The warnings that concern this call, each once in a session."""
-        return self._given("/v1/warnings", {"action": call.action, "purpose": call.purpose[:_TOOL_TEXT]})
+        """Return the warnings that concern this call, each once in a session."""
+        return self._ask_for_text("/v1/warnings", {"action": call.action, "purpose": call.purpose[:_LONGEST_TOOL_TEXT]})
 
     def after_tool(self, call: ToolCall, error: str | None = None) -> None:
-        """A call that works waits on disk for the next failure or the turn's end, unless it looks like a repair."""
+        """Record a finished call.
+
+        A call that works waits on disk for the next failure or the turn's end, unless it looks like a repair.
+        """
         places = (self.cwd, *((self.cwd / path).parent for path in call.edits))
         if any(is_paused(self.connection.hosts_folder, place) for place in places):
             self._turn.add(paused=True)
@@ -92,100 +112,111 @@ class Session:
             if call.command and any(tool_log.resembles(did[0], each) for each in self._turn.unmended()):
                 self._log_calls(mended=did[0])
         else:
-            said = tool_log.failure(" ".join(call.action.split()) or call.name, ends(error, _TOOL_TEXT))
+            said = tool_log.failure(" ".join(call.action.split()) or call.name, ends(error, _LONGEST_TOOL_TEXT))
             failure = message("tool", self._masked(said), speaker=call.name[:200], failed=True)
             self._log_calls(failure, failed=tool_log.bare(call.command))
 
     def repair_for(self, call: ToolCall, error: str) -> str:
-        """What mended the same error before."""
-        return self._given("/v1/warnings", {"action": call.action, "error": ends(error, _TOOL_TEXT)})
+        """Return what mended the same error before."""
+        return self._ask_for_text("/v1/warnings", {"action": call.action, "error": ends(error, _LONGEST_TOOL_TEXT)})
 
     def after_turn(self, reply: str) -> None:
+        """Capture the turn with its reply, and send what waits."""
         deadline = time.monotonic() + self.connection.seconds / 2
         self._close_turn(reply)
-        self.line.send()
-        if self.connection.url and not self.line.outage.resting:  # on its own machine, the service looks for itself
+        self.client.send()
+        if (
+            self.connection.url and not self.client.outage.is_backing_off
+        ):  # on its own machine, the service looks for itself
             from graphmem.hosts.skills import send_skills  # no other event pays for this import
 
             with suppress(GraphmemError):
                 send_skills(self.connection, deadline - time.monotonic())
 
     def end(self) -> None:
+        """Capture a turn that is still open, and send what there is time for."""
         self._close_turn("")
-        self._owed_start.unlink(missing_ok=True)
-        self.line.send(_LAST_SECONDS)
+        self._pending_start.unlink(missing_ok=True)
+        self.client.send(_CLOSING_SECONDS)
 
     def remember(self, text: str, *, private: bool = False, instead_of: str = "") -> None:
         """Mirror an entry of the host's own memory. Empty text withdraws the entry that it stands `instead_of`."""
-        self.line.capture("/v1/mirror", text=text, private=private, instead_of=instead_of, session_id=self.id)
-        self.line.send()
+        self.client.capture("/v1/mirror", text=text, private=private, instead_of=instead_of, session_id=self.id)
+        self.client.send()
 
     def _start(self, asked: dict[str, Any]) -> str | None:
-        if not (started := self.line.ask(session_path(self.id, "start"), asked)):
+        if not (started := self.client.ask(session_path(self.id, "start"), asked)):
             return None
-        self._owed_start.unlink(missing_ok=True)
+        self._pending_start.unlink(missing_ok=True)
         write_record(self._last_briefs()[0], {"rendered": started["rendered"]})
         if (waiting := started["proposals"]) and asked.get("compacted") is False:
             count = "1 proposal waits" if waiting == 1 else f"{waiting} proposals wait"
             self.notices.append(f"graphmem: {count} for you. See `graphmem review`.")
         return str(started["rendered"])
 
-    def _owe_start(self, asked: dict[str, Any]) -> str:
-        """The next prompt will ask again. Returns the last brief."""
+    def _defer_start(self, asked: dict[str, Any]) -> str:
+        """Note that the next prompt must ask for the brief again, and return the last brief."""
         rendered = str(next(filter(None, map(read_record, self._last_briefs())), {}).get("rendered", ""))
-        write_record(self._owed_start, {"asked": masked(asked), "given": rendered})
+        write_record(self._pending_start, {"asked": masked(asked), "given": rendered})
         return rendered
 
     def _last_briefs(self) -> list[Path]:
-        """This project's, and that of none."""
-        projects = (self.line.in_play.get("project", ""), "")
+        """Return the files that cache the brief of this project, and the brief outside any project."""
+        projects = (self.client.in_play.get("project", ""), "")
         return [self.connection.folder / "briefs" / f"{file_name(project)}.json" for project in projects]
 
-    def _given(self, path: str, asked: dict[str, Any], seconds: float | None = None) -> str:
-        """The service takes an answer that came too late for given. Only a new start has it give that again."""
+    def _ask_for_text(self, path: str, asked: dict[str, Any], seconds: float | None = None) -> str:
+        """Ask for text to give the model, and return it.
+
+        The service counts an answer that came too late as given, and gives it again only after a new start, so one is
+        then scheduled.
+        """
         asked = without_copies(asked, self._turn.known_secrets(asked))
-        reply = self.line.ask(path, {**asked, "session_id": self.id}, seconds)
-        if not reply and self.line.outage.resting and not self._owed_start.exists():
-            self._owe_start({})
+        reply = self.client.ask(path, {**asked, "session_id": self.id}, seconds)
+        if not reply and self.client.outage.is_backing_off and not self._pending_start.exists():
+            self._defer_start({})
         return str(reply.get("rendered", ""))
 
     def _close_turn(self, reply: str) -> None:
+        """Capture the open turn, unless any part of it was paused, and delete its file."""
         turn = self._turn
         if (turn.is_open or reply) and not any(turn.all("paused")):
             reply = self._masked(ends(reply, LONGEST_TURN))  # first, since it may name a secret that the rest holds
             files = dict.fromkeys(self._relative(path) for edits in turn.all("edits") for path in edits)
             plans = turn.all("plan")
-            self.line.capture(
+            self.client.capture(
                 session_path(self.id, "turns"),
                 request=next(iter(turn.all("request")), ""),
                 reply=reply,
                 calls=tool_log.shortened(turn.unlogged_calls()),
-                files=list(files)[-_LINES:],
-                plan=[{"step": step[:_LINE], "done": done} for step, done in plans[-1][:_LINES]] if plans else None,
+                files=list(files)[-_MOST_ITEMS:],
+                plan=[{"step": step[:_LONGEST_ITEM], "done": done} for step, done in plans[-1][:_MOST_ITEMS]]
+                if plans
+                else None,
                 at=now(),
             )
         turn.close()
 
     def _log_calls(self, *failure: dict[str, object], **news: str) -> None:
-        """Those that have worked since the last were logged, and then the one that failed."""
+        """Log the calls that have worked since calls were last logged, and then the one that failed."""
         calls = self._turn.unlogged_calls()
         self._turn.add(logged=True, **news)
         worked = [message("tool", tool_log.successes(calls), failed=False)] if calls else []
-        self.line.log(self.id, *worked, *failure)
-        self.line.send()
+        self.client.log(self.id, *worked, *failure)
+        self.client.send()
 
     def _masked(self, said: Any) -> Any:
         """Mask a JSON value of this turn. A secret found in any part of the turn is masked in all of it."""
         found, known = secrets_in(said), self._turn.known_secrets(said)
         if new := found - known:
             self._turn.add_secrets(new)
-            self.line.spool.mask_copies(session_path(self.id, ""), new)
+            self.client.spool.mask_copies(session_path(self.id, ""), new)
         return masked(said, found | known)
 
     def _relative(self, path: str) -> str:
-        """As another clone would name it."""
+        """Return a path as another clone of the repository would name it."""
         file, root = Path(os.path.realpath(self.cwd / path)), repository_of(self.cwd)
-        return (file.relative_to(root) if root and file.is_relative_to(root) else file).as_posix()[-_LINE:]
+        return (file.relative_to(root) if root and file.is_relative_to(root) else file).as_posix()[-_LONGEST_ITEM:]
 
 
 def _guides(cwd: Path) -> dict[str, str]:
@@ -196,6 +227,10 @@ def _guides(cwd: Path) -> dict[str, str]:
     for folder in {cwd, repository_of(cwd) or cwd}:
         for path in sorted(folder.glob("agent-guides*/*.md"))[:_MOST_GUIDES]:
             with suppress(OSError, GraphmemError):
-                text = decode(path.read_bytes()).text if path.is_file() and path.stat().st_size <= _LOADED else ""
+                text = (
+                    decode(path.read_bytes()).text
+                    if path.is_file() and path.stat().st_size <= _LONGEST_LOADED_FILE
+                    else ""
+                )
                 texts |= {str(path): text} if "graphmem:guide" in text else {}
     return texts

@@ -1,4 +1,4 @@
-"""What has changed in a host's folder of skills. It is asked often, so a skill that has not is never opened."""
+"""Send the changes in a host's folder of skills. This runs often, so an unchanged skill is never opened."""
 
 import os
 import time
@@ -13,12 +13,12 @@ from graphmem.local.records import read_record, write_record
 from graphmem.text.decoding import decode
 
 _SKILL_FILE = "SKILL.md"
-_LARGEST = 1024 * 1024
+_MOST_BYTES = 1024 * 1024
 _DEEPEST = 3  # some hosts sort skills into categories
 
 
 def send_skills(connection: Connection, seconds: float) -> None:
-    """Those that the host has installed, changed or removed. What there is no time for goes next time."""
+    """Send the skills that the host has installed, changed or removed. What there is no time for goes next time."""
     if not connection.skills or is_paused(connection.hosts_folder, connection.skills):
         return
     path, deadline = connection.folder / "skills.json", time.monotonic() + seconds
@@ -29,10 +29,10 @@ def send_skills(connection: Connection, seconds: float) -> None:
 
 
 def changed_skills(folder: Path | str, seen: dict[str, str]) -> Iterator[tuple[str, str, dict[str, str]]]:
-    """Name, fingerprint, and the body for `POST /v1/installed-skills`, of each skill that is new, changed or gone.
+    """Yield the name, fingerprint and `POST /v1/installed-skills` body of each skill that is new, changed or gone.
 
-    `seen` is this folder's: the fingerprints by name, each noted once its body was taken. That of a skill that has gone
-    is empty. One that cannot be read comes again on the next day.
+    `seen` holds this folder's fingerprints by name, each noted once its body was taken. That of a skill that has gone
+    is empty. A skill that cannot be read comes again on the next day.
     """
     unlisted: list[str] = []
     found = dict(_fingerprints(os.fspath(folder), "", unlisted))
@@ -46,7 +46,10 @@ def changed_skills(folder: Path | str, seen: dict[str, str]) -> Iterator[tuple[s
 
 
 def _fingerprints(root: str, within: str, unlisted: list[str]) -> Iterator[tuple[str, str]]:
-    """Links are followed, since installers link skills in. What is under a folder in `unlisted` may still be there."""
+    """Yield each skill's name and fingerprint, following links, since installers link skills in.
+
+    A folder that cannot be listed is added to `unlisted`, as its skills may still be there.
+    """
     try:
         entries = os.listdir(f"{root}/{within}")  # noqa: PTH208 - a Path for each would cost more than its stat
     except (FileNotFoundError, NotADirectoryError):
@@ -70,7 +73,7 @@ def _fingerprints(root: str, within: str, unlisted: list[str]) -> Iterator[tuple
 
 def _read(file: Path) -> dict[str, str]:
     try:
-        if not file.is_file() or file.stat().st_size > _LARGEST:
+        if not file.is_file() or file.stat().st_size > _MOST_BYTES:
             return {"problem": f"Its {_SKILL_FILE} is not a file of at most 1 MB."}
         return {"content": decode(file.read_bytes()).text}
     except OSError as error:

@@ -1,4 +1,4 @@
-"""What is captured is masked and put on disk, and goes from there to the service in order, to be kept once."""
+"""Queue captured requests on disk, masked, and send them to the service in order, so that each is kept once."""
 
 import os
 import time
@@ -12,15 +12,18 @@ from graphmem.hosts.masking import masked, rewrite_record, without_copies
 from graphmem.local.connection import Connection
 from graphmem.local.records import read_record, write_record
 
-_TRIES = 5
+_MOST_TRIES = 5
 
 
 class Spool:
+    """Holds one agent's queue, as a file for each request."""
+
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self.folder, self.refused = connection.folder / "spool", connection.folder / "refused"
 
     def add(self, path: str, body: dict[str, Any]) -> None:
+        """Queue a POST, with its secrets masked."""
         last = int(waiting[-1].stem.partition("-")[0]) if (waiting := self.waiting()) else 0
         place = max(time.time_ns(), last + 1)  # some clocks tick slowly, and any may be set back
         write_record(self.folder / f"{place:020}-{os.urandom(4).hex()}.json", {"path": path, "body": masked(body)})
@@ -35,10 +38,14 @@ class Spool:
             rewrite_record(file, change)
 
     def waiting(self) -> list[Path]:
+        """List the queued files, oldest first."""
         return sorted(self.folder.glob("[0-9]*-*.json"))
 
     def send(self, seconds: float) -> None:
-        """Raises what stops it. What the service will never take is set aside, so that the rest can go."""
+        """Send the queue, and raise the error that stops it.
+
+        What the service will never take is set aside, so that the rest can go.
+        """
         deadline = time.monotonic() + seconds
         for file in self.waiting():
             entry = read_record(file)
@@ -54,10 +61,13 @@ class Spool:
             file.unlink(missing_ok=True)
 
     def _failed(self, file: Path, entry: dict[str, Any], error: Exception) -> None:
-        """A fault of the service's own may pass, so that stops the queue for a few tries."""
+        """Set a refused request aside.
+
+        A fault of the service's own may pass, so that first stops the queue for a few tries.
+        """
         if not file.exists():  # another process has just sent it
             return
-        if type(error) is GraphmemError and (tries := entry.get("tries", 0) + 1) < _TRIES:
+        if type(error) is GraphmemError and (tries := entry.get("tries", 0) + 1) < _MOST_TRIES:
             write_record(file, {**entry, "tries": tries})
             raise error
         write_record(self.refused / file.name, masked({**entry, "tries": 0, "cause": str(error)}))

@@ -1,1 +1,1 @@
-"""This machine's projects, pauses and connected hosts, and safe writing of files. The kit carries it."""
+"""Keep this machine's projects, pauses and connected hosts, and write files safely. The kit carries this package."""

@@ -1,4 +1,4 @@
-"""Writing a file so that it is whole, or as it was. The kit uses this too, so it keeps to the standard library."""
+"""Write a file atomically: it is whole, or as it was. The kit uses this too, so it keeps to the standard library."""
 
 import os
 from collections.abc import Iterator
@@ -11,7 +11,9 @@ PRIVATE, USUAL = 0o600, 0o666
 
 @contextmanager
 def writing_whole(path: Path, *, mode: int = PRIVATE, durable: bool = True, draft: str = "") -> Iterator[BinaryIO]:
-    """A new file gets `mode`, less the umask, and one that is replaced keeps its own.
+    """Open a file that replaces `path` once it is written in full.
+
+    A new file gets `mode`, less the umask, and one that is replaced keeps its own.
 
     Until the end it is written beside `path`, as `draft` or under a name that no other writer has.
     """

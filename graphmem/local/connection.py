@@ -1,4 +1,4 @@
-"""How one instance of a host reaches the brain. Each has a folder for its token and for what waits to be sent."""
+"""Store how one instance of a host reaches the brain. Each has a folder for its token and for what waits to be sent."""
 
 import os
 import sys
@@ -14,7 +14,10 @@ _PATHS = ("host_home", "skills")
 
 
 class Connection(NamedTuple):
-    """`url` is None on the brain's own machine, where the home says where its service is."""
+    """Holds the settings of one connected host.
+
+    `url` is None on the brain's own machine, where the home says where its service is.
+    """
 
     folder: Path
     host: str
@@ -30,12 +33,12 @@ class Connection(NamedTuple):
     workspaces: tuple[Path, ...] = ()  # whose daily notes are taken in
 
     def __repr__(self) -> str:
-        """Without the token."""
+        """Describe the connection without its token."""
         return f"<Connection of {self.name} in {self.folder}>"
 
     @property
     def name(self) -> str:
-        """The agent's."""
+        """Return the agent's name."""
         return self.folder.name
 
     @property
@@ -52,6 +55,7 @@ class Connection(NamedTuple):
 
     @classmethod
     def load(cls, path: str | Path) -> "Connection":
+        """Read a `connection.json`. Raise `InvalidInput` if it is missing or damaged."""
         path = Path(path)
         record: dict[str, Any] = {**read_record(path), "folder": path.parent}
         try:
@@ -71,7 +75,7 @@ def agent_folder(hosts_folder: Path, name: str) -> Path:
 
 
 def connections(hosts_folder: Path) -> list[Connection]:
-    """Those that can be read."""
+    """List the connections that can be read."""
     found = []
     for path in sorted(hosts_folder.glob("agents/*/connection.json")):
         try:
@@ -82,13 +86,13 @@ def connections(hosts_folder: Path) -> list[Connection]:
 
 
 def forget_briefs(hosts_folder: Path) -> None:
-    """Those kept for when the service is away."""
+    """Delete the briefs that hosts have cached for when the service is away."""
     for brief in hosts_folder.glob("agents/*/briefs/*.json"):
         brief.unlink(missing_ok=True)
 
 
 def default_hosts_folder() -> Path:
-    """Within what would be the brain's home on this machine."""
+    """Return the `hosts` folder within what would be the brain's home on this machine."""
     if home := os.environ.get("GRAPHMEM_HOME"):
         return Path(home).expanduser().absolute() / "hosts"
     variable, usual = {

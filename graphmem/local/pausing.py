@@ -1,4 +1,4 @@
-"""Where and when capture is stopped on this machine: everywhere, or in some projects."""
+"""Record where and when capture is stopped on this machine: everywhere, or in some projects."""
 
 import os
 import time
@@ -13,7 +13,7 @@ _FILE = "paused.json"
 
 
 class Pause(NamedTuple):
-    """`folder` is empty for a pause of the whole machine, and `until` is None while it lasts."""
+    """Describes one pause. `folder` is empty for a pause of the whole machine, and `until` is None while it lasts."""
 
     folder: str
     project: str | None
@@ -40,6 +40,7 @@ def read_pauses(hosts_folder: Path) -> list[Pause]:
 
 
 def is_paused(hosts_folder: Path, cwd: Path) -> bool:
+    """Say whether capture is paused in this folder now."""
     return any(pause.until is None and pause.covers(cwd) for pause in read_pauses(hosts_folder))
 
 
@@ -64,6 +65,7 @@ def set_paused(hosts_folder: Path, paused: bool, folder: Path | None = None) -> 
 
 
 def describe_pauses(hosts_folder: Path) -> list[str]:
+    """Return a sentence for each pause that lasts."""
     return [
         f"Capture is off in {pause.folder}{f', and in every clone of {pause.project}' if pause.project else ''}."
         if pause.folder

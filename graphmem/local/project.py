@@ -1,4 +1,4 @@
-"""Which project a folder belongs to. Git's files are read directly: a hook has no time to start git."""
+"""Find which project a folder belongs to. Git's files are read directly: a hook has no time to start git."""
 
 import hashlib
 import os
@@ -12,7 +12,10 @@ _LONGEST = 180
 
 
 def project_of(folder: Path) -> str | None:
-    """Such as `github.com/acme/shop`, for every clone and worktree. With no remote, a name of its own."""
+    """Return a folder's project, such as `github.com/acme/shop`, which is the same for every clone and worktree.
+
+    A repository with no remote gets a name of its own, and a folder outside any has none.
+    """
     root = repository_of(folder)
     if not root:
         return None
@@ -26,14 +29,17 @@ def project_of(folder: Path) -> str | None:
 
 
 def repository_of(folder: Path) -> Path | None:
-    """A home that is kept in git is no project, or everything under it would be one."""
+    """Return the root of the repository that holds a folder, if any.
+
+    A home that is kept in git is no project, or everything under it would be one.
+    """
     folder = Path(os.path.realpath(folder))
     root = next((each for each in (folder, *folder.parents) if os.path.lexists(each / ".git")), None)
     return None if root == Path(os.path.realpath(Path.home())) else root
 
 
 def _git_folder(path: Path) -> Path:
-    """In a worktree or a submodule, `.git` is a file that points to it."""
+    """Find the repository's own git folder. In a worktree or a submodule, `.git` is a file that points to it."""
     if pointer := _text(path).removeprefix("gitdir:").strip():
         path = path.parent / pointer
     return Path(os.path.realpath(path / _text(path / "commondir").strip()))

@@ -1,4 +1,4 @@
-"""Other people's files: read without loss, and replaced whole or not at all."""
+"""Read other people's files without loss, and replace them whole or not at all."""
 
 import os
 from collections.abc import Callable
@@ -10,6 +10,7 @@ from graphmem.text.decoding import decode, encode
 
 
 def read(path: Path) -> bytes | None:
+    """Return a file's bytes, or None if there is no such file."""
     try:
         return path.read_bytes()
     except FileNotFoundError:
@@ -19,11 +20,12 @@ def read(path: Path) -> bytes | None:
 
 
 def text(path: Path) -> str:
+    """Return a file's text, which is empty if there is no such file."""
     return decode(read(path) or b"").text
 
 
 def rewrite(path: Path, data: bytes | None, change: Callable[[str], str]) -> bytes | None:
-    """Those bytes with their text changed, in the same encoding and with the same line ends."""
+    """Return a file's bytes with their text changed, in the same encoding and with the same line ends."""
     try:
         found = decode(data or b"")
         before, newline = found.text, found.newline
@@ -36,7 +38,10 @@ def rewrite(path: Path, data: bytes | None, change: Callable[[str], str]) -> byt
 
 
 def write(path: Path, data: bytes | None) -> None:
-    """A link stays a link, and a file keeps its mode. A new file is private. `None` removes the file."""
+    """Replace a file atomically.
+
+    A link stays a link, and a file keeps its mode. A new file is private. `None` removes the file.
+    """
     target = path.resolve()
     if data is None:
         target.unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""Folders that stand beside the package in a checkout, and inside it in a wheel."""
+"""Find the folders that stand beside the package in a checkout, and inside it in a wheel."""
 
 from pathlib import Path
 

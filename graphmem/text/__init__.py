@@ -1,1 +1,1 @@
-"""Text as people write it, read into plain values. Nothing here knows the graph."""
+"""Read text as people write it into plain values. Nothing here knows the graph."""

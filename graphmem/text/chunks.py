@@ -1,4 +1,4 @@
-"""A page cut into pieces that an embedding model can read whole."""
+"""Cut a page into chunks that an embedding model can read whole."""
 
 import re
 import zlib
@@ -20,19 +20,23 @@ _CUTS = (
 
 @dataclass(frozen=True)
 class Chunk:
-    """`heading` is the trail, such as "Setup > Linux", and "" before the first heading."""
+    """Holds a piece of a page.
+
+    `heading` is the path to it, such as "Setup > Linux", and "" before the first heading.
+    """
 
     heading: str
     text: str
 
 
 def estimate_tokens(text: str) -> float:
-    """One for a CJK character (three bytes of UTF-8), a quarter for any other."""
+    """Estimate a text's tokens quickly: one for a CJK character (three bytes of UTF-8), a quarter for any other."""
     wide = (len(text.encode()) - len(text)) / 2
     return wide + (len(text) - wide) / 4
 
 
 def cut_chunks(body: str, headings: Iterable[Heading]) -> tuple[Chunk, ...]:
+    """Cut a page at its headings, and a long section at its paragraphs or sentences. A short page stays whole."""
     sections = [section for section in _sections(body, headings) if section.text.strip()]
     if sections and estimate_tokens(body) <= CHUNK_TOKENS:
         return (Chunk(sections[0].heading, body.strip()),)
@@ -55,7 +59,7 @@ def _sections(body: str, headings: Iterable[Heading]) -> Iterator[Chunk]:
 
 
 def _join_tiny(sections: Iterable[Chunk]) -> list[list[Chunk]]:
-    """A tiny section goes with the next one, or at the end of the page with the last."""
+    """Group each tiny section with the next one, or at the end of the page with the last."""
     groups: list[list[Chunk]] = []
     group: list[Chunk] = []
     total = 0.0

@@ -1,4 +1,4 @@
-"""Bytes as people save them, to clean text and back."""
+"""Decode bytes as people save them into clean text, and encode it back."""
 
 import codecs
 import math
@@ -17,8 +17,8 @@ _GARBLED = 1.0  # the measure of mess, from charset-normalizer, at which a guess
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _CHINESE_WORD = re.compile(rb"(?:[\xb0-\xf7][\xa1-\xfe]){2}")  # two common characters, in GB18030
-_JUDGED = 65_536  # bytes; the usual five samples miss the one Chinese line of an English page
-_SAMPLE = 4096
+_BYTES_JUDGED = 65_536  # bytes; the usual five samples miss the one Chinese line of an English page
+_SAMPLE = 4096  # characters that are checked for binary data
 _CLEANED = re.compile("\\A[\0\ufeff]+|\r\0*\n|[\r\n]|\0+")
 _SPELL, _UNSPELL = str.maketrans("\r\n\0\ufeff", "rnzb"), str.maketrans("rnzb", "\r\n\0\ufeff")
 _QUIRK = re.compile(r"(\d{1,9})([rnzb]+)")
@@ -26,7 +26,10 @@ _QUIRK = re.compile(r"(\d{1,9})([rnzb]+)")
 
 @dataclass(frozen=True)
 class Decoded:
-    """Clean text, and what `encode` needs to write its bytes again. `encoding` ends in `-sig` if there was a BOM."""
+    """Holds clean text, and what `encode` needs to write its bytes again.
+
+    `encoding` ends in `-sig` if there was a BOM.
+    """
 
     text: str
     encoding: str
@@ -35,7 +38,7 @@ class Decoded:
 
 
 def clean(text: str) -> str:
-    """Text that can be stored: no BOM, NUL or lone surrogate, and `\\n` between lines."""
+    """Return text that can be stored: no BOM, NUL or lone surrogate, and `\n` between lines."""
     if not text.isascii() and _SURROGATE.search(text):
         text = text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
     return text.replace("\0", "").lstrip(_BOM).replace("\r\n", "\n").replace("\r", "\n")
@@ -44,7 +47,7 @@ def clean(text: str) -> str:
 def decode(data: bytes) -> Decoded:
     """Read UTF-8, UTF-16, GB18030 or Windows-1252. Of mixed line ends, `newline` is the commonest."""
     readings = from_bytes(
-        data, steps=1, chunk_size=_JUDGED, threshold=math.inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+        data, steps=1, chunk_size=_BYTES_JUDGED, threshold=math.inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False
     )
     certain = [each for each in readings if each.bom or each.encoding == "utf_8"]
     likely = (each for each in readings if each.chaos < _GARBLED)
@@ -66,7 +69,7 @@ def decode(data: bytes) -> Decoded:
 
 
 def encode(text: str, encoding: str, newline: str, quirks: str = "") -> bytes:
-    """The reverse of `decode`. Text that has outgrown its old encoding is written as UTF-8."""
+    """Reverse `decode`. Text that has outgrown its old encoding is written as UTF-8."""
     text = (_BOM if encoding.endswith(_WITH_BOM) else "") + _as_saved(text, newline, quirks)
     try:
         return text.encode(encoding.removesuffix(_WITH_BOM))
@@ -81,6 +84,7 @@ def _doubt(reading: CharsetMatch) -> tuple[bool, float, bool]:
 
 
 def _quirks(raw: str, newline: str) -> Iterator[str]:
+    """Yield the place and the kind of each irregular line end or NUL."""
     dropped = 0
     for found in _CLEANED.finditer(raw):
         if found[0] != newline:
@@ -89,7 +93,7 @@ def _quirks(raw: str, newline: str) -> Iterator[str]:
 
 
 def _as_saved(text: str, newline: str, quirks: str) -> str:
-    """Quirks that no longer fit the text are left out."""
+    """Put the line ends and NULs back. Quirks that no longer fit the text are left out."""
     parts, done = [], 0
     for offset, spelt in _QUIRK.findall(quirks):
         parts += [text[done : int(offset)].replace("\n", newline), spelt.translate(_UNSPELL)]

@@ -1,4 +1,4 @@
-"""Names and lists of phrases, as people type them into genes and routing tables."""
+"""Read and write names and lists of phrases, as people type them into genes and routing tables."""
 
 import json
 import re
@@ -25,7 +25,7 @@ _COMMENT = re.compile("<!--|%%|<(?:pre|code|script|style|br)", re.I)
 
 
 def as_typed(text: str) -> str:
-    """Clean, and without the colour codes that come with what is copied from a terminal."""
+    """Return clean text, without the colour codes that come with what is copied from a terminal."""
     return clean(_COLOUR_CODE.sub("", text))
 
 
@@ -38,7 +38,7 @@ def _trimmed(value: Any) -> Any:
 
 
 def distinct(values: Any) -> Any:
-    """Without blanks and repeats. Anything but a list of strings is left for pydantic to report."""
+    """Drop the blanks and repeats of a list. Anything but a list of strings is left for pydantic to report."""
     if not isinstance(values, list | tuple) or not all(isinstance(value, str) for value in values):
         return values
     first: dict[str, str] = {}
@@ -57,12 +57,12 @@ Phrases = Annotated[
 
 
 def explain(error: ValidationError) -> str:
-    """Each field that is wrong, and why. The values stay out: they may be long, or secret."""
+    """Name each field that is wrong, and why. The values stay out: they may be long, or secret."""
     return "; ".join(f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}" for problem in error.errors()[:5])
 
 
 def is_nothing(text: str) -> bool:
-    """Blank, or a word for it: "none", "无", a dash."""
+    """Say whether a text is blank, or a word for nothing: "none", "无", a dash."""
     return bool(_NOTHING.fullmatch(text.strip()))
 
 
@@ -72,7 +72,7 @@ def split_items(text: str) -> list[str]:
 
 
 def unquote(text: str) -> str | None:
-    """What a text in double quotes says, with JSON's escapes. None for any other text."""
+    """Return what a text in double quotes says, with JSON's escapes, or None for any other text."""
     try:
         return str(json.loads(text)) if text.startswith('"') else None
     except ValueError:
@@ -80,7 +80,7 @@ def unquote(text: str) -> str | None:
 
 
 def read_name(text: str) -> str:
-    """Without the quotes, brackets or bold around it."""
+    """Return a name without the quotes, brackets or bold around it."""
     text = text.strip()
     if (exact := unquote(text)) is not None:
         return exact
@@ -89,6 +89,7 @@ def read_name(text: str) -> str:
 
 
 def read_phrases(text: str) -> list[str]:
+    """Split a list of phrases, and unwrap each."""
     items = split_items(text)
     if len(items) == 1 and re.fullmatch(r"\[[^\[\]]*+\]", items[0]):  # the brackets of a template, or a JSON list
         items = split_items(items[0][1:-1])
@@ -96,17 +97,18 @@ def read_phrases(text: str) -> list[str]:
 
 
 def quote(value: str) -> str:
-    """On one line, and with nothing that Markdown would take for a comment."""
+    """Put a value in double quotes, on one line, and with nothing that Markdown would take for a comment."""
     quoted = json.dumps(value, ensure_ascii=False)
     return _COMMENT.sub(lambda found: f"\\u{ord(found[0][0]):04x}{found[0][1:]}", quoted)
 
 
 def write_value(value: str, reads_back: Callable[[str], bool]) -> str:
-    """The value as it is if a reader would get it back, else in quotes."""
+    """Write the value as it is if a reader would get it back, else in quotes."""
     return value if not _COMMENT.search(value) and reads_back(value) else quote(value)
 
 
 def write_phrases(phrases: Iterable[str]) -> str:
+    """Write a list that `read_phrases` reads back the same."""
     return ", ".join(write_value(phrase, _stands_in_a_list) for phrase in phrases)
 
 

@@ -1,4 +1,7 @@
-"""The tags around what graphmem puts into a prompt. Stored text cannot forge them, and they are never stored again."""
+"""Add and remove the tags around what graphmem puts into a prompt.
+
+Stored text cannot forge them, and they are never stored again.
+"""
 
 import re
 
@@ -8,17 +11,21 @@ _OPENING = re.compile(r'<graphmem-(brief|recall)(?: id=\\*"\w+\\*")?>(?=(?:\s|\\
 
 
 def frame(name: str, body: str, packet_id: str = "") -> str:
+    """Wrap a text in a `<graphmem-NAME>` tag, and escape any such tag inside it."""
     attribute = f' id="{packet_id}"' if packet_id else ""
     return f"<graphmem-{name}{attribute}>\n{_TAG.sub('&lt;', body)}\n</graphmem-{name}>"
 
 
 def one_line(text: str) -> str:
-    """So that it cannot start a line of its own, such as a heading or another rule."""
+    """Put a text on one line, so that it cannot start a line of its own, such as a heading or another rule."""
     return " ".join(text.split())
 
 
 def without_frames(text: str) -> str:
-    """A frame that a host cut short runs to the end. A tag that is only talked about stays."""
+    """Remove each framed brief and packet from a text.
+
+    A frame that a host cut short runs to the end. A tag that is only talked about stays.
+    """
     kept, start = [], 0
     while opening := _OPENING.search(text, start):
         kept.append(text[start : opening.start()])

@@ -1,4 +1,4 @@
-"""The YAML block at the top of a page, as JSON-safe values that say what was written."""
+"""Read the YAML block at the top of a page, as JSON-safe values that say what was written."""
 
 import re
 from typing import Any
@@ -24,7 +24,7 @@ _NOT_PRIVATE = ("false", "no", "n", "off", "0", "none", "", "否", "不", "不�
 
 
 def split_front_matter(content: str) -> tuple[dict[str, Any], str]:
-    """The front matter and the body, which is the end of `clean(content)`. Never raises."""
+    """Return the front matter and the body, which is the end of `clean(content)`. It never raises."""
     content = clean(content)
     opening = _OPENING.match(content)
     if not opening:
@@ -39,7 +39,7 @@ def split_front_matter(content: str) -> tuple[dict[str, Any], str]:
 
 
 def _read_leniently(block: str) -> dict[str, Any]:
-    """Each entry on its own, so that one slip does not hide the others."""
+    """Read each entry on its own, so that one slip does not hide the others."""
     values: dict[str, Any] = {}
     for entry in _ENTRY_START.split(block):
         values |= _read_yaml(entry.replace("\t", "  ")) or _read_lines(entry)
@@ -67,7 +67,10 @@ def _unquoted(text: str) -> Any:
 
 
 def _typed(text: str) -> Any:
-    """A number or a truth value only if it would be written the same again: `no`, `1.10` and `010` stay text."""
+    """Convert text to a number or a truth value only if it would be written the same again.
+
+    So `no`, `1.10` and `010` stay text.
+    """
     if number := _NUMBER.fullmatch(text):
         value = float(text) if number[1] else int(text)
         return value if str(value) == text else text
@@ -75,7 +78,7 @@ def _typed(text: str) -> Any:
 
 
 def _read_yaml(block: str) -> dict[str, Any]:
-    """Empty unless the block is a YAML mapping of sane depth and size."""
+    """Parse a block. The result is empty unless the block is a YAML mapping of sane depth and size."""
     try:
         _check_depth(block)
         root = yaml.CBaseLoader(block).get_single_node()
@@ -85,7 +88,7 @@ def _read_yaml(block: str) -> dict[str, Any]:
 
 
 def _check_depth(block: str) -> None:
-    """Before composing, which recurses in C and would take the process down."""
+    """Refuse deep nesting before the parser composes it, which recurses in C and would take the process down."""
     depth = 0
     for event in iter(yaml.CBaseLoader(block).get_event, None):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
@@ -121,7 +124,7 @@ class _Values:
         return link[0] if link else [self._value(child, depth + 1) for child in node.value]
 
     def _hashtags(self, node: yaml.Node) -> str:
-        """To YAML, `tags: #a #b` is an empty value and a comment."""
+        """Return the tags that follow an empty value. To YAML, `tags: #a #b` is an empty value and a comment."""
         line, column = self._place(node)
         rest = line[column : column + 1000].strip()
         return rest if re.match(r"#\w", rest) else ""
@@ -136,7 +139,10 @@ class _Values:
 
 
 def is_private_note(text: str) -> bool:
-    """Anything but a clear no: a slip of the pen must not publish a note."""
+    """Say whether the front matter marks a note as private.
+
+    Any value but a clear no counts, since a typo must not publish a note.
+    """
     return any(mark not in _NOT_PRIVATE for mark in _private_marks(text))
 
 

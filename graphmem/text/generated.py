@@ -1,4 +1,4 @@
-"""What graphmem writes into a page, and so must tell from what a person wrote there."""
+"""Read and write the part of a page that graphmem generates, apart from what a person wrote there."""
 
 import json
 import re
@@ -11,13 +11,13 @@ _PLAIN = re.compile(r"[^\W\d][\w ./-]*+(?<! )|\d{4}-\d\d-\d\d")
 
 
 def split_generated(text: str) -> tuple[str, str]:
-    """The page without its generated part, and that part."""
+    """Return the page without its generated part, and that part."""
     before, generated, after = _parts(text)
     return before + after, generated.strip("\n")
 
 
 def with_generated(text: str, generated: str) -> str:
-    """The part is replaced where it stands, or else added at the end."""
+    """Return the page with its generated part replaced where it stands, or else added at the end."""
     before, old, after = _parts(text)
     before = before if old else before.rstrip("\n") + "\n\n"
     inside = generated.strip("\n").replace(_CLOSING, "")
@@ -25,20 +25,20 @@ def with_generated(text: str, generated: str) -> str:
 
 
 def with_fields(text: str, fields: Mapping[str, str]) -> str:
-    """With these set in its front matter. Its other lines stay as they are."""
+    """Return the page with these fields set in its front matter. Its other lines stay as they are."""
     entries, body = _entries(text)
     ours = {name: f"{name}: {_as_yaml(value)}" for name, value in fields.items()}
     return _joined(ours | entries | ours, body)
 
 
 def with_fields_of(text: str, old: str) -> str:
-    """With whatever the front matter of `old` has and its own does not."""
+    """Return the page with each field that the front matter of `old` has and its own does not."""
     (entries, body), inherited = _entries(text), _entries(old)[0]
     return _joined(inherited | entries, body) if inherited else text
 
 
 def _entries(text: str) -> tuple[dict[str, str], str]:
-    """Those of the front matter, by name and as they are written; and the body."""
+    """Return the front matter's entries, by name and as they are written, and the body."""
     known, body = split_front_matter(text)
     head = text[: len(text) - len(body)].strip().removeprefix("---").rstrip("-.") if known else ""
     entries = filter(None, re.split(r"\n(?=[^\s-])", head.strip("\n")))

@@ -1,4 +1,4 @@
-"""A crystal of standing instructions, cut into guidelines: a rule or two each, which a packet can hold whole."""
+"""Cut a crystal of standing instructions into guidelines: a rule or two each, which a packet can hold whole."""
 
 import re
 from collections import defaultdict
@@ -13,15 +13,15 @@ from graphmem.text.passages import LONGEST_LEAD, Passage, bare_title, read_passa
 FIELD = "guidelines"
 """In a crystal's front matter, `guidelines: true` has recall bring its rules, and not only offer the whole."""
 
-_TOKENS = 55  # `benchmarks/adoption.py` measures it
-_LONGEST_CODE = 160
+_GUIDELINE_TOKENS = 55  # `benchmarks/adoption.py` measures it
+_MOST_CODE_TOKENS = 160
 _ORDINAL = re.compile(r"\s*+(\d++\. )")
 
 _Lines = tuple[str, ...]
 
 
 def cut_guidelines(document: Document) -> Iterator[Chunk]:
-    """Each opens with the lines that lead to it, such as `Before a release:`."""
+    """Yield a crystal's guidelines. Each opens with the lines that lead to it, such as `Before a release:`."""
     if document.front_matter.get(FIELD) is not True:
         return
     passages = read_passages(document.body)
@@ -36,7 +36,7 @@ def cut_guidelines(document: Document) -> Iterator[Chunk]:
 
 
 def write_guidelines(guidelines: Iterable[Chunk]) -> list[str]:
-    """A line for each heading. What leads to several is said once."""
+    """Write guidelines as a line for each heading. A line that leads to several is written once."""
     by_heading = defaultdict(list)
     for each in guidelines:
         by_heading[each.heading].append(each.text.split("\n"))
@@ -55,10 +55,13 @@ def _line(passage: Passage) -> str:
 
 
 def _pieces(passage: Passage) -> Iterator[_Lines]:
-    """Code comes apart at its blank lines, which stand between commands."""
+    """Yield the parts of a passage that a guideline can hold.
+
+    Code comes apart at its blank lines, which stand between commands.
+    """
     if passage.is_prose:
         yield (_line(passage),)
-    elif passage.form == "code" and estimate_tokens(passage.text) <= _LONGEST_CODE:
+    elif passage.form == "code" and estimate_tokens(passage.text) <= _MOST_CODE_TOKENS:
         for part in passage.text.split("\n\n"):
             yield tuple(
                 line for line in map(one_line, part.split("\n")) if line and not line.startswith(("```", "~~~"))
@@ -68,7 +71,7 @@ def _pieces(passage: Passage) -> Iterator[_Lines]:
 def _packed(pieces: Iterable[_Lines]) -> Iterator[_Lines]:
     held: _Lines = ()
     for piece in pieces:
-        if held and sum(map(estimate_tokens, held + piece)) > _TOKENS:
+        if held and sum(map(estimate_tokens, held + piece)) > _GUIDELINE_TOKENS:
             yield held
             held = ()
         held += piece

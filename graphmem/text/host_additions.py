@@ -25,12 +25,17 @@ def users_words(prompt: str) -> str:
 
 
 def without_block(page: str) -> str:
+    """Return a host's file without graphmem's marked block."""
     if not (span := find_block(page)):
         return page
     return page[: span[0]] + re.sub(r"\A(\r?\n){0,2}", "", page[span[1] :])
 
 
 def find_block(page: str) -> tuple[int, int] | None:
+    """Return where graphmem's marked block starts and ends, or None.
+
+    Raise `InvalidInput` if its markers are no pair.
+    """
     markers = list(_MARKER.finditer(page))
     if not markers:
         return None

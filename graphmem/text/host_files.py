@@ -1,4 +1,4 @@
-"""The files that hosts load as their instructions."""
+"""Recognise the files that hosts load as their instructions."""
 
 import posixpath
 import re
@@ -20,7 +20,10 @@ _IMPORT = re.compile(r"(?<!\S)@([\w.~/-][^\s,;)，。；）]*+)")
 
 
 def is_loaded_by_hosts(path: str) -> bool:
-    """On Windows and macOS, a name's case makes no difference to that. Any folder with a `SOUL.md` may be a home."""
+    """Say whether hosts load the file at this path as instructions.
+
+    On Windows and macOS, a name's case makes no difference to that. Any folder with a `SOUL.md` may be a home.
+    """
     folder, name = posixpath.split(path)
     names = (*IN_ANY_FOLDER, *IN_A_HOME) if folder.lower() in HOMES else IN_ANY_FOLDER
     return name in IN_A_HOME or name.lower() in map(str.lower, names)
@@ -33,10 +36,10 @@ def is_personal(path: str) -> bool:
 
 
 def imports_in(text: str) -> list[str]:
-    """The paths that a host loads along with this text, as in `@docs/style.md`."""
+    """List the paths that a host loads along with this text, as in `@docs/style.md`."""
     return [path.rstrip(".:") for path in _IMPORT.findall(hide_code(text))] if _IMPORT.search(text) else []
 
 
 def page_imports(text: str) -> list[str]:
-    """The Markdown files that it imports from its own folder tree, less their ending."""
+    """List the Markdown files that a text imports from its own folder tree, without `.md`."""
     return [path[:-3] for path in imports_in(text) if path.lower().endswith(".md") and path[0] not in "~/"]

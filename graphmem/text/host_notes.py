@@ -1,4 +1,4 @@
-"""The statements in a host's memory file or daily note."""
+"""Read the statements in a host's memory file or daily note."""
 
 import re
 from collections.abc import Iterator
@@ -28,7 +28,10 @@ _LONGEST_CONTEXT = 300  # characters; it is repeated with each entry
 
 
 class Entry(NamedTuple):
-    """`text` stands alone. `body` is the entry without its headings, lead-in line and checkbox."""
+    """Holds one statement of a note.
+
+    `text` stands alone. `body` is the entry without its headings, lead-in line and checkbox.
+    """
 
     text: str
     body: str

@@ -1,4 +1,4 @@
-"""What a Markdown page says about itself: its title, tags, links, chunks and summary."""
+"""Read what a Markdown page says about itself: its title, tags, links, chunks and summary."""
 
 import html
 import re
@@ -33,7 +33,10 @@ _NOT_A_PARAGRAPH = re.compile(r"[\s>]*+(?:\||\[[!^]|\$\$|[\w -]{1,30}::)")  # ta
 
 @dataclass(frozen=True)
 class Document:
-    """A page, read. `prose` is where other pages may be mentioned: a line break stands for each thing left out."""
+    """Holds a parsed page.
+
+    `prose` is where other pages may be mentioned: a line break stands for each thing left out.
+    """
 
     front_matter: dict[str, Any]
     body: str
@@ -47,7 +50,7 @@ class Document:
 
 
 def read_document(content: str) -> Document:
-    """Never raises."""
+    """Parse a page. It never raises."""
     front_matter, body = split_front_matter(content)
     fields = {key.lower(): value for key, value in front_matter.items()}
     blocks = Outline(body)
@@ -109,14 +112,14 @@ def _links_in(value: Any, key: str = "") -> Iterator[Reference]:
 
 
 def _leading_title(outline: list[Heading], prose: str) -> str | None:
-    """An H1 that has at most badges, comments or markup above it."""
+    """Return the title of an H1 that has at most badges, comments or markup above it."""
     if outline and outline[0].level == 1 and not re.search(r"\w", _TAG.sub("", prose[: outline[0].start])):
         return outline[0].title or None
     return None
 
 
 def _first_paragraph(body: str, prose: str, outline: list[Heading]) -> str:
-    """The first lines that have words of their own, beyond headings, links, tags and code."""
+    """Return the first lines that have words of their own, beyond headings, links, tags and code."""
     heading_starts = {heading.start for heading in outline}
     lines: list[str] = []
     for line in _LINE.finditer(prose):
@@ -131,7 +134,7 @@ def _first_paragraph(body: str, prose: str, outline: list[Heading]) -> str:
 
 
 def _plain(markdown: str) -> str:
-    """The start of a text, on one line and without its markup."""
+    """Return the start of a text, on one line and without its markup."""
     text = _CODE_SPAN.sub(_as_entities, markdown[: 10 * _LABEL_LENGTH])
     text = LINK.sub(link_text, _MARKUP.sub("", text))
     text = " ".join(html.unescape(_ESCAPE.sub(r"\1", _EMPHASIS.sub(r"\2", text))).split())
@@ -139,5 +142,5 @@ def _plain(markdown: str) -> str:
 
 
 def _as_entities(span: re.Match[str]) -> str:
-    """So that nothing in a code span, such as `__init__` or `List<T>`, is taken for markup."""
+    """Escape a code span, so that nothing in it, such as `__init__` or `List<T>`, is taken for markup."""
     return re.sub(r"[_*=~<\[&%\\]", lambda sign: f"&#{ord(sign[0])};", span[1])

@@ -1,4 +1,4 @@
-"""Names and phrases as they turn up in running text."""
+"""Find names and phrases as they turn up in running text."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator
@@ -20,7 +20,10 @@ _CAPITAL = 2  # on the Zipf scale: about one word in a hundred has a capital tha
 
 @dataclass(frozen=True)
 class Phrase:
-    """A name that others may mention. It is `shortened` if it leaves out a title's qualifier, or its characters."""
+    """Holds a name that others may mention.
+
+    It is `shortened` if it leaves out a title's qualifier, or its characters.
+    """
 
     written: tuple[str, ...]
     units: tuple[str, ...]
@@ -29,13 +32,16 @@ class Phrase:
     shortened: bool
 
     def is_meant_by(self, written: list[str]) -> bool:
-        """A name made of everyday words is meant only where it keeps its capitals: `Billing`, and not `billing`."""
+        """Say whether these words, as written, mean this name.
+
+        A name made of everyday words is meant only where it keeps its capitals: `Billing`, and not `billing`.
+        """
         pairs = zip(self.written, written, strict=True)
         return not self.everyday or all(theirs[0].isupper() for ours, theirs in pairs if ours[0].isupper())
 
 
 def phrases(title: str, aliases: Iterable[str]) -> frozenset[Phrase]:
-    """What a document may be mentioned by."""
+    """Return the names by which a document may be mentioned."""
     short = _QUALIFIER.sub("", title)
     found = [*map(phrase, [title, *aliases]), phrase(short, shortened=True) if short != title else None]
     found += [phrase(spelling, shortened=True) for spelling in _in_pinyin(short.strip())]
@@ -43,7 +49,7 @@ def phrases(title: str, aliases: Iterable[str]) -> frozenset[Phrase]:
 
 
 def _in_pinyin(name: str) -> set[str]:
-    """How English spells a Chinese name: `Feishu`, `Wu Zetian`, `Sima Yan`."""
+    """Return the ways in which English spells a Chinese name: `Feishu`, `Wu Zetian`, `Sima Yan`."""
     if not _CHINESE_NAME.fullmatch(name) or not rarity(name):
         return set()
     syllables = list(map(anyascii, name))
@@ -52,7 +58,7 @@ def _in_pinyin(name: str) -> set[str]:
 
 
 def phrase(name: str, *, shortened: bool = False) -> Phrase | None:
-    """None for a name so common, such as `On` or `方法`, that meeting it says nothing.
+    """Build the phrase for a name, or None if it is so common, such as `On` or `方法`, that meeting it says nothing.
 
     Capitals that no sentence would start with make it rarer: `The Wire` is a name, though its words are common.
     """
@@ -65,14 +71,17 @@ def phrase(name: str, *, shortened: bool = False) -> Phrase | None:
 
 
 def share_out(meant: Collection[tuple[str, Phrase]]) -> dict[str, float]:
-    """A mention's weight for each who bears the name. Those who bear it in full need not share with the rest."""
+    """Divide a mention's weight among the pages that have the name.
+
+    Those that have it in full do not share with those that have it only shortened.
+    """
     bearers, in_full = {who for who, _ in meant}, {who for who, name in meant if not name.shortened}
     rivals = ((who, name, len(in_full if who in in_full else bearers)) for who, name in meant)
     return dict(sorted((who, name.rarity / count) for who, name, count in rivals if count <= _MOST_NAMESAKES))
 
 
 def rarity(text: str) -> float:
-    """From 0 for everyday words to 1 for words that would hardly meet by chance."""
+    """Score a text from 0 for everyday words to 1 for words that would hardly meet by chance."""
     return _scaled(_surprise(text))
 
 
@@ -94,10 +103,10 @@ def _commonness(word: str) -> float:
 
 
 def sentences(text: str) -> Iterator[list[str]]:
-    """The units of each stretch that a name cannot run across."""
+    """Yield the words and characters of each stretch of text that a name cannot run across."""
     return (UNIT.findall(stretch) for stretch in _BREAK.split(text))
 
 
 def spoken(text: str) -> str:
-    """A form in which `spoken(phrase) in spoken(text)` finds whole words, whatever their endings."""
+    """Return a form in which `spoken(phrase) in spoken(text)` finds whole words, whatever their endings."""
     return f" {' '.join(map(stem, UNIT.findall(fold(text))))} "

@@ -38,6 +38,8 @@ _INLINE = re.compile(
 
 @dataclass(frozen=True)
 class Heading:
+    """Holds a heading, with its offset in the text and the lines that it takes up."""
+
     level: int
     title: str
     start: int
@@ -45,7 +47,7 @@ class Heading:
 
 
 def hide(text: str) -> str:
-    """As long as `text` and with the same lines, but with nothing to find."""
+    """Return a text as long as `text` and with the same lines, but with nothing to find."""
     return "\n".join(HIDDEN * len(line) for line in text.split("\n"))
 
 
@@ -55,14 +57,14 @@ def hide_code(text: str) -> str:
 
 
 class Outline:
-    """The blocks of one text, which is parsed at most once. Lines are counted from 0."""
+    """Finds the blocks of one text, which is parsed at most once. Lines are counted from 0."""
 
     def __init__(self, text: str) -> None:
         self.text, self.lines = text, text.split("\n")
 
     @cached_property
     def code(self) -> list[range]:
-        """The lines of each code block."""
+        """List the lines of each code block."""
         return [lines for _, lines in self._blocks("fence", "code_block")] if _MAY_HAVE_CODE.search(self.text) else []
 
     @cached_property
@@ -72,12 +74,12 @@ class Outline:
 
     @cached_property
     def visible(self) -> str:
-        """The text with code blocks, code spans and comments hidden."""
+        """Return the text with code blocks, code spans and comments hidden."""
         return _INLINE.sub(lambda found: found["escaped"] or hide(found[0]), self.without_code_blocks)
 
     @property
     def open_fence(self) -> str:
-        """The fence of a code block that would take in whatever is added to the text, or ""."""
+        """Return the fence of a code block that would take in whatever is added to the text, or ""."""
         longer = Outline(f"{self.text}\nx")._blocks("fence") if self.code else ()
         return next((token.markup for token, lines in longer if lines.stop > len(self.lines)), "")
 

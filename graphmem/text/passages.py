@@ -1,4 +1,4 @@
-"""A document as the pieces that can be moved or quoted alone: paragraphs, list items, table rows and code blocks."""
+"""Split a document into pieces that can be moved or quoted alone: paragraphs, list items, table rows and code."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -45,7 +45,10 @@ _BAR = re.compile(r"(?<!\\)\|")
 
 @dataclass(frozen=True, eq=False)
 class Passage:
-    """`lead` is what it continues: the item above it, a line such as "Never:", or the head of its table."""
+    """Holds one piece of a document.
+
+    `lead` is what it continues: the item above it, a line such as "Never:", or the head of its table.
+    """
 
     first: int  # line, from 1
     text: str
@@ -59,7 +62,7 @@ class Passage:
 
     @property
     def leads(self) -> tuple["Passage", ...]:
-        """The nearest few, outermost first."""
+        """Return the nearest few passages that lead to this one, outermost first."""
         found: list[Passage] = []
         while len(found) < _MOST_LEADS and (lead := (found[-1] if found else self).lead):
             found.append(lead)
@@ -71,11 +74,12 @@ class Passage:
 
     @property
     def leads_on(self) -> bool:
+        """Say whether it is prose that introduces what follows, such as "Never:"."""
         return self.is_label and self.is_prose
 
     @cached_property
     def is_label(self) -> bool:
-        """It says nothing without what follows."""
+        """Say whether it means nothing without what follows, as a heading does."""
         return self.form in ("heading", "columns") or (self.is_prose and bool(_LABEL.match(self._unmarked)))
 
     @property
@@ -88,7 +92,7 @@ class Passage:
 
     @cached_property
     def words(self) -> str:
-        """On one line, without its bullet."""
+        """Return its text on one line, without its bullet."""
         text = self._unmarked
         if self.form == "heading":
             text = text.partition("\n")[0].strip("# ")
@@ -104,7 +108,10 @@ class Passage:
 
     @cached_property
     def sentences(self) -> list[str]:
-        """As they are written. Code and a row count as one, and of markup only a comment has any."""
+        """Return its sentences as they are written.
+
+        Code and a row count as one, and of markup only a comment has any.
+        """
         if self.form in ("code", "columns", "row"):
             return [self.text]
         said = " ".join(_COMMENT.findall(self.words)) if self.form == "markup" else self.words
@@ -112,7 +119,7 @@ class Passage:
 
     @property
     def bullet(self) -> str:
-        """With its indent and its checkbox."""
+        """Return a list item's bullet, with its indent and its checkbox."""
         found = _BULLET.match(self.text) if self.form == "item" else None
         return found[1] if found else ""
 
@@ -122,17 +129,17 @@ class Passage:
 
 
 def plain(text: str) -> str:
-    """Without emphasis and the addresses of links. Code stays as it is."""
+    """Remove emphasis and the addresses of links. Code stays as it is."""
     return _DECORATION.sub(lambda found: found["code"] or "", _LINKED.sub(r"\1", text)).strip()
 
 
 def bare_title(heading: str) -> str:
-    """Without its number, emoji and asides."""
+    """Return a heading without its number, emoji and asides."""
     return _ASIDE.sub("", _NUMBERING.sub("", heading.replace("`", ""), count=1)).strip(" :：")
 
 
 def read_passages(text: str) -> list[Passage]:
-    """Every line that is not blank is in exactly one."""
+    """Split a text into passages. Every line that is not blank is in exactly one."""
     passages: list[Passage] = []
     trail: list[tuple[int, Passage]] = []
     open_leads: list[tuple[int, Passage]] = []  # each with the least indent of what it leads
@@ -160,6 +167,7 @@ def _continues(least: int, lead: Passage, form: Form, indent: int, previous: Pas
 
 
 def _blocks(text: str) -> Iterator[tuple[int, Form, list[str], int]]:
+    """Yield each block's first line number, form, lines and heading level."""
     lines = text.split("\n")
     above = len(lines) - (body := split_front_matter(text)[1]).count("\n") - 1
     # A sample of Markdown often holds a fence like its own, which would turn the rest of the file into code.
@@ -189,6 +197,7 @@ def _form(line: str, seen: str) -> Form | None:
 
 
 def _goes_on(form: Form, lines: Sequence[str], start: int, end: int, following: Form | None) -> bool:
+    """Say whether line `end` continues the block that began at line `start`."""
     if form not in ("text", "item"):
         return following == form == "markup"
     if following != "text" or (form == "text" and lines[end].lstrip(" \t>").startswith(_FLAGS)):

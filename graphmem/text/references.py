@@ -1,4 +1,4 @@
-"""The links in a Markdown text, and the pages that they name."""
+"""Find the links in a Markdown text, and the pages that they name."""
 
 import re
 from collections.abc import Iterator
@@ -34,25 +34,25 @@ _ATTACHMENT = re.compile(
 
 @dataclass(frozen=True)
 class Reference:
-    """A link to a page: its name or path as written, and the line around the link."""
+    """Holds a link to a page: its name or path as written, and the line around the link."""
 
     target: str
     context: str
 
 
 def page_name(name: str) -> str:
-    """The page that a name or a path means, without its `#heading` and `.md`. "" for a URL or an attachment."""
+    """Return the page that a name or a path means, without `#heading` and `.md`. A URL or an attachment gives ""."""
     name = _FRAGMENT.split(name.strip(), maxsplit=1)[0].strip()
     return "" if name.startswith("#") or _URL.match(name) or _ATTACHMENT.search(name) else _MARKDOWN.sub("", name)
 
 
 def link_target(link: re.Match[str]) -> str:
-    """The page that a match of LINK names, or ""."""
+    """Return the page that a match of LINK names, or ""."""
     return _wiki_target(link["wiki"]) if link["wiki"] else _destination_target(link["destination"] or "")
 
 
 def link_text(link: re.Match[str]) -> str:
-    """What a reader sees of a match of LINK."""
+    """Return what a reader sees of a match of LINK."""
     if link[0].startswith("!"):
         return ""
     if link["wiki"]:
@@ -68,7 +68,7 @@ def read_wikilinks(text: str) -> Iterator[Reference]:
 
 
 def read_references(text: str, visible: str) -> tuple[list[Reference], str]:
-    """The first link to each page, and `visible` (which is `hide_code(text)`) with every link hidden too."""
+    """Return the first link to each page, and `visible` (which is `hide_code(text)`) with every link hidden too."""
     places: dict[str, tuple[int, int]] = {}
     defined = {_key(found[1]): found for found in _DEFINITION.finditer(visible)}
     destinations = {key: _destination_target(found[2]) for key, found in defined.items()}

@@ -1,4 +1,4 @@
-"""Sentences, in English and Chinese."""
+"""Split English and Chinese text into sentences."""
 
 import re
 from itertools import pairwise
@@ -13,12 +13,15 @@ _ASIDE = re.compile(r'"[^"]{0,200}+"|“[^”]{0,200}+”|\([^()]{0,200}+\)|（[
 
 
 def split_sentences(text: str) -> list[str]:
-    """A line break ends one too. Bullets and quotation marks at the start of a line are left off."""
+    """Split a text at each sentence's end and line break.
+
+    Bullets and quotation marks at the start of a line are left off.
+    """
     return list(filter(None, (each.strip().lstrip("-*> ") for each in _END.split(text))))
 
 
 def whole_sentences(line: str) -> list[str]:
-    """None ends inside code, quotation marks or brackets, or at an abbreviation."""
+    """Split a line into sentences, but never inside code, quotation marks or brackets, or at an abbreviation."""
     visible = _ASIDE.sub(lambda found: re.sub("[.!?。！？]", "_", found[0]), hide_code(line))
     cuts = [0, *(end.end() for end in _SENTENCE_END.finditer(visible)), len(line)]
     return [line[a:b].strip() for a, b in pairwise(cuts) if a < b]

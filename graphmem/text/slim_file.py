@@ -1,4 +1,4 @@
-"""What `adopt` writes: the headings and routing table of a slimmed instruction file, and the first line of a guide.
+"""Read and write what `adopt` adds: a slimmed instruction file's headings and routing table, and a guide's first line.
 
 A guide is a Markdown file that holds text which was moved out of an instruction file.
 """
@@ -70,7 +70,10 @@ def relative(path: str, start: str) -> str:
 
 
 def guide_opening(source: str, folder_id: str, *, chinese: bool) -> str:
-    """The id is the same in every clone of the folder, so a brain knows its earlier adoption by it."""
+    """Write a guide's first line.
+
+    The id is the same in every clone of the folder, so a brain knows its earlier adoption by it.
+    """
     return f"{_GUIDE_OPENINGS[chinese].format(source)} <!-- graphmem:guide {folder_id} -->"
 
 

@@ -1,4 +1,7 @@
-"""The dated entries below a page's separator, in the form that gbrain uses: `- **2026-03-01** | source — summary`."""
+"""Read and add the dated entries below a page's separator.
+
+They have the form that gbrain uses: `- **2026-03-01** | source — summary`.
+"""
 
 import datetime
 import re
@@ -35,7 +38,7 @@ _AMBIGUOUS = re.compile(r"(?P<link>\[\[[\w /-]++\]\])|[\n—&`~<(（\[]|^\W")
 
 @dataclass(frozen=True)
 class Entry:
-    """Something that happened on a day, which is an ISO date."""
+    """Holds something that happened on a day, which is an ISO date."""
 
     date: str
     summary: str
@@ -45,7 +48,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class _Placed:
-    """An entry, and the lines that it takes up."""
+    """Holds an entry, and the lines that it takes up."""
 
     entry: Entry
     start: int
@@ -54,7 +57,10 @@ class _Placed:
 
 
 def split_timeline(body: str) -> tuple[str, str]:
-    """The compiled truth and the timeline. A marker line belongs to neither; a heading belongs to the timeline."""
+    """Split a page into the compiled truth and the timeline.
+
+    A marker line belongs to neither; a heading belongs to the timeline.
+    """
     separator = _separator(body)
     if not separator:
         return body.strip(), ""
@@ -64,12 +70,12 @@ def split_timeline(body: str) -> tuple[str, str]:
 
 
 def read_timeline(timeline: str) -> list[Entry]:
-    """The entries in the order written. Lines under an entry are its detail."""
+    """Return the entries in the order written. Lines under an entry are its detail."""
     return [placed.entry for placed in _read(clean(timeline))]
 
 
 def add_entry(content: str, entry: Entry) -> str:
-    """The page with this entry, trimmed, in date order: newest first if the timeline already runs that way."""
+    """Return the page with this entry, trimmed, in date order: newest first if the timeline already runs that way."""
     entry = _checked(entry)
     page = clean(content)
     body = split_front_matter(page)[1]
@@ -100,12 +106,13 @@ def _separator(body: str) -> re.Match[str] | None:
 
 
 def _finished(page: str) -> str:
-    """Ready for another block, which an open fence would swallow."""
+    """Return the page ready for another block, closing an open fence that would swallow it."""
     fence = Outline(split_front_matter(page)[1]).open_fence
     return f"{page.rstrip()}\n{fence}".rstrip() + "\n\n" if page.strip() else ""
 
 
 def _checked(entry: Entry) -> Entry:
+    """Return an entry trimmed. Raise `InvalidInput` if it lacks a summary or a date."""
     date, summary, detail, source = (clean(field).replace("\ufeff", "").strip() for field in astuple(entry))
     if not summary:
         raise InvalidInput("A timeline entry needs a summary.")
@@ -116,7 +123,10 @@ def _checked(entry: Entry) -> Entry:
 
 
 def _write(entry: Entry) -> str:
-    """As plainly as will read back the same. What would not is written as character references, such as `&#10;`."""
+    """Write an entry as plainly as will read back the same.
+
+    What would not is written as character references, such as `&#10;`.
+    """
     for gap in "|—":  # only after a bar is the text before a dash a source
         block = _block(gap, *astuple(entry))
         if read_timeline(block) == [entry] and not Outline(block).open_fence and not _separator(block):
@@ -157,7 +167,10 @@ def _head(line: str) -> re.Match[str] | None:
 
 
 def _end(lines: list[str], visible: list[str], start: int, head: re.Match[str]) -> int:
-    """An entry takes in the lines that touch it or are indented under it. A heading takes in its section."""
+    """Find the line after an entry's last.
+
+    An entry takes in the lines that touch it or are indented under it. A heading takes in its section.
+    """
     end = start + 1
     for number in range(start + 1, len(lines)):
         line = lines[number]

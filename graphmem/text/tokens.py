@@ -1,4 +1,4 @@
-"""Text measured as a language model's context window measures it."""
+"""Measure text in tokens, as a language model's context window does."""
 
 import toktok
 
@@ -8,12 +8,12 @@ _LONGEST_TOKEN = 128  # characters
 
 
 def count_tokens(text: str) -> int:
-    """A string such as `<|endoftext|>` counts as the ordinary text that it is."""
+    """Count a text's tokens. A string such as `<|endoftext|>` counts as the ordinary text that it is."""
     return int(toktok.batch_count([_encodable(text)], _ENCODING, threads=1)[0])
 
 
 def clip(text: str, tokens: int) -> str:
-    """The start of the text, as far as fits in `tokens`. A character is never cut in two."""
+    """Return the start of the text, as far as fits in `tokens`. A character is never cut in two."""
     tokens = max(tokens, 0)
     kept = _encodable(text[: tokens * _LONGEST_TOKEN])
     # A cut can change how the last word splits, so what is kept is counted again.
@@ -23,5 +23,5 @@ def clip(text: str, tokens: int) -> str:
 
 
 def _encodable(text: str) -> str:
-    """Of the same length, with a question mark for each lone surrogate."""
+    """Return a text of the same length, with a question mark for each lone surrogate."""
     return text.encode(errors="replace").decode()

@@ -1,4 +1,4 @@
-"""Tool calls as turns of the session log: a failure with its output, or any number of calls that worked."""
+"""Write tool calls as turns of the session log: a failure with its output, or any number of calls that worked."""
 
 import re
 from collections.abc import Sequence
@@ -6,7 +6,8 @@ from collections.abc import Sequence
 EDITED, FAILED, SUCCEEDED = "Edited ", "Failed:", "Succeeded."
 LONGEST_COMMAND = 200  # characters: a longer one is a script, and will not be run again
 
-_FIRST, _LAST = 6, 12
+_FIRST_CALLS_KEPT = 6
+_LAST_CALLS_KEPT = 12
 _CHANGE_OF_FOLDER = re.compile(r"^(?:\$ )?(?:cd \S+ ?(?:&&|;) ?)*")
 _OUTPUT_FILTERS = re.compile(r"(?: 2>&1| ?\| ?(?:head|tail)(?: -?\w+){0,2})+$")
 _READER = re.compile(
@@ -18,23 +19,23 @@ _QUOTED = re.compile(r"'[^']*'|\"[^\"$`]*\"")
 
 
 def bare(command: str) -> str:
-    """On one line, without where it was run and how much of its output was read."""
+    """Return a command on one line, without where it was run and how much of its output was read."""
     return _OUTPUT_FILTERS.sub("", _CHANGE_OF_FOLDER.sub("", " ".join(command.split())))
 
 
 def acts(command: str) -> bool:
-    """Whether a bare command does something that is worth doing again."""
+    """Say whether a bare command does something that is worth doing again."""
     return 0 < len(command) <= LONGEST_COMMAND and "`" not in command and not only_reads(command)
 
 
 def only_reads(command: str) -> bool:
-    """False when in doubt."""
+    """Say whether a command only reads. When in doubt, it does not."""
     syntax = _QUOTED.sub("''", command).replace("2>&1", "").strip()
     return not _WRITES.search(syntax) and all(_READER.match(part.strip()) for part in re.split(r"[|;&\n]+", syntax))
 
 
 def resembles(command: str, failed: str) -> bool:
-    """Enough to be another try at it."""
+    """Say whether a command is enough like one that failed to be another try at it."""
     words = set(failed.split())
     return 2 * len(words.intersection(command.split())) >= len(words)
 
@@ -48,5 +49,5 @@ def successes(actions: Sequence[str]) -> str:
 
 
 def shortened(actions: Sequence[str]) -> list[str]:
-    """Of a long run, those that followed the last failure and those that finished the work."""
-    return list(actions) if len(actions) <= _FIRST + _LAST else [*actions[:_FIRST], *actions[-_LAST:]]
+    """Shorten a long run of calls to those that followed the last failure and those that finished the work."""
+    return [*actions[:_FIRST_CALLS_KEPT], *actions[_FIRST_CALLS_KEPT:][-_LAST_CALLS_KEPT:]]

@@ -1,4 +1,4 @@
-"""Text as search terms: English stems, Chinese characters and pairs, and identifiers such as `C++` and `ERR_42`."""
+"""Turn text into search terms: English stems, Chinese characters and pairs, and identifiers (`C++`, `ERR_42`)."""
 
 import math
 import re
@@ -19,7 +19,7 @@ UNIT = re.compile(rf"[{CJK}]|{_WORD}")
 
 _ACCENT = re.compile("[\u0300-\u036f]")
 _LONGEST_TERM = 64
-_UNLISTED = 2.5
+_UNLISTED_COMMONNESS = 2.5  # on the Zipf scale
 
 STOP_WORDS = frozenset(
     """a about am an and any are as at be been being but by can could d did do does for from had has have he her him his
@@ -33,7 +33,7 @@ _stemmer_lock = threading.Lock()
 
 
 def fold(text: str) -> str:
-    """Without the differences that people do not mean: case, accents, full-width forms."""
+    """Remove the differences that people do not mean: case, accents and full-width forms."""
     if text.isascii():
         return text.lower()
     return normalize("NFC", _ACCENT.sub("", normalize("NFKD", text))).casefold()
@@ -46,12 +46,15 @@ def stem(word: str) -> str:
 
 
 def terms(text: str) -> list[str]:
-    """What a text is found by, in order and with repeats."""
+    """Return the terms by which a text is indexed, in order and with repeats."""
     return list(_terms(text, characters=True))
 
 
 def query_terms(text: str) -> list[str]:
-    """What a text asks for, each term once. A Chinese character counts alone only where it stands alone."""
+    """Return the terms that a query searches for, each once.
+
+    A Chinese character counts alone only where it stands alone.
+    """
     return list(dict.fromkeys(_terms(text, characters=False)))
 
 
@@ -72,13 +75,19 @@ def _terms(text: str, *, characters: bool) -> Iterator[str]:
 
 
 def commonness(word: str) -> float:
-    """How usual a folded word is in English or Chinese at large, on the Zipf scale: 7 is "the", 3 or less is rare."""
-    return _zipf_scale().get(word, _UNLISTED)
+    """Return how usual a folded word is in English or Chinese at large.
+
+    On this Zipf scale, 7 is "the", and 3 or less is rare.
+    """
+    return _zipf_scale().get(word, _UNLISTED_COMMONNESS)
 
 
 def term_commonness(term: str) -> float:
-    """That of the most usual word with this stem: `remind` for "reminder", but `definit` is no word."""
-    return _zipf_of_stems().get(term, _UNLISTED)
+    """Return the commonness of the most usual word with this stem.
+
+    That is `remind` for "reminder", but `definit` is no word.
+    """
+    return _zipf_of_stems().get(term, _UNLISTED_COMMONNESS)
 
 
 @cache

@@ -3,7 +3,7 @@
 import pytest
 
 from graphmem import Gene
-from graphmem.text.commands import names_command
+from graphmem.text.commands import CommandLine
 
 
 @pytest.mark.parametrize(
@@ -24,7 +24,7 @@ from graphmem.text.commands import names_command
     ],
 )
 def test_advice_names_a_command(advice, named, others):
-    assert [command for command in named + others if names_command(advice, command)] == named
+    assert [command for command in named + others if CommandLine(command).is_named_by(advice)] == named
 
 
 def test_a_call_gets_the_warnings_that_concern_it_once(brain, ana, bo):

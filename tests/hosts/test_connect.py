@@ -13,7 +13,7 @@ import time_machine
 from mcp import Client, StdioServerParameters
 
 from graphmem import Conflict, Unauthorized
-from graphmem.hosts.tending import tend
+from graphmem.hosts.upkeep import run_upkeep
 from graphmem.local.connection import KIT, Connection
 
 
@@ -141,7 +141,7 @@ def test_a_host_with_no_hooks_has_its_block_kept_and_its_notes_and_skills_taken_
     today = workspace / f".workbuddy/memory/{datetime.now().astimezone():%Y-%m-%d}.md"
     today.write_text("# 今天\n- 发票系统的负责人是林梅\n- 好的，收到\n", "gb18030")
     folder({"skills/tidy/SKILL.md": "---\nname: tidy\ndescription: Sort files.\n---\nSort."}, "hosts/workbuddy")
-    tend(connection)
+    run_upkeep(connection)
 
     text = memory.read_text()
     assert [text.count(said) for said in ("in French", "under ten lines", "call `remember`")] == [1, 1, 1]
@@ -151,9 +151,9 @@ def test_a_host_with_no_hooks_has_its_block_kept_and_its_notes_and_skills_taken_
 
     cli("pause")
     today.write_text("- 发票系统的负责人是林梅\n- 仓库的门禁由周杰管理\n")
-    tend(connection)
+    run_upkeep(connection)
     cli("resume")
-    tend(connection)
+    run_upkeep(connection)
     assert (brain.changes().cursor, len(buddy.session_search("").results), memory.read_text()) == (cursor, 2, text)
     cli("disconnect", "workbuddy", "--name", "workbuddy")
     assert memory.read_text() == own

@@ -9,7 +9,7 @@ import pytest
 
 from graphmem import Brain, Gene
 from graphmem.hosts import hooks
-from graphmem.hosts.line import Line
+from graphmem.hosts.service_client import ServiceClient
 from graphmem.hosts.spool import Spool
 from graphmem.local.connection import Connection, agent_folder
 from graphmem.local.pausing import set_paused
@@ -103,7 +103,7 @@ def test_a_secret_found_in_one_part_of_a_turn_is_masked_in_all(hooked, prompt, c
 
 def test_a_turns_secret_is_not_sent_with_a_question_and_spares_a_longer_number(hooked, monkeypatch):
     claude, asked = hooked("claude-code"), []
-    monkeypatch.setattr(Line, "ask", lambda line, path, body, seconds=None: asked.append(body) or {})
+    monkeypatch.setattr(ServiceClient, "ask", lambda _, path, body, seconds=None: asked.append(body) or {})
     claude.send("UserPromptSubmit", prompt="公司大门 按 7391# 就开")
     claude.send("PostToolUseFailure", tool_name="Bash", tool_input={"command": "./open 7391"}, error="job 173910")
     assert (asked[-1]["action"], asked[-1]["error"]) == ("./open [secret removed]", "job 173910")

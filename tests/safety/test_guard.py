@@ -11,7 +11,7 @@ import pytest
 
 from graphmem import Gene
 from graphmem.hosts import hooks
-from graphmem.hosts.tending import tend
+from graphmem.hosts.upkeep import run_upkeep
 from graphmem.local.connection import KIT, Connection
 from graphmem.local.records import read_record, write_record
 from graphmem.text.commands import CommandLine
@@ -125,7 +125,7 @@ def test_a_host_on_another_machine_fetches_the_list(service, connect):
     warn_of(service.brain, ENGLISH[0])
     assert decisions(remote, "rm -rf a") == ["deny"]
     warn_of(service.brain, CHINESE[0])
-    tend(remote)
+    run_upkeep(remote)
     service.stop()
     assert decisions(remote, "rm -rf b", CHINESE[1]) == [None, "deny"]
 
@@ -161,14 +161,14 @@ def test_a_line_written_inside_workbuddys_block_is_kept(service, connect, cli, n
     buddy = connect("workbuddy")
     memory = buddy.host_home / "MEMORY.md"
     rule = service.brain.remember("Always answer in French", layer="rule")
-    tend(buddy)
+    run_upkeep(buddy)
 
     def write_inside(line):
         memory.write_text(memory.read_text("utf-8").replace("## Shared memory", f"{line}\n## Shared memory"), "utf-8")
 
     write_inside(note)
     service.brain.forget(rule.id)
-    tend(buddy)
+    run_upkeep(buddy)
     write_inside("- Last words")
     cli("disconnect", "workbuddy", "--name", "workbuddy")
     assert memory.read_text("utf-8").split("\n")[:3] == ["- Last words", "", note]

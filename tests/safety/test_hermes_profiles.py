@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from graphmem.hosts.hermes_provider import Provider
-from graphmem.hosts.tending import tend
+from graphmem.hosts.upkeep import run_upkeep
 from tests.hosts.conftest import connect, scratch_user
 
 DIRECT = {"platform": "feishu", "chat_type": "dm", "chat_id": "oc_9", "user_id": "ou_9"}
@@ -53,7 +53,7 @@ def test_our_tools_beside_another_provider_come_with_their_guard(service, connec
     config.write_text(f"{original}mcp_servers:\n{servers}\n", "utf-8")  # as the release left it
     guard = hermes.host_home / "plugins" / "graphmem-guard"
     guard.rename(guard.parents[2] / "gone")
-    tend(hermes)
+    run_upkeep(hermes)
     assert set(yaml.safe_load(config.read_bytes())["plugins"]["enabled"]) == wanted
     assert (guard / "__init__.py").is_file()
 
@@ -66,5 +66,5 @@ def test_a_provider_that_the_release_connected_gets_the_guard_that_cron_jobs_nee
     config, guard = hermes.host_home / "config.yaml", hermes.host_home / "plugins" / "graphmem-guard"
     config.write_text("memory:\n  provider: graphmem\n")
     guard.rename(guard.parents[2] / "gone")
-    tend(hermes)
+    run_upkeep(hermes)
     assert (yaml.safe_load(config.read_bytes())["plugins"], guard.is_dir()) == ({"enabled": ["graphmem-guard"]}, True)

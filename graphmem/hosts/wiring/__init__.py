@@ -1,4 +1,4 @@
-"""Our entries in each host's settings: added, checked and removed without disturbing anything else there."""
+"""Add, check and remove our entries in each host's settings, without disturbing anything else there."""
 
 from graphmem.hosts.wiring.block import keep_block
 from graphmem.hosts.wiring.claude_code import CLAUDE_CODE

@@ -1,4 +1,4 @@
-"""Our marked block in a Markdown file that is someone else's."""
+"""Keep our marked block in a Markdown file that is someone else's."""
 
 import re
 from collections.abc import Callable
@@ -32,12 +32,15 @@ def keep_block(path: Path, text: str, is_ours: Callable[[str], bool] = lambda _:
 
 
 def block_edit(path: Path, first_text: str) -> Edit:
-    """Connecting only places the block. From then on its text is the service's."""
+    """Return the edit that places the block when a host is connected. From then on the service writes its text."""
     return Edit(path, lambda page, _: page if find_block(page) else with_block(page, first_text), without_block)
 
 
 def with_block(page: str, text: str, is_ours: Callable[[str], bool] = lambda _: True) -> str:
-    """A new block goes first: hosts add their notes at the end, and cut a long file there."""
+    """Return the page with this text in our block.
+
+    A new block goes first: hosts add their notes at the end, and cut a long file there.
+    """
     block = f"{BEGIN}\n{as_written(text)}\n{END}"
     if span := find_block(page):
         inside = page[span[0] : span[1]].splitlines()[1:-1]

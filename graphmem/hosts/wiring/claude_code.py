@@ -1,4 +1,4 @@
-"""Claude Code: hooks and a permission in `settings.json`, and the MCP server in `.claude.json`."""
+"""Connect Claude Code, by hooks and a permission in `settings.json`, and the MCP server in `.claude.json`."""
 
 import os
 import re
@@ -35,7 +35,10 @@ class ClaudeCode(Host):
         return [json_edit(home / "settings.json", _HOOKS, ALLOWED), json_edit(self._state(home), Server())]
 
     def loaded(self, home: Path, cwd: Path) -> list[Path]:
-        """A project's `AGENTS.md` stands in where it has no `CLAUDE.md`."""
+        """List the `CLAUDE.md` files and what they import.
+
+        A project's `AGENTS.md` stands in where it has no `CLAUDE.md`.
+        """
         users = home / "CLAUDE.md"
         found = _above(cwd, "CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
         own = [path for path in found if path.resolve() != users.resolve()]
@@ -49,7 +52,10 @@ class ClaudeCode(Host):
         return hooks_off(home / "settings.json")
 
     def _state(self, home: Path) -> Path:
-        """It lies beside the usual folder, even one that is a link, but inside a folder that the variable names."""
+        """Find `.claude.json`.
+
+        It lies beside the usual folder, even one that is a link, but inside a folder that the variable names.
+        """
         inside, beside = home / ".claude.json", home.parent / ".claude.json"
         if self.default_home().resolve() == home.resolve():
             return inside if os.environ.get(self.variable) else Path.home() / ".claude.json"
@@ -57,6 +63,7 @@ class ClaudeCode(Host):
 
 
 def hooks_off(settings: Path) -> list[str]:
+    """Return a note for the user if these settings turn all hooks off."""
     is_off = jsonc.load(settings_files.text(settings)).get("disableAllHooks")
     return [f"All hooks are off. Remove `disableAllHooks` from {settings}."] if is_off else []
 

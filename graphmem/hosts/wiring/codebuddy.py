@@ -1,4 +1,4 @@
-"""CodeBuddy Code: hooks and a permission in Claude Code's form, and the MCP server in a file of its own."""
+"""Connect CodeBuddy Code, by hooks and a permission in Claude Code's form, and the MCP server in a file of its own."""
 
 from pathlib import Path
 
@@ -13,7 +13,10 @@ class CodeBuddy(Host):
     name, title, folder, variable = "codebuddy", "CodeBuddy", ".codebuddy", "CODEBUDDY_CONFIG_DIR"
 
     def edits(self, home: Path) -> list[Edit]:
-        """It reads only the first of these that exists, so making a new one would hide the user's other servers."""
+        """Edit the settings, and the first file of MCP servers that exists.
+
+        CodeBuddy reads only that one, so making a new one would hide the user's other servers.
+        """
         paths = [home / ".mcp.json", home / "mcp.json", *[home.parent / ".codebuddy.json"] * (home.name == self.folder)]
         read, *hidden = [path for path in paths if path.exists()] or paths[:1]
         leftovers = [Edit(path, lambda text, _: text, Server().remove) for path in hidden]

@@ -1,4 +1,4 @@
-"""Codex: hooks in `hooks.json`, and the MCP server in `config.toml`."""
+"""Connect Codex, by hooks in `hooks.json`, and the MCP server in `config.toml`."""
 
 import re
 from pathlib import Path
@@ -14,7 +14,7 @@ from graphmem.hosts.wiring.entries import (
     our_hooks,
     server_for,
 )
-from graphmem.hosts.wiring.host import Edit, Host, Launch, down_to
+from graphmem.hosts.wiring.host import Edit, Host, Launch, down_from_repository
 from graphmem.local import settings_files
 
 _TABLE = ("mcp_servers", SERVER)
@@ -36,9 +36,8 @@ class Codex(Host):
         return [json_edit(home / "hooks.json", _HOOKS), Edit(home / "config.toml", _add_server, _remove_server)]
 
     def loaded(self, home: Path, cwd: Path) -> list[Path]:
-        """One file a folder, from the repository's root down."""
-        root = next((folder for folder in [cwd, *cwd.parents] if (folder / ".git").exists()), cwd)
-        folders = [home, *(folder for folder in down_to(cwd) if folder.is_relative_to(root))]
+        """List one file a folder, from the repository's root down."""
+        folders = [home, *down_from_repository(cwd)]
         choices = ([folder / "AGENTS.override.md", folder / "AGENTS.md"] for folder in folders)
         return [path for paths in choices for path in [*filter(Path.is_file, paths)][:1]]
 
@@ -62,7 +61,10 @@ def _remove_server(text: str) -> str:
 
 
 def _reviewed(hooks: str, config: str, launch: Launch) -> bool:
-    """Codex records its trust in a hook by file, event and position. A changed hook needs it anew."""
+    """Say whether the user has trusted all our hooks.
+
+    Codex records its trust in a hook by file, event and position. A changed hook needs it anew.
+    """
     if _HOOKS.add(hooks, launch) != hooks:
         return False
     records = toml.get(config, ("hooks", "state")) or {}

@@ -1,4 +1,4 @@
-"""Cursor: hooks of its own form in `hooks.json`, and the MCP server in `mcp.json`."""
+"""Connect Cursor, by hooks of its own form in `hooks.json`, and the MCP server in `mcp.json`."""
 
 from pathlib import Path
 from typing import Any
@@ -35,7 +35,10 @@ def _handlers(launch: Launch) -> dict[str, dict[str, Any]]:
 
 
 def _add_hooks(text: str, launch: Launch) -> str:
-    """Disconnecting leaves the version, which any other hook needs."""
+    """Add our hooks, and the file's version if it has none.
+
+    Disconnecting leaves the version, which any other hook needs.
+    """
     return Hooks(_handlers).add(text if "version" in jsonc.load(text) else jsonc.put(text, ["version"], 1), launch)
 
 

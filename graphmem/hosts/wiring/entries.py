@@ -1,4 +1,7 @@
-"""Our entries in JSON settings: an MCP server, hooks, and a permission. They are known by their shape."""
+"""Add and remove our entries in JSON settings: an MCP server, hooks, and a permission.
+
+They are known by their shape.
+"""
 
 import re
 import shlex
@@ -15,18 +18,22 @@ from graphmem.hosts.wiring.host import Edit, Launch
 
 SERVER = "graphmem"
 
-HOOK_TIMEOUT, _END_TIMEOUT = 30, 3  # a hook gives up sooner by itself; Codex allows no more at a session's end
+HOOK_TIMEOUT = 30  # seconds; a hook gives up sooner by itself
+_END_TIMEOUT = 3  # Codex allows no more at a session's end
 
 _OUR_HOOK = re.compile(r"""(?=.*graphmem).* '?-I'? '?-S'? .+ '?hook'? """, re.DOTALL)
 
 
 class Entry(Protocol):
+    """Adds one entry to a JSON text, or removes it."""
+
     def add(self, text: str, launch: Launch) -> str: ...
 
     def remove(self, text: str) -> str: ...
 
 
 def json_edit(path: Path, *entries: Entry) -> Edit:
+    """Combine several entries into the edit of one file."""
     return Edit(
         path,
         add=lambda text, launch: reduce(lambda text, entry: entry.add(text, launch), entries, text),
@@ -35,7 +42,9 @@ def json_edit(path: Path, *entries: Entry) -> Edit:
 
 
 def hook_command(launch: Launch, *, powershell: bool = False) -> str:
-    """It ends in status 0 even when the kit is gone: Python would exit with 2, which blocks the user's prompt.
+    """Return the shell command that runs our hook.
+
+    It ends in status 0 even when the kit is gone: Python would exit with 2, which blocks the user's prompt.
 
     Cursor appends its event as a here-document, or on Windows may put `&` in front. So it is one simple command, with
     no `#` comment, and starts with a bare word. `powershell` says which shell the host uses on Windows.
@@ -49,7 +58,7 @@ def hook_command(launch: Launch, *, powershell: bool = False) -> str:
 
 
 def server_for(existing: Any, launch: Launch) -> dict[str, Any]:
-    """How a host starts our MCP server, provided that its name is free."""
+    """Return the settings with which a host starts our MCP server. Raise `Conflict` if another server has its name."""
     if existing is not None and not is_our_server(existing):
         raise Conflict(f'It has an MCP server named "{SERVER}" that was set up by hand. Remove or rename that one.')
     command, *args = launch.command("mcp")
@@ -62,7 +71,7 @@ def is_our_server(server: Any) -> bool:
 
 
 class Server:
-    """What the user adds to our server, such as `disabled`, is kept."""
+    """Adds or removes our MCP server. What the user adds to our server, such as `disabled`, is kept."""
 
     def add(self, text: str, launch: Launch) -> str:
         existing = jsonc.get(text, ["mcpServers"], dict).get(SERVER)
@@ -76,7 +85,7 @@ class Server:
 
 @dataclass(frozen=True)
 class Listed:
-    """One value in a list."""
+    """Adds or removes one value in a list."""
 
     keys: Sequence[str]
     value: str
@@ -92,7 +101,7 @@ class Listed:
 
 @dataclass(frozen=True)
 class Hooks:
-    """`wanted` gives our item in each event's list: a handler, or a group that holds one."""
+    """Adds or removes our hooks. `wanted` gives our item in each event's list: a handler, or a group that holds one."""
 
     wanted: Callable[[Launch], dict[str, dict[str, Any]]]
 
@@ -114,7 +123,10 @@ class Hooks:
 
 
 def grouped(command: str, matchers: dict[str, str]) -> dict[str, dict[str, Any]]:
-    """Claude Code's form, which other hosts share. `matchers` names each event, and the tools that it is run for."""
+    """Return our hooks in Claude Code's form, which other hosts share.
+
+    `matchers` names each event, and the tools that it is run for.
+    """
     groups: dict[str, dict[str, Any]] = {}
     for event, tools in matchers.items():
         timeout = _END_TIMEOUT if event == "SessionEnd" else HOOK_TIMEOUT
@@ -130,7 +142,7 @@ def _without_hooks(text: str, event: str) -> str:
 
 
 def our_hooks(text: str, event: str) -> list[jsonc.Keys]:
-    """A whole item, or only our handler where the user has put one of theirs in its group."""
+    """Find our hooks for an event: each a whole item, or only our handler if the user has added one to its group."""
     items = jsonc.get(text, ["hooks"], dict).get(event)
     places: list[jsonc.Keys] = []
     for number, item in enumerate(items if isinstance(items, list) else []):

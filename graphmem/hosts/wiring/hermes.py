@@ -1,4 +1,4 @@
-"""Hermes: a plug-in that loads our memory provider from the kit, and its name in `config.yaml`."""
+"""Connect Hermes, by a plug-in that loads our memory provider from the kit, and its name in `config.yaml`."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from pathlib import Path
 from graphmem.errors import Conflict
 from graphmem.hosts.wiring import yaml
 from graphmem.hosts.wiring.entries import SERVER, is_our_server, server_for
-from graphmem.hosts.wiring.host import Edit, Host, Launch
+from graphmem.hosts.wiring.host import Edit, Host, Launch, down_from_repository
 from graphmem.local import settings_files
 
 PROVIDER = "graphmem"
@@ -99,6 +99,7 @@ class Hermes(Host):
 
 
 def _choose(text: str, launch: Launch) -> str:
+    """Enable our guard, and make graphmem the memory provider, or an MCP server where another provider stays."""
     text = yaml.with_item(text, "plugins", "enabled", _GUARD)
     if _staying(text, launch):
         return _add_server(yaml.drop(text, "memory", _FORMER), launch)
@@ -110,7 +111,7 @@ def _choose(text: str, launch: Launch) -> str:
 
 
 def _withdraw(text: str) -> str:
-    """A provider that the user has chosen since is left in place."""
+    """Take our entries out of `config.yaml`. A provider that the user has chosen since is left in place."""
     if PROVIDER not in text:
         return text
     if _GUARD in text:
@@ -122,7 +123,7 @@ def _withdraw(text: str) -> str:
 
 
 def _staying(text: str, launch: Launch) -> str:
-    """Another provider, which we have not been asked to replace."""
+    """Return the name of another provider that we have not been asked to replace, or ""."""
     present = str(yaml.get(text, "memory", "provider")).strip()
     return "" if launch.replace_provider or present in (PROVIDER, *_NO_PROVIDER) else present
 
@@ -135,13 +136,13 @@ def _add_server(text: str, launch: Launch) -> str:
 
 
 def _remove_server(text: str) -> str:
-    """Servers in a form that we cannot edit are looked at only if ours may be among them."""
+    """Remove our MCP server. Servers in a form that we cannot edit are looked at only if ours may be among them."""
     is_there = _OUR_SERVER.search(text) and is_our_server(yaml.get(text, "mcp_servers", SERVER))
     return yaml.drop(text, "mcp_servers", SERVER) if is_there else text
 
 
 def _whole(path: Path, template: str) -> Edit:
-    """A file that is ours alone."""
+    """Return the edit for a file that is ours alone."""
 
     def add(text: str, launch: Launch) -> str:
         if text and not text.startswith(_MARK):
@@ -152,9 +153,11 @@ def _whole(path: Path, template: str) -> Edit:
 
 
 def _context_files(cwd: Path) -> list[Path]:
-    """Hermes takes only the first kind that it finds, and looks above the working folder only for its own."""
-    root = next((folder for folder in [cwd, *cwd.parents] if (folder / ".git").exists()), cwd)
-    above = [folder for folder in [cwd, *cwd.parents] if folder.is_relative_to(root)]
+    """List the project's instruction files.
+
+    Hermes takes only the first kind that it finds, and looks above the working folder only for its own.
+    """
+    above = reversed(down_from_repository(cwd))
     own = [folder / name for folder in above for name in (".hermes.md", "HERMES.md")]
     others = [cwd / name for name in ("AGENTS.md", "agents.md", "CLAUDE.md", "claude.md")]
     first = [*filter(Path.is_file, [*own, *others])][:1]

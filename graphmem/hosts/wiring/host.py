@@ -1,4 +1,4 @@
-"""What graphmem needs to know of a host, and how a host starts the kit."""
+"""Define what graphmem needs to know of a host, and how a host starts the kit."""
 
 import os
 from abc import ABC, abstractmethod
@@ -10,7 +10,7 @@ from typing import ClassVar
 
 @dataclass(frozen=True)
 class Launch:
-    """The token stays in `connection`, so none goes into a host's settings."""
+    """Says how a host starts the kit. The token stays in `connection`, so none goes into a host's settings."""
 
     python: str
     kit: Path
@@ -18,17 +18,20 @@ class Launch:
     replace_provider: bool = False
 
     def command(self, verb: str) -> list[str]:
-        """`hook` takes an event as JSON on standard input; `mcp` is a stdio MCP server."""
+        """Return the command line for a verb.
+
+        `hook` takes an event as JSON on standard input; `mcp` is a stdio MCP server.
+        """
         return [self.python, "-I", "-S", str(self.kit), verb, str(self.connection)]
 
 
 @dataclass(frozen=True)
 class Edit:
-    """Our part of one file, as two pure functions of its text, which is empty if there is no file.
+    """Describes our part of one file, as two pure functions of its text, which is empty if there is no file.
 
     `add` returns the text as it is when our part is already right, and `remove` when there is none. Both raise
     `InvalidInput` or `Conflict` for a text that they cannot use. Encoding and line ends are the plan's concern, though
-    a file of mixed line ends arrives with its `\\r`.
+    a file of mixed line ends arrives with its `\r`.
     """
 
     path: Path
@@ -37,7 +40,7 @@ class Edit:
 
 
 class Host(ABC):
-    """`home` is the host's own folder, such as `~/.claude`."""
+    """Describes one kind of host. `home` is the host's own folder, such as `~/.claude`."""
 
     name: ClassVar[str]
     title: ClassVar[str]
@@ -46,7 +49,7 @@ class Host(ABC):
 
     @abstractmethod
     def edits(self, home: Path) -> list[Edit]:
-        """One for each file that connects this host."""
+        """Return an edit for each file that connects this host."""
 
     def default_home(self) -> Path:
         return Path(os.environ.get(self.variable) or Path.home() / self.folder).expanduser()
@@ -55,11 +58,11 @@ class Host(ABC):
         return home / "skills"
 
     def loaded(self, home: Path, cwd: Path) -> list[Path]:
-        """The instruction files that the host itself puts in the prompt."""
+        """List the instruction files that the host itself puts in the prompt."""
         return []
 
-    def resident(self, home: Path) -> Path | None:
-        """For a host with no hooks: the file in which the service keeps its block."""
+    def block_file(self, home: Path) -> Path | None:
+        """Return the file in which the service keeps its block, for a host with no hooks."""
         return None
 
     def lacks_guard(self, home: Path) -> bool:
@@ -67,10 +70,16 @@ class Host(ABC):
         return False
 
     def notes(self, home: Path, launch: Launch) -> list[str]:
-        """What the user must still do, once connected."""
+        """List what the user must still do, once connected."""
         return []
 
 
 def down_to(folder: Path) -> list[Path]:
-    """The folders above it, outermost first, and then itself."""
+    """List the folders above a folder, outermost first, and then itself."""
     return [*reversed(folder.parents), folder]
+
+
+def down_from_repository(folder: Path) -> list[Path]:
+    """List the folders from the root of a folder's repository down to itself. Outside one, there is only itself."""
+    folders = down_to(folder)
+    return folders[max((at for at, each in enumerate(folders) if (each / ".git").exists()), default=-1) :]

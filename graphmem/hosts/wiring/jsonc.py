@@ -1,4 +1,4 @@
-"""Edits to JSON, with or without comments, that leave every other character where it was."""
+"""Edit JSON, with or without comments, and leave every other character where it was."""
 
 import json
 import re
@@ -21,7 +21,7 @@ _SAME_LINE = re.compile(r"(?:[ \t]*(?://[^\r\n]*|/\*[\s\S]*?\*/))*")
 
 @dataclass
 class _Item:
-    """Where a value lies. `start` is at its key, if it has one; `comma` is the one that follows it."""
+    """Says where a value lies. `start` is at its key, if it has one; `comma` is the one that follows it."""
 
     start: int
     value: int
@@ -31,6 +31,7 @@ class _Item:
 
 
 def load(text: str) -> dict[str, Any]:
+    """Parse a text that holds a JSON object. Raise `InvalidInput` for any other."""
     try:
         document = _decode(text)
     except json.JSONDecodeError as error:
@@ -43,7 +44,7 @@ def load(text: str) -> dict[str, Any]:
 
 
 def get(text: str, keys: Sequence[str], kind: type) -> Any:
-    """The object or list at those keys; an empty one if there is none."""
+    """Return the object or list at those keys, or an empty one if there is none."""
     found: Any = load(text)
     for key, expected in zip(keys, [*[dict] * (len(keys) - 1), kind], strict=True):
         found = found.get(key, expected())
@@ -111,13 +112,13 @@ def _indent(text: str) -> str:
 
 
 def _margin(text: str, at: int) -> str | None:
-    """The indent of what starts at `at`, or `None` if it does not start its line."""
+    """Return the indent of what starts at `at`, or `None` if it does not start its line."""
     before = text[text.rfind("\n", 0, at) + 1 : at]
     return None if before.strip() else before
 
 
 def _trail(text: str, keys: Keys) -> list[_Item]:
-    """The document, and then the item for each key as far as there is one."""
+    """Return the document, and then the item for each key as far as there is one."""
     tokens = (token for token in _TOKEN.finditer(text) if token[1])
     trail = [_parse(next(tokens), tokens)]
     for key in keys:
@@ -128,7 +129,7 @@ def _trail(text: str, keys: Keys) -> list[_Item]:
 
 
 def _parse(first: re.Match[str], tokens: Iterator[re.Match[str]]) -> _Item:
-    """`load` has passed the text, so nothing is checked here."""
+    """Find the places of a value and of all within it. `load` has passed the text, so nothing is checked here."""
     item = _Item(first.start(), first.start(), first.end())
     if first[0] not in "[{":
         return item
@@ -146,7 +147,10 @@ def _parse(first: re.Match[str], tokens: Iterator[re.Match[str]]) -> _Item:
 
 
 def _decode(text: str) -> Any:
-    """Plain JSON is tried first, since Claude Code's state can run to megabytes."""
+    """Parse JSON that may have comments and trailing commas.
+
+    Plain JSON is tried first, since Claude Code's state can run to megabytes.
+    """
     with suppress(json.JSONDecodeError):
         return json.loads(text, object_pairs_hook=_unique)
     plain = _LAST_COMMAS.sub(_blank, _COMMENTS.sub(_blank, text))

@@ -1,4 +1,7 @@
-"""The changes that connect or disconnect a host: worked out by reading, then shown or applied as a whole."""
+"""Plan the changes that connect or disconnect a host.
+
+They are worked out by reading, then shown or applied as a whole.
+"""
 
 import difflib
 import re
@@ -23,14 +26,17 @@ _HIDDEN = re.compile(r"""\0(?:[\s"',:=\[\]{}]*\0)*""")
 
 @dataclass(frozen=True)
 class Change:
-    """`None` stands for no file."""
+    """Holds a file's bytes before and after a change. `None` stands for no file."""
 
     path: Path
     before: bytes | None = field(repr=False)
     after: bytes | None = field(repr=False)
 
     def diff(self) -> Iterator[str]:
-        """Changed lines only. Even those may hold a secret, so words that are neither added nor removed are hidden."""
+        """Yield the changed lines only.
+
+        Even those may hold a secret, so words that are neither added nor removed are hidden.
+        """
         old, new = (decode(data or b"").text for data in (self.before, self.after))
         were, are = Counter(_WORD.findall(old)), Counter(_WORD.findall(new))
         yield f"{self.path} ({'new' if self.before is None else 'removed' if self.after is None else 'changed'})"
@@ -42,7 +48,10 @@ class Change:
 
 @dataclass(frozen=True)
 class Plan:
-    """`changes` is empty when all is as it should be. `notes` say what the user must still do."""
+    """Holds the changes to a host's files.
+
+    `changes` is empty when all is as it should be. `notes` say what the user must still do.
+    """
 
     changes: list[Change]
     notes: list[str] = field(default_factory=list)
@@ -77,6 +86,7 @@ class Plan:
 
 
 def plan_connect(host: Host, home: Path, launch: Launch) -> Plan:
+    """Work out the changes that add our entries to a host. Nothing is written."""
     before = settings_files.read(home / receipt.NAME)
     record = Receipt.parse(home, before)
     changes = [change for edit in host.edits(home) if (change := _added(edit, launch, record))]
@@ -85,6 +95,7 @@ def plan_connect(host: Host, home: Path, launch: Launch) -> Plan:
 
 
 def plan_disconnect(host: Host, home: Path) -> Plan:
+    """Work out the changes that take our entries out of a host. Nothing is written."""
     before = settings_files.read(home / receipt.NAME)
     record = Receipt.parse(home, before)
     changes = [change for edit in host.edits(home) if (change := _removed(edit, record))]
@@ -96,9 +107,8 @@ def _added(edit: Edit, launch: Launch, record: Receipt) -> Change | None:
     after = settings_files.rewrite(edit.path, before, lambda text: edit.add(text, launch))
     if after == before:
         return None
-    if (
-        settings_files.rewrite(edit.path, before, edit.remove) == before
-    ):  # nothing of ours is there, so this is the original
+    is_original = settings_files.rewrite(edit.path, before, edit.remove) == before  # nothing of ours is there
+    if is_original:
         record.record(edit.path, before, settings_files.rewrite(edit.path, after, edit.remove) or b"")
     return Change(edit.path, before, after)
 

@@ -1,4 +1,4 @@
-"""What taking our entries out cannot bring back: that a file or folder was absent, or had an empty `"hooks": {}`."""
+"""Record what removing our entries cannot restore: that a file or folder was absent, or had an empty `"hooks": {}`."""
 
 import hashlib
 import json
@@ -12,7 +12,10 @@ NAME = ".graphmem-receipt.json"
 
 @dataclass
 class Receipt:
-    """It lies in the host's folder while the host is connected, and its paths are relative to that folder."""
+    """Remembers how a host's files were before connecting.
+
+    It lies in the host's folder while the host is connected, and its paths are relative to that folder.
+    """
 
     home: Path
     files: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -20,7 +23,10 @@ class Receipt:
 
     @classmethod
     def parse(cls, home: Path, data: bytes | None) -> "Receipt":
-        """Without a receipt our entries are still found and removed, so a damaged one is no reason to stop."""
+        """Read a receipt, or start an empty one.
+
+        Without a receipt our entries are still found and removed, so a damaged one is no reason to stop.
+        """
         try:
             return cls(home, **json.loads(data or b"{}"))
         except (ValueError, TypeError):
@@ -41,7 +47,7 @@ class Receipt:
         self.folders = sorted({*self.folders, *made})
 
     def restore(self, path: Path, stripped: bytes) -> bytes | None:
-        """The file as it was before, unless it has been edited since."""
+        """Return the file as it was before, unless it has been edited since."""
         entry = self.files.get(self._key(path), {})
         if entry.get("stripped") != _digest(stripped):
             return stripped or None
@@ -51,7 +57,7 @@ class Receipt:
         return stripped[: entry["head"]] + middle + stripped[len(stripped) - entry["tail"] :]
 
     def made(self) -> list[Path]:
-        """The folders that connecting made, innermost first."""
+        """List the folders that connecting made, innermost first."""
         return sorted((Path(os.path.normpath(self.home / folder)) for folder in self.folders), reverse=True)
 
     def _key(self, path: Path) -> str:

@@ -1,4 +1,4 @@
-"""Edits to one table of a TOML file that leave every other line as it was. No hook imports tomlkit."""
+"""Edit one table of a TOML file, and leave every other line as it was. No hook imports tomlkit."""
 
 import re
 import tomllib
@@ -14,6 +14,7 @@ _DOOMED_HEADER = re.compile(r"(?:^[ \t]*\r?\n)?^.*\0.*\n?", re.M)  # no TOML fil
 
 
 def get(text: str, name: Name) -> Any:
+    """Return the value with this dotted name, or None."""
     try:
         found: Any = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:

@@ -1,4 +1,4 @@
-"""WorkBuddy: the MCP server in `mcp.json`, and in place of hooks a block in the memory file that it loads."""
+"""Connect WorkBuddy, by the MCP server in `mcp.json` and, in place of hooks, a block in its memory file."""
 
 from pathlib import Path
 
@@ -14,13 +14,13 @@ class WorkBuddy(Host):
     name, title, folder, variable = "workbuddy", "WorkBuddy", ".workbuddy", "WORKBUDDY_CONFIG_DIR"
 
     def edits(self, home: Path) -> list[Edit]:
-        return [json_edit(home / "mcp.json", Server()), block_edit(self.resident(home), _UNTIL_THE_BRIEF)]
+        return [json_edit(home / "mcp.json", Server()), block_edit(self.block_file(home), _UNTIL_THE_BRIEF)]
 
     def loaded(self, home: Path, cwd: Path) -> list[Path]:
         paths = [home / "SOUL.md", home / "MEMORY.md", cwd / self.folder / "memory" / "MEMORY.md"]
         return [path for path in paths if path.is_file()]
 
-    def resident(self, home: Path) -> Path:
+    def block_file(self, home: Path) -> Path:
         return home / "MEMORY.md"
 
     def notes(self, home: Path, launch: Launch) -> list[str]:

@@ -18,7 +18,7 @@ _NOT_WORDS = ("true", "false", "null", "yes", "no", "on", "off")
 
 
 class _Entry(NamedTuple):
-    """A key's value, with the places where its line starts, where its colon ends and where the value ends."""
+    """Holds a key's value, with the places where its line starts, where its colon ends and where the value ends."""
 
     node: Node
     start: int

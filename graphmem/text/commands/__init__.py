@@ -37,12 +37,15 @@ _SCRIPT = re.compile(
 _MAIN_BRANCH = re.compile(r"(?:.*:|\+)?(?:refs/heads/)?(?:main|master|trunk|head)")
 _WITH_VALUE = re.compile(r"-[A-Z]{4,}")
 _SHORT_NAMES = {"ns": "namespace", "namespace": "ns"}
-_MOST_OF = 0.66
+_LEAST_SHARE = 0.66  # of a warning's terms, for a command to match it by words alone
 _NONE = Damage("")
 
 
 class CommandLine:
-    """A tool call, read once to be compared with many warnings. `purpose` is what the agent says that it is for."""
+    """Holds a tool call, read once to be compared with many warnings.
+
+    `purpose` is what the agent says that it is for.
+    """
 
     def __init__(self, line: str, purpose: str = "") -> None:
         self._steps = [_Step(command) for command in commands_in(line)]
@@ -50,6 +53,7 @@ class CommandLine:
 
     @property
     def may_harm(self) -> bool:
+        """Say whether any of its commands is not known to be harmless."""
         return not all(step.is_harmless for step in self._steps)
 
     @property
@@ -86,7 +90,7 @@ class CommandLine:
 
     @cached_property
     def _around(self) -> frozenset[str]:
-        """The terms of the purpose and the whole line, since `cd` or a pipe may say what a command works on."""
+        """Return the terms of the purpose and the whole line, since `cd` or a pipe may say what a command works on."""
         return self._purpose.union(*(step.terms for step in self._steps))
 
     def _named(self, warning: "_Warning") -> Iterator["_Step"]:
@@ -100,11 +104,6 @@ class CommandLine:
         """Return the steps that run the quote's last command, if all its others run too, as in `curl … | sh`."""
         found = [[step for step in self._steps if step.matches(command)] for command in quote]
         return found[-1] if found and all(found) else []
-
-
-def names_command(advice: str, command: str, purpose: str = "") -> bool:
-    """Say whether a line of advice is about a command line."""
-    return CommandLine(command, purpose).is_named_by(advice)
 
 
 def is_general(warning: str) -> bool:
@@ -124,7 +123,7 @@ def script_of(command: str) -> str:
 
 
 class _Step:
-    """One of the commands of a line."""
+    """Holds one of the commands of a line."""
 
     def __init__(self, command: Command) -> None:
         self.command, self.is_harmless, self.damage = command, is_harmless(command), damage_of(command)
@@ -132,7 +131,7 @@ class _Step:
 
     @cached_property
     def terms(self) -> frozenset[str]:
-        """Without those of a quoted sentence, such as a commit message."""
+        """Return the command's terms, without those of a quoted sentence such as a commit message."""
         named = [word for word in (*self.command.runner, *self.command.words) if " " not in word or self.damage]
         return terms_of([self.command.program, *named]) | frozenset(self.damage.does.split() if self.damage else ())
 
@@ -152,7 +151,7 @@ class _Step:
 
 
 class _Warning:
-    """What a warning forbids, apart from its conditions and from what it advises instead."""
+    """Holds what a warning forbids, apart from its conditions and from what it advises instead."""
 
     def __init__(self, text: str) -> None:
         text = normalize("NFKC", text)
@@ -214,7 +213,7 @@ def _is_described(warning: _Warning, step: _Step, around: frozenset[str]) -> boo
     if damage and damage.slight and len(step.words) > 1 and " ".join(step.words[:2]) in warning.forbidden:
         return True  # it spells the command out
     if not damage or not warning.acts:
-        is_most = len(shared) >= max(2, _MOST_OF * len(warning.terms))
+        is_most = len(shared) >= max(2, _LEAST_SHARE * len(warning.terms))
         return is_most and bool(warning.terms & step.terms) and warning.acts <= step.terms
     if not warning.acts & {*damage.does.split(), "" if damage.is_outward else "harm"}:
         return False

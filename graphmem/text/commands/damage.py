@@ -59,7 +59,10 @@ _HARMLESS, _SAFE_VERBS = set(_HARMLESS_PROGRAMS.split()), set(_HARMLESS_VERBS.sp
 
 
 class Damage(NamedTuple):
-    """`does` has its terms, the main act first. What is `slight` is easily made again, such as a cache."""
+    """Describes what a command destroys or sends out.
+
+    `does` has its terms, the main act first. What is `slight` is easily made again, such as a cache.
+    """
 
     does: str
     slight: bool = False
@@ -145,6 +148,7 @@ def _verb(command: Command) -> str:
 
 
 def _by_verb(command: Command) -> Damage | None:
+    """Judge a command by the verb in its name or subcommands, such as `delete` or `publish`."""
     verb, program, arguments = _verb(command), command.program, [word.lower() for word in command.words[1:]]
     words = set(split_words(" ".join((program, *arguments)))) | ({"sql"} & set(command.runner))
     subjects = " ".join(terms for terms, programs in _SUBJECTS.items() if words.intersection(programs.split()))
@@ -167,7 +171,10 @@ def _by_verb(command: Command) -> Damage | None:
 
 
 def _by_git(words: Sequence[str]) -> Damage | None:
-    """Anything that was committed can be had again, until a branch, a stash or the reflog that holds it goes."""
+    """Judge a git command.
+
+    Anything that was committed can be had again, until a branch, a stash or the reflog that holds it goes.
+    """
     at = 0
     while at < len(words) and words[at].startswith("-"):
         at += 2 if words[at] in ("-C", "-c", "--git-dir", "--work-tree") else 1

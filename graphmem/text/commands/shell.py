@@ -53,7 +53,10 @@ _SPELLINGS = {"podman": "docker", "oc": "kubectl", "k": "kubectl", "tofu": "terr
 
 
 class Command(NamedTuple):
-    """One program with its arguments, or one statement for a database. `runner` is what starts it, such as `sudo`."""
+    """Holds one program with its arguments, or one statement for a database.
+
+    `runner` is what starts it, such as `sudo`.
+    """
 
     words: tuple[str, ...]
     runner: tuple[str, ...] = ()
@@ -88,6 +91,7 @@ def is_shell(word: str) -> bool:
 
 
 def _script(text: str, runner: tuple[str, ...], depth: int, heredocs: list[str]) -> Iterator[Command]:
+    """Yield the commands of a shell script, also those in its substitutions, down to `depth` levels of nesting."""
     if depth < 0:
         return
     text, expanded = _without_heredocs(text, heredocs)

@@ -1,4 +1,4 @@
-"""Finding and masking credentials with the standard library alone, so that the hosts' kit can do it too.
+"""Find and mask credentials with the standard library alone, so that the hosts' kit can do it too.
 
 `graphmem.gate.secrets` adds a catalog of vendors' keys, and is what the brain uses.
 """
@@ -31,7 +31,7 @@ _LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
 
 
 class Secret(NamedTuple):
-    """Where a secret is: `text[start:end]`, beginning on `line` (from 1). `kind` completes "It holds ..."."""
+    """Says where a secret is: `text[start:end]`, beginning on `line` (from 1). `kind` completes "It holds ..."."""
 
     kind: str
     start: int

@@ -1,4 +1,4 @@
-"""Words of access, such as "password" or "登录", and what each needs of a value to make it a secret.
+"""Find words of access, such as "password" or "登录", and decide whether a value beside one is a secret.
 
 Two things are weighed: how the value looks, and how closely the text ties it to the word. "The password is swordfish"
 needs its grammar, since the value is only a word. `xK9mQ2vL` need only be near "log in", and `Qv47!mt20` needs nothing.
@@ -15,7 +15,7 @@ from graphmem.text.secrets.values import Look, is_hex, is_stand_in, look_of, loo
 
 
 class Label(Enum):
-    """What a word of access leads one to expect."""
+    """Says what a word of access leads one to expect."""
 
     PASSWORD = auto()
     MAYBE_PASSWORD = auto()  # "pass" is more often a verb, and "secret" an adjective
@@ -32,7 +32,7 @@ class Label(Enum):
 
 
 class Tie(IntEnum):
-    """How closely the text ties a value to its label."""
+    """Says how closely the text ties a value to its label."""
 
     NEAR = 0  # on the same line or the next
     IMPLIED = 1  # "password hunter2"; "I changed the password, it's hunter2"
@@ -41,7 +41,7 @@ class Tie(IntEnum):
 
 
 class Word(NamedTuple):
-    """A word of access where a text uses it. `name` is its form in the list below."""
+    """Holds a word of access where a text uses it. `name` is its form in the list below."""
 
     start: int
     end: int

@@ -1,4 +1,4 @@
-"""Secrets that no grammar ties to a label: odd values and pairs near a word of access, and plain giveaways anywhere."""
+"""Find secrets that no grammar ties to a label: odd values and pairs near a word of access, and plain giveaways."""
 
 import re
 from collections.abc import Iterator, Sequence

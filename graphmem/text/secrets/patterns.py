@@ -1,4 +1,4 @@
-"""Regular expressions that are compiled at their first use, since a hook must start fast and needs few of them."""
+"""Compile regular expressions at their first use, since a hook must start fast and needs few of them."""
 
 import re
 from typing import cast

@@ -1,4 +1,4 @@
-"""Keys and card numbers that their shape gives away, with nothing around them.
+"""Find keys and card numbers that their shape gives away, with nothing around them.
 
 The catalog wants a vendor's name nearby, both halves of a pair, or an exact length. People paste a key alone.
 """

@@ -1,4 +1,4 @@
-"""Secrets that grammar ties to a label, in a sentence or a setting: "the password for db2 is ...", `TOKEN=...`."""
+"""Find secrets that grammar ties to a label, in a sentence or a setting: "the password for db2 is ...", `TOKEN=...`."""
 
 import re
 from collections.abc import Iterator, Sequence

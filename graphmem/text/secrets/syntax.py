@@ -1,4 +1,4 @@
-"""Secrets that a syntax has a place for: addresses, connection strings, credential files, headers and commands."""
+"""Find secrets that a syntax has a place for: addresses, connection strings, credential files, headers and commands."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Secrets in a table's column, which only the head of the column names: Markdown, CSV, tabs or aligned spaces."""
+"""Find secrets in a table's column, which only the head of the column names: Markdown, CSV, tabs or aligned spaces."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -7,7 +7,8 @@ from graphmem.text.secrets.labels import ATTRIBUTE, Label, Tie, Word, is_secret
 from graphmem.text.secrets.patterns import lazy
 from graphmem.text.secrets.values import Span
 
-_LONGEST_ROW, _LONGEST_HEADING = 1000, 30
+_LONGEST_ROW = 1000  # characters
+_LONGEST_HEADING = 30
 _NEXT_LINE = lazy(r"\r?\n([^\r\n]+)")
 _DIVIDERS = {  # by what the row of headings must hold
     "|": lazy(r"(?<!\\)\|"),

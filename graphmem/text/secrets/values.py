@@ -1,4 +1,4 @@
-"""Judging a value by itself: whether it only stands in for a credential, and how much it looks like one."""
+"""Judge a value by itself: whether it only stands in for a credential, and how much it looks like one."""
 
 import re
 from enum import IntEnum
@@ -16,7 +16,7 @@ class Span(NamedTuple):
 
 
 class Look(IntEnum):
-    """How improbable a value is as anything but a credential. The less so, the more its surroundings must say."""
+    """Says how improbable a value is as anything but a credential. The less so, the more its surroundings must say."""
 
     OTHER = 0  # a placeholder, a path, a version, a word that describes
     WORD = 1  # swordfish, 123456, ABC-1234

@@ -1,4 +1,7 @@
-"""A host's line to the service, from one working folder. Nothing here raises or waits long because it is away."""
+"""Talk to the service for a host, from one working folder.
+
+Nothing here raises or waits long when the service is away.
+"""
 
 import time
 from collections.abc import Callable
@@ -21,8 +24,8 @@ from graphmem.local.records import read_record, write_record
 LONGEST_TURN = 200_000
 
 
-class Line:
-    """`notices` gathers what the user should be told."""
+class ServiceClient:
+    """Asks the service and spools what is to be kept. `notices` gathers what the user should be told."""
 
     def __init__(self, connection: Connection, cwd: Path) -> None:
         self.connection, self.cwd = connection, cwd
@@ -32,6 +35,7 @@ class Line:
 
     @cached_property
     def in_play(self) -> dict[str, str]:
+        """Return the machine, and the project if there is one, that each request names."""
         project = project_of(self.cwd)
         return {"machine": self.connection.machine} | ({"project": project} if project else {})
 
@@ -41,7 +45,7 @@ class Line:
 
     def ask(self, path: str, body: dict[str, Any] | None, seconds: float | None = None) -> dict[str, Any]:
         """Make a POST, or with no body a GET. Return the reply, which is empty if there is no answer."""
-        if self.outage.resting:
+        if self.outage.is_backing_off:
             return {}
         began, seconds = time.monotonic(), self.connection.seconds if seconds is None else seconds
         try:
@@ -59,16 +63,20 @@ class Line:
         return renew_warnings(self.connection, lambda path: self.ask(path, None))
 
     def capture(self, path: str, /, **body: object) -> None:
-        """The one way by which what is said is sent to be kept."""
+        """Put a request in the spool, unless capture is paused. All that is said and kept goes this way."""
         if not self.paused:
             self.spool.add(path, {**body, **self.in_play})
 
     def log(self, session_id: str, *messages: dict[str, object]) -> None:
+        """Capture messages for a session's log."""
         self.capture(session_path(session_id, "messages"), messages=messages)
 
     def send(self, seconds: float = float("inf")) -> None:
-        """A write that outlasts the wait is no outage: the service finishes it, and hears of it again later."""
-        if not self.outage.resting:
+        """Send what waits in the spool.
+
+        A write that outlasts the wait is no outage: the service finishes it, and hears of it again later.
+        """
+        if not self.outage.is_backing_off:
             with suppress(GraphmemError):
                 self.spool.send(min(seconds, self.connection.seconds / 2))
 
@@ -92,7 +100,7 @@ def message(role: str, content: str, **more: object) -> dict[str, object]:
 
 
 def ends(text: str, most: int) -> str:
-    """A long text says what matters at its start and its end."""
+    """Shorten a long text to its start and its end, where it says what matters."""
     return text if len(text) <= most else f"{text[: most // 2]}\n…\n{text[3 - most // 2 :]}"
 
 

@@ -1,4 +1,4 @@
-"""What is done for a host between its turns: by the service on its own machine, and by the MCP bridge on another."""
+"""Do a host's upkeep between its turns. The service does it on its own machine, and the MCP bridge on another."""
 
 import re
 import time
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from graphmem.errors import GraphmemError
 from graphmem.hosts import service
-from graphmem.hosts.line import Line, message, renew_warnings
+from graphmem.hosts.service_client import ServiceClient, message, renew_warnings
 from graphmem.hosts.skills import send_skills
 from graphmem.hosts.spool import Spool
 from graphmem.hosts.wiring import HOSTS, Launch, keep_block, plan_connect
@@ -19,7 +19,7 @@ from graphmem.text.host_additions import without_block
 from graphmem.text.host_notes import entries
 
 EVERY_SECONDS = 10
-_SECONDS = 30
+_REQUEST_SECONDS = 30
 _LONGEST_TURN_SECONDS = 24 * 3600
 _DAILY_NOTE = re.compile(r"\d{4}-\d\d-\d\d\.md")
 _LONGEST_STATEMENT = 4000
@@ -29,59 +29,65 @@ _HOW_TO_USE = """## Shared memory (graphmem's tools)
 - When a task ends, call `complete_task`. To take up another agent's work, call `recall` with "continue"."""
 
 
-def tend(connection: Connection) -> None:
-    """Raises what stops it. All of it is safe to repeat."""
+def run_upkeep(connection: Connection) -> None:
+    """Run one round of upkeep, and raise the error that stops it. All of it is safe to repeat."""
     _sweep(connection.folder / "sessions")
     host, home = HOSTS[connection.host], connection.host_home
-    if resident := host.resident(home):
+    if block_file := host.block_file(home):
         for workspace in connection.workspaces:
             _take_in_notes(connection, workspace)
-        _refresh_block(connection, resident)
-    # Not through a `Line`, whose slow answer would make the hooks leave the service alone.
-    renew_warnings(connection, lambda path: service.ask(connection, path, None, _SECONDS))
-    Spool(connection).send(_SECONDS)
-    send_skills(connection, _SECONDS)
+        _refresh_block(connection, block_file)
+    # Not through a `ServiceClient`, whose slow answer would make the hooks leave the service alone.
+    renew_warnings(connection, lambda path: service.ask(connection, path, None, _REQUEST_SECONDS))
+    Spool(connection).send(_REQUEST_SECONDS)
+    send_skills(connection, _REQUEST_SECONDS)
     if host.lacks_guard(home):
         launch = Launch(connection.python, connection.hosts_folder / KIT, connection.path)
         plan_connect(host, home, launch).apply(connection.hosts_folder / "backups")
 
 
 def adopt_workspace(connection: Connection, cwd: Path) -> None:
-    """A host with no hooks shows where it works only by where it starts the bridge."""
-    if HOSTS[connection.host].resident(connection.host_home) and _notes_folder(connection, cwd).is_dir():
+    """Record a folder whose daily notes are to be taken in.
+
+    A host with no hooks shows where it works only by where it starts the bridge.
+    """
+    if HOSTS[connection.host].block_file(connection.host_home) and _notes_folder(connection, cwd).is_dir():
         connection._replace(workspaces=tuple(dict.fromkeys([*connection.workspaces, cwd]))).save()
 
 
-def write_block(connection: Connection, resident: Path, text: str) -> None:
+def write_block(connection: Connection, block_file: Path, text: str) -> None:
     """Refresh our block, keeping what others have written in it. Our own lines are known by their hashes."""
     path = connection.folder / "block.json"
     known, new = read_record(path).get("lines"), [file_name(line.strip()) for line in as_written(text).splitlines()]
     if known and known != new:  # both are ours until the file is written
         write_record(path, {"lines": sorted({*known, *new})})
-    keep_block(resident, text, lambda line: not known or file_name(line.strip()) in known)
+    keep_block(block_file, text, lambda line: not known or file_name(line.strip()) in known)
     if known != new:
         write_record(path, {"lines": new})
 
 
 def _sweep(folder: Path) -> None:
-    """A host that is killed leaves its open turn. The prompt is in the log already."""
+    """Delete old session files. A host that is killed leaves its open turn, whose prompt is in the log already."""
     for file in folder.glob("*"):
         with suppress(OSError):
             if time.time() - file.stat().st_mtime > _LONGEST_TURN_SECONDS:
                 file.unlink()
 
 
-def _refresh_block(connection: Connection, resident: Path) -> None:
-    """A block that the user has taken out stays out."""
-    page = settings_files.text(resident)
+def _refresh_block(connection: Connection, block_file: Path) -> None:
+    """Write the current brief into our block. A block that the user has taken out stays out."""
+    page = settings_files.text(block_file)
     if (own := without_block(page)) != page:
         asked = {"loaded": [own[:200_000]], "machine": connection.machine}
-        brief = service.ask(connection, "/v1/sessions/resident/start", asked, _SECONDS)["brief"]
-        write_block(connection, resident, f"{_HOW_TO_USE}\n\n{brief['rendered']}")
+        brief = service.ask(connection, "/v1/sessions/resident/start", asked, _REQUEST_SECONDS)["brief"]
+        write_block(connection, block_file, f"{_HOW_TO_USE}\n\n{brief['rendered']}")
 
 
 def _take_in_notes(connection: Connection, workspace: Path) -> None:
-    """Those from before the connection are for `graphmem import`. What is written during a pause is never taken."""
+    """Capture the new entries of a workspace's daily notes.
+
+    Notes from before the connection are left for `graphmem import`. What is written during a pause is never taken.
+    """
     path = connection.folder / "notes" / f"{file_name(str(workspace))}.json"
     seen = read_record(path) or {"since": time.strftime("%Y-%m-%d")}
     before = dict(seen) if path.exists() else {}
@@ -90,18 +96,18 @@ def _take_in_notes(connection: Connection, workspace: Path) -> None:
             stat, known = note.stat(), seen.get(note.name, {})
             stamp = [stat.st_size, stat.st_mtime_ns]
             if _DAILY_NOTE.fullmatch(note.name) and note.stem >= seen["since"] and known.get("stamp") != stamp:
-                taken = _take_entries(Line(connection, workspace), note, known.get("taken", []))
+                taken = _take_entries(ServiceClient(connection, workspace), note, known.get("taken", []))
                 seen[note.name] = {"stamp": stamp, "taken": taken}
     if seen != before:
         write_record(path, seen)
 
 
-def _take_entries(line: Line, note: Path, taken: list[str]) -> list[str]:
+def _take_entries(client: ServiceClient, note: Path, taken: list[str]) -> list[str]:
     new = {mark: entry for entry in entries(settings_files.text(note)) if (mark := file_name(entry)) not in taken}
     for mark, entry in new.items():
-        line.log(f"{line.cwd.name[:100]} {note.stem}", message("assistant", entry, id=mark))
+        client.log(f"{client.cwd.name[:100]} {note.stem}", message("assistant", entry, id=mark))
         if len(entry) <= _LONGEST_STATEMENT:
-            line.capture("/v1/remember", text=entry)
+            client.capture("/v1/remember", text=entry)
     return [*taken, *new]
 
 
