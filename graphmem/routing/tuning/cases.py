@@ -10,6 +10,7 @@ from pydantic import Field
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
 from graphmem.core.name_index import Listing, Names
+from graphmem.core.one_node import find_one
 from graphmem.core.operation import operation
 from graphmem.errors import Forbidden, InvalidInput, NotFound
 from graphmem.gate.secrets import mask_secrets
@@ -62,11 +63,9 @@ def delete_case(
     """Delete a case, and the example signals that were made from it."""
 
     def plan(draft: Draft) -> CaseSaved:
-        key = case_key(case_text(case))
-        found = [node for node in _visible(ctx) if case == node.id or key == node.key]
-        if not found:
+        active, key = Filter(kinds=[CASE], statuses=[Status.ACTIVE]), case_key(case_text(case))
+        if not (node := find_one(ctx, replace(active, ids=[case])) or find_one(ctx, replace(active, keys=[key]))):
             raise NotFound("No case has that id or that task. `graphmem case list` shows them.")
-        node = max(found, key=lambda node: narrowness(node.scope))
         _check_own(ctx, node.scope)
         return save_cases(draft, [replace(node, status=Status.DELETED)])[0]
 
