@@ -62,7 +62,7 @@ _LAZY = {
 
 
 def __getattr__(name: str) -> object:
-    """Small helper processes import this package too, and must not pay for numpy and pydantic."""
+    """Import a public name on first use, so that small helper processes do not pay for numpy and pydantic."""
     if name not in _LAZY:
         raise AttributeError(f"module 'graphmem' has no attribute {name!r}")
     return getattr(import_module(f"graphmem.{_LAZY[name]}"), name)

@@ -1,4 +1,4 @@
-"""The service as a background process."""
+"""Starts and stops the service as a background process."""
 
 import os
 import re
@@ -20,13 +20,16 @@ from graphmem.local.records import private, write_private, write_record
 from graphmem.running_server import SERVER_LOCK, RunningServer
 from graphmem.settings import Settings
 
-_LARGEST_LOG = 5 * 1024 * 1024
+_MAX_LOG_BYTES = 5 * 1024 * 1024
 _STOP_SECONDS = 120
 _GRAPHMEM = [sys.executable, "-P", "-m", "graphmem"]  # -P: a folder called graphmem in the working one is not us
 
 
 def start(settings: Settings, tell: Callable[[str], None]) -> tuple[RunningServer, bool]:
-    """The server, once it answers, and whether this call started it. `tell` gets what it says meanwhile."""
+    """Start the service unless it is running. Return it once it answers, and whether this call started it.
+
+    `tell` gets what the service prints meanwhile.
+    """
     home = Home(settings)
     home.make()
     with FileLock(home.folder / "start.lock"):
@@ -39,14 +42,14 @@ def start(settings: Settings, tell: Callable[[str], None]) -> tuple[RunningServe
             process = subprocess.Popen(
                 command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment, **detached()
             )
-            server = _await(process, home, log.tell(), tell)
+            server = _wait_for_server(process, home, log.tell(), tell)
         again = {"command": [*_GRAPHMEM, "start"], "folder": str(Path.cwd()), "variables": variables}
         write_record(home.folder / START_FILE, again)
         return server, True
 
 
 def stop(settings: Settings) -> bool:
-    """False if it was not running. Either way, hosts no longer start it."""
+    """Stop the service, and return False if it was not running. Either way, hosts no longer start it."""
     home = Home(settings)
     if not home.folder.is_dir():
         return False
@@ -67,20 +70,24 @@ def stop(settings: Settings) -> bool:
 
 
 def trim_log(home: Home) -> None:
-    """Copied and emptied rather than renamed, since the service may have it open."""
-    if home.log.exists() and home.log.stat().st_size > _LARGEST_LOG:
+    """Empty the log once it is large, and keep a copy. It is not renamed, since the service may have it open."""
+    if home.log.exists() and home.log.stat().st_size > _MAX_LOG_BYTES:
         write_private(home.log.with_suffix(".old.log"), home.log.read_bytes())
         os.truncate(home.log, 0)
 
 
 def _holds_the_lock(process: psutil.Process) -> bool:
+    """Say whether this process is really the service. A pid from another container may be anything here."""
     try:
         return any(Path(file.path).name == SERVER_LOCK for file in process.open_files())
     except psutil.AccessDenied:
         return False
 
 
-def _await(process: "subprocess.Popen[bytes]", home: Home, start: int, tell: Callable[[str], None]) -> RunningServer:
+def _wait_for_server(
+    process: "subprocess.Popen[bytes]", home: Home, start: int, tell: Callable[[str], None]
+) -> RunningServer:
+    """Wait until the new process answers, and pass on what it logs. Raise Unavailable if it ends first."""
     with home.log.open("rb") as log:
         log.seek(start)
         try:
@@ -99,7 +106,10 @@ def _await(process: "subprocess.Popen[bytes]", home: Home, start: int, tell: Cal
 
 
 def _variables(settings: Settings) -> dict[str, str]:
-    """The settings that were given. Passwords and keys are never written down: they come from the usual places."""
+    """Return the settings that were given, as environment variables.
+
+    Passwords and keys are left out, since these are written to disk. The service gets them from the usual places.
+    """
     names = {*settings.model_fields_set, "home", "cache"}
     values = {f"GRAPHMEM_{name.upper()}": getattr(settings, name) for name in sorted(names)}
     return {name: str(value) for name, value in values.items() if not _is_secret(value)}

@@ -168,11 +168,11 @@ def _as_json(arguments: Mapping[str, Any], model_names: Collection[str]) -> dict
 
 def _path_segment(name: str, value: object) -> str:
     """Escape an argument for the URL's path. Dots are escaped too, or a slug of `..` would climb to another route."""
-    if not isinstance(value, str):
+    if not isinstance(value, str | int):
         raise InvalidInput(f"{name}: {'Field required' if value is None else 'Input should be a valid string'}.")
-    if not value:
+    if value == "":
         raise InvalidInput("The name is empty.")
-    return quote(value, safe="").replace(".", "%2E")
+    return quote(str(value), safe="").replace(".", "%2E")
 
 
 def _unanswered(request: httpx.Request, error: httpx.RequestError) -> Unavailable:

@@ -1,4 +1,4 @@
-"""The brain over HTTP."""
+"""Serves the brain over HTTP."""
 
 from graphmem_api.app import create_app
 

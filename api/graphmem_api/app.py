@@ -1,4 +1,4 @@
-"""The application."""
+"""Builds the FastAPI application from its routes and middleware."""
 
 from importlib.metadata import version
 
@@ -7,23 +7,23 @@ from starlette.routing import Route
 
 from graphmem.brain import Brain
 from graphmem_api.callers import Callers
-from graphmem_api.console import console_router
+from graphmem_api.console.routes import console_router
 from graphmem_api.description import add_description
 from graphmem_api.guard import Guard
 from graphmem_api.joining import joining_router
 from graphmem_api.mcp.over_http import McpOverHttp
 from graphmem_api.metrics import Metrics
-from graphmem_api.observing import Observed
+from graphmem_api.observing import ObserveRequests
 from graphmem_api.probes import probes_router
 from graphmem_api.problems import handle_errors
-from graphmem_api.rates import Rates
+from graphmem_api.rates import RateLimiter
 from graphmem_api.routes import operation_routes
 
 
-def create_app(brain: Brain, home_token: str | None = None, rates: Rates | None = None) -> FastAPI:
-    """Several workers are handed the same `rates`."""
+def create_app(brain: Brain, home_token: str | None = None, rates: RateLimiter | None = None) -> FastAPI:
+    """Build the application for a brain. Several workers share one limit by being handed the same `rates`."""
     settings, metrics = brain.settings, Metrics()
-    callers = Callers(brain, home_token, rates or Rates(settings.calls_per_minute))
+    callers = Callers(brain, home_token, rates or RateLimiter(settings.calls_per_minute))
     app = FastAPI(
         title="graphmem",
         version=version("graphmem"),
@@ -33,7 +33,7 @@ def create_app(brain: Brain, home_token: str | None = None, rates: Rates | None 
         telemetry={"auto_configure": False, "exclude": lambda scope: True},  # paths and errors hold what people wrote
     )
     app.add_middleware(Guard, settings=settings)
-    app.add_middleware(Observed, metrics=metrics)
+    app.add_middleware(ObserveRequests, metrics=metrics)
     handle_errors(app)
     mcp = McpOverHttp(callers, settings.mcp_tools)
     app.router.routes += [*operation_routes(callers), *(Route(path, mcp) for path in ("/mcp", "/mcp/"))]

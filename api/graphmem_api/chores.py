@@ -1,4 +1,4 @@
-"""What the service does with nobody asking."""
+"""Runs the service's background work: the brain's chores, the trimming of the log, and the tending of local hosts."""
 
 import logging
 import threading
@@ -14,13 +14,14 @@ from graphmem.hosts import upkeep
 from graphmem.hosts.kit import install_kit
 from graphmem.local.connection import connections
 
-_BRAIN_SECONDS = 120
+_BRAIN_CHORES_SECONDS = 120
 
 log = logging.getLogger(__name__)
 
 
 @contextmanager
 def doing_chores(brain: Brain) -> Iterator[None]:
+    """Run the chores in threads of their own while the block lasts."""
     home, stopping = Home(brain.settings), threading.Event()
     hosts_folder = home.hosts_folder
     if connections(hosts_folder):
@@ -31,7 +32,9 @@ def doing_chores(brain: Brain) -> Iterator[None]:
         while not stopping.wait(seconds if troubles else 1):
             troubles = [_attempt(chore, known=troubles) for chore in chores()] or [None]
 
-    own = threading.Thread(target=repeat, args=[_BRAIN_SECONDS, lambda: [brain.do_chores, partial(trim_log, home)]])
+    own = threading.Thread(
+        target=repeat, args=[_BRAIN_CHORES_SECONDS, lambda: [brain.do_chores, partial(trim_log, home)]]
+    )
     own.start()
     # This one only calls the service, as a host would, so nothing waits for it to end.
     threading.Thread(target=repeat, args=[upkeep.EVERY_SECONDS, partial(_hosts, hosts_folder)], daemon=True).start()
@@ -47,7 +50,7 @@ def _hosts(hosts_folder: Path) -> list[Callable[[], None]]:
 
 
 def _attempt(chore: Callable[[], None], known: list[str | None]) -> str | None:
-    """What went wrong, which is logged once however long it lasts."""
+    """Run a chore, and return its error's message if it fails. An error that is `known` is not logged again."""
     try:
         chore()
     except Exception as error:

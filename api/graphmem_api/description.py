@@ -1,4 +1,4 @@
-"""`/openapi.json`. It takes seconds to work out, so that waits until someone asks."""
+"""Serves `/openapi.json`. It takes seconds to work out, so that waits until someone asks."""
 
 import inspect
 import json
@@ -14,12 +14,12 @@ from pydantic import create_model
 
 from graphmem.core.operation import Operation
 from graphmem.features import OPERATIONS
-from graphmem_api.callers import LONGEST_KEY
+from graphmem_api.callers import MAX_KEY_LENGTH
 from graphmem_api.problems import DOCUMENTED, ProblemDetails
 from graphmem_api.routes import InPlay
 
 NEEDS_A_TOKEN = Depends(HTTPBearer(auto_error=False, description="From `graphmem agent add NAME`."))
-_KEY = Header(max_length=LONGEST_KEY, description="A write sent again under the same key happens once.")
+_KEY = Header(max_length=MAX_KEY_LENGTH, description="A write sent again under the same key happens once.")
 _SESSION = Header(description="Any id of your own. A write may replace only text that its session has seen.")
 
 
@@ -33,16 +33,17 @@ def add_description(app: FastAPI) -> None:
 
 
 def describe(app: FastAPI) -> dict[str, Any]:
+    """Build the OpenAPI description. Each operation is tagged with the package that defines it."""
     operations = APIRouter(dependencies=[NEEDS_A_TOKEN], responses=DOCUMENTED)
     for operation in OPERATIONS.values():
         operations.add_api_route(
             operation.path,
-            _as_fastapi_takes_it(operation),
+            _stub_endpoint(operation),
             methods=[operation.method],
             name=operation.name,
             operation_id=operation.name,
             description=f"{operation.description}\n\nRole: {operation.role}.",
-            tags=[operation.run.__module__.rpartition(".")[2].replace("_", " ")],
+            tags=[operation.run.__module__.removeprefix("graphmem.").partition(".")[0]],
             response_model=operation.reply,
         )
     routes = [*operations.routes, *app.routes]
@@ -51,8 +52,8 @@ def describe(app: FastAPI) -> dict[str, Any]:
     return description
 
 
-def _as_fastapi_takes_it(operation: Operation[..., Any]) -> Callable[..., None]:
-    """A function whose signature says where each argument goes."""
+def _stub_endpoint(operation: Operation[..., Any]) -> Callable[..., None]:
+    """Make an empty function whose signature tells FastAPI where each of an operation's arguments goes."""
     fields = {name: field for name, field in operation.fields.items() if name not in operation.in_path}
     given = create_model(f"{operation.input.__name__}Input", __base__=InPlay, **fields)
     empty = inspect.Parameter.empty

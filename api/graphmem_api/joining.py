@@ -1,4 +1,4 @@
-"""What a machine with no token yet may ask for: the kit, and a token for its invitation."""
+"""Serves a machine that has no token yet: it gets the host kit, and a token in return for its invitation."""
 
 from typing import Annotated
 

@@ -1,7 +1,7 @@
-"""The service's log: a line of JSON for each event, on standard error.
+"""Writes the service's log to standard error, as one line of JSON for each event.
 
 An error's message, a log call's arguments and a library's wording may all quote a memory. So a line is made only of
-what stands in our source, numbers, and the kinds and places of errors.
+text from our source, numbers, and the types and places of errors.
 """
 
 import errno
@@ -18,17 +18,21 @@ from datetime import UTC, datetime
 from typing import Any
 
 from graphmem.errors import GraphmemError
-from graphmem_api.exchange import current
+from graphmem_api.request_state import current
 
 _OURS = ("graphmem", "graphmem_api")
 _WORDED_SAFELY = (*_OURS, "uvicorn")
-_MOST_WAITING, _MOST_FRAMES, _MOST_CAUSES = 10_000, 20, 5
+_MAX_QUEUED_LINES = 10_000
+_MAX_FRAMES = 20
+_MAX_CAUSES = 5
 _STANDARD_ERROR = 2
 
 log = logging.getLogger(__name__)
 
 
 class JsonLines(logging.Formatter):
+    """Formats a log record as one line of JSON."""
+
     def format(self, record: logging.LogRecord) -> str:
         error = record.exc_info[1] if record.exc_info else sys.exception()
         line = {
@@ -44,12 +48,15 @@ class JsonLines(logging.Formatter):
         return json.dumps({name: value for name, value in line.items() if value is not None}, ensure_ascii=False)
 
 
-class _Unblocking(logging.Handler):
-    """If nobody reads the log, lines are lost and calls go on. Each line is one write, so workers do not mix theirs."""
+class _NonBlockingHandler(logging.Handler):
+    """Writes lines from a queue, so that if nobody reads the log, lines are lost and calls go on.
+
+    Each line is one write, so the lines of several workers do not mix.
+    """
 
     def __init__(self) -> None:
         super().__init__()
-        self._waiting: queue.Queue[bytes] = queue.Queue(_MOST_WAITING)
+        self._waiting: queue.Queue[bytes] = queue.Queue(_MAX_QUEUED_LINES)
         self._writer = threading.Thread(target=self._write, name="graphmem-log", daemon=True)
         self._writer.start()
 
@@ -71,8 +78,8 @@ class _Unblocking(logging.Handler):
 
 @contextmanager
 def structured_logs(level: str | None) -> Iterator[None]:
-    """Takes over all that this process would print as it runs: logs, warnings, and what no thread caught."""
-    handler, root = _Unblocking(), logging.getLogger()
+    """Send all that this process would print to the log: its logging, its warnings and uncaught errors."""
+    handler, root = _NonBlockingHandler(), logging.getLogger()
     handler.setFormatter(JsonLines())
     handler.setLevel(threshold := (level or ("warning" if os.isatty(_STANDARD_ERROR) else "info")).upper())
     for name in _OURS:
@@ -92,6 +99,7 @@ def structured_logs(level: str | None) -> Iterator[None]:
 
 
 def _message(record: logging.LogRecord) -> str:
+    """Return a record's message, with every argument that is not a number left out."""
     if record.name.partition(".")[0] not in _WORDED_SAFELY or not isinstance(record.msg, str):
         return f"Said at {record.filename}:{record.lineno}, in words that are not logged."
     numbers = tuple(each if isinstance(each, int | float) else "…" for each in record.args or ())
@@ -101,7 +109,10 @@ def _message(record: logging.LogRecord) -> str:
 
 
 def _described(error: BaseException) -> dict[str, Any]:
-    """A refusal needs only its code, a failure its causes, and what we did not foresee its place too."""
+    """Return the log's fields for an error.
+
+    A refusal gets only its code, a failure also gets its causes, and an unforeseen error also gets its traceback.
+    """
     causes = list(_causes(error))
     if isinstance(error, GraphmemError):
         return {"code": error.code, "causes": list(map(_kind, causes[1:])) or None if error.status >= 500 else None}
@@ -109,22 +120,24 @@ def _described(error: BaseException) -> dict[str, Any]:
         f"{frame.f_globals.get('__name__')}:{line} {frame.f_code.co_name}"
         for frame, line in traceback.walk_tb(_inside(error).__traceback__)
     ]
-    return {"code": "error", "causes": list(map(_kind, causes)), "frames": frames[-_MOST_FRAMES:]}
+    return {"code": "error", "causes": list(map(_kind, causes)), "frames": frames[-_MAX_FRAMES:]}
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    for _ in range(_MOST_CAUSES):
+    """Yield an error and the chain of errors that led to it."""
+    for _ in range(_MAX_CAUSES):
         if error:
             yield (error := _inside(error))
             error = error.__cause__ or error.__context__
 
 
 def _inside(error: BaseException) -> BaseException:
+    """Return the first error inside an exception group, or the error itself."""
     return _inside(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
 
 
 def _kind(error: BaseException) -> str:
-    """With the fixed name that the system, SQLite or Neo4j has for it."""
+    """Name an error's class, with the fixed code that the system, SQLite or Neo4j has for it."""
     package = type(error).__module__.partition(".")[0]
     names = {"sqlite3": "sqlite_errorname", "neo4j": "code"}
     name = errno.errorcode.get(error.errno or 0) if isinstance(error, OSError) else None

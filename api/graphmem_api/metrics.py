@@ -1,4 +1,4 @@
-"""What Prometheus reads: how the service is doing, and nothing of who calls it or what the brain holds."""
+"""Collects metrics for Prometheus. They say how the service is doing, and nothing of its callers or its memories."""
 
 import os
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, gene
 
 MEDIA_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _FOLDER = "PROMETHEUS_MULTIPROC_DIR"
-_SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
+_LATENCY_BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
 
 
 class Metrics:
@@ -22,7 +22,11 @@ class Metrics:
 
         self._requests = Counter("graphmem_requests", "Requests answered.", ["operation", "status"], registry=registry)
         self._seconds = Histogram(
-            "graphmem_request_seconds", "How long they took.", ["operation"], registry=registry, buckets=_SECONDS
+            "graphmem_request_seconds",
+            "How long they took.",
+            ["operation"],
+            registry=registry,
+            buckets=_LATENCY_BUCKETS,
         )
         self.in_flight = gauge("graphmem_requests_in_flight", "Requests being answered.")
         gauge("graphmem_workers", "Processes that answer requests.").set(1)
@@ -37,7 +41,7 @@ class Metrics:
         self._seconds.labels(operation).observe(seconds)
 
     def report(self, *, store_up: bool) -> bytes:
-        """Of all the workers, whichever is asked."""
+        """Return the metrics of all workers, whichever of them is asked."""
         self._store_up.set(store_up)
         if _FOLDER not in os.environ:
             return generate_latest(self._registry)
@@ -47,7 +51,7 @@ class Metrics:
 
 @contextmanager
 def pooled_metrics() -> Iterator[None]:
-    """Those that this process and its children make from now on are kept in files, where each can add them up."""
+    """Keep the metrics of this process and its children in files from now on, so that each can add them up."""
     with TemporaryDirectory(prefix="graphmem-metrics-", ignore_cleanup_errors=True) as folder:
         os.environ[_FOLDER] = folder
         values.ValueClass = values.get_value_class()  # type: ignore[no-untyped-call]  # else chosen once, at import
@@ -55,5 +59,5 @@ def pooled_metrics() -> Iterator[None]:
 
 
 def forget_worker(pid: int | None) -> None:
-    """Its counts stay, and its gauges go."""
+    """Drop the gauges of a worker that has ended. Its counts stay."""
     multiprocess.mark_process_dead(pid)  # type: ignore[no-untyped-call]

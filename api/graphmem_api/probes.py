@@ -1,4 +1,4 @@
-"""What the machinery around the service asks it: whether it lives, whether it is ready, and how it is doing."""
+"""Answers the probes of orchestrators and monitors: whether the service lives, whether it is ready, and its metrics."""
 
 import json
 import socket
@@ -66,7 +66,10 @@ def _answers(brain: Brain) -> bool:
 
 @contextmanager
 def starting(listener: socket.socket) -> Iterator[None]:
-    """Alive, and not ready: a first start fetches the model, and nothing should restart it meanwhile."""
+    """Answer on the port as alive but not ready, while the block lasts.
+
+    A first start downloads the model, and nothing should restart the service meanwhile.
+    """
     server = ThreadingHTTPServer(("", 0), _Starting, bind_and_activate=False)
     server.socket.close()
     server.socket = listener
@@ -79,6 +82,8 @@ def starting(listener: socket.socket) -> Iterator[None]:
 
 
 class _Starting(BaseHTTPRequestHandler):
+    """Answers /livez with 200, and every other request with 503."""
+
     timeout = 5
 
     def handle(self) -> None:
@@ -97,4 +102,4 @@ class _Starting(BaseHTTPRequestHandler):
     do_POST = do_PUT = do_DELETE = do_GET
 
     def log_message(self, *said: object) -> None:
-        """It would hold the path."""
+        """Log nothing, since the line would hold the request's path."""

@@ -1,4 +1,4 @@
-"""Every failure as RFC 9457 problem details."""
+"""Answers every failure with RFC 9457 problem details."""
 
 from collections.abc import Mapping
 from http import HTTPStatus
@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 
 from graphmem.errors import GraphmemError, InvalidInput, TooLarge
 from graphmem.gate.validation import invalid
-from graphmem_api.exchange import current
+from graphmem_api.request_state import current
 
 MEDIA_TYPE = "application/problem+json"
 _MEANINGS = {
@@ -50,10 +50,12 @@ DOCUMENTED: dict[int | str, dict[str, Any]] = {
 
 
 def respond(problem: Mapping[str, Any], headers: Mapping[str, str] | None = None) -> JSONResponse:
+    """Answer with a problem, and add the request's id to it."""
     return JSONResponse({**problem, "request_id": current().id}, problem["status"], headers, MEDIA_TYPE)
 
 
 def refuse(error: GraphmemError) -> JSONResponse:
+    """Answer with one of our errors, and note it for the log."""
     current().failed(error)
     headers = {"WWW-Authenticate": "Bearer"} if error.status == 401 else {}
     if wait := error.extra.get("retry_after"):
@@ -66,6 +68,8 @@ def not_json() -> InvalidInput:
 
 
 def handle_errors(app: FastAPI) -> None:
+    """Register the handlers that turn our errors, FastAPI's and Starlette's into problem details."""
+
     @app.exception_handler(GraphmemError)
     async def ours(request: Request, error: GraphmemError) -> JSONResponse:
         return refuse(error)

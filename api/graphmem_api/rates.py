@@ -1,4 +1,4 @@
-"""How often an agent may call: a minute's allowance, which it may spend at once and which refills evenly."""
+"""Limits how often an agent may call. It may spend a minute's allowance at once, and the allowance refills evenly."""
 
 import math
 import time
@@ -12,11 +12,11 @@ _MINUTE = 60
 _SLOTS = 65_536  # so many that two agents hardly ever share one
 
 
-class Rates:
-    """For each agent, the time by which all that it has spent will have come back.
+class RateLimiter:
+    """Keeps, for each agent, the time by which all that it has spent will have come back.
 
-    If it is `shared`, workers that are handed this object count together. They take no lock, since a race only lets
-    one more call through.
+    If it is `shared`, workers that are handed this object count together. They take no lock, since a race only lets one
+    more call through.
     """
 
     def __init__(self, per_minute: int, *, shared: bool = False) -> None:
@@ -24,6 +24,7 @@ class Rates:
         self._full_at: Array[c_double] = RawArray(c_double, _SLOTS) if shared else (c_double * _SLOTS)()
 
     def spend(self, agent: str) -> None:
+        """Count one call, or raise RateLimited."""
         if not self._per_minute:
             return
         slot, now = zlib.crc32(agent.encode()) % _SLOTS, time.monotonic()

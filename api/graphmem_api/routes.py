@@ -1,4 +1,4 @@
-"""A route for each operation. The operation checks its own arguments, so a route only gathers them."""
+"""Makes an HTTP route for each operation. The operation checks its own arguments, so a route only gathers them."""
 
 import json
 import re
@@ -19,8 +19,8 @@ from graphmem.features import OPERATIONS
 from graphmem.gate.validation import parse
 from graphmem.model.wire import Input, too_deep
 from graphmem_api.callers import Callers
-from graphmem_api.exchange import current
 from graphmem_api.problems import not_json
+from graphmem_api.request_state import current
 
 _JSON = re.compile(r"application/(?:[\w.-]+\+)?json\s*(?:;|$)", re.I)
 
@@ -31,14 +31,15 @@ class InPlay(Input):
 
 
 def operation_routes(callers: Callers) -> list[Route]:
+    """Make the routes. A path's last argument may hold slashes, so the most specific path is tried first."""
     return [
         Route(
-            re.sub(r"\{(slug|name|session_id)\}", r"{\1:path}", operation.path),
+            ":path}".join(operation.path.rsplit("}", 1)),
             partial(_answer, callers, operation),
             methods=[operation.method],
             name=operation.name,
         )
-        for operation in OPERATIONS.values()
+        for operation in sorted(OPERATIONS.values(), key=lambda each: -len(re.sub(r"\{\w+\}", "", each.path)))
     ]
 
 
@@ -50,6 +51,7 @@ async def _answer(callers: Callers, operation: Operation[..., Any], request: Req
 
 
 def _perform(brain: Brain, operation: Operation[..., Any], request: Request, body: bytes) -> bytes:
+    """Gather the arguments from the path, the query and the body, run the operation, and return its reply as JSON."""
     if operation.has_body:
         given, in_query = _from_body(body, request.headers.get("content-type", "")), dict(request.query_params)
     else:
@@ -82,6 +84,8 @@ def _from_query(query: QueryParams, operation: Operation[..., Any]) -> dict[str,
 
 @cache
 def _lists(operation: Operation[..., Any]) -> set[str]:
+    """Name the parameters that are lists, which a query gives by repeating them."""
+
     def is_list(hint: object) -> bool:
         return get_origin(hint) is list or any(map(is_list, get_args(hint)))
 
@@ -90,5 +94,5 @@ def _lists(operation: Operation[..., Any]) -> set[str]:
 
 @cache
 def _writer(operation: Operation[..., Any]) -> TypeAdapter[Any]:
-    """It writes the declared fields, and none that a subclass adds."""
+    """Return the serializer of an operation's reply. It writes the declared fields, and none that a subclass adds."""
     return TypeAdapter(operation.reply)

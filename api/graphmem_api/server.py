@@ -1,4 +1,4 @@
-"""Running the application on a port."""
+"""Runs the application on a port, with uvicorn."""
 
 import gc
 import logging
@@ -21,7 +21,7 @@ from graphmem_api.app import create_app
 from graphmem_api.chores import doing_chores
 from graphmem_api.logs import structured_logs
 from graphmem_api.probes import starting
-from graphmem_api.rates import Rates
+from graphmem_api.rates import RateLimiter
 from graphmem_api.workers import Lifeline, other_workers
 
 __all__ = ["listen", "run", "starting"]
@@ -33,7 +33,10 @@ log = logging.getLogger(__name__)
 
 
 def listen(host: str, port: int) -> socket.socket:
-    """Bound now, so that a port in use shows before the slow start-up. It refuses calls until `starting` or `run`."""
+    """Bind the port now, so that a port in use shows before the slow start.
+
+    It refuses calls until `starting` or `run`.
+    """
     listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP)
     try:
         if sys.platform != "win32":  # where this would let two servers share the port
@@ -51,7 +54,7 @@ def run(brain: Brain, listener: socket.socket, announce: Callable[[str], None]) 
     This process is the first worker. It alone does the chores and is recorded in the home.
     """
     settings, server = brain.settings, _record_of(listener)
-    rates = Rates(settings.calls_per_minute, shared=settings.workers > 1)
+    rates = RateLimiter(settings.calls_per_minute, shared=settings.workers > 1)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # uvicorn raises it again once it has shut down
     listener.listen(_BACKLOG)
     with (
@@ -66,8 +69,8 @@ def run(brain: Brain, listener: socket.socket, announce: Callable[[str], None]) 
         _Server(app, settings, workers.tend).run([listener])
 
 
-def _work(lifeline: Lifeline, settings: Settings, listener: socket.socket, home_token: str, rates: Rates) -> None:
-    """A further worker, in its own process."""
+def _work(lifeline: Lifeline, settings: Settings, listener: socket.socket, home_token: str, rates: RateLimiter) -> None:
+    """Run one more worker, in its own process."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with structured_logs(settings.log_level), suppress(KeyboardInterrupt):
         try:
@@ -79,6 +82,7 @@ def _work(lifeline: Lifeline, settings: Settings, listener: socket.socket, home_
 
 
 def _record_of(listener: socket.socket) -> RunningServer:
+    """Describe this server for the home's record, with a new token."""
     bound, port = listener.getsockname()[:2]
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(bound, bound)
     url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
@@ -86,7 +90,10 @@ def _record_of(listener: socket.socket) -> RunningServer:
 
 
 class _Server(uvicorn.Server):
-    """Ten times a second, `tend` is told whether this worker is to stop, and has the last word on it."""
+    """Runs uvicorn, and calls `tend` ten times a second.
+
+    `tend` is told whether this worker is about to stop, and returns whether it should.
+    """
 
     def __init__(self, app: FastAPI, settings: Settings, tend: Callable[[bool], bool]) -> None:
         config = uvicorn.Config(

@@ -1,4 +1,4 @@
-"""Further processes that answer on the same port. They end with the first, however it ends."""
+"""Runs further processes that answer on the same port. They end with the first one, however it ends."""
 
 import logging
 import multiprocessing
@@ -18,11 +18,12 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Lifeline:
-    """A worker's end of a pipe. The other end closes when the first worker stops, or is killed."""
+    """Holds a worker's end of a pipe. The other end closes when the first worker stops, or is killed."""
 
     pipe: Connection
 
     def tend(self, stopping: bool) -> bool:
+        """Say whether this worker should stop."""
         try:
             return stopping or self.pipe.poll()
         except OSError:  # as Windows says it
@@ -30,6 +31,8 @@ class Lifeline:
 
 
 class Workers:
+    """Keeps a number of worker processes running."""
+
     def __init__(self, count: int, work: Callable[..., None], arguments: tuple[object, ...]) -> None:
         theirs, self._ours = multiprocessing.Pipe(duplex=False)
         self._count, self._work, self._arguments = count, work, (Lifeline(theirs), *arguments)
@@ -37,7 +40,7 @@ class Workers:
         self._next_start = 0.0
 
     def tend(self, stopping: bool) -> bool:
-        """Start those that are missing, or tell them all to stop."""
+        """Start the workers that are missing, or tell them all to stop. Return whether to stop."""
         if stopping:
             self._ours.close()
             return True
@@ -63,7 +66,7 @@ class Workers:
 
 @contextmanager
 def other_workers(count: int, work: Callable[..., None], *arguments: object) -> Iterator[Workers]:
-    """Each runs `work(lifeline, *arguments)`."""
+    """Provide `count` workers for the block, each of which runs `work(lifeline, *arguments)`."""
     with ExitStack() as stack:
         if count:
             stack.enter_context(pooled_metrics())

@@ -1,4 +1,4 @@
-"""The command line."""
+"""Provides the `graphmem` command line."""
 
 import gc
 

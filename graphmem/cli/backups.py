@@ -1,4 +1,4 @@
-"""`graphmem backup`, `restore` and `migrate`."""
+"""Defines the commands `backup`, `restore` and `migrate`."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -66,13 +66,14 @@ def migrate(session: Session, to: str, replace: bool) -> None:
 
 
 def check_service_can_pause(home: Home) -> None:
+    """Raise Conflict if a service runs in the foreground, since we could not start it again."""
     if (server := home.server()) and not (home.folder / START_FILE).exists():
         raise Conflict(f"The service at {server.url} has this brain open. Stop it first: Ctrl-C, or `graphmem stop`.")
 
 
 @contextmanager
 def _service_paused(session: Session) -> Iterator[None]:
-    """A service in the background is stopped, and then started as it was, on whichever store the home now has."""
+    """Stop a background service for the block, and then start it as it was, on the store that the home now has."""
     home = Home(session.settings)
     check_service_can_pause(home)
     if not home.server():

@@ -1,4 +1,4 @@
-"""`graphmem browser`."""
+"""Defines the command `browser`, which opens the brain in Neo4j Browser."""
 
 import sys
 import time
@@ -27,7 +27,7 @@ _OFFER = (
 
 def browser(session: Session, question: str | None, about: str, opens: bool) -> None:
     home = Home(session.settings)
-    cypher = _asked(question, about)
+    cypher = _cypher_for(question, about)
     with ExitStack() as stack:
         _move_to_neo4j(session, home, stack)
         opened = stack.enter_context(home.open_store(session.progress))
@@ -41,7 +41,8 @@ def browser(session: Session, question: str | None, about: str, opens: bool) -> 
             _keep_neo4j_running()
 
 
-def _asked(question: str | None, about: str) -> str | None:
+def _cypher_for(question: str | None, about: str) -> str | None:
+    """Return the Cypher of a saved question, or what is piped in."""
     if question == _PIPED:
         if not (cypher := decode(sys.stdin.buffer.read()).text.strip()):
             raise InvalidInput("No Cypher came in. Try `graphmem route TASK --cypher | graphmem browser -`.")
@@ -50,6 +51,7 @@ def _asked(question: str | None, about: str) -> str | None:
 
 
 def _move_to_neo4j(session: Session, home: Home, stack: ExitStack) -> None:
+    """Offer to move a brain that is in SQLite to a private Neo4j, and do so if the user agrees."""
     demo = " --demo" * session.settings.demo
     if not home.place:
         raise NotFound(f"There is no brain in {home.folder} yet. Start one with `graphmem serve{demo} --neo4j local`.")
@@ -64,7 +66,7 @@ def _move_to_neo4j(session: Session, home: Home, stack: ExitStack) -> None:
 
 
 def _explain(home: Home, opened: OpenStore, cypher: str) -> str:
-    """Say how to sign in, and what is left to do by hand. Returns the link."""
+    """Print how to sign in and what is left to do by hand, and return the link to open."""
     if local := opened.local:
         kit.write_kit(local.pages / kit.FOLDER)
         page, url, user, database = kit.start_page(local.browser_url), local.url, local.user, None
@@ -101,14 +103,18 @@ def _help() -> str:
     )
 
 
-browser_command = command(
-    "browser",
-    browser,
-    [
-        click.Argument(["question"], required=False, type=click.Choice([*questions(), _PIPED]), metavar="[QUESTION]"),
-        click.Argument(["about"], default=""),
-        click.Option(["--open/--no-open", "opens"], default=True, help="Default: on a terminal."),
-    ],
-    help=_help(),
-    calls=False,
-)
+COMMANDS = [
+    command(
+        "browser",
+        browser,
+        [
+            click.Argument(
+                ["question"], required=False, type=click.Choice([*questions(), _PIPED]), metavar="[QUESTION]"
+            ),
+            click.Argument(["about"], default=""),
+            click.Option(["--open/--no-open", "opens"], default=True, help="Default: on a terminal."),
+        ],
+        help=_help(),
+        calls=False,
+    ),
+]

@@ -1,12 +1,14 @@
-"""The commands that take a file of cases: `graphmem eval` and `graphmem case put`."""
+"""Defines the commands for routing cases: `eval` and the group `case`."""
 
 import sys
 from typing import BinaryIO
 
 import click
 
+from graphmem.cli.generated import command_for
 from graphmem.cli.session import Session, command
 from graphmem.errors import InvalidInput
+from graphmem.features import OPERATIONS
 from graphmem.text.decoding import decode
 
 
@@ -29,8 +31,7 @@ def put(session: Session, file: BinaryIO, scope: str | None) -> None:
         session.print(brain.put_cases(decode(file.read()).text, scope=scope))
 
 
-eval_command = command("eval", evaluate, [click.Argument(["file"], type=click.File("rb"), required=False)])
-put_cases_command = command(
+_PUT = command(
     "put",
     put,
     [
@@ -38,3 +39,12 @@ put_cases_command = command(
         click.Option(["--scope"], help="`shared`, `private`, `project`, `machine`, or `project:NAME`."),
     ],
 )
+
+COMMANDS = [
+    command("eval", evaluate, [click.Argument(["file"], type=click.File("rb"), required=False)]),
+    click.Group(
+        "case",
+        [_PUT, command_for("list", OPERATIONS["list_cases"]), command_for("delete", OPERATIONS["delete_case"])],
+        help="Routing cases, which `eval` runs and `tune` learns from.",
+    ),
+]

@@ -1,50 +1,70 @@
-"""Every command, by the name that people type."""
+"""Collects every command under the name that people type.
+
+An operation that is not mentioned here gets a command of its own name, with `-` for `_`.
+"""
 
 import io
 import sys
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import click
 
-from graphmem.cli import backups, connect, service
-from graphmem.cli.adopt import adopt_command
-from graphmem.cli.browser import browser_command
-from graphmem.cli.cases import eval_command, put_cases_command
-from graphmem.cli.console import console_command
-from graphmem.cli.doctor import doctor_command
+from graphmem.cli import backups, browser, cases, connect, console, doctor, folders, graph, invite, review, service
 from graphmem.cli.generated import command_for
-from graphmem.cli.graph import graph_command
-from graphmem.cli.importing import export_skills_command, import_command
-from graphmem.cli.invite import invite_command
-from graphmem.cli.mcp import mcp_command
-from graphmem.cli.review import review_command
-from graphmem.cli.serve import serve_command
-from graphmem.cli.workspace import export_command, lint_command, sync_command
 from graphmem.explore.cypher import results_cypher, routing_cypher
 from graphmem.features import OPERATIONS
 
-_ALONE = {
-    name: name
-    for name in (
-        "brief",
-        "recall",
-        "search",
-        "remember",
-        "forget",
-        "changes",
-        "undo",
-        "stats",
-        "warn",
-        "crystallize",
-        "compact",
-        "feedback",
-        "tune",
-        "usage",
-        "whoami",
-    )
+_HAND_WRITTEN = (service, connect, invite, backups, console, browser, graph, doctor, folders, review, cases)
+
+# Operations that get no command here, since a hand-written command or a host calls them.
+_CALLED_ELSEWHERE = (
+    "adopt_files",
+    "delete_case",
+    "delete_imported",
+    "evaluate",
+    "explore",
+    "export_files",
+    "import_files",
+    "import_findings",
+    "invite",
+    "lint_brain",
+    "list_cases",
+    "list_imported",
+    "list_proposals",
+    "mend_graph",
+    "mirror_entry",
+    "new_sign_in_code",
+    "put_cases",
+    "settle_proposals",
+    "unadopt_files",
+)
+
+# By operation: its command's name, the question that it asks first, and what writes its Cypher.
+_RENAMED = {
+    "complete_task": "complete",
+    "gate_log": "log",
+    "get_packet": "packet",
+    "list_edits": "ledger",
+    "list_episodes": "episodes",
+    "list_strategies": "strategies",
+    "purge": "erase",
+    "purge_page": "purge",
+    "restore_memory": "unforget",
+    "roll_back": "rollback",
+    "set_identity": "identity",
+    "set_profile": "profile",
+    "share_lesson": "share",
+    "try_task": "try",
 }
-_ALONE |= {"log": "gate_log", "identity": "set_identity", "profile": "set_profile", "complete": "complete_task"}
-_ALONE |= {"packet": "get_packet", "ledger": "list_edits", "rollback": "roll_back", "strategies": "list_strategies"}
-_ALONE |= {"episodes": "list_episodes", "share": "share_lesson", "unforget": "restore_memory", "try": "try_task"}
+_QUESTIONS = {
+    "admit": "Keep {id}, which the gate refused?",
+    "purge": "Erase {id} for good?",
+    "purge_page": "Erase {slug} for good?",
+}
+_CYPHER: dict[str, Callable[[Any], str]] = {"route": routing_cypher, "query": results_cypher}
+
+# By group: its help, and the operation behind each of its commands.
 _GROUPS = {
     "agent": ("Agents and their tokens.", {"add": "add_agent", "list": "list_agents", "revoke": "revoke_agent"}),
     "gene": (
@@ -120,40 +140,23 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="replace")  # a pipe on Windows would choke on Chinese
 
 
-def _generated(names: dict[str, str]) -> list[click.Command]:
-    return [command_for(name, OPERATIONS[operation]) for name, operation in names.items()]
+def all_commands() -> Iterator[click.Command]:
+    """Yield a command or a group for every operation, and then the hand-written commands."""
+    grouped = {operation for _, members in _GROUPS.values() for operation in members.values()}
+    for operation in OPERATIONS:
+        if operation not in grouped and operation not in _CALLED_ELSEWHERE:
+            yield _generate(_RENAMED.get(operation, operation.replace("_", "-")), operation)
+    for name, (about, members) in _GROUPS.items():
+        yield click.Group(name, [_generate(*member) for member in members.items()], help=about)
+    for module in _HAND_WRITTEN:
+        yield from module.COMMANDS
 
 
-for each in (
-    serve_command,
-    *service.COMMANDS,
-    *connect.COMMANDS,
-    *backups.COMMANDS,
-    console_command,
-    browser_command,
-    graph_command,
-    invite_command,
-    doctor_command,
-    mcp_command,
-    adopt_command,
-    export_command,
-    sync_command,
-    lint_command,
-    import_command,
-    review_command,
-    eval_command,
-    click.Group(
-        "case",
-        [put_cases_command, *_generated({"list": "list_cases", "delete": "delete_case"})],
-        help="Routing cases, which `eval` runs and `tune` learns from.",
-    ),
-    command_for("purge", OPERATIONS["purge_page"], question=lambda given: f"Erase {given['slug']} for good?"),
-    command_for("erase", OPERATIONS["purge"], question=lambda given: f"Erase {given['id']} for good?"),
-    command_for("admit", OPERATIONS["admit"], question=lambda given: f"Keep {given['id']}, which the gate refused?"),
-    command_for("route", OPERATIONS["route"], as_cypher=routing_cypher),
-    command_for("query", OPERATIONS["query"], as_cypher=results_cypher),
-    *_generated(_ALONE),
-    export_skills_command,
-    *(click.Group(name, _generated(names), help=about) for name, (about, names) in _GROUPS.items()),
-):
+def _generate(name: str, operation: str) -> click.Command:
+    return command_for(
+        name, OPERATIONS[operation], question=_QUESTIONS.get(operation), as_cypher=_CYPHER.get(operation)
+    )
+
+
+for each in all_commands():
     main.add_command(each)

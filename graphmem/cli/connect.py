@@ -1,4 +1,4 @@
-"""`graphmem connect`, `disconnect`, `pause` and `resume`: the hosts of this machine."""
+"""Defines the commands for this machine's hosts: `connect`, `disconnect`, `pause` and `resume`."""
 
 from contextlib import suppress
 from functools import partial
@@ -17,7 +17,7 @@ from graphmem.hosts.wiring import HOSTS, Plan
 from graphmem.local.pausing import describe_pauses, set_paused
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
-_WHICH: list[click.Parameter] = [
+_HOST_PARAMS: list[click.Parameter] = [
     click.Argument(["which"], metavar="HOST", type=click.Choice(list(HOSTS))),
     click.Option(["--name"], help="The agent's. Default: the host's."),
     click.Option(["--home", "host_home"], type=Path, metavar="FOLDER", help="The host's own, such as ~/.claude."),
@@ -69,6 +69,7 @@ def disconnect(session: Session, which: str, name: str | None, host_home: Path |
 
 
 def _preview(plan: Plan) -> None:
+    """Print the diff that a plan would make."""
     for line in (plan.diff() or "Nothing in its settings needs to change.").splitlines():
         say((line, {"+": "green", "-": "red"}.get(line[:1], "bold")))
     for note in plan.notes:
@@ -76,6 +77,7 @@ def _preview(plan: Plan) -> None:
 
 
 def _report(plan: Plan, hosts_folder: Path) -> None:
+    """Print which files a plan has changed, and where their backups are."""
     for change in plan.changes:
         verb = "Made" if change.before is None else "Removed" if change.after is None else "Changed"
         say((f"{verb:9}", "dim"), str(change.path), indent=2)
@@ -92,7 +94,7 @@ def _pause(paused: bool, session: Session, folder: Path | None) -> None:
         say(line)
 
 
-_CONNECTING = [
+_CONNECT_OPTIONS = [
     click.Option(["--workspace", "workspaces"], type=_FOLDER, multiple=True, help="Take in its daily notes."),
     click.Option(["--hold", "hold"], flag_value="all", help="Let a warning stop any call that it concerns, once."),
     click.Option(
@@ -102,8 +104,8 @@ _CONNECTING = [
     click.Option(["--replace-provider"], is_flag=True, help="Take the place of Hermes's memory provider."),
 ]
 COMMANDS = [
-    command("connect", connect, [*_WHICH, *_CONNECTING], calls=False),
-    command("disconnect", disconnect, _WHICH, calls=False),
+    command("connect", connect, [*_HOST_PARAMS, *_CONNECT_OPTIONS], calls=False),
+    command("disconnect", disconnect, _HOST_PARAMS, calls=False),
     command(
         "pause",
         partial(_pause, True),

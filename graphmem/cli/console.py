@@ -1,4 +1,4 @@
-"""`graphmem console`."""
+"""Defines the command `console`, which signs a person in to the web console."""
 
 import sys
 import webbrowser
@@ -24,7 +24,7 @@ def _(reply: SignInCode) -> None:
 
 
 def sign_in_link(brain: Operations, url: str) -> SignInLink:
-    """The code is in the fragment, which a browser sends to no server and no proxy."""
+    """Make a one-time link to the console. Its code is in the fragment, which no server or proxy is sent."""
     made = brain.new_sign_in_code()
     return SignInLink(**dict(made), url=f"{url}/#code={made.code}")
 
@@ -42,6 +42,8 @@ def console(session: Session, opens: bool) -> None:
         remark("No browser was found. Open the link in one.", "dim")
 
 
-console_command = command(
-    "console", console, [click.Option(["--open/--no-open", "opens"], default=True, help="Default: on a terminal.")]
-)
+COMMANDS = [
+    command(
+        "console", console, [click.Option(["--open/--no-open", "opens"], default=True, help="Default: on a terminal.")]
+    ),
+]

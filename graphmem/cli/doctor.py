@@ -1,4 +1,4 @@
-"""`graphmem doctor`."""
+"""Defines the command `doctor`, which checks each part of an installation."""
 
 import sys
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ from graphmem.search.index import NO_MODEL
 
 _COLOURS = {"ok": "green", "note": "yellow", "broken": "red"}
 _MEND = "graphmem doctor --mend"
-_MOST_EDITS = 50
+_MAX_EDITS_SHOWN = 50
 
 
 class Checkup(BaseModel):
@@ -38,19 +38,20 @@ def _(reply: Checkup) -> None:
 def doctor(session: Session, mend: bool) -> None:
     """Check the store, the graph, the model, the service and each host, and say how to mend what is broken."""
     home = Home(session.settings)
-    checks = [*_brain(session, home, mend), _service(home), *check_hosts(home.hosts_folder)]
+    checks = [*_check_brain(session, home, mend), _check_service(home), *check_hosts(home.hosts_folder)]
     session.print(Checkup(checks=checks))
     sys.exit(any(check.verdict == "broken" for check in checks))
 
 
-def _brain(session: Session, home: Home, mend: bool) -> Iterator[Check]:
+def _check_brain(session: Session, home: Home, mend: bool) -> Iterator[Check]:
+    """Check the store, the graph and the embedding model."""
     try:
         if not home.place:
             yield Check("store", "note", f"There is no brain in {home.folder} yet.", "graphmem start")
             return
         with session.brain() as brain:
             brain.query("Does the model load?")
-            graph, stats = list(_graph(brain, mend)), brain.stats()
+            graph, stats = list(_check_graph(brain, mend)), brain.stats()
     except GraphmemError as error:
         yield Check("store", "broken", error.detail)
         return
@@ -67,20 +68,22 @@ def _brain(session: Session, home: Home, mend: bool) -> Iterator[Check]:
         )
 
 
-def _graph(brain: Operations, mend: bool) -> Iterator[Check]:
+def _check_graph(brain: Operations, mend: bool) -> Iterator[Check]:
     """Name what was made or edited by hand in the database, and mend it if asked to."""
     try:
         found = brain.mend_graph(dry_run=not mend)
     except Forbidden as error:
         yield Check("graph", "broken" if mend else "note", f"It was not checked. {error.detail}")
         return
-    for edit in found.edits[:_MOST_EDITS]:
+    for edit in found.edits[:_MAX_EDITS_SHOWN]:
         detail = f"The {edit.kind} {edit.name!r}: {edit.cause}"
         if edit.obstacle:
             yield Check("graph", "note", detail, edit.obstacle)
+        elif mend:
+            yield Check("graph", "ok", f"Mended. {detail}")
         else:
-            yield Check("graph", "ok", f"Mended. {detail}") if mend else Check("graph", "broken", detail, _MEND)
-    if rest := found.edits[_MOST_EDITS:]:
+            yield Check("graph", "broken", detail, _MEND)
+    if rest := found.edits[_MAX_EDITS_SHOWN:]:
         waits = not mend and not all(edit.obstacle for edit in rest)
         yield Check("graph", "broken" if waits else "note", f"There are {len(rest)} more.", _MEND * waits)
     if found.seq:
@@ -89,7 +92,8 @@ def _graph(brain: Operations, mend: bool) -> Iterator[Check]:
         yield Check("graph", "ok", "Nothing was edited by hand.")
 
 
-def _service(home: Home) -> Check:
+def _check_service(home: Home) -> Check:
+    """Check that the service answers, and that it runs the installed version."""
     restart = "graphmem stop; graphmem start"
     try:
         if not (server := home.server()):
@@ -105,4 +109,7 @@ def _service(home: Home) -> Check:
 
 
 _MEND_OPTION = click.Option(["--mend"], is_flag=True, help="Take in what was made or edited by hand in the database.")
-doctor_command = command("doctor", doctor, [_MEND_OPTION, JSON], calls=False)
+
+COMMANDS = [
+    command("doctor", doctor, [_MEND_OPTION, JSON], calls=False),
+]

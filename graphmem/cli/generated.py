@@ -1,4 +1,4 @@
-"""A command for an operation, made from its signature: what it requires are arguments, and the rest are options."""
+"""Makes a command from an operation's signature. Required parameters become arguments, and the rest become options."""
 
 import json
 import sys
@@ -15,20 +15,24 @@ from graphmem.core.operation import Operation
 from graphmem.errors import InvalidInput, TooLarge
 from graphmem.text.decoding import decode
 
-_FROM_FILE = ("content", "draft", "genes", "routes", "messages")
-_LARGEST_FILE = 16 * 1024 * 1024
+_FROM_FILE = ("content", "draft", "genes", "routes", "messages")  # arguments that are given as a file
+_MAX_FILE_BYTES = 16 * 1024 * 1024
 
 
 def command_for(
     name: str,
     operation: Operation[..., Any],
     *,
-    question: Callable[[dict[str, Any]], str] | None = None,
+    question: str | None = None,
     as_cypher: Callable[[Any], str] | None = None,
 ) -> click.Command:
-    """With a `question`, it asks first. With `as_cypher`, it has --cypher."""
+    """Make the command for an operation.
 
-    def run(session: Session, cypher: bool = False, **given: Any) -> None:
+    With a `question`, it asks for confirmation first; the question may name arguments in braces. With `as_cypher`, it
+    has the option --cypher.
+    """
+
+    def run(session: Session, /, cypher: bool = False, **given: Any) -> None:
         arguments = {key: value for key, value in given.items() if value not in (None, ())}
         arguments |= {key: _read(arguments[key]) for key in _FROM_FILE if key in arguments}
         if "messages" in arguments:
@@ -36,7 +40,7 @@ def command_for(
         if cypher and "explain" in operation.input.model_fields:
             arguments["explain"] = True
         if question:
-            session.confirm(question(arguments))
+            session.confirm(question.format_map(arguments))
         with session.brain() as brain:
             reply = brain.perform(operation, arguments)
         if cypher and as_cypher:
@@ -51,25 +55,32 @@ def command_for(
         for key, field in operation.input.model_fields.items()
         if "$ref" not in str(schemas[key]) or field.is_required()
     }
-    params = [_argument(key) if fields[key].is_required() else _option(key, schemas[key]) for key in fields]
+    params = [
+        _argument(key, schemas[key]) if fields[key].is_required() else _option(key, schemas[key]) for key in fields
+    ]
     if as_cypher:
         params.append(
             click.Option(["--cypher"], is_flag=True, help="Print the Cypher that gives this in Neo4j Browser.")
         )
-    return command(name, run, params, help=operation.description)
+    return command(name, run, params, help=operation.description, not_settings=fields)
 
 
-def _argument(name: str) -> click.Argument:
-    return click.Argument([name], metavar="FILE|-" if name in _FROM_FILE else name.strip("_").upper())
+def _argument(name: str, schema: dict[str, Any]) -> click.Argument:
+    if name in _FROM_FILE:
+        return click.Argument([name], metavar="FILE|-")
+    if schema.get("type") == "array":
+        return click.Argument([name], nargs=-1, required=True)
+    return click.Argument([name], metavar=name.strip("_").upper())
 
 
 def _option(name: str, schema: dict[str, Any]) -> click.Option:
-    """Values stay text: the operation's own input reads and checks them."""
+    """Make the option for a parameter. Its value stays text, which the operation parses and checks."""
     shape = next(iter(schema.get("anyOf", ())), schema)
     choices, many = shape.get("items", shape).get("enum"), shape.get("type") == "array"
     usual = f"Default: {schema['default']}." if schema.get("default") else ""
+    flag = name.replace("_", "-")
     return click.Option(
-        [f"--{name.replace('_', '-')}"],
+        [f"--{flag}/--no-{flag}" if schema.get("default") is True else f"--{flag}"],
         is_flag=shape.get("type") == "boolean",
         multiple=many,
         default=None,
@@ -80,7 +91,7 @@ def _option(name: str, schema: dict[str, Any]) -> click.Option:
 
 
 def _json_lines(text: str) -> object:
-    """A JSON list, or one object a line."""
+    """Parse a JSON list, or one JSON object on each line."""
     try:
         return (
             json.loads(text)
@@ -92,13 +103,14 @@ def _json_lines(text: str) -> object:
 
 
 def _read(path: str) -> str:
+    """Read the text of a file, or of standard input for `-`."""
     try:
         with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as file:
-            data = file.read(_LARGEST_FILE + 1)
+            data = file.read(_MAX_FILE_BYTES + 1)
     except OSError as error:
         raise InvalidInput(
             f"{path[:100]} cannot be read: {error.strerror}. Name a file, or `-` for standard input."
         ) from error
-    if len(data) > _LARGEST_FILE:
+    if len(data) > _MAX_FILE_BYTES:
         raise TooLarge("A command reads at most 16 MB from a file, and a page holds 5 MB. Split it.")
     return decode(data).text

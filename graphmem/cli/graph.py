@@ -1,4 +1,4 @@
-"""`graphmem graph`."""
+"""Defines the command `graph`, which draws a part of the graph."""
 
 from pathlib import Path
 
@@ -46,15 +46,17 @@ def _write(file: Path, text: str) -> None:
         raise InvalidInput(f"{file} cannot be written: {error.strerror}.") from error
 
 
-graph_command = command(
-    "graph",
-    graph,
-    [
-        click.Argument(["around"], nargs=-1, metavar="[NAME]..."),
-        click.Option(["--depth"], type=int, default=1, help="How many links to go from there. Default: 1."),
-        click.Option(["--limit"], type=int, default=150, help="The most nodes. Default: 150."),
-        click.Option(["--private"], is_flag=True, help="Draw your private scope too."),
-        click.Option(["--format", "form"], type=click.Choice(list(_FORMATS)), help="Default: by FILE, or mermaid."),
-        click.Option(["--output", "-o"], type=Path, metavar="FILE", help="Default: standard output."),
-    ],
-)
+COMMANDS = [
+    command(
+        "graph",
+        graph,
+        [
+            click.Argument(["around"], nargs=-1, metavar="[NAME]..."),
+            click.Option(["--depth"], type=int, default=1, help="How many links to go from there. Default: 1."),
+            click.Option(["--limit"], type=int, default=150, help="The most nodes. Default: 150."),
+            click.Option(["--private"], is_flag=True, help="Draw your private scope too."),
+            click.Option(["--format", "form"], type=click.Choice(list(_FORMATS)), help="Default: by FILE, or mermaid."),
+            click.Option(["--output", "-o"], type=Path, metavar="FILE", help="Default: standard output."),
+        ],
+    ),
+]

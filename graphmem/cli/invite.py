@@ -1,4 +1,4 @@
-"""`graphmem invite`: one line that connects a host on another machine."""
+"""Defines the command `invite`, which prints one line that connects a host on another machine."""
 
 import hashlib
 import re
@@ -70,13 +70,15 @@ def _own_url(server: RunningServer) -> str:
     return server.url
 
 
-invite_command = command(
-    "invite",
-    invite,
-    [
-        click.Argument(["name"]),
-        click.Option(["--host", "for_host"], type=click.Choice(list(HOSTS)), help="Default: the one found there."),
-        click.Option(["--url"], help="How that machine reaches this service."),
-        click.Option(["--role"], type=click.Choice(["reader", "writer"]), default="writer"),
-    ],
-)
+COMMANDS = [
+    command(
+        "invite",
+        invite,
+        [
+            click.Argument(["name"]),
+            click.Option(["--host", "for_host"], type=click.Choice(list(HOSTS)), help="Default: the one found there."),
+            click.Option(["--url"], help="How that machine reaches this service."),
+            click.Option(["--role"], type=click.Choice(["reader", "writer"]), default="writer"),
+        ],
+    ),
+]

@@ -1,4 +1,4 @@
-"""`graphmem review`."""
+"""Defines the command `review`, with which the owner accepts or rejects proposals."""
 
 import sys
 from functools import partial
@@ -41,13 +41,15 @@ def review(session: Session, action: str | None, ids: tuple[str, ...], everythin
         session.print(brain.settle_proposals(chosen, verdict) if chosen else Settled())
 
 
-review_command = command(
-    "review",
-    review,
-    [
-        click.Argument(["action"], required=False, type=click.Choice(["list", "accept", "reject", "keep-both"])),
-        click.Argument(["ids"], nargs=-1),
-        click.Option(["--all", "everything"], is_flag=True, help="Every proposal that waits."),
-        click.Option(["--by"], metavar="AGENT", help="Those of one agent."),
-    ],
-)
+COMMANDS = [
+    command(
+        "review",
+        review,
+        [
+            click.Argument(["action"], required=False, type=click.Choice(["list", "accept", "reject", "keep-both"])),
+            click.Argument(["ids"], nargs=-1),
+            click.Option(["--all", "everything"], is_flag=True, help="Every proposal that waits."),
+            click.Option(["--by"], metavar="AGENT", help="Those of one agent."),
+        ],
+    ),
+]

@@ -1,10 +1,10 @@
-"""What every command shares: its common options, the way to the brain, and how it ends."""
+"""Provides what every command shares: its common options, its way to the brain, and its handling of errors."""
 
 import json
 import os
 import socket
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,11 +26,11 @@ from graphmem.running_server import RunningServer
 from graphmem.settings import Settings
 
 JSON = click.Option(["--json", "as_json"], is_flag=True, help="Print the reply as JSON.")
-_PLACE = [
+_HOME_OPTIONS = [
     click.Option(["--home"], type=Path, metavar="FOLDER", help="Where the brain lives."),
     click.Option(["--demo"], is_flag=True, default=None, help="Use the demo brain, which is kept apart."),
 ]
-_CALLER = [
+_CALLER_OPTIONS = [
     click.Option(["--as", "as_agent"], metavar="AGENT", help="Run as this agent, not as the owner."),
     click.Option(["--token"], help="Run as whoever has this token."),
     click.Option(["--project"], help="Bring this project's scope into play; `.` is the working folder's."),
@@ -41,6 +41,8 @@ _CALLER = [
 
 @dataclass(frozen=True)
 class Session:
+    """Holds one run of a command: its settings, its caller and its form of output."""
+
     settings: Settings
     progress: ProgressBars
     agent: str | None = None
@@ -48,7 +50,7 @@ class Session:
 
     @contextmanager
     def brain(self) -> Iterator[Operations]:
-        """Through the home's server if it is up, or else straight to the same store."""
+        """Open the brain as the caller, through the home's server if that is running, or else in this process."""
         settings, home = self.settings, Home(self.settings)
         server = home.server()
         if not server and not home.place and (server := Home(settings.model_copy(update={"demo": True})).server()):
@@ -57,10 +59,11 @@ class Session:
             yield self.as_caller(brain)
 
     def open(self, server: RunningServer | None) -> Operations:
-        """As the owner."""
+        """Open the brain as the owner, through this server if one is given."""
         return Client(server.url, server.token, timeout=600) if server else Brain(self.settings, progress=self.progress)
 
     def as_caller(self, brain: Operations) -> Operations:
+        """Apply --as, --token, --project and --machine to a brain."""
         token, project, machine = self.settings.token, self.settings.project, self.settings.machine
         return brain.acting(
             self.agent,
@@ -71,7 +74,7 @@ class Session:
         )
 
     def confirm(self, question: str) -> None:
-        """For what an agent's shell should not do in passing."""
+        """Ask on a terminal before a step that an agent's shell should not take in passing."""
         if self.settings.token:
             return  # the brain checks that it is an owner's
         if not sys.stdin.isatty():
@@ -81,6 +84,7 @@ class Session:
         click.confirm(plain(question), abort=True, err=True)
 
     def print(self, reply: BaseModel) -> None:
+        """Print a reply for a person, or as JSON with --json."""
         self.progress.close()
         if self.as_json:
             click.echo(reply.model_dump_json(indent=2).encode())
@@ -100,11 +104,18 @@ def command(
     *,
     help: str | None = None,
     calls: bool = True,
+    not_settings: Collection[str] = (),
 ) -> click.Command:
-    """`run` gets a Session, then its own parameters. One that makes no `calls` has no options for who makes them."""
+    """Make a command that has the common options, and prints our errors and exits with 1.
+
+    `run` gets a Session, and then its own parameters. A parameter with the name of a setting goes to the settings
+    instead, unless it is in `not_settings`. A command that makes no `calls` has no options for who makes them.
+    """
 
     def callback(as_agent: str | None = None, as_json: bool = False, **given: Any) -> None:
-        settings = {name: given.pop(name) for name in Settings.model_fields if name in given}
+        settings = {
+            name: given.pop(name) for name in Settings.model_fields if name in given and name not in not_settings
+        }
         try:
             with closing(ProgressBars()) as progress:
                 run(Session(Settings.load(**settings), progress, as_agent, as_json), **given)
@@ -119,5 +130,5 @@ def command(
             sys.exit(1)
 
     taken = {flag for param in params for flag in param.opts}
-    common = [option for option in [*_CALLER * calls, *_PLACE] if not taken.intersection(option.opts)]
+    common = [option for option in [*_CALLER_OPTIONS * calls, *_HOME_OPTIONS] if not taken.intersection(option.opts)]
     return click.Command(name, callback=callback, params=[*params, *common], help=help or run.__doc__)

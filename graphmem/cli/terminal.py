@@ -1,4 +1,4 @@
-"""Writing to the terminal. Results go to standard output; progress and remarks, to standard error."""
+"""Writes to the terminal. Results go to standard output, and progress and remarks go to standard error."""
 
 import re
 import sys
@@ -18,26 +18,28 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
 
 def plain(text: object) -> str:
-    """Stored text cannot move the cursor or hide a line of a proposal."""
+    """Replace control characters, so that stored text cannot move the cursor or hide a line of a proposal."""
     return _CONTROL.sub("\ufffd", str(text))
 
 
 def say(*parts: str | tuple[str, str], indent: int = 0) -> None:
-    """One line, from plain parts and `(text, style)` pairs."""
+    """Print one line, from plain parts and `(text, style)` pairs."""
     safe = [(plain(part[0]), part[1]) if isinstance(part, tuple) else plain(part) for part in parts]
     out.print(Text.assemble(" " * indent, *safe), soft_wrap=True)
 
 
 def remark(text: str, style: str = "yellow") -> None:
+    """Print one line to standard error."""
     remarks.print(plain(text), style=style)
 
 
 def verbatim(text: str) -> None:
-    """Into a file or a pipe, exactly as it is."""
+    """Print text. A file or a pipe gets it exactly as it is."""
     sys.stdout.write(plain(text).removesuffix("\n") + "\n" if out.is_terminal else text)
 
 
 def table(headers: list[str], rows: Sequence[Sequence[object]], empty: str) -> None:
+    """Print rows as a table, or `empty` if there are none."""
     if not rows:
         say((empty, "dim"))
         return
@@ -50,7 +52,7 @@ def table(headers: list[str], rows: Sequence[Sequence[object]], empty: str) -> N
 
 
 class ProgressBars:
-    """A bar for each slow task while it lasts; in a log, one line as it starts."""
+    """Shows a bar for each slow task while it lasts. A log gets one line as the task starts."""
 
     def __init__(self) -> None:
         columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()

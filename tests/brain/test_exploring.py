@@ -10,7 +10,7 @@ import time_machine
 
 from graphmem import Brain, Forbidden, Gene, InvalidInput, NotFound, Refused, Route, StaleVersion, Unauthorized
 from graphmem.agents.sign_in import sign_in, sign_out
-from graphmem.cli.serve import announce
+from graphmem.cli.service import announce
 from graphmem.model.nodes import now
 from tests.samples import SKILL
 

@@ -5,7 +5,7 @@ import re
 import httpx
 import networkx
 import pytest
-from graphmem_api.console.files import STATIC
+from graphmem_api.console.routes import STATIC
 from playwright.sync_api import Error, expect
 
 from graphmem import Brain, Gene, Unauthorized

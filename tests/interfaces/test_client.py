@@ -3,6 +3,8 @@
 import inspect
 import runpy
 import socket
+import subprocess
+import sys
 import threading
 from contextlib import contextmanager, suppress
 from datetime import date
@@ -114,6 +116,30 @@ def test_the_table_of_endpoints_is_up_to_date():
     assert TABLE.read_text("utf-8") == write_table(OPERATIONS.values()), "Run `python -m scripts.list_endpoints`."
 
 
+def test_a_client_loads_none_of_the_servers_modules(service):
+    program = """
+import sys, anyio
+from graphmem import AsyncClient, Client, Gene, NotFound, Route
+
+async def recall():
+    async with AsyncClient() as brain:
+        return await brain.recall("delete the old files")
+
+with Client() as brain:
+    brain.acting(project="shop").put_page("plan", "Ship in March.")
+    brain.put_genes([Gene(name="SafeDelete", signals=["delete files"], strategy="Move them to the trash.")])
+    assert "SafeDelete" in anyio.run(recall).rendered
+    for name in sys.argv[1:]:
+        getattr(Client, name).endpoint.reply.model_json_schema()
+print(*sys.modules)
+"""
+    ran = subprocess.run([sys.executable, "-c", program, *OPERATIONS], capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stderr
+    ours = ("core", "store", "search", "gate", "language", "features", "brain", "home")
+    heavy = ("graphmem_api", "numpy", "networkx", "neo4j", "sqlite3", *(f"graphmem.{name}" for name in ours))
+    assert set(heavy) & set(ran.stdout.split()) == set()
+
+
 def test_arguments_are_taken_and_refused_as_a_brain_does(service):
     gene = Gene(name="SafeDelete", signals=["delete files"], strategy="Move them to the trash.")
     with Client() as client:
@@ -125,7 +151,7 @@ def test_arguments_are_taken_and_refused_as_a_brain_does(service):
             for error, call, arguments in (
                 (TypeError, brain.get_page, []),
                 (TypeError, brain.brief, ["too", "many"]),
-                (InvalidInput, brain.get_page, [5]),
+                (InvalidInput, brain.get_page, [["plan"]]),
                 (InvalidInput, brain.recall, [None]),
                 (InvalidInput, brain.recall, [object()]),
                 (InvalidInput, brain.query, ["plan", float("nan")]),
@@ -136,13 +162,6 @@ def test_arguments_are_taken_and_refused_as_a_brain_does(service):
                     call(*arguments)
             with pytest.raises(TypeError, match="project"):
                 brain.brief(project="shop")
-
-
-def test_an_operation_that_is_newer_than_the_table_is_a_method_too(service, monkeypatch):
-    monkeypatch.setitem(OPERATIONS, "newer", OPERATIONS["stats"])
-    with Client() as client:
-        assert client.newer().store == "sqlite"
-        assert not hasattr(client, "misspelt")
 
 
 def test_a_service_that_never_answers_times_out():

@@ -1,1 +1,1 @@
-"""The brain over MCP."""
+"""Serves the brain over MCP."""

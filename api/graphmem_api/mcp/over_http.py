@@ -1,4 +1,4 @@
-"""Streamable HTTP, under the service's tokens."""
+"""Serves MCP over Streamable HTTP, with the service's tokens."""
 
 import json
 from functools import cache
@@ -14,8 +14,8 @@ from graphmem.errors import InvalidInput
 from graphmem.gate.validation import parse
 from graphmem.model.wire import new_session_id
 from graphmem_api.callers import Callers
-from graphmem_api.exchange import current
-from graphmem_api.guard import LARGEST_REQUEST
+from graphmem_api.guard import MAX_REQUEST_BYTES
+from graphmem_api.request_state import current
 from graphmem_api.routes import InPlay
 
 if TYPE_CHECKING:
@@ -23,9 +23,10 @@ if TYPE_CHECKING:
 
 
 class McpOverHttp:
-    """An ASGI application. A session is only an id that its client sends back, so any worker can answer.
+    """Answers MCP requests, as an ASGI application.
 
-    What the session has seen is in the store, and a restart costs a host nothing.
+    A session is only an id that its client sends back, and what it has seen is in the store. So any worker can answer,
+    and a restart costs a host nothing.
     """
 
     def __init__(self, callers: Callers, usual_tools: str) -> None:
@@ -66,19 +67,19 @@ def _is_handshake(body: bytes) -> bool:
 
 
 def _manager() -> "StreamableHTTPSessionManager":
-    """The SDK takes over a second to import, which a service's start does not wait for."""
+    """Make the SDK's session manager. The SDK takes over a second to import, so the service starts without it."""
     from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
     return StreamableHTTPSessionManager(
-        _server(), json_response=True, stateless=True, max_request_body_size=LARGEST_REQUEST
+        _server(), json_response=True, stateless=True, max_request_body_size=MAX_REQUEST_BYTES
     )
 
 
 @cache
 def _server() -> Any:
-    from graphmem_api.mcp.server import Asked, create_server
+    from graphmem_api.mcp.server import McpRequest, create_server
 
-    def state(asked: Asked) -> Any:
+    def state(asked: McpRequest) -> Any:
         assert asked.request is not None
         return asked.request.state
 

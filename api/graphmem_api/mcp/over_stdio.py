@@ -1,4 +1,4 @@
-"""Standard input and output."""
+"""Serves MCP over standard input and output."""
 
 from collections.abc import Callable
 
@@ -11,7 +11,7 @@ from graphmem_api.mcp.tools import ToolSet
 
 
 def serve_stdio(brain: Callable[[], Operations], tools: ToolSet) -> None:
-    """Until the host closes our input. `brain` is not called before a tool or a resource needs it."""
+    """Serve until the host closes our input. `brain` is not called before a tool or a resource needs it."""
     server = create_server(lambda asked: brain(), lambda asked: tools)
 
     async def serve() -> None:

@@ -1,4 +1,4 @@
-"""The brief, the documents and the skills, as resources."""
+"""Offers the brief, the documents and the skills as MCP resources."""
 
 from urllib.parse import quote, unquote
 
@@ -9,7 +9,7 @@ from graphmem.operations import Operations
 
 MARKDOWN = "text/markdown"
 _BRIEF, _PAGES, _SKILLS = "graphmem://brief", "graphmem://pages/", "graphmem://skills/"
-_AT_ONCE = 500
+_PAGE_SIZE = 500
 
 TEMPLATES = [
     ResourceTemplate(
@@ -20,21 +20,23 @@ TEMPLATES = [
 
 
 def list_resources(brain: Operations, cursor: str | None) -> ListResourcesResult:
+    """List one page of resources. The first also has the brief and the skills."""
     if cursor and not cursor.isdecimal():
         raise InvalidInput("That cursor is not one of ours. List again from the start.")
     offset = int(cursor or 0)
-    found = brain.list_pages(limit=_AT_ONCE, offset=offset, sort="slug")
+    found = brain.list_pages(limit=_PAGE_SIZE, offset=offset, sort="slug")
     named = [(_PAGES + quote(page.slug), page.slug, page.title) for page in found.pages]
     if not offset:
         skills = [(_SKILLS + quote(skill.name), skill.name, skill.name) for skill in brain.list_skills().skills]
         named = [(_BRIEF, "brief", "Identity, rules, strategies and routes: for every prompt"), *skills, *named]
     return ListResourcesResult(
         resources=[Resource(uri=uri, name=name, title=title, mime_type=MARKDOWN) for uri, name, title in named],
-        next_cursor=str(offset + _AT_ONCE) if offset + _AT_ONCE < found.total else None,
+        next_cursor=str(offset + _PAGE_SIZE) if offset + _PAGE_SIZE < found.total else None,
     )
 
 
 def read_resource(brain: Operations, uri: str) -> str:
+    """Return the Markdown at a resource's URI."""
     if uri == _BRIEF:
         return brain.brief().rendered
     if uri.startswith(_PAGES):

@@ -1,4 +1,4 @@
-"""One MCP server for both transports. They differ only in how a request finds its brain."""
+"""Builds one MCP server for both transports. They differ only in how a request finds its brain."""
 
 import json
 import logging
@@ -14,11 +14,11 @@ from mcp.server.lowlevel import Server
 
 from graphmem.errors import GraphmemError, InvalidInput, NotFound, TooLarge
 from graphmem.operations import Operations
-from graphmem_api.exchange import current
 from graphmem_api.mcp import resources, tools
+from graphmem_api.request_state import current
 
 T = TypeVar("T")
-Asked = ServerRequestContext[Any]
+McpRequest = ServerRequestContext[Any]
 
 _INSTRUCTIONS = (
     "graphmem is the memory that you share with the user's other agents. `recall` before a task, `remember` what will"
@@ -28,10 +28,12 @@ _INSTRUCTIONS = (
 log = logging.getLogger(__name__)
 
 
-def create_server(brain_for: Callable[[Asked], Operations], tools_for: Callable[[Asked], tools.ToolSet]) -> Server[Any]:
-    """`brain_for` runs in a thread, and may take its time."""
+def create_server(
+    brain_for: Callable[[McpRequest], Operations], tools_for: Callable[[McpRequest], tools.ToolSet]
+) -> Server[Any]:
+    """Build the server. `brain_for` runs in a thread, and may take its time."""
 
-    async def using_brain(asked: Asked, work: Callable[[Operations], T]) -> T:
+    async def using_brain(asked: McpRequest, work: Callable[[Operations], T]) -> T:
         try:
             return await to_thread.run_sync(lambda: work(brain_for(asked)))
         except GraphmemError as error:
@@ -39,22 +41,24 @@ def create_server(brain_for: Callable[[Asked], Operations], tools_for: Callable[
             wrong = isinstance(error, NotFound | InvalidInput | TooLarge)
             raise MCPError(types.INVALID_PARAMS if wrong else types.INTERNAL_ERROR, error.detail) from error
 
-    async def list_tools(asked: Asked, params: object) -> types.ListToolsResult:
+    async def list_tools(asked: McpRequest, params: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=tools.listed(tools_for(asked)))
 
-    async def call_tool(asked: Asked, params: types.CallToolRequestParams) -> types.CallToolResult:
+    async def call_tool(asked: McpRequest, params: types.CallToolRequestParams) -> types.CallToolResult:
         text, failed = await to_thread.run_sync(_call, lambda: brain_for(asked), params, tools_for(asked))
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
 
-    async def list_resources(asked: Asked, params: types.PaginatedRequestParams | None) -> types.ListResourcesResult:
+    async def list_resources(
+        asked: McpRequest, params: types.PaginatedRequestParams | None
+    ) -> types.ListResourcesResult:
         return await using_brain(
             asked, lambda brain: resources.list_resources(brain, params.cursor if params else None)
         )
 
-    async def list_templates(asked: Asked, params: object) -> types.ListResourceTemplatesResult:
+    async def list_templates(asked: McpRequest, params: object) -> types.ListResourceTemplatesResult:
         return types.ListResourceTemplatesResult(resource_templates=resources.TEMPLATES)
 
-    async def read_resource(asked: Asked, params: types.ReadResourceRequestParams) -> types.ReadResourceResult:
+    async def read_resource(asked: McpRequest, params: types.ReadResourceRequestParams) -> types.ReadResourceResult:
         text = await using_brain(asked, lambda brain: resources.read_resource(brain, params.uri))
         contents = types.TextResourceContents(uri=params.uri, text=text, mime_type=resources.MARKDOWN)
         return types.ReadResourceResult(contents=[contents])
@@ -74,20 +78,23 @@ def create_server(brain_for: Callable[[Asked], Operations], tools_for: Callable[
 def _call(
     brain: Callable[[], Operations], params: types.CallToolRequestParams, which: tools.ToolSet
 ) -> tuple[str, bool]:
-    """The answer, and whether it is an error. The model reads either, so an error says what to do next."""
+    """Run a tool, and return its answer and whether that is an error.
+
+    The model reads either one, so an error says what to do next.
+    """
     if not (operation := tools.CALLABLE.get(params.name)):
         return f"There is no such tool. Use one of: {', '.join(tool.name for tool in tools.listed(which))}.", True
     arguments = {name: value for name, value in (params.arguments or {}).items() if value is not None}
     in_play = {name: str(arguments.pop(name)) for name in ("project", "machine") if name in arguments}
-    exchange = current()
-    exchange.operation = f"mcp.{operation.name}"
+    state = current()
+    state.operation = f"mcp.{operation.name}"
     try:
         return tools.as_text(operation.name, brain().acting(**in_play).perform(operation, arguments), which), False
     except GraphmemError as error:
-        exchange.failed(error)
+        state.failed(error)
         stored = error.extra.get("current")
         return error.detail + (f"\ncurrent: {json.dumps(stored, ensure_ascii=False)}" if stored else ""), True
     except Exception as error:
-        exchange.failed(error)
+        state.failed(error)
         log.exception("A tool has failed.")
         return "graphmem failed on this call, and its log has the cause. Go on without it.", True

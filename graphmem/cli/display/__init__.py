@@ -1,4 +1,4 @@
-"""Each kind of reply as people read it. Each module here registers its forms as it is imported."""
+"""Prints each kind of reply for people to read. Each module here registers its forms as it is imported."""
 
 import importlib
 import pkgutil
