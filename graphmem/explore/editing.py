@@ -27,7 +27,7 @@ from graphmem.pages.model import DOCUMENTS
 from graphmem.skills.model import SKILL
 from graphmem.skills.operations import files_of, skill_nodes
 from graphmem.statements import rules
-from graphmem.statements.filing import CONFIRMED, statement_node
+from graphmem.statements.filing import statement_node
 from graphmem.statements.model import IDENTITY, PROFILE, RULE, StatementProps
 from graphmem.statements.profiles import profile_node
 from graphmem.store.port import Filter, Step
@@ -131,7 +131,7 @@ def _rewrite_rule(ctx: Context, rule: Node[StatementProps], text: str) -> Node:
     """Give a rule a new text, which counts as confirmed by the owner. Raise Conflict if it would not fit."""
     new = replace(rule, name=statement_node(ctx, RULE, text, rule.scope).name, text=text)
     if "heard" in rule.props:
-        new = replace(new, props={**rule.props, **CONFIRMED})
+        new = replace(new, props={**rule.props, "heard": ""})
     present = rules.callers_rules(ctx, [*ctx.caller.scopes, rule.scope])
     if (going := rules.to_make_room(present, new, ())) is not None:
         raise Conflict(rules.full_advice(going))

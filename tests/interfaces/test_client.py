@@ -116,24 +116,25 @@ def test_the_table_of_endpoints_is_up_to_date():
     assert TABLE.read_text("utf-8") == write_table(OPERATIONS.values()), "Run `python -m scripts.list_endpoints`."
 
 
-def test_a_client_loads_none_of_the_servers_modules(service):
+def test_a_client_loads_none_of_the_servers_modules(service, tmp_path):
     program = """
 import sys, anyio
 from graphmem import AsyncClient, Client, Gene, NotFound, Route
 
 async def recall():
     async with AsyncClient() as brain:
-        return await brain.recall("delete the old files")
+        return await brain.recall("delete files")
 
 with Client() as brain:
     brain.acting(project="shop").put_page("plan", "Ship in March.")
-    brain.put_genes([Gene(name="SafeDelete", signals=["delete files"], strategy="Move them to the trash.")])
-    assert "SafeDelete" in anyio.run(recall).rendered
+    brain.put_genes([Gene(name="SafeDelete", signals=["delete files"], strategy="Use trash.", constraints=["rm -rf"])])
+    assert "rm -rf" in (packet := anyio.run(recall)).rendered, packet
     for name in sys.argv[1:]:
         getattr(Client, name).endpoint.reply.model_json_schema()
-print(*sys.modules)
+    print(*sys.modules)
+    assert brain.export("exported").written
 """
-    ran = subprocess.run([sys.executable, "-c", program, *OPERATIONS], capture_output=True, text=True)
+    ran = subprocess.run([sys.executable, "-c", program, *OPERATIONS], cwd=tmp_path, capture_output=True, text=True)
     assert ran.returncode == 0, ran.stderr
     ours = ("core", "store", "search", "gate", "language", "features", "brain", "home")
     heavy = ("graphmem_api", "numpy", "networkx", "neo4j", "sqlite3", *(f"graphmem.{name}" for name in ours))

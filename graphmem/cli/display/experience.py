@@ -1,9 +1,11 @@
-"""Show strategies, episodes and compactions in a terminal."""
+"""Show strategies, episodes, feedback and compactions in a terminal."""
 
-from graphmem.cli.display.parts import excerpt, outcome, show, show_list
-from graphmem.cli.terminal import say
-from graphmem.experience.replies import Compacted, Completed, Episodes, Strategies, Strategy, Tidied
+from graphmem.cli.display.parts import excerpt, moment, outcome, show, show_list, show_notice
+from graphmem.cli.terminal import say, table
+from graphmem.experience.replies import Compacted, Completed, Episodes, Noted, SentPacket, Strategies, Strategy, Tidied
 from graphmem.model.scopes import SHARED
+
+_VERBS = {"expired": "expire", "merged": "merge", "slimmed": "slim", "restored": "restore"}
 
 
 @show.register
@@ -67,9 +69,6 @@ def _show_strategy(strategy: Strategy, indent: int = 0) -> None:
         say(("Lacks ", "yellow"), ", and ".join(strategy.lacks), indent=indent + 2)
 
 
-_VERBS = {"expired": "expire", "merged": "merge", "slimmed": "slim", "restored": "restore"}
-
-
 @show.register
 def _(reply: Compacted) -> None:
     for each in reply.tidied:
@@ -100,3 +99,17 @@ def _action(tidied: Tidied, dry_run: bool) -> tuple[str, str]:
 
 def _whereabouts(scope: str | None, change: int | None) -> str:
     return (f" in {scope}" if scope not in (None, SHARED) else "") + (f" (change {change})" if change else "")
+
+
+@show.register
+def _(reply: Noted) -> None:
+    say(("Noted", "green"), f" as the case {reply.case.id} in {reply.case.scope}." if reply.case else ".")
+    show_notice(reply.notice)
+
+
+@show.register
+def _(reply: SentPacket) -> None:
+    say((reply.id, "bold"), (f"  for {reply.agent}, {moment(reply.at)}", "dim"))
+    say(excerpt(reply.task, 200) if reply.task else ("Its message is not in your session log.", "dim"))
+    rows = [[item.id, item.kind, excerpt(item.name, 60), item.verdict or ""] for item in reply.items]
+    table(["id", "kind", "name", "verdict"], rows, "It held nothing that you can see.")

@@ -1,4 +1,4 @@
-"""Show the results of import, export, sync and adopt in a terminal."""
+"""Show the results of import, export, sync, lint and adopt in a terminal."""
 
 from collections import Counter, defaultdict
 from itertools import groupby
@@ -8,11 +8,33 @@ from graphmem.cli.terminal import remark, say, table
 from graphmem.files.adoption.model import Adoption, Place, Restored
 from graphmem.files.importers.model import Intake, Omission
 from graphmem.files.workspace.folder import OURS
-from graphmem.files.workspace.model import Imported, Passed, SyncReport
+from graphmem.files.workspace.model import Imported, ImportReport, Passed, SkillsExported, SyncReport
 from graphmem.lint.model import Problems
 from graphmem.model.scopes import SHARED, audience
 
-_SHOWN, _SHOWN_LEFT_OUT = 8, 30
+_MAX_LINES = 8
+_MAX_LEFT_OUT = 30
+_PLACES: dict[Place, str] = {
+    "constraint": "hard constraints",
+    "identity": "identity",
+    "profile": "profile",
+    "gene": "genes",
+    "warning": "warnings",
+    "crystal": "crystals",
+    "page": "pages",
+    "source": "archived sources",
+    "repeat": "repeats",
+    "file": "left in place",
+    "private": "private",
+}
+_MAX_FAILURES = 20
+_IMPORT_STATUSES = {
+    "created": "new",
+    "updated": "changed",
+    "unchanged": "here already",
+    "forgotten": "left forgotten",
+    "withdrawn": "forgotten as in the source",
+}
 
 
 @show.register
@@ -26,9 +48,8 @@ def _(reply: SyncReport) -> None:
     for label, lines in ((label, lines) for label, lines in moves.items() if lines):
         say((f"{len(lines)} {label}", "green"))
         _show_some(lines)
-    show_left_out(reply.ignored, reply.withdrawn)
-    for path, count in reply.masked.items():
-        say((f"{path}: {count} secret{'s' * (count > 1)} masked in our copy.", "yellow"))
+    _show_left_out(reply.ignored, reply.withdrawn)
+    _show_masked(reply.masked)
     for label, troubles in {"Conflict": reply.conflicts, "Left alone": reply.held_back}.items():
         for each in troubles:
             say((f"{label}: ", "yellow"), f"{reply.folder if each.path == '.' else each.path}: {each.cause}")
@@ -53,13 +74,18 @@ def _(reply: Problems) -> None:
         say(("Nothing to mend.", "dim"))
 
 
-def show_left_out(ignored: list[Passed], withdrawn: list[Imported]) -> None:
+def _show_left_out(ignored: list[Passed], withdrawn: list[Imported]) -> None:
     if lines := [f"{each.path}: {each.cause}" for each in ignored if each.cause != OURS]:
         say((f"{len(lines)} left out", "yellow"))
-        _show_some(lines, _SHOWN_LEFT_OUT)
+        _show_some(lines, _MAX_LEFT_OUT)
     if withdrawn:
         say((f"{len(withdrawn)} no longer shared, with their history", "yellow"))
-        _show_some([f"{each.path}: {each.kind} {each.name}" for each in withdrawn], _SHOWN_LEFT_OUT)
+        _show_some([f"{each.path}: {each.kind} {each.name}" for each in withdrawn], _MAX_LEFT_OUT)
+
+
+def _show_masked(masked: dict[str, int]) -> None:
+    for path, count in masked.items():
+        say((f"{path}: {count} secret{'s' * (count > 1)} masked in our copy.", "yellow"))
 
 
 def _item(item: Imported, status: str) -> str:
@@ -67,26 +93,12 @@ def _item(item: Imported, status: str) -> str:
     return f"{item.path}: {item.kind} {item.name} {status}{seen_by}. {item.note or ''}".rstrip()
 
 
-def _show_some(lines: list[str], most: int = _SHOWN) -> None:
+def _show_some(lines: list[str], most: int = _MAX_LINES) -> None:
+    """Print the first lines, and count the rest."""
     for line in lines[:most]:
         say(line, indent=2)
     if len(lines) > most:
         say((f"and {len(lines) - most} more; --json lists them", "dim"), indent=2)
-
-
-_PLACES: dict[Place, str] = {
-    "constraint": "hard constraints",
-    "identity": "identity",
-    "profile": "profile",
-    "gene": "genes",
-    "warning": "warnings",
-    "crystal": "crystals",
-    "page": "pages",
-    "source": "archived sources",
-    "repeat": "repeats",
-    "file": "left in place",
-    "private": "private",
-}
 
 
 @show.register
@@ -133,6 +145,7 @@ def _(reply: Restored) -> None:
 
 
 def show_passages(reply: Adoption) -> None:
+    """Print where each passage of the adopted files goes."""
     rows = []
     for (file, went, to), run in groupby(reply.passages, lambda each: (each.file, each.went, each.to)):
         lines = [line for each in run for line in (each.first_line, each.last_line)]
@@ -183,24 +196,14 @@ def _show_tokens(reply: Adoption) -> None:
         say((f"{1 - reply.tokens_after / reply.tokens_before:.0%} fewer.", "bold"))
 
 
-_MOST_LINES = 20
-_STANDINGS = {
-    "created": "new",
-    "updated": "changed",
-    "unchanged": "here already",
-    "forgotten": "left forgotten",
-    "withdrawn": "forgotten as in the source",
-}
-
-
 @show.register
 def _(reply: Intake) -> None:
     counts: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for item in reply.items:
-        counts[item.scope, item.kind][_STANDINGS[item.status]] += item.count
+        counts[item.scope, item.kind][_IMPORT_STATUSES[item.status]] += item.count
     rows = [
-        [_plural(kind), ", ".join(f"{n:,} {status}" for status, n in standings.items()), audience(scope)]
-        for (scope, kind), standings in sorted(counts.items())
+        [_plural(kind), ", ".join(f"{n:,} {status}" for status, n in statuses.items()), audience(scope)]
+        for (scope, kind), statuses in sorted(counts.items())
     ]
     table(["what", "how many", "who will see them"], rows, "Nothing to import.")
     if reply.new_agent:
@@ -217,10 +220,10 @@ def _(reply: Intake) -> None:
         say(("Not carried over:", "yellow"))
     for line in _by_cause(reply.left_out):
         say(line, indent=2)
-    for failure in reply.failed[:_MOST_LINES]:
+    for failure in reply.failed[:_MAX_FAILURES]:
         remark(f"Not imported: {failure.where}: {failure.cause}", "red")
-    if len(reply.failed) > _MOST_LINES:
-        remark(f"And {len(reply.failed) - _MOST_LINES:,} more; --json lists them.", "red")
+    if len(reply.failed) > _MAX_FAILURES:
+        remark(f"And {len(reply.failed) - _MAX_FAILURES:,} more; --json lists them.", "red")
 
 
 def _plural(kind: str) -> str:
@@ -228,6 +231,7 @@ def _plural(kind: str) -> str:
 
 
 def _by_cause(omissions: list[Omission]) -> list[str]:
+    """Return one line for each cause of omission, with where it occurred."""
     groups: dict[str, list[Omission]] = defaultdict(list)
     for omission in omissions:
         groups[omission.cause].append(omission)
@@ -238,3 +242,31 @@ def _places(group: list[Omission]) -> str:
     count = sum(each.count for each in group)
     where = group[0].where if len(group) == 1 else f"{len(group):,} places, which --json lists"
     return f"In {where}." if count == len(group) else f"{count:,} in {where}."
+
+
+@show.register
+def _(reply: ImportReport) -> None:
+    rows = []
+    for scope, kind in sorted({(item.scope, item.kind) for item in reply.items}):
+        counts = Counter(item.status for item in reply.items if (item.scope, item.kind) == (scope, kind))
+        rows.append([f"{kind}s", ", ".join(f"{n} {status}" for status, n in counts.items()), audience(scope)])
+    table(["what", "how many", "who will see them"], rows, "Nothing to import.")
+    for item in (each for each in reply.items if each.note):
+        say(f"{item.path} is {item.name}. {item.note}")
+    _show_masked(reply.masked)
+    for item in reply.left_behind:
+        say(
+            (
+                f"{item.path} no longer gives the {item.kind} {item.name}. "
+                f"It stays, for {audience(item.scope)}, until you delete it.",
+                "yellow",
+            )
+        )
+    _show_left_out(reply.ignored, reply.withdrawn)
+    for failure in reply.failed:
+        remark(f"Not imported: {failure.path}: {failure.cause}", "red")
+
+
+@show.register
+def _(reply: SkillsExported) -> None:
+    say("\n".join(reply.folders) or ("There are no skills to write.", "dim"))

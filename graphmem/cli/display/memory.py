@@ -1,12 +1,14 @@
-"""What was kept, refused and undone."""
+"""Show statements, rules, proposals, changes and agents in a terminal."""
 
-from graphmem.cli.display.parts import excerpt, moment, outcome, show, show_gate, show_list, show_notice
+import difflib
+
+from graphmem.agents.replies import Agent, Agents, NewAgent, Standing
+from graphmem.cli.display.parts import excerpt, moment, outcome, show, show_gate, show_list
 from graphmem.cli.terminal import say, table
 from graphmem.experience.replies import TurnEnded
-from graphmem.explore.model import Stats
-from graphmem.review.model import Changes, Forgotten, GateLog, Purged, Undone
+from graphmem.review.model import Changes, Forgotten, GateLog, Proposal, Proposals, Purged, Settled, Undone
 from graphmem.sessions.replies import Appended
-from graphmem.statements.replies import Mirrored, Remembered
+from graphmem.statements.replies import HOT_BYTES, Mirrored, Remembered, Rules
 
 
 @show.register
@@ -60,13 +62,6 @@ def _(reply: GateLog) -> None:
 
 
 @show.register
-def _(reply: Stats) -> None:
-    show_notice(reply.notice)
-    table(["kind", "count"], [[kind, count] for kind, count in reply.nodes.items()], "The brain is empty.")
-    say((f"{reply.store}, format {reply.format}; {reply.pending_embeddings} awaiting a vector", "dim"))
-
-
-@show.register
 def _(reply: Forgotten) -> None:
     say(outcome(reply.status), f" the {reply.kind} {reply.name}")
 
@@ -93,3 +88,68 @@ def _(reply: Undone) -> None:
     show_list("As they were", reply.undone)
     show_list("Proposed to the owner", reply.proposed)
     show_list("Changed since, and so left", reply.kept)
+
+
+@show.register
+def _(reply: Agent) -> None:
+    say(outcome("revoked" if reply.revoked else "added"), f" {reply.name}, {_describe_role(reply)}")
+    if isinstance(reply, NewAgent):
+        say("Its token, shown only now: ", (reply.token, "bold"))
+
+
+@show.register
+def _(reply: Agents) -> None:
+    rows = [
+        [each.name, "revoked" if each.revoked else _describe_role(each), " ".join(each.scopes)] for each in reply.agents
+    ]
+    table(["name", "role", "scopes"], rows, "No agents.")
+
+
+def _describe_role(agent: Agent) -> str:
+    return agent.role + ", speaks for you" * (agent.speaks_for_user and agent.role == "writer")
+
+
+@show.register
+def _(reply: Proposal) -> None:
+    about = f"  {reply.id}, by {reply.author}, {moment(reply.created_at)}, {reply.scope}"
+    say((reply.summary, "bold"), (about, "dim"), ("  out of date" * reply.stale, "red"))
+    for line in reply.evidence:
+        say((line, "dim"), indent=2)
+    for line in list(difflib.unified_diff(reply.before.splitlines(), reply.after.splitlines(), lineterm=""))[3:]:
+        say((line, {"+": "green", "-": "red"}.get(line[:1], "dim")), indent=2)
+
+
+@show.register
+def _(reply: Proposals) -> None:
+    for proposal in reply.proposals:
+        show(proposal)
+    if not reply.proposals:
+        say(("Nothing waits for review.", "dim"))
+
+
+@show.register
+def _(reply: Settled) -> None:
+    counts = [f"{len(ids)} {name.replace('_', ' ')}" for name, ids in reply if ids and name != "stale"]
+    say(", ".join(counts) or "Nothing was settled", ".")
+    show_list("Out of date, so reject these", reply.stale)
+
+
+@show.register
+def _(reply: Rules) -> None:
+    rows = [
+        [
+            rule.id,
+            "pinned" if rule.pinned else "hot",
+            rule.status,
+            moment(rule.expires_at) if rule.expires_at else "",
+            rule.text,
+        ]
+        for rule in reply.rules
+    ]
+    table(["id", "kind", "status", "until", "rule"], rows, "No rules. `graphmem remember TEXT --layer rule` adds one.")
+    say((f"Hot rules take {reply.hot_bytes} of {HOT_BYTES} bytes.", "dim"))
+
+
+@show.register
+def _(me: Standing) -> None:
+    say((me.name, "bold"), f" ({me.role})", (f"  {', '.join(me.scopes)}", "dim"))

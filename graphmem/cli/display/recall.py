@@ -1,4 +1,4 @@
-"""What an agent is given."""
+"""Show what an agent is given in a terminal: routing, briefs, packets, warnings and search results."""
 
 from collections import Counter
 

@@ -1,18 +1,15 @@
-"""Show genes, routes, skills, proposals and tuning in a terminal."""
+"""Show genes, routes, skills, cases and tuning in a terminal."""
 
-import difflib
 from collections import Counter
 
-from graphmem.agents.replies import Agent, Agents, NewAgent
-from graphmem.cli.display.parts import excerpt, moment, outcome, show, show_list, show_notice
+from graphmem.cli.display.parts import excerpt, moment, outcome, show, show_notice
 from graphmem.cli.terminal import remark, say, table, verbatim
-from graphmem.experience.replies import Noted, SentPacket
 from graphmem.genes.case_format import wanted
 from graphmem.genes.model import Defined, Findings, Genes, GenesDefined, Routes, RoutesDefined
-from graphmem.review.model import Proposal, Proposals, Settled
 from graphmem.routing.replies import Cases, CaseSaved, CasesSaved, Evaluation, Ledger, RolledBack, Tuned
-from graphmem.skills.model import Skill, Skills
-from graphmem.statements.replies import HOT_BYTES, Rules
+from graphmem.skills.model import Skill, Skills, SkillSynced
+
+_MAX_EDITS_SHOWN = 15
 
 
 @show.register
@@ -45,64 +42,6 @@ def _(reply: Findings) -> None:
 
 
 @show.register
-def _(reply: Agent) -> None:
-    say(outcome("revoked" if reply.revoked else "added"), f" {reply.name}, {_standing(reply)}")
-    if isinstance(reply, NewAgent):
-        say("Its token, shown only now: ", (reply.token, "bold"))
-
-
-@show.register
-def _(reply: Agents) -> None:
-    rows = [[each.name, "revoked" if each.revoked else _standing(each), " ".join(each.scopes)] for each in reply.agents]
-    table(["name", "role", "scopes"], rows, "No agents.")
-
-
-def _standing(agent: Agent) -> str:
-    return agent.role + ", speaks for you" * (agent.speaks_for_user and agent.role == "writer")
-
-
-@show.register
-def _(reply: Proposal) -> None:
-    about = f"  {reply.id}, by {reply.author}, {moment(reply.created_at)}, {reply.scope}"
-    say((reply.summary, "bold"), (about, "dim"), ("  out of date" * reply.stale, "red"))
-    for line in reply.evidence:
-        say((line, "dim"), indent=2)
-    for line in list(difflib.unified_diff(reply.before.splitlines(), reply.after.splitlines(), lineterm=""))[3:]:
-        say((line, {"+": "green", "-": "red"}.get(line[:1], "dim")), indent=2)
-
-
-@show.register
-def _(reply: Proposals) -> None:
-    for proposal in reply.proposals:
-        show(proposal)
-    if not reply.proposals:
-        say(("Nothing waits for review.", "dim"))
-
-
-@show.register
-def _(reply: Settled) -> None:
-    counts = [f"{len(ids)} {name.replace('_', ' ')}" for name, ids in reply if ids and name != "stale"]
-    say(", ".join(counts) or "Nothing was settled", ".")
-    show_list("Out of date, so reject these", reply.stale)
-
-
-@show.register
-def _(reply: Rules) -> None:
-    rows = [
-        [
-            rule.id,
-            "pinned" if rule.pinned else "hot",
-            rule.status,
-            moment(rule.expires_at) if rule.expires_at else "",
-            rule.text,
-        ]
-        for rule in reply.rules
-    ]
-    table(["id", "kind", "status", "until", "rule"], rows, "No rules. `graphmem remember TEXT --layer rule` adds one.")
-    say((f"Hot rules take {reply.hot_bytes} of {HOT_BYTES} bytes.", "dim"))
-
-
-@show.register
 def _(reply: Skills) -> None:
     rows = [[skill.name, skill.tokens, excerpt(skill.description, 100)] for skill in reply.skills]
     table(["name", "tokens", "description"], rows, "No skills. `graphmem import FOLDER` reads them.")
@@ -112,23 +51,6 @@ def _(reply: Skills) -> None:
 def _(reply: Skill) -> None:
     remark(f"{reply.name}: version {reply.version} by {reply.author}; {len(reply.files)} more files", "dim")
     verbatim(reply.content)
-
-
-_MOST_EDITS = 15
-
-
-@show.register
-def _(reply: Noted) -> None:
-    say(("Noted", "green"), f" as the case {reply.case.id} in {reply.case.scope}." if reply.case else ".")
-    show_notice(reply.notice)
-
-
-@show.register
-def _(reply: SentPacket) -> None:
-    say((reply.id, "bold"), (f"  for {reply.agent}, {moment(reply.at)}", "dim"))
-    say(excerpt(reply.task, 200) if reply.task else ("Its message is not in your session log.", "dim"))
-    rows = [[item.id, item.kind, excerpt(item.name, 60), item.verdict or ""] for item in reply.items]
-    table(["id", "kind", "name", "verdict"], rows, "It held nothing that you can see.")
 
 
 @show.register
@@ -163,10 +85,10 @@ def _(reply: Tuned) -> None:
     if reply.status == "too_few":
         say(reply.notice or "")
         return
-    for edit in reply.edits[:_MOST_EDITS]:
+    for edit in reply.edits[:_MAX_EDITS_SHOWN]:
         say(edit.summary)
-    if len(reply.edits) > _MOST_EDITS:
-        say((f"and {len(reply.edits) - _MOST_EDITS} more", "dim"))
+    if len(reply.edits) > _MAX_EDITS_SHOWN:
+        say((f"and {len(reply.edits) - _MAX_EDITS_SHOWN} more", "dim"))
     rows = [
         [
             part.replace("_", "-"),
@@ -203,3 +125,8 @@ def _(reply: Ledger) -> None:
 @show.register
 def _(reply: RolledBack) -> None:
     say(("Rolled back", "green"), f" {reply.edits} edit{'s' * (reply.edits != 1)}.")
+
+
+@show.register
+def _(reply: SkillSynced) -> None:
+    say(outcome(reply.status), " ", (reply.folder, "cyan"), f": {reply.problem}" if reply.problem else "")

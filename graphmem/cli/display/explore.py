@@ -1,0 +1,56 @@
+"""Show nodes, neighbourhoods, trials and statistics in a terminal."""
+
+from graphmem.cli.display.parts import excerpt, moment, outcome, show, show_notice
+from graphmem.cli.drawings import as_mermaid
+from graphmem.cli.terminal import remark, say, table, verbatim
+from graphmem.explore.model import FoundNodes, Neighbourhood, NodeDetail, NodeEdited, Stats, Trial, Usage
+
+
+@show.register
+def _(reply: FoundNodes) -> None:
+    rows = [(node.id, node.kind, excerpt(node.name, 40), excerpt(node.summary, 60)) for node in reply.nodes]
+    table(["id", "kind", "name", ""], rows, "Nothing fits.")
+    show_notice(reply.notice)
+
+
+@show.register
+def _(node: NodeDetail) -> None:
+    about = f"version {node.version}, {node.status}, {node.scope}, by {', '.join(node.authors)}"
+    remark(f"{node.kind} {node.name}: {about}, {moment(node.updated_at)}", "dim")
+    verbatim(node.content)
+    for link in node.links:
+        remark(f"{'→' if link.direction == 'out' else '←'} {link.type} {excerpt(link.node.name, 80)}", "dim")
+
+
+@show.register
+def _(reply: NodeEdited) -> None:
+    say(outcome(reply.status), f" {reply.name}, now at version {reply.version}.")
+
+
+@show.register
+def _(reply: Neighbourhood) -> None:
+    verbatim(as_mermaid(reply))
+
+
+@show.register
+def _(trial: Trial) -> None:
+    show(trial.routing)
+    show(trial.packet)
+    if not trial.with_private:
+        remark(f"This leaves out what is private to {trial.agent}.", "dim")
+
+
+@show.register
+def _(reply: Usage) -> None:
+    say(("The brief", "bold"), f" takes {reply.brief.tokens} of {reply.brief.budget_tokens} tokens.")
+    for heading, tokens in reply.brief.sections.items():
+        say(f"{tokens:5}  ", (heading, "dim"), indent=2)
+    rows = [(gene.name, gene.uses, gene.right, gene.wrong) for gene in reply.genes]
+    table(["gene", "uses", "right", "wrong"], rows, "There are no genes yet.")
+
+
+@show.register
+def _(reply: Stats) -> None:
+    show_notice(reply.notice)
+    table(["kind", "count"], [[kind, count] for kind, count in reply.nodes.items()], "The brain is empty.")
+    say((f"{reply.store}, format {reply.format}; {reply.pending_embeddings} awaiting a vector", "dim"))
