@@ -123,6 +123,9 @@ def test_what_was_made_by_hand_survives_a_rebuild_or_prevents_it(neo4j, neo4j_lo
     kept = neo4j.run(PAGE + "MATCH (n)-[r:TAGGED]->() RETURN n.stars, n.checked, r.why")
     assert [each.values() for each in kept] == [[[1, 2], True, "mine"]]
 
+    restore(BACKUP, replace=True, **login)  # it has every kind of node, and vectors
+    assert made_by_hand(neo4j) == []
+
 
 def test_a_rebuild_that_was_cut_short_between_its_renames_is_finished(home, folder):
     folder({"rebuilding/replaced/data": "old", "rebuilding/neo4j/data": "new"}, "home")

@@ -3,11 +3,13 @@
 import threading
 from contextlib import closing
 from dataclasses import replace
+from importlib import import_module
 
 import numpy as np
 import pytest
 
 from graphmem.model.nodes import Node
+from graphmem.search.embedding.encoders import disable_telemetry
 from graphmem.store.port import Batch, Entry, Search
 from graphmem.store.sqlite import SqliteStore, vectors
 
@@ -23,6 +25,8 @@ def points():
 @pytest.fixture
 def large(tmp_path, monkeypatch, points):
     """With its index built."""
+    disable_telemetry()
+    import_module("onnxruntime")  # first, as in a brain: importing it after usearch crashes the process
     monkeypatch.setattr(vectors, "SCANNED", 100)
     with closing(SqliteStore(tmp_path)) as store:
         store.reset_vectors("m", 24)
