@@ -1,1 +1,1 @@
-"""What an agent asks before a turn."""
+"""Gathers what an agent needs before a turn: the brief, the packet, pages and warnings."""

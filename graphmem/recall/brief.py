@@ -1,6 +1,6 @@
-"""The brief, which a host puts in every system prompt, and what a session's context already holds."""
+"""Builds the brief, which a host puts in every system prompt, and tracks what a session's context already holds."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -10,7 +10,7 @@ from graphmem.core.context import Context
 from graphmem.core.operation import operation
 from graphmem.genes import definitions
 from graphmem.genes.model import GENE, ROUTE
-from graphmem.model.nodes import Kind, Node, Status, digest
+from graphmem.model.nodes import Kind, Node, Props, Status, digest, is_kind
 from graphmem.recall import session_state
 from graphmem.recall.replies import Brief, LeftOut
 from graphmem.statements import rules
@@ -24,7 +24,7 @@ from graphmem.text.tokens import count_tokens
 
 @dataclass(frozen=True)
 class Loaded:
-    """The host's own files, as digests of their sentences: we keep none of their text."""
+    """Knows the texts that a host loads by itself. It keeps only digests of their sentences, and none of their text."""
 
     sentences: frozenset[str] = frozenset()
 
@@ -33,7 +33,7 @@ class Loaded:
         return cls(frozenset(each for text in texts for each in _digests(split_sentences(text))))
 
     def __contains__(self, text: str) -> bool:
-        """An excerpt's last sentence may be cut short, and then says nothing either way."""
+        """Say whether the host has every sentence of a text. An excerpt's last one may be cut short, and is skipped."""
         if not self.sentences:
             return False
         sentences = split_sentences(text)
@@ -43,29 +43,30 @@ class Loaded:
 
 @dataclass(frozen=True)
 class Opening:
-    """`rules` are all that were in force, with those that the brief had no room for."""
+    """Records what a session's context held when `start_session` opened it."""
 
-    brief: frozenset[str]
-    rules: frozenset[str]
+    brief: frozenset[str]  # the ids of what its brief held
+    rules: frozenset[str]  # the ids of all that were in force, with those that the brief had no room for
     loaded: Loaded
 
     @classmethod
     def of(cls, ctx: Context, session_id: str | None) -> "Opening | None":
-        """None for a session that `start_session` did not open."""
+        """Read a session's record, or return None if `start_session` did not open it."""
         if not (noted := session_id and session_state.noted(ctx, "opening", session_id)):
             return None
         return cls(frozenset(noted["brief"]), frozenset(noted["rules"]), Loaded(frozenset(noted["loaded"])))
 
-    def keep(self, ctx: Context, session_id: str) -> None:
+    def save(self, ctx: Context, session_id: str) -> None:
         held = {"brief": self.brief, "rules": self.rules, "loaded": self.loaded.sentences}
         session_state.note(ctx, "opening", {name: sorted(ids) for name, ids in held.items()}, session_id)
 
 
 def _digests(sentences: Iterable[str]) -> Iterator[str]:
+    """Yield a short digest of each sentence that has letters, whatever its case and punctuation."""
     return (digest(words)[:10] for words in map(spoken, sentences) if any(map(str.isalpha, words)))
 
 
-_PINNED, _HEARD = "pinned", "heard"
+_PINNED, _HEARD = "pinned", "heard"  # the sections that are no kind of their own
 _HEADINGS = {
     IDENTITY: "Who you are",
     PROFILE: "Who the user is",
@@ -75,14 +76,16 @@ _HEADINGS = {
     GENE: "Strategies (recall brings their warnings when they apply)",
     ROUTE: "What to load for a task",
 }
-_BRIEFED = (IDENTITY, PROFILE, RULE, GENE, ROUTE)
-_LAST_TO_LEAVE_FIRST = (_PINNED, IDENTITY, PROFILE, RULE, _HEARD, ROUTE, GENE)
+_BRIEFED: tuple[Kind, ...] = (IDENTITY, PROFILE, RULE, GENE, ROUTE)
+_MOST_IMPORTANT_FIRST = (_PINNED, IDENTITY, PROFILE, RULE, _HEARD, ROUTE, GENE)
 
 Budget = Annotated[int | None, Field(ge=0, le=1_000_000, description="In tokens. By default, the setting.")]
 
 
 @dataclass(frozen=True)
 class _Line:
+    """Holds one node as the brief shows it."""
+
     node: Node
     section: str
     text: str
@@ -93,79 +96,78 @@ class _Line:
 def brief(ctx: Context, *, budget_tokens: Budget = None) -> Brief:
     """Identity, user profile, rules, the gene pool and the routing table, for every system prompt."""
     reply = build_brief(ctx, budget_tokens)
-    ctx.seen.note_shown(node for node in standing(ctx, IDENTITY, PROFILE) if node.id in reply.ids)
+    ctx.seen.note_shown(node for node in in_force(ctx, IDENTITY, PROFILE) if node.id in reply.ids)
     return reply
 
 
-def build_brief(ctx: Context, budget: int | None = None) -> Brief:
-    return brief_without(ctx, lambda text: False, budget)
-
-
-def brief_without(ctx: Context, is_loaded: Callable[[str], bool], budget: int | None = None) -> Brief:
-    """What the host loads by itself is not said again, though it still counts as held."""
-    lines = _in_force(ctx)
-    kept = _fitting(
-        _by_worth(lines, session_state.gene_ranks(ctx)), ctx.settings.brief_tokens if budget is None else budget
+def build_brief(ctx: Context, budget: int | None = None, loaded: Loaded | None = None) -> Brief:
+    """Build the caller's brief. A text that the host has `loaded` is not said again, but still counts as held."""
+    lines = _lines_in_force(ctx)
+    ranked = _by_importance(lines, session_state.gene_ranks(ctx))
+    kept = _fitting(ranked, ctx.settings.brief_tokens if budget is None else budget)
+    rendered, ids = (
+        _render([line for line in kept if not (loaded and line.node.text in loaded)]),
+        {line.node.id for line in kept},
     )
-    rendered, ids = _render([line for line in kept if not is_loaded(line.node.text)]), {line.node.id for line in kept}
     left_out = [LeftOut.model_validate(line.node.flat()) for line in lines if line.node.id not in ids]
     return Brief(rendered=rendered, tokens=count_tokens(rendered), ids=sorted(ids), left_out=left_out)
 
 
-def standing(ctx: Context, *kinds: Kind) -> list[Node]:
-    """Those of these kinds that are in force for the caller, whether or not the brief has room for them."""
-    return [line.node for line in _in_force(ctx) if line.node.kind in kinds]
+def in_force(ctx: Context, *kinds: Kind[Props]) -> list[Node[Props]]:
+    """Return the nodes of these kinds that are in force for the caller, whether or not the brief has room for them."""
+    return [line.node for line in _lines_in_force(ctx) if is_kind(line.node, *kinds)]
 
 
 def waiting_quotations(ctx: Context) -> list[Node]:
     """Return the heard rules that are in no brief yet, and that recall may quote."""
-    return [line.node for line in _stored(ctx) if rules.is_quotation(line.node)]
+    return [line.node for line in _stored_lines(ctx) if rules.is_quotation(line.node)]
 
 
 def brief_of(nodes: Sequence[Node]) -> str:
-    """The brief of a brain that held these and nothing else, with no budget."""
+    """Render the brief of a brain that held these nodes and nothing else, with no budget."""
     return _render([_line(node) for node in nodes])
 
 
-def _in_force(ctx: Context) -> list[_Line]:
-    stored = _stored(ctx)
-    applying = rules.applying(ctx.caller.name, [line.node for line in stored if line.node.kind == RULE])
+def _lines_in_force(ctx: Context) -> list[_Line]:
+    stored = _stored_lines(ctx)
+    applying = rules.applying(ctx.caller.name, [line.node for line in stored if is_kind(line.node, RULE)])
     ids = {rule.id for rule in applying}
     return [line for line in stored if line.node.kind != RULE or line.node.id in ids]
 
 
-def _stored(ctx: Context) -> list[_Line]:
-    return ctx.memo.of(ctx.store.head(), _BRIEFED, ("brief", ctx.caller.scopes), lambda: _read(ctx))
+def _stored_lines(ctx: Context) -> list[_Line]:
+    """Return a line for each node that the caller's scopes could put in a brief, with the rules that still wait."""
+    return ctx.memo.of(ctx.store.head(), _BRIEFED, ("brief", ctx.caller.scopes), lambda: _read_lines(ctx))
 
 
-def _read(ctx: Context) -> list[_Line]:
-    kinds = [IDENTITY, PROFILE, GENE, ROUTE]
-    defined = ctx.store.find(Filter(kinds=kinds, scopes=ctx.caller.scopes, statuses=[Status.ACTIVE]))
+def _read_lines(ctx: Context) -> list[_Line]:
+    defined = ctx.find(Filter(kinds=[IDENTITY, PROFILE, GENE, ROUTE], statuses=[Status.ACTIVE]))
     return [_line(node) for node in (*definitions.in_force(defined), *rules.stored_rules(ctx))]
 
 
 def _line(node: Node) -> _Line:
-    text = {
+    by_kind: dict[str, str] = {
         RULE: f"- {node.text}",
         GENE: f"- {node.name}: {node.text}",
-        ROUTE: f"- {node.name}: {', '.join(node.props.get('loads', ())) or node.text}",
-    }.get(Kind(node.kind), node.text)
-    text = one_line(text)
+        ROUTE: f"- {node.name}: {', '.join(node.listed('loads')) or node.text}",
+    }
+    text = one_line(by_kind.get(node.kind, node.text))
     section = _PINNED if node.props.get("pinned") else _HEARD if node.props.get("heard") else node.kind
     return _Line(node, section, text, count_tokens(f"{text}\n"))
 
 
-def _by_worth(lines: Sequence[_Line], ranks: Mapping[str, int]) -> list[_Line]:
-    """Of rules, the newest stay; of genes, the most used; of the rest, the oldest."""
+def _by_importance(lines: Sequence[_Line], ranks: Mapping[str, int]) -> list[_Line]:
+    """Sort lines by section, and then put first the newest rules, the most used genes, and else the oldest."""
 
-    def worth(line: _Line) -> tuple[int, int, float, str]:
+    def rank(line: _Line) -> tuple[int, int, float, str]:
         age = line.node.created_at.timestamp() * (-1 if line.section in (RULE, _HEARD) else 1)
-        return _LAST_TO_LEAVE_FIRST.index(line.section), -ranks.get(line.node.id, 0), age, line.node.key
+        return _MOST_IMPORTANT_FIRST.index(line.section), -ranks.get(line.node.id, 0), age, line.node.key
 
-    return sorted(lines, key=worth)
+    return sorted(lines, key=rank)
 
 
 def _fitting(lines: list[_Line], budget: int) -> list[_Line]:
+    """Keep the leading lines that fit the budget. Pinned rules stay even past it."""
     kept: list[_Line] = []
     room = budget
     for line in lines:
@@ -179,7 +181,7 @@ def _fitting(lines: list[_Line], budget: int) -> list[_Line]:
 
 
 def _render(lines: Sequence[_Line]) -> str:
-    """Oldest first within a section, so that what is added disturbs a cached prompt as late as it can."""
+    """Write the sections, each oldest first, so that a new line disturbs a cached prompt as late as it can."""
     in_order = sorted(lines, key=lambda line: (line.node.created_at, line.node.key))
     sections = {
         heading: [line.text for line in in_order if line.section == name] for name, heading in _HEADINGS.items()

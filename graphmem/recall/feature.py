@@ -1,4 +1,4 @@
-"""The operations of this package, as the brain takes them in."""
+"""Declares the operations of recall, the brief, search and warnings."""
 
 from graphmem.core.kinds import Feature
 from graphmem.recall import brief, packet, page_search, session_start, warnings

@@ -11,16 +11,18 @@ from graphmem.sessions.replies import Handoff
 from graphmem.text.frames import one_line
 
 Plan = Literal["small_talk", "task", "follow_up", "resume"]
+Layer = Literal["rule", "skill", "strategy", "knowledge", "experience"]
 Section = Literal[
     "warning", "repair", "rule", "handoff", "strategy", "skill", "document", "guideline", "experience", "knowledge"
 ]
 QUOTED: tuple[Section, ...] = ("repair", "handoff", "experience", "knowledge")
+"""Lists the sections whose items are shown as quoted data, and not as instructions."""
 
 
 class Item(BaseModel):
     id: str
     kind: str
-    layer: Literal["rule", "skill", "strategy", "knowledge", "experience"]
+    layer: Layer
     section: Section
     title: str
     text: str
@@ -36,17 +38,18 @@ class Item(BaseModel):
     )
 
     @property
-    def mark(self) -> tuple[str, str]:
-        """Which item it is, and what it says: a session gets it again if that has changed."""
+    def fingerprint(self) -> tuple[str, str]:
+        """Return digests of which item this is and of what it says. A session gets it again if the second changes."""
         which = digest(self.id, self.section, self.text if self.section == "warning" else "")
         return which, digest("" if self.kind == WORLD_MODEL else self.text, str(self.date))
 
     @property
     def gist(self) -> str:
-        """What a host that had it already would hold: of a skill, the name."""
+        """Return the text that a host would hold if it had the item already. For a skill, that is its name."""
         return self.title if self.section == "skill" else self.text.removeprefix("AVOID: ")
 
     def lines(self) -> str:
+        """Write the item as a packet shows it, with its source, author and date."""
         note = "; unverified: it may have changed" if self.unverified else ""
         credit = f"[{one_line(self.source)}; {self.author}, {self.date.astimezone():%Y-%m-%d}{note}]"
         if self.section in QUOTED:

@@ -1,4 +1,4 @@
-"""Work out what a message wants of memory, and run the one search that all sources of a packet share."""
+"""Works out what a message wants of memory, and runs the one search that all sources of a packet share."""
 
 import re
 import threading
@@ -10,54 +10,56 @@ from pydantic import BaseModel
 from graphmem.core.context import Context
 from graphmem.experience.model import EPISODE, EXPERIENCE, TRACE
 from graphmem.language.judgment import is_filler
-from graphmem.model.nodes import Kind, Node
+from graphmem.model.nodes import Kind, Node, Props
 from graphmem.pages.model import CHUNK, GUIDELINE
 from graphmem.recall.replies import Plan
-from graphmem.search.seeds import Seed, find_seeds, widening
+from graphmem.search.seeds import Seed, Seeds, find_seeds, widening
 from graphmem.sessions.log import latest_turns
 from graphmem.sessions.own_experience import own
 from graphmem.statements.model import RULE
 from graphmem.text.frames import without_frames
 from graphmem.text.words import UNIT, fold
 
-POOL = 15
-_CANDIDATES: dict[str, int] = {
-    CHUNK: next(widening(POOL)),
+CANDIDATES = 15
+"""Says how many pages, rules or statements a source offers at most."""
+_CANDIDATES_BY_KIND: dict[str, int] = {
+    CHUNK: next(widening(CANDIDATES)),
     GUIDELINE: 48,
-    **dict.fromkeys((RULE, *EXPERIENCE), POOL),
+    **dict.fromkeys((RULE, *EXPERIENCE), CANDIDATES),
     **dict.fromkeys((TRACE, EPISODE), 20),
 }
 
 
 @dataclass(frozen=True)
-class Ask:
+class Request:
+    """Holds what one recall is asked, for all its sources. `text` is what they search for."""
+
     ctx: Context
     text: str
     budget: int
     as_of: datetime | None
     session_id: str | None = None
-    _found: dict[str, list[Seed]] = field(default_factory=dict, init=False)
+    _found: Seeds = field(default_factory=Seeds, init=False)
     _searching: threading.Lock = field(default_factory=threading.Lock, init=False)
 
-    def seeds(self, kind: Kind) -> list[Seed]:
-        """Active ones. The first source to ask searches for them all."""
-        call = self.ctx
+    def seeds(self, kind: Kind[Props]) -> list[Seed[Props]]:
+        """Return the active nodes of a kind that the search found. The first source to ask searches for all kinds."""
+        ctx = self.ctx
         with self._searching:
             if not self._found:
-                kinds, scopes = list(_CANDIDATES), call.caller.scopes
-                self._found.update(
-                    find_seeds(call.index, self.text, kinds, scopes, limit=_CANDIDATES, store=call.store)
-                )
+                limits, scopes = _CANDIDATES_BY_KIND, ctx.caller.scopes
+                self._found.update(find_seeds(ctx.index, self.text, [*limits], scopes, limit=limits, store=ctx.store))
         return self._found[kind]
 
-    def own(self, kind: Kind) -> list[Node]:
-        """All of the caller's that are active, oldest first. For the kinds that seldom change."""
-        call = self.ctx
-        return call.memo.of(call.store.head(), [kind], ("own", kind, call.caller.own_scope), lambda: own(call, kind))
+    def own(self, kind: Kind[Props]) -> list[Node[Props]]:
+        """Return all the caller's own active nodes of a kind, oldest first. It suits kinds that seldom change."""
+        ctx = self.ctx
+        return ctx.memo.of(ctx.store.head(), [kind], ("own", kind, ctx.caller.own_scope), lambda: own(ctx, kind))
 
 
-_SHORT = 10  # words, or Chinese characters
-_TURNS_BEFORE, _OF_EACH = 2, 400
+_SHORT_MESSAGE_WORDS = 10  # or Chinese characters
+_TURNS_BEFORE = 2  # that are searched together with a follow-up
+_CHARACTERS_PER_TURN = 400
 _RESUME = re.compile(
     r"^(?:\W|ok|okay|so|now|please|let'?s|(?:can|shall) we)*+"
     r"(?:continue|resume|carry on|keep going|pick (?:it |this )?up)"
@@ -72,7 +74,8 @@ _REFERS_BACK = re.compile(
 )
 _CLOSES = re.compile(r"\b(?:thanks?|thx|bye|good ?night|cheers)\b|谢|再见|晚安|辛苦")
 
-_ASK = """Decide what an AI agent's memory should fetch for a user's message. small_talk: nothing, it is a greeting or a
+_PROMPT = """\
+Decide what an AI agent's memory should fetch for a user's message. small_talk: nothing, it is a greeting or a
 passing remark. resume: it asks to take up earlier work. follow_up: it makes sense only with the turns before it.
 task: any other request or question."""
 
@@ -83,17 +86,18 @@ class _Advice(BaseModel):
 
 @dataclass(frozen=True)
 class Intent:
-    """`text` is what to search for. Small talk has none, unless it may be more than it looks."""
+    """Holds a message's plan and the text to search for. Small talk has none, unless it may be more than it looks."""
 
     plan: Plan
     text: str
 
 
 def read_intent(ctx: Context, message: str, session_id: str | None) -> Intent:
+    """Decide what to fetch for a message: by the language model if there is one, and else by its wording."""
     message = without_frames(message).strip()
     filler = is_filler(message)
-    advice = None if filler else ctx.llm.ask(_ASK, {"message": message[:2000]}, _Advice, private=False)
-    plan = advice.plan if advice else _own_plan(ctx, message)
+    advice = None if filler else ctx.llm.ask(_PROMPT, {"message": message[:2000]}, _Advice, private=False)
+    plan = advice.plan if advice else _plan_by_wording(ctx, message)
     before = _turns_before(ctx, message, session_id) if session_id and plan in ("follow_up", "resume") else []
     if plan == "follow_up" and not before:
         plan = "small_talk" if _is_small_talk(ctx, message) else "task"
@@ -101,22 +105,24 @@ def read_intent(ctx: Context, message: str, session_id: str | None) -> Intent:
 
 
 def asks_to_resume(message: str) -> bool:
+    """Say whether a short message asks to take up earlier work, as "where were we?" does."""
     folded = fold(message[:1000])
-    return len(UNIT.findall(folded)) <= 2 * _SHORT and bool(_RESUME.search(folded))
+    return len(UNIT.findall(folded)) <= 2 * _SHORT_MESSAGE_WORDS and bool(_RESUME.search(folded))
 
 
 def _turns_before(ctx: Context, message: str, session_id: str) -> list[str]:
+    """Return the start of each of the last turns that the user and the agent spoke before this message."""
     turns = latest_turns(ctx, session_id, _TURNS_BEFORE + 3)
     spoken = [turn.text for turn in turns if turn.props["role"] in ("user", "assistant") and turn.text != message]
-    return [text[:_OF_EACH] for text in spoken[-_TURNS_BEFORE:]]
+    return [text[:_CHARACTERS_PER_TURN] for text in spoken[-_TURNS_BEFORE:]]
 
 
-def _own_plan(ctx: Context, message: str) -> Plan:
+def _plan_by_wording(ctx: Context, message: str) -> Plan:
     folded = fold(message)
     length = len(UNIT.findall(folded[:1000]))
     if asks_to_resume(message):
         return "resume"
-    if length <= _SHORT and _REFERS_BACK.search(folded) and not _CLOSES.search(folded):
+    if length <= _SHORT_MESSAGE_WORDS and _REFERS_BACK.search(folded) and not _CLOSES.search(folded):
         return "follow_up"
     return "small_talk" if _is_small_talk(ctx, message) else "task"
 

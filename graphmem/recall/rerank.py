@@ -1,4 +1,4 @@
-"""From many candidates to the few worth an agent's attention. A wrong item is worse than none."""
+"""Narrows a packet's candidates to the few worth an agent's attention. A wrong item is worse than none."""
 
 from collections.abc import Iterator, Sequence
 
@@ -8,92 +8,115 @@ from graphmem.core.context import Context
 from graphmem.experience.model import EPISODE, EXPERIENCE, TRACE, WORLD_MODEL
 from graphmem.model.nodes import Kind
 from graphmem.model.scopes import is_private
+from graphmem.pages.model import CRYSTAL
 from graphmem.recall.replies import Item, Section
 from graphmem.settings import Settings
 from graphmem.skills.model import SKILL
-from graphmem.text.words import query_terms
+from graphmem.text.passages import plain
+from graphmem.text.words import UNIT, fold, query_terms
 
 _PLACES: dict[Section, int] = {"rule": 3, "experience": 30, "knowledge": 5}  # experience has places by kind, too
-_STATEMENTS = 3
-_LEAST, _CROWDING, _ALSO_RANS = 0.44, 0.25, slice(7, 15)
-_OF_THE_BEST, _ANSWERED = 0.7, 0.85
-_NO_ANSWER = ("handoff", "guideline", "repair")
-_SKILL_OF_THE_BEST = 0.65
-_RELEVANCE, _SAME = 0.7, 0.8
+_PLACES_FOR_STRATEGIES_AND_LESSONS = 3
 
-_ASK = "An AI agent is about to answer a message. Give the numbers of the notes that would help it, and of no others."
+_RELEVANCE_WEIGHT = 0.7  # in maximal marginal relevance; the rest is for difference from what is chosen
+_DUPLICATE_OVERLAP = 0.8  # of two items' words
+
+_MIN_SCORE = 0.44
+_MIN_SHARE_OF_BEST = 0.7
+_MIN_SHARE_OF_BEST_FOR_SKILL = 0.65
+_CROWD = slice(7, 15)  # the ranks whose scores show how much in this brain fits anything somewhat
+_CROWD_PENALTY = 0.25
+_CLEAR_ANSWER = 0.85  # the score at which a routed item answers the task
+_NO_ANSWER = ("handoff", "guideline", "repair")  # the sections whose scores do not show that
+
+_SHINGLE_WORDS = 4  # or Chinese characters
+_MIN_SHARED_SHINGLES = 5  # fewer may be chance
+
+_PROMPT = (
+    "An AI agent is about to answer a message. Give the numbers of the notes that would help it, and of no others."
+)
 
 
 class _Advice(BaseModel):
     helpful: list[int]
 
 
-def searched(item: Item) -> bool:
-    """What routing brings has passed its own threshold. These are only the nearest that a search found."""
+def _is_searched(item: Item) -> bool:
+    """Say whether an item is only among the nearest that a search found. A routed one has passed its own threshold."""
     return item.section in _PLACES
 
 
 def fused(items: Sequence[Item]) -> list[Item]:
-    """Searches score on one absolute scale, so fusing them is sorting. A crystal to load, or one
-    that gives guidelines, is not quoted too.
+    """Put routed items first, and then searched ones by score, since all searches share one absolute scale.
+
+    A crystal that is offered for loading, or that gives guidelines, is not quoted too.
     """
-    routed = [item for item in items if not searched(item)]
-    crystals = {item.id for item in routed if item.kind == "crystal"}
+    routed = [item for item in items if not _is_searched(item)]
+    crystals = {item.id for item in routed if item.kind == CRYSTAL}
     guides = {item.source for item in routed if item.section == "guideline"}
-    crystals |= {item.id for item in items if item.kind == "crystal" and item.source in guides}
-    return routed + sorted(
-        (item for item in items if searched(item) and item.id not in crystals), key=lambda item: -item.score
-    )
+    crystals |= {item.id for item in items if item.kind == CRYSTAL and item.source in guides}
+    searched = (item for item in items if _is_searched(item) and item.id not in crystals)
+    return routed + sorted(searched, key=lambda item: -item.score)
 
 
 def diversified(items: Sequence[Item]) -> list[Item]:
-    """Maximal marginal relevance, by the words that items share. Each section has only so many places."""
-    waiting = dict(enumerate(filter(searched, items)))
+    """Choose searched items by maximal marginal relevance over their words, up to each section's places."""
+    waiting = dict(enumerate(filter(_is_searched, items)))
     words = {number: set(query_terms(item.text)) for number, item in waiting.items()}
     overlaps = dict.fromkeys(waiting, 0.0)  # the greatest with any that is chosen
     chosen: list[Item] = []
+
+    def marginal_relevance(number: int) -> float:
+        return _RELEVANCE_WEIGHT * waiting[number].score - (1 - _RELEVANCE_WEIGHT) * overlaps[number]
+
     while waiting:
-        number = max(waiting, key=lambda each: _RELEVANCE * waiting[each].score - (1 - _RELEVANCE) * overlaps[each])
+        number = max(waiting, key=marginal_relevance)
         best, its_words = waiting.pop(number), words[number]
-        if overlaps[number] < _SAME and sum(item.section == best.section for item in chosen) < _PLACES[best.section]:
+        has_place = sum(item.section == best.section for item in chosen) < _PLACES[best.section]
+        if has_place and overlaps[number] < _DUPLICATE_OVERLAP:
             chosen.append(best)
             for each in waiting:
                 shared = len(words[each] & its_words)
                 overlaps[each] = max(overlaps[each], shared / (len(words[each]) + len(its_words) - shared or 1))
-    return [item for item in items if not searched(item)] + chosen
+    return [item for item in items if not _is_searched(item)] + chosen
 
 
-def bar(items: Sequence[Item]) -> float:
-    """The least score that counts as relevant: near the best, and higher in a brain where much fits somewhat.
+def least_score(items: Sequence[Item]) -> float:
+    """Return the least score that counts as relevant: near the best, and higher in a brain where much fits somewhat.
 
     It is higher still for a task that a gene or a skill clearly answers, since that is seldom a question about a page.
     """
-    scores = sorted((item.score for item in items if searched(item)), reverse=True)
-    crowd = sum(scores[_ALSO_RANS]) / (_ALSO_RANS.stop - _ALSO_RANS.start)
-    answered = any(item.score >= _ANSWERED for item in items if not searched(item) and item.section not in _NO_ANSWER)
-    least = _LEAST + crowd * _CROWDING * (3 if answered else 1)
-    return max(min(least, 1), _OF_THE_BEST * min(max(scores, default=0), 1))
+    scores = sorted((item.score for item in items if _is_searched(item)), reverse=True)
+    crowd = sum(scores[_CROWD]) / (_CROWD.stop - _CROWD.start)
+    routed = (item for item in items if not _is_searched(item) and item.section not in _NO_ANSWER)
+    answered = any(item.score >= _CLEAR_ANSWER for item in routed)
+    least = _MIN_SCORE + crowd * _CROWD_PENALTY * (3 if answered else 1)
+    return max(min(least, 1), _MIN_SHARE_OF_BEST * min(max(scores, default=0), 1))
 
 
 def relevant(ctx: Context, text: str, items: Sequence[Item], least: float) -> list[Item]:
-    """By score. A language model, if there is one, judges in its place whatever it may see and is not far off."""
-    best = min(max((item.score for item in items if searched(item)), default=0), 1)
-    bars = dict.fromkeys(_PLACES, least) | {"skill": _SKILL_OF_THE_BEST * best}
+    """Keep the items that score well enough. A language model, if there is one, judges those it may see instead.
+
+    An item that is far off never goes to the model.
+    """
+    best = min(max((item.score for item in items if _is_searched(item)), default=0), 1)
+    bars = dict.fromkeys(_PLACES, least) | {"skill": _MIN_SHARE_OF_BEST_FOR_SKILL * best}
     verdicts = [item.score >= bars.get(item.section, 0) for item in items]
     notes = {
         number: item.text
         for number, item in enumerate(items)
-        if searched(item) and item.score >= _LEAST and ctx.llm.may_see(private=is_private(item.scope))
+        if _is_searched(item) and item.score >= _MIN_SCORE and ctx.llm.may_see(private=is_private(item.scope))
     }
-    advice = ctx.llm.ask(_ASK, {"message": text[:2000], "notes": notes}, _Advice, private=False) if notes else None
+    advice = ctx.llm.ask(_PROMPT, {"message": text[:2000], "notes": notes}, _Advice, private=False) if notes else None
     if advice and set(advice.helpful) <= notes.keys():
         verdicts = [number in advice.helpful if number in notes else own for number, own in enumerate(verdicts)]
-    return list(_in_their_places(ctx.settings, [item for item, kept in zip(items, verdicts, strict=True) if kept]))
+    return list(_within_places(ctx.settings, [item for item, kept in zip(items, verdicts, strict=True) if kept]))
 
 
-def _in_their_places(settings: Settings, items: Sequence[Item]) -> Iterator[Item]:
+def _within_places(settings: Settings, items: Sequence[Item]) -> Iterator[Item]:
+    """Yield the items in order, but no more experience of each kind than its places allow."""
     left: dict[tuple[Kind, ...], int] = {
-        EXPERIENCE: _STATEMENTS,
+        EXPERIENCE: _PLACES_FOR_STRATEGIES_AND_LESSONS,
         (SKILL,): settings.experience_skills,
         (TRACE, EPISODE): settings.experience_traces,
         (WORLD_MODEL,): settings.experience_world_models,
@@ -104,3 +127,38 @@ def _in_their_places(settings: Settings, items: Sequence[Item]) -> Iterator[Item
             left[kinds] -= 1
         if not kinds or left[kinds] >= 0:
             yield item
+
+
+def without_repeats(items: Sequence[Item], brief: str) -> list[Item]:
+    """Drop each guideline whose every line the brief, or a better guideline, holds already.
+
+    Also drop a page that repeats a guideline or the brief, as the adopted file does if it was imported too.
+    """
+    guides = [_shingles(item.text) for item in items if item.section == "guideline"]
+    stated = [*guides, _shingles(brief)] if guides else []
+    said, kept = _wording(brief), []
+    for item in items:
+        if item.section == "knowledge" and _repeats(_shingles(item.text), stated):
+            continue
+        if item.section == "guideline":
+            if all(_wording(line.lstrip("0123456789. ")) in said for line in item.text.split("\n")):
+                continue
+            said += _wording(item.text)
+        kept.append(item)
+    return kept
+
+
+def _shingles(text: str) -> set[tuple[str, ...]]:
+    """Return every run of a few words in a text."""
+    words = _wording(plain(text)).split()
+    return {tuple(words[n : n + _SHINGLE_WORDS]) for n in range(len(words) - _SHINGLE_WORDS + 1)}
+
+
+def _repeats(quoted: set[tuple[str, ...]], stated: Sequence[set[tuple[str, ...]]]) -> bool:
+    """Say whether a text and any of the stated ones share half the shingles of the shorter."""
+    return any(len(quoted & each) >= max(_MIN_SHARED_SHINGLES, min(len(quoted), len(each)) / 2) for each in stated)
+
+
+def _wording(text: str) -> str:
+    """Reduce a text to its folded words, with a space on each side of each."""
+    return f" {' '.join(UNIT.findall(fold(text)))} "

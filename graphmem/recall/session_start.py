@@ -1,4 +1,4 @@
-"""The start of a session, or of what is left of one after its host has compacted it."""
+"""Starts a session, or what is left of one after its host has compacted it."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated
@@ -11,8 +11,8 @@ from graphmem.model.arguments import SessionId
 from graphmem.model.nodes import PROPOSAL, Status
 from graphmem.recall import session_state, sources
 from graphmem.recall.adopted_guides import edited_guides
-from graphmem.recall.brief import Loaded, Opening, brief_without, standing
-from graphmem.recall.items import fit, marks, new_packet_id, render
+from graphmem.recall.brief import Loaded, Opening, build_brief, in_force
+from graphmem.recall.items import fingerprints, fit, new_packet_id, render
 from graphmem.recall.replies import SessionStart
 from graphmem.sessions.handoffs import current_handoff, handoff_of
 from graphmem.statements.model import RULE
@@ -23,7 +23,7 @@ from graphmem.text.tokens import count_tokens
 
 _HANDOFF_TOKENS = 400
 
-HostsOwn = Annotated[
+LoadedTexts = Annotated[
     list[Annotated[str, Field(max_length=250_000)]] | None,
     Field(
         max_length=1000,
@@ -42,7 +42,7 @@ def start_session(
     session_id: SessionId,
     *,
     compacted: Annotated[bool, Field(description="The host has just compacted this session's context.")] = False,
-    loaded: HostsOwn = None,
+    loaded: LoadedTexts = None,
     guides: Guides = None,
 ) -> SessionStart:
     """For when a context is new or compacted: the brief and the project's handoff note. Recall then starts afresh.
@@ -50,21 +50,21 @@ def start_session(
     A compaction is also the only time when the genes of your brief are ranked anew, by how often you have used them.
     """
     if compacted:
-        session_state.rerank(ctx)
+        session_state.update_gene_ranks(ctx)
     before = Opening.of(ctx, session_id) if loaded is None else None
-    rules = frozenset(rule.id for rule in standing(ctx, RULE))
+    rules = frozenset(rule.id for rule in in_force(ctx, RULE))
     hosts_own = before.loaded if before else Loaded.of(loaded or ())
-    brief = brief_without(ctx, hosts_own.__contains__)
-    Opening(frozenset(brief.ids), rules, hosts_own).keep(ctx, session_id)
+    brief = build_brief(ctx, loaded=hosts_own)
+    Opening(frozenset(brief.ids), rules, hosts_own).save(ctx, session_id)
 
     note, packet_id = current_handoff(ctx, anywhere=False), new_packet_id()
     offered = [sources.handoff(note)] if note else []
     items = fit(offered, _HANDOFF_TOKENS, packet_id)
-    session_state.note_given(ctx, session_id, marks(offered, items))
+    session_state.note_given(ctx, session_id, fingerprints(offered, items))
     notes = "\n".join(_notes_on_files(ctx, loaded or (), guides or {}))
     of_files = notes and frame("brief", f"## Instruction files\n{notes}")
     rendered = "\n".join(filter(None, (brief.rendered, of_files, render(items, packet_id))))
-    waiting = ctx.store.count(Filter(kinds=[PROPOSAL], statuses=[Status.ACTIVE], scopes=ctx.caller.scopes))
+    waiting = ctx.count(Filter(kinds=[PROPOSAL], statuses=[Status.ACTIVE]))
     return SessionStart(
         rendered=rendered,
         tokens=count_tokens(rendered),

@@ -1,4 +1,4 @@
-"""Record which genes each agent uses, and what each of its sessions and packets was given."""
+"""Records which genes each agent uses, and what each of its sessions and packets was given."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -15,85 +15,96 @@ from graphmem.store.port import Slot, StateEntry
 from graphmem.text.frames import without_frames
 
 _IN_PLAY_WITHOUT_SESSION = timedelta(hours=6)
+_MAX_PACKETS_READ = 200
+
+PACKETS = "packets"
+"""Names the namespace in which each packet that was sent has its record."""
 
 
 def given(ctx: Context, session_id: str) -> dict[str, str] | None:
-    """The marks of the items that a session has had since its last compaction. None for a session that is new."""
+    """Return the fingerprints of the items that a session has had since its last compaction, or None if it is new."""
     return noted(ctx, "given", session_id)
 
 
-def note_given(ctx: Context, session_id: str, marks: Mapping[str, str]) -> None:
-    note(ctx, "given", marks, session_id)
+def note_given(ctx: Context, session_id: str, fingerprints: Mapping[str, str]) -> None:
+    """Replace the fingerprints of what a session has had."""
+    note(ctx, "given", fingerprints, session_id)
 
 
 def note_uses(ctx: Context, gene_ids: Iterable[str]) -> None:
+    """Count one more use of each of these genes by the caller."""
     if used := Counter(set(gene_ids)):
         note(ctx, "uses", Counter(noted(ctx, "uses")) + used)
 
 
 def in_play(ctx: Context, session_id: str | None) -> set[str]:
-    """The items that recall has chosen since the last task ended: in this session, or lately in none."""
+    """Return the items that recall has chosen since the last task ended, in this session or lately in none."""
     lately = stamp(now() - _IN_PLAY_WITHOUT_SESSION)
     loose = {item for item, at in (noted(ctx, "in play") or {}).items() if at > lately}
     return loose.union(noted(ctx, "in play", session_id) or ()) if session_id else loose
 
 
 def note_in_play(ctx: Context, session_id: str | None, ids: Iterable[str]) -> None:
+    """Add these items to those in play for the session's task."""
     if chosen := dict.fromkeys(ids, stamp(now())):
         note(ctx, "in play", (noted(ctx, "in play", session_id or "") or {}) | chosen, session_id or "")
 
 
 def clear_in_play(ctx: Context, session_id: str | None) -> None:
+    """Forget the items in play, in this session and in none, as when a task ends."""
     for subject in {session_id or "", ""}:
         note(ctx, "in play", {}, subject)
 
 
 def gene_ranks(ctx: Context) -> dict[str, int]:
-    """Uses as of the last `rerank`, so that the brief holds still in between."""
+    """Return each gene's uses as of the last `update_gene_ranks`, so that the brief holds still in between."""
     return noted(ctx, "ranks") or {}
 
 
-def rerank(ctx: Context) -> None:
+def update_gene_ranks(ctx: Context) -> None:
+    """Let the brief rank genes by their uses so far."""
     note(ctx, "ranks", noted(ctx, "uses") or {})
 
 
 def slots(ctx: Context, session_id: str | None) -> set[Slot]:
-    """All that a recall may read."""
+    """Return the slots of all the state that a recall may read, so that it can come with the search."""
     subjects = {"uses": "", "ranks": "", **dict.fromkeys(("given", "opening", "in play"), session_id or "")}
-    return {(book, digest(ctx.caller.id, subject)) for book, subject in subjects.items()}
+    return {(namespace, digest(ctx.caller.id, subject)) for namespace, subject in subjects.items()}
 
 
-def noted(ctx: Context, book: str, subject: str = "") -> dict[str, Any] | None:
-    found = ctx.store.get_state(book, key=digest(ctx.caller.id, subject))
+def noted(ctx: Context, namespace: str, subject: str = "") -> dict[str, Any] | None:
+    """Read the caller's state in a namespace. `subject` is most often a session's id."""
+    found = ctx.store.get_state(namespace, key=digest(ctx.caller.id, subject))
     return dict(found[0].data) if found else None
 
 
-def note(ctx: Context, book: str, data: Mapping[str, Any], subject: str = "") -> None:
-    ctx.store.put_state(StateEntry(book, digest(ctx.caller.id, subject), ctx.caller.own_scope, "", data))
-
-
-PACKETS = "packets"
-_LATEST = 200
+def note(ctx: Context, namespace: str, data: Mapping[str, Any], subject: str = "") -> None:
+    """Replace the caller's state in a namespace."""
+    ctx.store.put_state(StateEntry(namespace, digest(ctx.caller.id, subject), ctx.caller.own_scope, "", data))
 
 
 @dataclass(frozen=True, kw_only=True)
 class Sent:
+    """Records a packet that was sent, so that feedback and the end of a task can tell what it held."""
+
     id: str
     agent: str
     scopes: list[str]  # that were in play, the agent's own first
-    session: str
-    asked: str  # tells the message among the logged turns, if it was logged
+    session: str  # a digest of its id
+    asked: str  # a fingerprint that finds the message among the logged turns, if it was logged
     items: list[str]
     genes: list[str]  # as routed, with those that the agent had already
-    helpful: list[str] = field(default_factory=list)
+    helpful: list[str] = field(default_factory=list)  # the items that feedback called so
     wrong: list[str] = field(default_factory=list)
     counted: bool = False  # its task has ended
     at: datetime = field(default_factory=now)
 
     def answers(self, message: str) -> bool:
+        """Say whether this packet was made for a message."""
         return self.asked == _fingerprint(self.id, message)
 
     def keep(self, ctx: Context) -> None:
+        """Save the record."""
         data = {name: value for name, value in asdict(self).items() if name != "at"}
         ctx.store.put_state(StateEntry(PACKETS, self.id, self.scopes[0], "", data, self.at))
 
@@ -101,6 +112,7 @@ class Sent:
 def note_sent(
     ctx: Context, packet_id: str, session_id: str | None, task: str | None, items: Sequence[Item], found: Sequence[Item]
 ) -> None:
+    """Record a packet. `items` are what it held, and `found` are all its candidates."""
     Sent(
         id=packet_id,
         agent=ctx.caller.name,
@@ -113,13 +125,13 @@ def note_sent(
 
 
 def sent_as(ctx: Context, packet_id: str) -> Sent | None:
-    """Whoever's it was."""
+    """Return the record of a packet, whichever agent it was sent to."""
     return next((Sent(**each.data, at=each.at) for each in ctx.store.get_state(PACKETS, key=packet_id)), None)
 
 
 def sent_in(ctx: Context, session_id: str | None) -> list[Sent]:
-    """The caller's latest packets in a session, or in none, newest first."""
-    found = ctx.store.get_state(PACKETS, scopes=[ctx.caller.own_scope], limit=_LATEST)
+    """Return the caller's latest packets in a session, or in none, newest first."""
+    found = ctx.store.get_state(PACKETS, scopes=[ctx.caller.own_scope], limit=_MAX_PACKETS_READ)
     return [Sent(**each.data, at=each.at) for each in found if each.data["session"] == digest(session_id or "")]
 
 

@@ -1,4 +1,4 @@
-"""Find the warnings that concern a tool call, and list all warnings for hooks to keep on disk."""
+"""Finds the warnings that concern a tool call, and lists all warnings for hooks to keep on disk."""
 
 import re
 from collections import defaultdict
@@ -14,23 +14,22 @@ from graphmem.agents import accounts
 from graphmem.core.context import Context
 from graphmem.core.operation import operation
 from graphmem.errors import Unauthorized
-from graphmem.experience.model import EXPERIENCE
+from graphmem.experience.model import EXPERIENCE, AdviceProps
 from graphmem.genes.derivation import as_linked
-from graphmem.genes.model import CONSTRAINT, GENE, SIGNAL
+from graphmem.genes.model import CONSTRAINT, GENE, SIGNAL, GeneProps
 from graphmem.language.failures import cause_in
 from graphmem.language.prohibitions import as_warning
 from graphmem.local.connection import connections
 from graphmem.local.records import write_record
 from graphmem.model.arguments import SessionId
 from graphmem.model.links import Link, LinkType
-from graphmem.model.nodes import Kind, Node, Status, digest
+from graphmem.model.nodes import Kind, Node, Status, digest, is_kind
 from graphmem.model.scopes import narrowness, reach
 from graphmem.recall import session_state
-from graphmem.recall.brief import standing
+from graphmem.recall.brief import in_force
 from graphmem.recall.experience import repair_for
-from graphmem.recall.items import fit, new_packet_id, render
-from graphmem.recall.replies import Concern, Item, Warner, WarningList, Warnings
-from graphmem.recall.session_state import note_sent
+from graphmem.recall.items import fit, item_of, new_packet_id, render
+from graphmem.recall.replies import Concern, Item, Layer, Section, Warner, WarningList, Warnings
 from graphmem.routing.replies import path_text
 from graphmem.routing.route import route
 from graphmem.routing.routing_index import steering_scopes
@@ -43,18 +42,21 @@ from graphmem.text.mentions import rarity
 from graphmem.text.sentences import whole_sentences
 from graphmem.text.tool_log import only_reads
 
-_BUDGET = 300  # tokens
-_CLEAR_FIT = 0.75
+_BUDGET_TOKENS = 300
+_PURPOSE_THRESHOLD = 0.75  # for a gene that only the call's purpose triggers
+_MAX_OWN_READ = 500  # of the caller's latest strategies and lessons
 _CAUTIONS = re.compile(
     r"\b(?:never|not|no|avoid|forbidden|prohibited|banned|ask|confirm\w*|approv\w+|consent|permission|instead of"
     r"|rather than|back ?up)\b|n['’]t\b"
     r"|不[要得准能许可允]|别(?![的人名处])|[禁勿]|避免|确认|同意|批准|先问|先备份|而不是",
     re.IGNORECASE,
 )
-WARNING_KINDS = (GENE, RULE, *EXPERIENCE)
-_PARTS: dict[str, str] = {SIGNAL: "signals", CONSTRAINT: "constraints"}
-_ACROSS = Step([LinkType.TRIGGERS, LinkType.AVOIDS], "both", fan_out=100_000)  # between genes and these parts
+WARNING_KINDS: tuple[Kind, ...] = (GENE, RULE, *EXPERIENCE)
+"""Lists the kinds that can hold a warning."""
+_PARTS: dict[Kind, str] = {SIGNAL: "signals", CONSTRAINT: "constraints"}
+_GENES_AND_PARTS = Step([LinkType.TRIGGERS, LinkType.AVOIDS], "both", fan_out=100_000)
 
+Gene = Node[GeneProps]
 Text = Annotated[str, Field(max_length=10_000)]
 
 
@@ -64,10 +66,10 @@ def list_warnings(
 ) -> WarningList:
     """Every warning that you may meet, in any project. Hooks keep this list for when the service is away."""
     head, caller = ctx.store.head(), (ctx.caller.id, ctx.caller.grants)
-    holders = ctx.memo.of(head, (GENE, RULE), ("warning holders", caller), lambda: _holders(ctx))
+    holders = ctx.memo.of(head, (GENE, RULE), ("warning holders", caller), lambda: _warning_holders(ctx))
     genes = [node.id for node in holders if node.kind == GENE]
     # An edge that is cut or drawn in the database leaves the head as it is, so the edges are part of the key.
-    which = "warnings", caller, ctx.store.links_fingerprint(genes, _ACROSS.types) if genes else ""
+    which = "warnings", caller, ctx.store.links_fingerprint(genes, _GENES_AND_PARTS.types) if genes else ""
     listed = ctx.memo.of(head, WARNING_KINDS, which, lambda: _all_warnings(ctx, holders, _links_to_parts(ctx, genes)))
     return WarningList(version=version, sources=None) if version == listed.version else listed
 
@@ -100,61 +102,62 @@ def warn(
     given = (session_state.given(ctx, session_id) if session_id else None) or {}
     found: dict[str, Item] = {}
     for item in _concerning(ctx, action, purpose):
-        found.setdefault(_mark(item), item)
+        found.setdefault(_fingerprint(item), item)
     packet_id = new_packet_id()
-    items = fit([item for mark, item in found.items() if mark not in given], _BUDGET, packet_id)
+    items = fit([item for key, item in found.items() if key not in given], _BUDGET_TOKENS, packet_id)
     if session_id and items:
-        session_state.note_given(ctx, session_id, given | dict.fromkeys(map(_mark, items), ""))
+        session_state.note_given(ctx, session_id, given | dict.fromkeys(map(_fingerprint, items), ""))
     concerns = [Concern(text=item.text.removeprefix("AVOID: "), source=item.title, why=item.why) for item in items]
     return Warnings(rendered=render(items, packet_id), warnings=concerns)
 
 
 def _after_failure(ctx: Context, action: str, error: str, session_id: str | None) -> Warnings:
+    """Reply with what mended the same error before, and record it so that the task's outcome counts for it."""
     packet_id = new_packet_id()
-    items = fit(repair_for(ctx, cause_in(error), action), _BUDGET, packet_id)
+    items = fit(repair_for(ctx, cause_in(error), action), _BUDGET_TOKENS, packet_id)
     session_state.note_in_play(ctx, session_id, (item.id for item in items))
-    note_sent(ctx, packet_id, session_id, None, items, items)
+    session_state.note_sent(ctx, packet_id, session_id, None, items, items)
     concerns = [Concern(text=item.text, source="experience", why=item.why) for item in items]
     return Warnings(rendered=render(items, packet_id), warnings=concerns)
 
 
 def _concerning(ctx: Context, action: str, purpose: str) -> Iterator[Item]:
-    in_force = standing(ctx, GENE, RULE)
+    """Yield the warnings that name a call, then those of the genes that its signals or its purpose trigger."""
+    all_genes = {gene.id: gene for gene in in_force(ctx, GENE)}
     line = CommandLine(action, purpose)
-    genes = _genes_lit_by(ctx, line, [node for node in in_force if node.kind == GENE])
+    genes = _genes_lit_by(ctx, line, list(all_genes.values()))
     own = [node for node in _own_warnings(ctx) if holds_here(ctx, node)]
-    holders = (*genes, *own, *(node for node in in_force if node.kind == RULE))
+    holders: list[Node] = [*genes, *own, *in_force(ctx, RULE)]
     named = [(holder, text) for holder in holders for text in _warnings_of(holder) if line.is_named_by(text)]
     for holder, text in [(holder, text) for holder, text in named if not is_general(text)] or named:
         yield _item(holder, text, "it names this call")
     for gene in genes:
-        for signal in filter(_is_telling, filter(line.holds, gene.props["signals"])):
+        for signal in filter(_is_distinctive, filter(line.holds, gene.props["signals"])):
             yield from (_item(gene, text, f'signal "{signal}"') for text in gene.props["constraints"])
-    by_id = {node.id: node for node in in_force if node.kind == GENE}
-    may_harm = by_id and purpose.strip() and not only_reads(action)
-    routed = route.run(ctx, purpose, 1, threshold=_CLEAR_FIT).genes if may_harm else []
-    for found in (each for each in routed if each.id in by_id):
-        yield from (_item(by_id[found.id], text, path_text(found.path)) for text in found.constraints)
+    may_harm = all_genes and purpose.strip() and not only_reads(action)
+    routed = route.run(ctx, purpose, 1, threshold=_PURPOSE_THRESHOLD).genes if may_harm else []
+    for found in (each for each in routed if each.id in all_genes):
+        yield from (_item(all_genes[found.id], text, path_text(found.path)) for text in found.constraints)
 
 
-def _genes_lit_by(ctx: Context, line: CommandLine, genes: Sequence[Node]) -> list[Node]:
+def _genes_lit_by(ctx: Context, line: CommandLine, genes: Sequence[Gene]) -> list[Gene]:
     """Walk from the signals that a call holds, and the warnings that name it, to their genes and those genes' parts."""
     if not genes:
         return []
     scopes = tuple(steering_scopes(ctx, ctx.caller.scopes))
     which = Filter(kinds=list(_PARTS), scopes=scopes, statuses=[Status.ACTIVE])
-    parts = ctx.memo.of(ctx.store.head(), _PARTS, ("parts", scopes), lambda: ctx.store.find(which))
+    parts = ctx.memo.of(ctx.store.head(), _PARTS, ("parts", scopes), lambda: ctx.find(which))
     lights = {"signals": cache(line.holds), "constraints": cache(line.is_named_by)}
     lit = [part.id for part in parts if lights[_PARTS[part.kind]](part.name)]
     # A gene's own words count too: genes share a part that differs only in case, and `-D` is not `-d`.
-    lit += [gene.id for gene in genes if any(any(map(test, gene.props[prop])) for prop, test in lights.items())]
+    lit += [gene.id for gene in genes if any(any(map(test, gene.listed(prop))) for prop, test in lights.items())]
     if not lit:
         return []
-    graph = ctx.store.walk(lit, [_ACROSS, _ACROSS], ctx.caller.scopes)
+    graph = ctx.store.walk(lit, [_GENES_AND_PARTS, _GENES_AND_PARTS], ctx.caller.scopes)
     return _with_linked_parts([gene for gene in genes if gene.id in graph.nodes], graph.links, graph.nodes.values())
 
 
-def _with_linked_parts(genes: Iterable[Node], links: Iterable[Link], nodes: Iterable[Node]) -> list[Node]:
+def _with_linked_parts(genes: Iterable[Gene], links: Iterable[Link], nodes: Iterable[Node]) -> list[Gene]:
     """Give each gene the signals and constraints that its edges lead to, in place of those that it lists."""
     by_id, linked = {node.id: node for node in nodes}, defaultdict(list)
     for link in links:
@@ -163,20 +166,23 @@ def _with_linked_parts(genes: Iterable[Node], links: Iterable[Link], nodes: Iter
         if part in by_id and by_id[part].kind == (SIGNAL if is_signal else CONSTRAINT):
             linked[gene, by_id[part].kind].append(by_id[part])
 
-    def parts_of(gene: Node) -> dict[str, list[str]]:
-        return {prop: as_linked(gene, prop, linked[gene.id, kind]) for kind, prop in _PARTS.items()}
+    def relinked(gene: Gene) -> Gene:
+        signals, constraints = (as_linked(gene, prop, linked[gene.id, kind]) for kind, prop in _PARTS.items())
+        return replace(gene, props={**gene.props, "signals": signals, "constraints": constraints})
 
-    return [replace(gene, props={**gene.props, **parts_of(gene)}) for gene in genes]
+    return list(map(relinked, genes))
 
 
-def _own_warnings(ctx: Context) -> list[Node]:
+def _own_warnings(ctx: Context) -> list[Node[AdviceProps]]:
+    """Find the caller's own strategies and lessons that hold a warning, the latest first."""
     own = Filter(kinds=EXPERIENCE, scopes=[ctx.caller.own_scope], statuses=[Status.ACTIVE])
-    latest = ctx.store.find(own, order="updated_at", descending=True, limit=500, whole=False)
+    latest = ctx.find(own, order="updated_at", descending=True, limit=_MAX_OWN_READ, whole=False)
     return [node for node in latest if node.props.get("constraints")]
 
 
-def _holders(ctx: Context) -> list[Node]:
-    found = ctx.store.find(Filter(kinds=[GENE, RULE], statuses=[Status.ACTIVE, Status.PROPOSED]))
+def _warning_holders(ctx: Context) -> list[Node]:
+    """Find the genes and rules of every scope that the caller may use, whether it is in play or not."""
+    found = ctx.find_everywhere(Filter(kinds=[GENE, RULE], statuses=[Status.ACTIVE, Status.PROPOSED]))
     return [node for node in found if ctx.caller.may_use(node.scope) and (node.active or node.kind == RULE)]
 
 
@@ -187,14 +193,15 @@ def _links_to_parts(ctx: Context, genes: Sequence[str]) -> list[Link]:
 
 
 def _all_warnings(ctx: Context, holders: Sequence[Node], links: Sequence[Link]) -> WarningList:
+    """Build the list from these genes and rules, the genes' edges, and the caller's own experience."""
     ends = Filter(ids={end for link in links for end in (link.source, link.target)}, statuses=[Status.ACTIVE])
-    nodes = {node.id: node for node in ctx.store.find(ends, whole=False) if ctx.caller.may_use(node.scope)}
+    nodes = {node.id: node for node in ctx.find_everywhere(ends, whole=False) if ctx.caller.may_use(node.scope)}
     links = [link for link in links if link.source in nodes and link.target in nodes and _is_in_reach(link, nodes)]
-    genes: dict[str, list[Node]] = defaultdict(list)
-    rules_by_scope: dict[str, list[Node]] = defaultdict(list)
-    for gene in _with_linked_parts((node for node in holders if node.kind == GENE), links, nodes.values()):
+    genes: dict[str, list[Gene]] = defaultdict(list)
+    rules_by_scope = defaultdict(list)
+    for gene in _with_linked_parts((node for node in holders if is_kind(node, GENE)), links, nodes.values()):
         genes[gene.key].append(gene)
-    for rule in (node for node in holders if node.kind == RULE):
+    for rule in (node for node in holders if is_kind(node, RULE)):
         rules_by_scope[rule.scope].append(rule)
     applying = [rule for each in rules_by_scope.values() for rule in rules.applying(ctx.caller.name, each)]
     sources = [_warner(gene, namesakes) for namesakes in genes.values() for gene in namesakes]
@@ -209,18 +216,20 @@ def _is_in_reach(link: Link, nodes: Mapping[str, Node]) -> bool:
 
 
 def _warner(node: Node, namesakes: Sequence[Node] = ()) -> Warner:
-    is_gene, is_own = node.kind == GENE, node.kind in EXPERIENCE
+    """Describe what a node warns of. `namesakes` are the genes of its name in all scopes."""
+    is_gene = node.kind == GENE
     return Warner(
-        source=f"gene {node.name}" if is_gene else "experience" if is_own else "rule",
-        scope=home_of(node) if is_own else node.scope,
+        source=f"gene {node.name}" if is_gene else "rule" if node.kind == RULE else "experience",
+        scope=home_of(node) if is_kind(node, *EXPERIENCE) else node.scope,
         warnings=_warnings_of(node),
-        signals=list(filter(_is_telling, node.props["signals"])) if is_gene else [],
+        signals=list(filter(_is_distinctive, node.listed("signals"))) if is_gene else [],
         overridden_in=[each.scope for each in namesakes if narrowness(each.scope) > narrowness(node.scope)],
     )
 
 
 def _warnings_of(node: Node) -> list[str]:
-    return _warnings_in(node.text) if node.kind == RULE else list(node.props["constraints"])
+    """Return the warnings of a gene, a rule, a strategy or a lesson."""
+    return _warnings_in(node.text) if node.kind == RULE else node.listed("constraints")
 
 
 def _warnings_in(rule: str) -> list[str]:
@@ -233,24 +242,25 @@ def _warnings_in(rule: str) -> list[str]:
     ]
 
 
-def _is_telling(signal: str) -> bool:
-    """One everyday word, such as `test`, is in too many commands to mean any."""
+def _is_distinctive(signal: str) -> bool:
+    """Say whether a signal can pick out a command. One everyday word, such as `test`, is in too many."""
     return " " in signal or rarity(signal) > 0.5
 
 
 def _item(holder: Node, text: str, why: str) -> Item:
-    """An agent's own warning may quote a tool's output, so it is shown as data."""
-    shown = {
-        GENE: {"layer": "strategy", "section": "warning", "title": holder.name, "source": f"gene {holder.name}"},
-        RULE: {"layer": "rule", "section": "warning", "title": "rule", "source": "rule"},
-    }.get(
-        Kind(holder.kind),
-        {"layer": "experience", "section": "experience", "title": "experience", "source": holder.kind},
-    )
-    found = {"kind": CONSTRAINT, "text": f"AVOID: {text}", "date": holder.updated_at, "score": 1, "why": why}
-    return Item.model_validate({**holder.flat(), **shown, **found})
+    """Make the item for a warning. An agent's own may quote a tool's output, so it is shown as data."""
+    layer: Layer
+    section: Section
+    if holder.kind == GENE:
+        layer, section, title, source = "strategy", "warning", holder.name, f"gene {holder.name}"
+    elif holder.kind == RULE:
+        layer, section, title, source = "rule", "warning", "rule", "rule"
+    else:
+        layer, section, title, source = "experience", "experience", "experience", holder.kind
+    item = item_of(holder, layer, section, f"AVOID: {text}", source=source, date=holder.updated_at, why=why)
+    return item.model_copy(update={"kind": str(CONSTRAINT), "title": title})
 
 
-def _mark(item: Item) -> str:
-    """Apart from recall's: a warning that came with the prompt is worth repeating at the moment when it matters."""
+def _fingerprint(item: Item) -> str:
+    """Identify a warning differently than recall does, since one that came with the prompt is worth repeating now."""
     return digest("before a tool call", item.text)

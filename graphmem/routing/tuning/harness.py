@@ -83,8 +83,7 @@ class Edit:
 
         cases = [trial.case.id for trial in self.evidence]
         props: EditProps = {"run": run, "edit": key, "gene": gene, "lives": life, "step": step, "cases": cases}
-        props.update(self.values)
-        entry = Node(kind=EDIT, scope=scope, key=key, name=self.action, props=props, status=status)
+        entry = Node(kind=EDIT, scope=scope, key=key, name=self.action, props={**props, **self.values}, status=status)
         return entry, list(map(example, self.evidence)) if self.action == "add" else []
 
 
