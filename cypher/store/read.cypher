@@ -43,11 +43,10 @@ RETURN {{link}} AS link ORDER BY r.created_at;
 // name: link_addresses
 // It gives one text for each node, since the driver takes far longer to read a row or a map for each link.
 MATCH (n:Graphmem)-[r]-(:Graphmem) WHERE n.id IN $ids AND type(r) IN $types
-WITH n, collect([startNode(r).id, type(r), endNode(r).id, {{link_scope}}]) AS addresses
-RETURN collect(
-  reduce(text = '', address IN addresses |
-    text + reduce(line = '', part IN address | line + coalesce(toStringOrNull(part), '') + ' '))
-) AS by_node;
+WITH n, collect(
+  toStringOrNull(startNode(r).id) + type(r) + toStringOrNull(endNode(r).id) + toStringOrNull({{link_scope}})
+) AS addresses
+RETURN collect(reduce(text = '', address IN addresses | text + address)) AS by_node;
 
 // name: where_any
 n.kind IS NOT NULL;

@@ -83,7 +83,8 @@ class Edit:
 
         cases = [trial.case.id for trial in self.evidence]
         props: EditProps = {"run": run, "edit": key, "gene": gene, "lives": life, "step": step, "cases": cases}
-        entry = Node(kind=EDIT, scope=scope, key=key, name=self.action, props={**props, **self.values}, status=status)
+        props = {**props, **self.values}
+        entry = Node(kind=EDIT, scope=scope, key=key, name=self.action, props=props, status=status)
         return entry, list(map(example, self.evidence)) if self.action == "add" else []
 
 
