@@ -72,6 +72,8 @@ def _load_operations() -> "dict[str, Operation[..., Any]]":
 
 
 class _Method:
+    """Stands in for one operation's method. It loads its reply class when it is first called."""
+
     def __init__(self, name: str) -> None:
         self.__name__ = self.__qualname__ = name
 
@@ -99,7 +101,7 @@ class _Method:
 
 
 class RemoteMethods:
-    """A base class with a method for each operation. A method hands its endpoint and arguments to `self.perform`."""
+    """Gives a subclass a method for each operation, which hands its endpoint and arguments to `self.perform`."""
 
     if not TYPE_CHECKING:  # or a type checker would accept any misspelt name
 

@@ -21,7 +21,7 @@ PAGES = [*sorted(ROOT.glob("README*.md")), *sorted(ROOT.glob("docs/*.md"))]
 # These start a server, open a browser, never end, or need a terminal or an id. Each has tests of its own.
 ONLY_PARSED = re.compile(
     r"graphmem (serve|start|stop|connect|disconnect|doctor|invite|console|browser|migrate|mcp|review accept)\b"
-    r"|--watch|--seq|\b(ID|FILE|FOLDER|NAME)\b"
+    r"|--watch|--seq|\b(ID|FILE|FOLDER|NAME|SLUG)\b"
 )
 RULES = "# Releases\n\nAlways run the smoke tests before you tag a release. Never tag on a Friday.\n"
 FILES = {

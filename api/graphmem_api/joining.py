@@ -12,6 +12,7 @@ from graphmem_api.problems import DOCUMENTED
 
 
 def joining_router(brain: Brain) -> APIRouter:
+    """Make the routes that another machine uses to join."""
     routes = APIRouter(tags=["invitations"])
 
     @routes.get("/kit.pyz", operation_id="kit", response_class=Response)

@@ -14,6 +14,8 @@ _LATENCY_BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
 
 
 class Metrics:
+    """Counts and times the requests of one worker."""
+
     def __init__(self) -> None:
         self._registry = registry = CollectorRegistry()
 

@@ -47,6 +47,7 @@ class ObserveRequests:
             current_state.reset(held)
 
     async def _answer(self, state: RequestState, scope: Scope, receive: Receive, send: Send) -> None:
+        """Run the application, add the request's id to its response, and answer for it if it fails."""
         has_begun = False
 
         async def marked(message: Message) -> None:

@@ -25,6 +25,7 @@ class Health(BaseModel):
 
 
 def probes_router(callers: Callers, measured: metrics.Metrics) -> APIRouter:
+    """Make the routes /livez, /healthz and /metrics."""
     routes, brain = APIRouter(tags=["operating"]), callers.brain
     secret = brain.settings.metrics_token
 

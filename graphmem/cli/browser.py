@@ -26,6 +26,7 @@ _OFFER = (
 
 
 def browser(session: Session, question: str | None, about: str, opens: bool) -> None:
+    """Open Neo4j Browser on the brain, and keep a private Neo4j running if no service does."""
     home = Home(session.settings)
     cypher = _cypher_for(question, about)
     with ExitStack() as stack:

@@ -46,7 +46,7 @@ def owner_of(link: Link) -> str:
 
 
 class _End(NamedTuple):
-    """An edge, and what is at its far end."""
+    """Pairs an edge with what is at its far end."""
 
     link: Link
     identity: str  # a part's key, or a node's id

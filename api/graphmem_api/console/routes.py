@@ -49,6 +49,7 @@ _HEADERS = {
 
 
 def console_router(brain: Brain) -> APIRouter:
+    """Make the routes of the console's files, of signing in and of signing out."""
     routes = APIRouter(tags=["console"])
 
     @routes.get("/", include_in_schema=False)

@@ -155,6 +155,7 @@ def show_passages(reply: Adoption) -> None:
 
 
 def _show_contents(reply: Adoption) -> None:
+    """Print what an adoption makes of the files: constraints, genes, guides and documents."""
     _show_part("Hard constraints, which stay in the files", reply.constraints)
     _show_part("No longer in the files, so unpinned", reply.unpinned)
     _show_part("Worded as absolute, but with no room: recall brings them when they apply", reply.no_room)
