@@ -21,7 +21,7 @@ from graphmem.model.arguments import Id, Name, Scope
 from graphmem.model.links import LinkType
 from graphmem.model.nodes import Node, now
 from graphmem.pages.model import DOCUMENTS
-from graphmem.recall.session_state import Sent, sent_as, sent_in
+from graphmem.recall.session_state import PacketRecord, sent_as, sent_in
 from graphmem.routing.model import CaseProps
 from graphmem.routing.tuning.cases import case_node, genes_named, save_cases, stated
 from graphmem.sessions.model import MESSAGE
@@ -93,19 +93,19 @@ def get_packet(ctx: Context, id: Id) -> SentPacket:
     return SentPacket(id=id, agent=sent.agent, at=sent.at, task=turn.text if turn else None, items=items)
 
 
-def _routed_genes(names: Names, sent: Sent) -> list[Listing]:
+def _routed_genes(names: Names, sent: PacketRecord) -> list[Listing]:
     return list(filter(None, map(names.get, sent.genes)))
 
 
 def _logged_case(
-    ctx: Context, sent: Sent, expected: Sequence[Listing], wrong: Sequence[Listing]
+    ctx: Context, sent: PacketRecord, expected: Sequence[Listing], wrong: Sequence[Listing]
 ) -> Node[CaseProps] | None:
     """Make a case from the logged turn that a packet answered. It is that agent's own, whoever gave the verdict."""
     turn = _user_turn(ctx, sent)
     return case_node(turn.text, expected, wrong, turn.scope, sent.scopes) if turn else None
 
 
-def _sent(ctx: Context, packet_id: str) -> Sent:
+def _sent(ctx: Context, packet_id: str) -> PacketRecord:
     """Find a packet that the caller may judge, or raise NotFound."""
     sent = sent_as(ctx, packet_id)
     if not sent or not (sent.agent == ctx.caller.name or ctx.caller.has_role("owner")):
@@ -113,7 +113,7 @@ def _sent(ctx: Context, packet_id: str) -> Sent:
     return sent
 
 
-def _user_turn(ctx: Context, sent: Sent) -> Node | None:
+def _user_turn(ctx: Context, sent: PacketRecord) -> Node | None:
     """Find the turn that a packet answered. It is in that agent's private log, and only they may see it."""
     around = Filter(
         kinds=[MESSAGE],
@@ -127,7 +127,7 @@ def _user_turn(ctx: Context, sent: Sent) -> Node | None:
     return next(iter(ctx.find_everywhere(Filter(ids=ids[:1]))), None)  # whole, as a purge will read it
 
 
-def _judged_ids(names: Names, sent: Sent, items: Sequence[str] | None, scopes: Sequence[str]) -> list[str]:
+def _judged_ids(names: Names, sent: PacketRecord, items: Sequence[str] | None, scopes: Sequence[str]) -> list[str]:
     """Return the ids of the packet's items that these names mean, or of all its items if none is named."""
     held = list(dict.fromkeys([*sent.genes, *sent.items]))
 
@@ -141,14 +141,14 @@ def _judged_ids(names: Names, sent: Sent, items: Sequence[str] | None, scopes: S
     return list(map(item, items)) if items else held
 
 
-def _verdicts_by_id(sent: Sent) -> dict[str, str]:
+def _verdicts_by_id(sent: PacketRecord) -> dict[str, str]:
     return dict.fromkeys(sent.helpful, "helpful") | dict.fromkeys(sent.wrong, "wrong")
 
 
-def _note_verdict(ctx: Context, sent: Sent, verdict: Verdict | None, meant: Sequence[str]) -> None:
+def _note_verdict(ctx: Context, sent: PacketRecord, verdict: Verdict | None, meant: Sequence[str]) -> None:
     verdicts = _verdicts_by_id(sent) | dict.fromkeys(meant, verdict or "")
     helpful, wrong = ([each for each in verdicts if verdicts[each] == said] for said in ("helpful", "wrong"))
-    replace(sent, helpful=helpful, wrong=wrong, counted=True).keep(ctx)
+    replace(sent, helpful=helpful, wrong=wrong, counted=True).save(ctx)
 
 
 def _merged_with_stored(draft: Draft, case: Node[CaseProps]) -> Node[CaseProps]:
@@ -187,10 +187,10 @@ def note_outcome(ctx: Context, session_id: str | None, outcome: str, *, private:
     if cases := [case for each in recent if (case := _outcome_case(ctx, each, outcome))]:
         commit_as(ctx, ctx.operation, lambda draft: save_cases(draft, cases))
     for each in packets:
-        replace(each, counted=True).keep(ctx)
+        replace(each, counted=True).save(ctx)
 
 
-def _outcome_case(ctx: Context, sent: Sent, outcome: str) -> Node[CaseProps] | None:
+def _outcome_case(ctx: Context, sent: PacketRecord, outcome: str) -> Node[CaseProps] | None:
     """Make a packet's case from its task's outcome. A gene whose document was loaded was wanted, whatever that is."""
     genes = _routed_genes(ctx.names(), sent)
     followed = [gene for gene in genes if _was_followed(ctx, sent, gene.id)]
@@ -203,7 +203,7 @@ def _outcome_case(ctx: Context, sent: Sent, outcome: str) -> Node[CaseProps] | N
     return case and replace(case, props={**case.props, "source": "loaded" if followed else "outcome"})
 
 
-def _was_followed(ctx: Context, sent: Sent, gene: str) -> bool:
+def _was_followed(ctx: Context, sent: PacketRecord, gene: str) -> bool:
     """Say whether the caller has loaded one of a gene's documents since the packet was sent."""
     reached = ctx.store.walk([gene], [Step([LinkType.DISPATCHES]), Step([LinkType.LOADS])], sent.scopes)
     loads = (link.target for link in reached.links if link.type == LinkType.LOADS)

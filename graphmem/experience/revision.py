@@ -31,7 +31,7 @@ def follow_session(ctx: Context, session: Node[SessionProps]) -> None:
     An agent reports a task before its last reply, and so before the user's thanks or correction.
     """
     if ctx.caller.project and ctx.caller.project != project_of(ctx, session.name):
-        session_state.note(ctx, "project", {"project": ctx.caller.project}, session.name)
+        session_state.write(ctx, "project", {"project": ctx.caller.project}, session.name)
     turns = _newest_with_context(logged_turns(ctx, session))
     if traced := traces.from_turns(ctx, turns):
         changed = commit_as(ctx, "trace", lambda draft: _update_traces(ctx, draft, traced), bulk=True)
@@ -54,7 +54,7 @@ def revise_recent(ctx: Context) -> None:
 
 def project_of(ctx: Context, session_id: str) -> str | None:
     """Return the project that a session last worked in. When its task times out, no caller is there to say."""
-    return (session_state.noted(ctx, "project", session_id) or {}).get("project")
+    return (session_state.read(ctx, "project", session_id) or {}).get("project")
 
 
 def _revise(ctx: Context, episode: Node[EpisodeProps], turns: Sequence[Turn] = ()) -> None:

@@ -190,14 +190,14 @@ def _reply(ctx: Context, episode: str, **shared: object) -> Completed:
 def end_idle_tasks(ctx: Context) -> int:
     """End every agent's tasks that have been idle for `idle_minutes`, with an unknown outcome. Return how many."""
     cutoff = now() - timedelta(minutes=ctx.settings.idle_minutes)
-    swept = (session_state.noted(ctx, "idle") or {}).get("until")
+    swept = (session_state.read(ctx, "idle") or {}).get("until")
     since = swept and min(datetime.fromisoformat(swept), cutoff) - _WRITE_DELAY
     idle = ctx.find_everywhere(Filter(kinds=[SESSION], updated_after=since, updated_before=cutoff), order="updated_at")
     agents = ctx.find_everywhere(Filter(kinds=[AGENT], statuses=[Status.ACTIVE])) if idle else []
     acting = replace(ctx, operation="end_idle_task")
     contexts = {caller.own_scope: replace(acting, caller=caller) for caller in map(as_caller, agents)}
     ended = sum(_end_idle(contexts[session.scope], session, cutoff) for session in idle if session.scope in contexts)
-    session_state.note(ctx, "idle", {"until": stamp(cutoff)})
+    session_state.write(ctx, "idle", {"until": stamp(cutoff)})
     promote(ctx)
     return ended
 

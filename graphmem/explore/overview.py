@@ -27,7 +27,7 @@ from graphmem.text.tokens import count_tokens
 def usage(ctx: Context) -> Usage:
     """Your brief against its budget, and genes by use and success: your own use, or for an owner all agents' sum."""
     counted = _counted_agents(ctx)
-    uses = sum((Counter(session_state.noted(replace(ctx, caller=each), "uses")) for each in counted), Counter[str]())
+    uses = sum((Counter(session_state.read(replace(ctx, caller=each), "uses")) for each in counted), Counter[str]())
     scopes = [*ctx.caller.scopes, *(each.own_scope for each in counted)]
     cases = ctx.find_everywhere(Filter(kinds=[CASE], scopes=scopes, statuses=[Status.ACTIVE]), whole=False)
     right, wrong = _count_cases(ctx, cases, "expected"), _count_cases(ctx, cases, "wrong")

@@ -52,13 +52,13 @@ class Opening:
     @classmethod
     def of(cls, ctx: Context, session_id: str | None) -> "Opening | None":
         """Read a session's record, or return None if `start_session` did not open it."""
-        if not (noted := session_id and session_state.noted(ctx, "opening", session_id)):
+        if not (noted := session_id and session_state.read(ctx, "opening", session_id)):
             return None
         return cls(frozenset(noted["brief"]), frozenset(noted["rules"]), Loaded(frozenset(noted["loaded"])))
 
     def save(self, ctx: Context, session_id: str) -> None:
         held = {"brief": self.brief, "rules": self.rules, "loaded": self.loaded.sentences}
-        session_state.note(ctx, "opening", {name: sorted(ids) for name, ids in held.items()}, session_id)
+        session_state.write(ctx, "opening", {name: sorted(ids) for name, ids in held.items()}, session_id)
 
 
 def _digests(sentences: Iterable[str]) -> Iterator[str]:

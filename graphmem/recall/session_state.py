@@ -23,47 +23,47 @@ PACKETS = "packets"
 
 def given(ctx: Context, session_id: str) -> dict[str, str] | None:
     """Return the fingerprints of the items that a session has had since its last compaction, or None if it is new."""
-    return noted(ctx, "given", session_id)
+    return read(ctx, "given", session_id)
 
 
 def note_given(ctx: Context, session_id: str, fingerprints: Mapping[str, str]) -> None:
     """Replace the fingerprints of what a session has had."""
-    note(ctx, "given", fingerprints, session_id)
+    write(ctx, "given", fingerprints, session_id)
 
 
 def note_uses(ctx: Context, gene_ids: Iterable[str]) -> None:
     """Count one more use of each of these genes by the caller."""
     if used := Counter(set(gene_ids)):
-        note(ctx, "uses", Counter(noted(ctx, "uses")) + used)
+        write(ctx, "uses", Counter(read(ctx, "uses")) + used)
 
 
 def in_play(ctx: Context, session_id: str | None) -> set[str]:
     """Return the items that recall has chosen since the last task ended, in this session or lately in none."""
     lately = stamp(now() - _IN_PLAY_WITHOUT_SESSION)
-    loose = {item for item, at in (noted(ctx, "in play") or {}).items() if at > lately}
-    return loose.union(noted(ctx, "in play", session_id) or ()) if session_id else loose
+    loose = {item for item, at in (read(ctx, "in play") or {}).items() if at > lately}
+    return loose.union(read(ctx, "in play", session_id) or ()) if session_id else loose
 
 
 def note_in_play(ctx: Context, session_id: str | None, ids: Iterable[str]) -> None:
     """Add these items to those in play for the session's task."""
     if chosen := dict.fromkeys(ids, stamp(now())):
-        note(ctx, "in play", (noted(ctx, "in play", session_id or "") or {}) | chosen, session_id or "")
+        write(ctx, "in play", (read(ctx, "in play", session_id or "") or {}) | chosen, session_id or "")
 
 
 def clear_in_play(ctx: Context, session_id: str | None) -> None:
     """Forget the items in play, in this session and in none, as when a task ends."""
     for subject in {session_id or "", ""}:
-        note(ctx, "in play", {}, subject)
+        write(ctx, "in play", {}, subject)
 
 
 def gene_ranks(ctx: Context) -> dict[str, int]:
     """Return each gene's uses as of the last `update_gene_ranks`, so that the brief holds still in between."""
-    return noted(ctx, "ranks") or {}
+    return read(ctx, "ranks") or {}
 
 
 def update_gene_ranks(ctx: Context) -> None:
     """Let the brief rank genes by their uses so far."""
-    note(ctx, "ranks", noted(ctx, "uses") or {})
+    write(ctx, "ranks", read(ctx, "uses") or {})
 
 
 def slots(ctx: Context, session_id: str | None) -> set[Slot]:
@@ -72,19 +72,19 @@ def slots(ctx: Context, session_id: str | None) -> set[Slot]:
     return {(namespace, digest(ctx.caller.id, subject)) for namespace, subject in subjects.items()}
 
 
-def noted(ctx: Context, namespace: str, subject: str = "") -> dict[str, Any] | None:
+def read(ctx: Context, namespace: str, subject: str = "") -> dict[str, Any] | None:
     """Read the caller's state in a namespace. `subject` is most often a session's id."""
     found = ctx.store.get_state(namespace, key=digest(ctx.caller.id, subject))
     return dict(found[0].data) if found else None
 
 
-def note(ctx: Context, namespace: str, data: Mapping[str, Any], subject: str = "") -> None:
+def write(ctx: Context, namespace: str, data: Mapping[str, Any], subject: str = "") -> None:
     """Replace the caller's state in a namespace."""
     ctx.store.put_state(StateEntry(namespace, digest(ctx.caller.id, subject), ctx.caller.own_scope, "", data))
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sent:
+class PacketRecord:
     """Records a packet that was sent, so that feedback and the end of a task can tell what it held."""
 
     id: str
@@ -103,7 +103,7 @@ class Sent:
         """Say whether this packet was made for a message."""
         return self.asked == _fingerprint(self.id, message)
 
-    def keep(self, ctx: Context) -> None:
+    def save(self, ctx: Context) -> None:
         """Save the record."""
         data = {name: value for name, value in asdict(self).items() if name != "at"}
         ctx.store.put_state(StateEntry(PACKETS, self.id, self.scopes[0], "", data, self.at))
@@ -113,7 +113,7 @@ def note_sent(
     ctx: Context, packet_id: str, session_id: str | None, task: str | None, items: Sequence[Item], found: Sequence[Item]
 ) -> None:
     """Record a packet. `items` are what it held, and `found` are all its candidates."""
-    Sent(
+    PacketRecord(
         id=packet_id,
         agent=ctx.caller.name,
         scopes=list(ctx.caller.scopes),
@@ -121,18 +121,18 @@ def note_sent(
         asked=_fingerprint(packet_id, task) if task else "",
         items=list(dict.fromkeys(item.id for item in items)),
         genes=[item.id for item in found if item.kind == GENE],
-    ).keep(ctx)
+    ).save(ctx)
 
 
-def sent_as(ctx: Context, packet_id: str) -> Sent | None:
+def sent_as(ctx: Context, packet_id: str) -> PacketRecord | None:
     """Return the record of a packet, whichever agent it was sent to."""
-    return next((Sent(**each.data, at=each.at) for each in ctx.store.get_state(PACKETS, key=packet_id)), None)
+    return next((PacketRecord(**each.data, at=each.at) for each in ctx.store.get_state(PACKETS, key=packet_id)), None)
 
 
-def sent_in(ctx: Context, session_id: str | None) -> list[Sent]:
+def sent_in(ctx: Context, session_id: str | None) -> list[PacketRecord]:
     """Return the caller's latest packets in a session, or in none, newest first."""
     found = ctx.store.get_state(PACKETS, scopes=[ctx.caller.own_scope], limit=_MAX_PACKETS_READ)
-    return [Sent(**each.data, at=each.at) for each in found if each.data["session"] == digest(session_id or "")]
+    return [PacketRecord(**each.data, at=each.at) for each in found if each.data["session"] == digest(session_id or "")]
 
 
 def _fingerprint(packet_id: str, message: str) -> str:

@@ -20,9 +20,9 @@ SQUIRREL = "squirrel away the acorns"
 
 
 def bench_of(brain):
-    call = brain._own_call("test")
-    cases, learned = (call.store.find(Filter(kinds=kinds, statuses=[Status.ACTIVE])) for kinds in ([CASE], LEARNED))
-    return Bench(call, cases, learned)
+    ctx = brain._own_call("test")
+    cases, learned = (ctx.store.find(Filter(kinds=kinds, statuses=[Status.ACTIVE])) for kinds in ([CASE], LEARNED))
+    return Bench(ctx, cases, learned)
 
 
 def teach_two(brain):

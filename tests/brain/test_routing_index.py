@@ -16,8 +16,8 @@ def brain(apart, tmp_path):
 
 def test_a_write_between_the_steps_of_a_route_leaves_nothing_stale(brain):
     brain.put_genes(GENE.format("FreeDiskSpace"))
-    call = brain._own_call("route")
-    before = RoutingIndex.of(call, ["shared"])
+    ctx = brain._own_call("route")
+    before = RoutingIndex.of(ctx, ["shared"])
     brain.forget(brain.route("the disk is full").genes[0].id)
-    before.scorers(call)
+    before.scorers(ctx)
     assert brain.route("the disk is full").genes == []
