@@ -23,8 +23,8 @@ from graphmem import Brain
 from graphmem.files.adoption.model import Adoption
 from graphmem.files.workspace.batches import await_vectors
 from graphmem.model.progress import silent
-from graphmem.text.passages import plain
-from graphmem.text.slim_file import listed_files
+from graphmem.text.markdown.passages import plain
+from graphmem.text.markdown.slim_file import listed_files
 from graphmem.text.tokens import count_tokens
 from graphmem.text.words import query_terms
 

@@ -5,7 +5,7 @@ from datetime import datetime
 from pathlib import Path
 
 from benchmarks.sets import Row, corpus
-from graphmem.text.chunks import cut_chunks
+from graphmem.text.markdown.chunks import cut_chunks
 
 _LONGEST_SIGNAL = 500
 

@@ -19,10 +19,10 @@ from graphmem.genes.routing_table import read_routes, write_routes
 from graphmem.model.names import parse_slug
 from graphmem.skills.model import SkillFile
 from graphmem.text.decoding import clean, decode, encode
-from graphmem.text.front_matter import split_front_matter
-from graphmem.text.markdown import read_document
-from graphmem.text.passages import read_passages
-from graphmem.text.timeline import Entry, add_entry, read_timeline, split_timeline
+from graphmem.text.markdown.document import read_document
+from graphmem.text.markdown.front_matter import split_front_matter
+from graphmem.text.markdown.passages import read_passages
+from graphmem.text.markdown.timeline import Entry, add_entry, read_timeline, split_timeline
 
 
 def _text(data: bytes) -> str:

@@ -24,11 +24,11 @@ from graphmem.skills.skill_format import read_skill
 from graphmem.text import commands, host_notes
 from graphmem.text.decoding import clean, decode
 from graphmem.text.frames import frame, without_frames
-from graphmem.text.front_matter import split_front_matter
-from graphmem.text.generated import with_fields, with_generated
-from graphmem.text.guidelines import cut_guidelines
-from graphmem.text.markdown import read_document
-from graphmem.text.timeline import read_timeline, split_timeline
+from graphmem.text.markdown.document import read_document
+from graphmem.text.markdown.front_matter import split_front_matter
+from graphmem.text.markdown.generated import with_fields, with_generated
+from graphmem.text.markdown.guidelines import cut_guidelines
+from graphmem.text.markdown.timeline import read_timeline, split_timeline
 from graphmem.text.tokens import count_tokens
 from graphmem.text.words import terms
 

@@ -24,7 +24,7 @@ from graphmem.model.wire import Reply
 from graphmem.search.index import Index
 from graphmem.settings import Settings
 from graphmem.store.port import Batch, Filter, Head, Order, Store
-from graphmem.text.markdown import Document, read_document
+from graphmem.text.markdown.document import Document, read_document
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from graphmem.model.nodes import Address, Kind, Node, ProposalProps, Props, Stat
 from graphmem.model.scopes import Caller
 from graphmem.model.wire import Outcome
 from graphmem.store.port import Batch, Filter, Head, Store
-from graphmem.text.markdown import Document
+from graphmem.text.markdown.document import Document
 
 
 class Overlay:

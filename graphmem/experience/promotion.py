@@ -39,7 +39,7 @@ from graphmem.pages.notes import refuse_knowledge
 from graphmem.sessions.own_experience import home_of, own
 from graphmem.statements.filing import short_key
 from graphmem.store.port import Filter
-from graphmem.text.front_matter import split_front_matter
+from graphmem.text.markdown.front_matter import split_front_matter
 
 _TASKS_SHOWN = 5
 _WORKED_IN = "\n\nIt worked in: "

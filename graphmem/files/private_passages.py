@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from graphmem.language.confidentiality import is_confidential
-from graphmem.text import slim_file
-from graphmem.text.front_matter import is_private_note, is_public_note, split_front_matter
-from graphmem.text.passages import Passage, bare_title, plain, read_passages
+from graphmem.text.markdown import slim_file
+from graphmem.text.markdown.front_matter import is_private_note, is_public_note, split_front_matter
+from graphmem.text.markdown.passages import Passage, bare_title, plain, read_passages
 
 _MARKING = re.compile(
     # It calls the text private,

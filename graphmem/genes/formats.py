@@ -22,8 +22,8 @@ from graphmem.text.form_values import (
     write_phrases,
     write_value,
 )
-from graphmem.text.front_matter import split_front_matter
-from graphmem.text.outline import BULLET, HIDDEN, RULE, Outline, hide, hide_code
+from graphmem.text.markdown.front_matter import split_front_matter
+from graphmem.text.markdown.outline import BULLET, HIDDEN, RULE, Outline, hide, hide_code
 
 _FIELD_NAMES = {
     "name": "name 名称 名字",

@@ -22,8 +22,8 @@ from graphmem.text.form_values import (
     write_phrases,
     write_value,
 )
-from graphmem.text.outline import Outline
-from graphmem.text.references import LINK, WIKILINK, link_target, page_name
+from graphmem.text.markdown.outline import Outline
+from graphmem.text.markdown.references import LINK, WIKILINK, link_target, page_name
 
 # Whole headers only: "CPU load" and "加载时间" head ordinary tables.
 _DOCUMENTS = r"(?:doc(?:ument)?s?|files?|crystals?|pages?)"

@@ -16,7 +16,7 @@ from graphmem.files.workspace.workspace import Workspace, scope_given_before
 from graphmem.lint.brain import lint_brain
 from graphmem.lint.model import CODES, Problem, Problems
 from graphmem.text.host_files import is_loaded_by_hosts
-from graphmem.text.slim_file import lacks_guides
+from graphmem.text.markdown.slim_file import lacks_guides
 
 _LOST = "What it gave has left the brain. Take it out here too, or bring it back with `graphmem import`."
 _BELONGS_IN_ROOT = re.compile(

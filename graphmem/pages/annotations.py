@@ -15,7 +15,7 @@ from graphmem.pages.documents import named_page, rewritten
 from graphmem.pages.model import DocumentProps
 from graphmem.pages.operations import edit_page
 from graphmem.pages.replies import PageChanged, Tags, Timeline
-from graphmem.text.timeline import Entry, add_entry, read_timeline, split_timeline
+from graphmem.text.markdown.timeline import Entry, add_entry, read_timeline, split_timeline
 
 Tag = Annotated[str, Field(max_length=200, pattern=r"[^#\s]", description="With or without its `#`.")]
 Bound = Annotated[datetime.date | None, Field(description="That day counts too.")]

@@ -29,8 +29,8 @@ from graphmem.pages.sources import fingerprint
 from graphmem.sessions.privacy import in_confidence
 from graphmem.store.port import Filter
 from graphmem.text.form_values import NAME_LENGTH, Phrases
-from graphmem.text.front_matter import is_private_note, split_front_matter
-from graphmem.text.generated import split_generated, with_fields, with_fields_of, with_generated
+from graphmem.text.markdown.front_matter import is_private_note, split_front_matter
+from graphmem.text.markdown.generated import split_generated, with_fields, with_fields_of, with_generated
 from graphmem.text.tokens import count_tokens
 
 # In characters:

@@ -25,7 +25,7 @@ from graphmem.sessions.quotations import is_forgotten
 from graphmem.statements.model import PROFILE, RULE
 from graphmem.store.port import Filter
 from graphmem.text.frames import one_line
-from graphmem.text.generated import split_generated, with_generated
+from graphmem.text.markdown.generated import split_generated, with_generated
 
 _LONGEST_LINE = 1200
 _SLUG = re.compile(r"daily/(\d{4}-\d\d-\d\d)(?:-record)?")

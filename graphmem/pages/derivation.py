@@ -19,8 +19,8 @@ from graphmem.pages.model import (
     DocumentProps,
     GuidelineProps,
 )
-from graphmem.text.generated import split_generated
-from graphmem.text.guidelines import cut_guidelines
+from graphmem.text.markdown.generated import split_generated
+from graphmem.text.markdown.guidelines import cut_guidelines
 
 TAGS = SharedPart(TAG, LinkType.TAGGED, node_key)
 REFERENCES = Pointer(LinkType.LINKS_TO, [DOCUMENTS])

@@ -16,10 +16,10 @@ from graphmem.pages.model import CRYSTAL, DOCUMENTS, PAGE, SOURCE, DocumentProps
 from graphmem.pages.note_format import note_fault, parse_note_slug
 from graphmem.pages.replies import PageSummary
 from graphmem.store.port import Filter
-from graphmem.text.front_matter import split_front_matter
-from graphmem.text.generated import split_generated
 from graphmem.text.host_files import page_imports
-from graphmem.text.markdown import Document
+from graphmem.text.markdown.document import Document
+from graphmem.text.markdown.front_matter import split_front_matter
+from graphmem.text.markdown.generated import split_generated
 from graphmem.text.tokens import count_tokens
 
 OF_THE_FILE = ("origin", "path", "digest", "encoding", "newline", "quirks")

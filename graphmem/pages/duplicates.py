@@ -14,7 +14,7 @@ from graphmem.pages.replies import Likeness
 from graphmem.search.seeds import Seed, find_seeds
 from graphmem.statements.model import RULE
 from graphmem.store.port import Filter
-from graphmem.text.front_matter import split_front_matter
+from graphmem.text.markdown.front_matter import split_front_matter
 from graphmem.text.sentences import split_sentences
 from graphmem.text.words import query_terms
 

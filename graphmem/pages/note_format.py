@@ -8,8 +8,8 @@ from typing import Literal
 from graphmem.errors import InvalidInput
 from graphmem.genes.formats import is_gene_file
 from graphmem.genes.routing_table import has_routing_table
-from graphmem.text.front_matter import split_front_matter
-from graphmem.text.outline import BULLET
+from graphmem.text.markdown.front_matter import split_front_matter
+from graphmem.text.markdown.outline import BULLET
 from graphmem.text.words import CJK, fold
 
 Language = Literal["zh", "en"]

@@ -30,8 +30,8 @@ from graphmem.pages.replies import Note, Notes, NoteWritten
 from graphmem.sessions.privacy import in_confidence
 from graphmem.store.port import Filter
 from graphmem.text.frames import one_line
-from graphmem.text.front_matter import is_private_note, split_front_matter
-from graphmem.text.generated import with_fields
+from graphmem.text.markdown.front_matter import is_private_note, split_front_matter
+from graphmem.text.markdown.generated import with_fields
 from graphmem.text.words import UNIT, fold
 
 _LONGEST_TOPIC = 60  # characters: in Chinese, with its date and type, a file's name of 255 bytes

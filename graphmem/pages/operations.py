@@ -35,8 +35,8 @@ from graphmem.review.gate_log import log_decision
 from graphmem.sessions.privacy import in_confidence
 from graphmem.skills.model import SKILL
 from graphmem.store.port import Filter, Order
-from graphmem.text.front_matter import is_private_note, split_front_matter
-from graphmem.text.timeline import split_timeline
+from graphmem.text.markdown.front_matter import is_private_note, split_front_matter
+from graphmem.text.markdown.timeline import split_timeline
 
 _MOST_LINKS_CHECKED = 100
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from graphmem.genes.model import Defined
 from graphmem.model.relations import Relation
 from graphmem.model.wire import Decision, Outcome
-from graphmem.text.timeline import Entry
+from graphmem.text.markdown.timeline import Entry
 
 MOST_TRAVERSED = 500
 """The most pages that `traverse_graph` gives."""

@@ -12,9 +12,9 @@ from graphmem.core.draft import Overlay
 from graphmem.model.nodes import Node, Status, digest
 from graphmem.model.scopes import reach
 from graphmem.pages.model import CRYSTAL, DOCUMENTS, PAGE, SOURCE, DocumentProps
-from graphmem.text.front_matter import split_front_matter
-from graphmem.text.generated import split_generated
-from graphmem.text.references import LINK, link_target
+from graphmem.text.markdown.front_matter import split_front_matter
+from graphmem.text.markdown.generated import split_generated
+from graphmem.text.markdown.references import LINK, link_target
 
 MARK = "【crystal源】"
 _MARKED_LINE = re.compile(f"^[> *]*+{MARK}.*", re.M)

@@ -8,7 +8,7 @@ from graphmem.files.model import RECEIPT, ReceiptProps
 from graphmem.model.nodes import Node, digest
 from graphmem.model.scopes import SYSTEM
 from graphmem.store.port import Filter, Store
-from graphmem.text.slim_file import folder_id_in
+from graphmem.text.markdown.slim_file import folder_id_in
 
 ADOPTION = "adoption"
 

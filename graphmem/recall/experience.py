@@ -29,7 +29,7 @@ from graphmem.sessions.tool_runs import Run, program_of, runs_in, verb_of
 from graphmem.skills.model import SKILL
 from graphmem.store.port import Filter, Step
 from graphmem.text.commands import destroys, script_of
-from graphmem.text.front_matter import split_front_matter
+from graphmem.text.markdown.front_matter import split_front_matter
 from graphmem.text.tool_log import bare
 
 _INDIRECT_SHARE = 0.85  # of the score, for what is only like the task, or only near what is

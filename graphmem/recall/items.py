@@ -7,9 +7,9 @@ from datetime import datetime
 from graphmem.experience.model import EPISODE, TRACE, WORLD_MODEL
 from graphmem.model.nodes import Node
 from graphmem.recall.replies import QUOTED, Item, Layer, Section
-from graphmem.text.chunks import Chunk
 from graphmem.text.frames import frame
-from graphmem.text.guidelines import write_guidelines
+from graphmem.text.markdown.chunks import Chunk
+from graphmem.text.markdown.guidelines import write_guidelines
 from graphmem.text.tokens import clip, count_tokens
 
 _HEADINGS: dict[Section, str] = {

@@ -22,7 +22,7 @@ from graphmem.pages.model import CHUNK, DOCUMENTS, SOURCE, ChunkProps, DocumentP
 from graphmem.recall.replies import Result, Results
 from graphmem.search.seeds import Seed, find_seeds, widening
 from graphmem.store.port import PREVIEW, Filter, Step
-from graphmem.text.chunks import estimate_tokens
+from graphmem.text.markdown.chunks import estimate_tokens
 from graphmem.text.words import query_terms, term_commonness
 
 _MIN_EVIDENCE = 0.2

@@ -12,7 +12,7 @@ from graphmem.pages.model import CRYSTAL
 from graphmem.recall.replies import Item, Section
 from graphmem.settings import Settings
 from graphmem.skills.model import SKILL
-from graphmem.text.passages import plain
+from graphmem.text.markdown.passages import plain
 from graphmem.text.words import UNIT, fold, query_terms
 
 _PLACES: dict[Section, int] = {"rule": 3, "experience": 30, "knowledge": 5}  # experience has places by kind, too

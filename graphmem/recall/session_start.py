@@ -18,7 +18,7 @@ from graphmem.sessions.handoffs import current_handoff, handoff_of
 from graphmem.statements.model import RULE
 from graphmem.store.port import Filter
 from graphmem.text.frames import frame, one_line
-from graphmem.text.slim_file import lacks_guides
+from graphmem.text.markdown.slim_file import lacks_guides
 from graphmem.text.tokens import count_tokens
 
 _HANDOFF_TOKENS = 400

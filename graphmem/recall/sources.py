@@ -22,7 +22,7 @@ from graphmem.sessions.handoffs import handoff_lines
 from graphmem.skills.model import SKILL
 from graphmem.statements.model import RULE
 from graphmem.store.port import Filter
-from graphmem.text.front_matter import split_front_matter
+from graphmem.text.markdown.front_matter import split_front_matter
 from graphmem.text.sentences import split_sentences
 from graphmem.text.tokens import clip
 from graphmem.text.words import terms

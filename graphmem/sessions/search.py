@@ -20,7 +20,7 @@ from graphmem.sessions.log import Role, kept_since
 from graphmem.sessions.model import MESSAGE, MessageProps
 from graphmem.sessions.replies import FoundTurn, FoundTurns, Turn
 from graphmem.store.port import Filter, Step
-from graphmem.text.chunks import estimate_tokens
+from graphmem.text.markdown.chunks import estimate_tokens
 from graphmem.text.mentions import spoken
 from graphmem.text.words import fold
 

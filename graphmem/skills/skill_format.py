@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from graphmem.errors import InvalidInput
-from graphmem.text.front_matter import split_front_matter
+from graphmem.text.markdown.front_matter import split_front_matter
 
 SKILL_FILE = "SKILL.md"
 _LONGEST_NAME = 64

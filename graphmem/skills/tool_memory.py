@@ -27,7 +27,7 @@ from graphmem.pages.model import CRYSTAL, DOCUMENTS, DocumentProps
 from graphmem.skills.model import SKILL, SkillProps
 from graphmem.store.port import Filter
 from graphmem.text.frames import one_line
-from graphmem.text.generated import with_generated
+from graphmem.text.markdown.generated import with_generated
 from graphmem.text.tokens import count_tokens
 
 log = logging.getLogger(__name__)

@@ -38,7 +38,7 @@ from graphmem.statements.replies import Remembered
 from graphmem.statements.user_consent import Hearing, find_hearing, has_consent, owners_on_subject
 from graphmem.store.port import Filter
 from graphmem.text.frames import one_line, without_frames
-from graphmem.text.front_matter import split_front_matter
+from graphmem.text.markdown.front_matter import split_front_matter
 
 PRIVATE_LAYERS: tuple[Layer, ...] = ("strategy", "experience")
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, ValidationError
 
 from graphmem.text.decoding import clean
-from graphmem.text.outline import BULLET
+from graphmem.text.markdown.outline import BULLET
 
 NAME_LENGTH = 200
 PHRASE_LENGTH = 500

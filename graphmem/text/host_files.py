@@ -3,7 +3,7 @@
 import posixpath
 import re
 
-from graphmem.text.outline import hide_code
+from graphmem.text.markdown.outline import hide_code
 
 NAVIGATION = ("AGENTS.md", "CLAUDE.md", "CODEBUDDY.md")
 """Those in a workspace's root that may point to its index."""

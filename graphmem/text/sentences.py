@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from graphmem.text.outline import hide_code
+from graphmem.text.markdown.outline import hide_code
 
 _END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n")
 _SENTENCE_END = re.compile(

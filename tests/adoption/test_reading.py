@@ -11,9 +11,9 @@ from graphmem.files.adoption.model import HostFile, edited
 from graphmem.files.adoption.sections import Instructions
 from graphmem.files.adoption.signals import signals_of_topic
 from graphmem.files.adoption.strategies import is_known, warnings_in
-from graphmem.text.guidelines import cut_guidelines, write_guidelines
-from graphmem.text.markdown import read_document
-from graphmem.text.passages import read_passages
+from graphmem.text.markdown.document import read_document
+from graphmem.text.markdown.guidelines import cut_guidelines, write_guidelines
+from graphmem.text.markdown.passages import read_passages
 
 LINES = [
     "# A",

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from graphmem.language.crystal import extract, lost_rules, rules_in
-from graphmem.text.front_matter import split_front_matter
-from graphmem.text.generated import split_generated, with_fields, with_generated
+from graphmem.text.markdown.front_matter import split_front_matter
+from graphmem.text.markdown.generated import split_generated, with_fields, with_generated
 
 GUIDE = """# Releases
 

@@ -8,9 +8,9 @@ from fuzz.promises import PROMISES
 from fuzz.shapes import SHAPES, shaped
 from graphmem.language.crystal.extraction import extract
 from graphmem.language.crystal.rules import rules_in
-from graphmem.text.front_matter import split_front_matter
-from graphmem.text.guidelines import cut_guidelines
-from graphmem.text.markdown import read_document
+from graphmem.text.markdown.document import read_document
+from graphmem.text.markdown.front_matter import split_front_matter
+from graphmem.text.markdown.guidelines import cut_guidelines
 from graphmem.text.unicode import normalize
 
 

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from graphmem.text.chunks import estimate_tokens
-from graphmem.text.markdown import Chunk, Reference, read_document
-from graphmem.text.outline import Outline
+from graphmem.text.markdown.chunks import estimate_tokens
+from graphmem.text.markdown.document import Chunk, Reference, read_document
+from graphmem.text.markdown.outline import Outline
 
 
 def targets(content):

@@ -5,7 +5,7 @@ from pathlib import Path
 from graphmem.files.workspace.folder import read_folder
 from graphmem.genes.formats import read_genes, without_genes
 from graphmem.genes.routing_table import read_routes
-from graphmem.text.markdown import read_document
+from graphmem.text.markdown.document import read_document
 
 ROOT = Path(__file__).parents[2]
 STARTER = (ROOT / "graphmem/genes/starter_genes.md").read_text(encoding="utf-8")

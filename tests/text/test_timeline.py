@@ -3,8 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from graphmem.errors import InvalidInput
-from graphmem.text.front_matter import split_front_matter
-from graphmem.text.timeline import Entry, add_entry, read_timeline, split_timeline
+from graphmem.text.markdown.front_matter import split_front_matter
+from graphmem.text.markdown.timeline import Entry, add_entry, read_timeline, split_timeline
 
 DAY = "2026-03-01"
 

@@ -11,8 +11,8 @@ from graphmem.language.comparison.claims import claims
 from graphmem.language.comparison.tokens import Token, tokens
 from graphmem.model.nodes import Node, is_kind
 from graphmem.model.relations import Relation
-from graphmem.text.generated import split_generated
-from graphmem.text.passages import Passage, plain, read_passages
+from graphmem.text.markdown.generated import split_generated
+from graphmem.text.markdown.passages import Passage, plain, read_passages
 from graphmem.text.sentences import split_sentences
 from graphmem.text.words import query_terms
 

@@ -23,8 +23,8 @@ from graphmem.pages.model import CRYSTAL, DOCUMENTS, PAGE, DocumentProps
 from graphmem.recall.brief import brief_of
 from graphmem.statements.model import IDENTITY, PROFILE, RULE, StatementProps
 from graphmem.store.port import Filter
-from graphmem.text.generated import split_generated
-from graphmem.text.passages import Passage, read_passages
+from graphmem.text.markdown.generated import split_generated
+from graphmem.text.markdown.passages import Passage, read_passages
 from graphmem.text.tokens import count_tokens
 
 _LONG_TERM_NAMES = ("long-term-memory", "长期记忆")

@@ -27,7 +27,7 @@ from graphmem.recall.brief import Loaded, brief_of
 from graphmem.review import changes
 from graphmem.review.model import Undone
 from graphmem.store.port import Filter
-from graphmem.text.slim_file import folder_id_in
+from graphmem.text.markdown.slim_file import folder_id_in
 from graphmem.text.tokens import count_tokens
 
 _LARGEST_WORKSPACE = 600_000  # characters

@@ -19,8 +19,8 @@ from graphmem.language.crystal import cues
 from graphmem.language.crystal.rules import wording as own_voice
 from graphmem.model.nodes import digest
 from graphmem.model.relations import Relation
-from graphmem.text import slim_file
-from graphmem.text.passages import Passage, bare_title, plain
+from graphmem.text.markdown import slim_file
+from graphmem.text.markdown.passages import Passage, bare_title, plain
 from graphmem.text.tokens import count_tokens
 from graphmem.text.words import query_terms
 

@@ -28,8 +28,8 @@ from graphmem.pages.documents import drafted, revised
 from graphmem.pages.model import DOCUMENTS, SOURCE, DocumentProps
 from graphmem.statements.filing import short_key
 from graphmem.statements.model import IDENTITY, PROFILE, RULE, StatementProps
-from graphmem.text.generated import with_fields
-from graphmem.text.passages import Passage
+from graphmem.text.markdown.generated import with_fields
+from graphmem.text.markdown.passages import Passage
 
 _MOST_ROUTE_SIGNALS = 12
 

@@ -14,7 +14,7 @@ from graphmem.genes.model import Gene
 from graphmem.language.crystal import cues, lost_rules
 from graphmem.language.crystal.rules import is_rule
 from graphmem.language.llm import LanguageModel
-from graphmem.text.passages import Passage, bare_title, plain
+from graphmem.text.markdown.passages import Passage, bare_title, plain
 from graphmem.text.tokens import count_tokens
 from graphmem.text.words import STOP_WORDS, query_terms
 

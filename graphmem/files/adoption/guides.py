@@ -12,10 +12,10 @@ from graphmem.files.adoption.sections import Instructions, Section
 from graphmem.files.workspace.layout import portable
 from graphmem.gate.secrets import MASK
 from graphmem.model.nodes import digest
-from graphmem.text import slim_file
 from graphmem.text.form_values import distinct
 from graphmem.text.host_files import IN_A_HOME, IN_ANY_FOLDER
-from graphmem.text.passages import Passage, bare_title
+from graphmem.text.markdown import slim_file
+from graphmem.text.markdown.passages import Passage, bare_title
 from graphmem.text.tokens import count_tokens
 
 _LEAST_GUIDE_TOKENS = 300  # for a heading to get a guide of its own

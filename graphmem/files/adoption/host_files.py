@@ -15,10 +15,10 @@ from graphmem.files.private_passages import private_lines
 from graphmem.files.workspace.git_ignores import ignored_by_git
 from graphmem.files.workspace.model import Passed
 from graphmem.text.decoding import clean, decode
-from graphmem.text.front_matter import is_private_note, split_front_matter
 from graphmem.text.host_files import HOMES, imports_in, is_loaded_by_hosts
-from graphmem.text.outline import hide_code
-from graphmem.text.slim_file import folder_id_in, lacks_guides, listed_files
+from graphmem.text.markdown.front_matter import is_private_note, split_front_matter
+from graphmem.text.markdown.outline import hide_code
+from graphmem.text.markdown.slim_file import folder_id_in, lacks_guides, listed_files
 
 _READ_WHEN_CALLED_FOR = ("heartbeat.md", "bootstrap.md")
 _FURTHER = (

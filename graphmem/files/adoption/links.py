@@ -4,8 +4,8 @@ import posixpath
 import re
 from collections.abc import Mapping
 
-from graphmem.text import slim_file
-from graphmem.text.outline import hide_code
+from graphmem.text.markdown import slim_file
+from graphmem.text.markdown.outline import hide_code
 
 _DESTINATION = re.compile(
     r"""\]\([ \t]*+(?:<(?P<angled>[^<>\n]++)|(?P<inline>[^\s()<]++))"""

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from graphmem.files.workspace.model import Passed
 from graphmem.genes.model import Gene, Route
 from graphmem.review.model import Undone
-from graphmem.text import slim_file
+from graphmem.text.markdown import slim_file
 
 LARGEST_FILE = 300_000  # characters
 MOST_FILES = 1000

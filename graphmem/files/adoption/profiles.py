@@ -8,8 +8,8 @@ from typing import Literal
 from graphmem.files.adoption import wording
 from graphmem.files.adoption.sections import Section
 from graphmem.gate.secrets import MASK
-from graphmem.text import slim_file
-from graphmem.text.passages import Passage
+from graphmem.text.markdown import slim_file
+from graphmem.text.markdown.passages import Passage
 from graphmem.text.tokens import count_tokens
 
 Subject = Literal["identity", "profile"]

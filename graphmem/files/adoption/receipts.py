@@ -18,7 +18,7 @@ from graphmem.model.scopes import SHARED
 from graphmem.recall.adopted_guides import ADOPTION, receipt_nodes
 from graphmem.statements.model import IDENTITY
 from graphmem.store.port import Filter, Store
-from graphmem.text.slim_file import folder_id_in
+from graphmem.text.markdown.slim_file import folder_id_in
 
 _ID_LENGTH = 8
 

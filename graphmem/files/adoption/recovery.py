@@ -10,9 +10,9 @@ from graphmem.gate.secrets import MASK
 from graphmem.model.nodes import Node
 from graphmem.pages.model import PAGE, SOURCE
 from graphmem.statements.model import RULE
-from graphmem.text.front_matter import split_front_matter
 from graphmem.text.host_files import IN_A_HOME, imports_in
-from graphmem.text.slim_file import lacks_guides
+from graphmem.text.markdown.front_matter import split_front_matter
+from graphmem.text.markdown.slim_file import lacks_guides
 
 
 def lost(path: str) -> NotFound:

@@ -12,10 +12,10 @@ from graphmem.files.adoption import links, wording
 from graphmem.files.adoption.model import HostFile, edited
 from graphmem.files.private_passages import private_passages
 from graphmem.gate.secrets import MASK, find_secrets
-from graphmem.text import slim_file
-from graphmem.text.front_matter import split_front_matter
 from graphmem.text.host_files import imports_in
-from graphmem.text.passages import Passage, bare_title, read_passages
+from graphmem.text.markdown import slim_file
+from graphmem.text.markdown.front_matter import split_front_matter
+from graphmem.text.markdown.passages import Passage, bare_title, read_passages
 from graphmem.text.tokens import count_tokens
 
 # What a tool keeps between two comments, such as `<!-- name:start -->` and `<!-- name:end -->`.

@@ -7,8 +7,8 @@ from graphmem.files.adoption import wording
 from graphmem.files.adoption.sections import Section
 from graphmem.language.crystal import cues
 from graphmem.text.form_values import distinct
+from graphmem.text.markdown.passages import Passage, bare_title
 from graphmem.text.mentions import rarity
-from graphmem.text.passages import Passage, bare_title
 from graphmem.text.tokens import count_tokens
 from graphmem.text.words import query_terms
 

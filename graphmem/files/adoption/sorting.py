@@ -11,8 +11,8 @@ from graphmem.files.adoption.guides import Layout
 from graphmem.files.adoption.model import Guide, Place, Slimmed
 from graphmem.files.adoption.profiles import Trait, traits_of
 from graphmem.files.adoption.sections import Instructions, Section, users_tokens
-from graphmem.text import slim_file
-from graphmem.text.passages import Passage
+from graphmem.text.markdown import slim_file
+from graphmem.text.markdown.passages import Passage
 from graphmem.text.tokens import count_tokens
 
 _RESIDENT_SHARE = 0.265  # of the tokens that were, as in the GEM write-up

@@ -13,7 +13,7 @@ from graphmem.files.adoption.sections import Section
 from graphmem.gate.secrets import MASK
 from graphmem.language.crystal import cues
 from graphmem.language.prohibitions import QUALIFIES, as_warning, is_only_a_warning, without_warning
-from graphmem.text.passages import Passage, bare_title
+from graphmem.text.markdown.passages import Passage, bare_title
 from graphmem.text.tokens import count_tokens
 from graphmem.text.words import UNIT, query_terms
 

@@ -9,9 +9,9 @@ from graphmem.files.adoption import wording
 from graphmem.files.adoption.sections import Instructions, Section
 from graphmem.language.crystal import cues, extract, rules_in
 from graphmem.statements.filing import short_key
-from graphmem.text.generated import with_fields
-from graphmem.text.guidelines import FIELD
-from graphmem.text.passages import Passage, bare_title
+from graphmem.text.markdown.generated import with_fields
+from graphmem.text.markdown.guidelines import FIELD
+from graphmem.text.markdown.passages import Passage, bare_title
 from graphmem.text.tokens import count_tokens
 
 _LEAST_TOPIC_TOKENS = 200

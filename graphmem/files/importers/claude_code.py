@@ -27,7 +27,7 @@ from graphmem.files.importers.reading import (
 from graphmem.files.workspace.git_ignores import ignored_within
 from graphmem.local.project import project_of, repository_of
 from graphmem.skills.skill_format import SKILL_FILE
-from graphmem.text.outline import hide_code
+from graphmem.text.markdown.outline import hide_code
 
 _FOLDER = ".claude"
 _PERSONAL = "CLAUDE.local.md"

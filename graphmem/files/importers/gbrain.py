@@ -9,7 +9,7 @@ from graphmem.files.importers.model import Omission
 from graphmem.files.importers.reading import PRIVATE, Reading, named, notes_in, with_holdings
 from graphmem.files.provenance import origin_of
 from graphmem.files.workspace.model import File
-from graphmem.text.front_matter import split_front_matter
+from graphmem.text.markdown.front_matter import split_front_matter
 
 _TABLE = re.compile(r"<!--+ *gbrain:(facts|takes):begin *-+->\n?(.*?)(?:<!--+ *gbrain:\1:end *-+->|\Z)", re.DOTALL)
 _CELL = re.compile(r"(?<!\\)\|")

@@ -32,7 +32,7 @@ from graphmem.skills.operations import files_of
 from graphmem.skills.skill_format import SKILL_FILE
 from graphmem.statements.model import IDENTITY, PROFILE, RULE
 from graphmem.store.port import Filter
-from graphmem.text.outline import hide_code
+from graphmem.text.markdown.outline import hide_code
 
 _EXPORTED_KINDS = (*FROM_FILES, RULE, PROFILE, IDENTITY)
 _REPLY_CHARACTERS = 4_000_000

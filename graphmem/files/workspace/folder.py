@@ -21,7 +21,7 @@ from graphmem.genes.formats import is_gene_file
 from graphmem.model.scopes import SHARED
 from graphmem.skills.skill_format import SKILL_FILE
 from graphmem.text.decoding import clean, decode, encode
-from graphmem.text.front_matter import is_private_note
+from graphmem.text.markdown.front_matter import is_private_note
 
 IGNORE_FILE = ".graphmemignore"
 SCOPE_FILE = ".graphmemscope"

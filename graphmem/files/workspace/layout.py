@@ -16,8 +16,8 @@ from graphmem.files.workspace.model import MARKDOWN, Entry
 from graphmem.files.workspace.views import folder_of
 from graphmem.model.scopes import SHARED, is_private, parse_scope
 from graphmem.skills.skill_format import SKILL_FILE
-from graphmem.text.front_matter import is_private_note
 from graphmem.text.host_files import is_loaded_by_hosts
+from graphmem.text.markdown.front_matter import is_private_note
 
 # Full-width twins read the same, and give the same slug.
 _NOT_ON_WINDOWS = {ord(sign): chr(ord(sign) + 0xFEE0) for sign in '\\:*?"<>|'} | dict.fromkeys(range(32), " ")

@@ -7,8 +7,8 @@ from graphmem.errors import InvalidInput
 from graphmem.genes.formats import is_gene_file
 from graphmem.genes.routing_table import has_routing_table
 from graphmem.text.decoding import decode, encode
-from graphmem.text.front_matter import split_front_matter
 from graphmem.text.host_files import NAVIGATION
+from graphmem.text.markdown.front_matter import split_front_matter
 
 VIEW = "<!-- graphmem:view Written from the brain. Edits here do not come in. -->"
 DEFINITIONS = "<!-- graphmem:definitions Edit freely: `graphmem sync` brings it in. -->"

@@ -14,8 +14,8 @@ from graphmem.files.workspace.model import MARKDOWN, File, Passed
 from graphmem.gate.secrets import MASK, find_secrets, mask_secrets
 from graphmem.model.scopes import SHARED, Caller, parse_scope
 from graphmem.text.decoding import decode, encode
-from graphmem.text.front_matter import is_public_note
 from graphmem.text.host_files import is_personal
+from graphmem.text.markdown.front_matter import is_public_note
 
 _PERSONAL = "It is a personal file. `--scope private` takes it for you alone."
 _CONFIDENTIAL = "It is marked as confidential. `private: false` in its front matter shares it."

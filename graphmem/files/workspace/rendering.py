@@ -18,11 +18,11 @@ from graphmem.model.nodes import digest
 from graphmem.model.scopes import SHARED, is_private
 from graphmem.skills.model import SKILL
 from graphmem.text.decoding import encode
-from graphmem.text.front_matter import split_front_matter
 from graphmem.text.host_files import is_loaded_by_hosts
-from graphmem.text.markdown import read_document
-from graphmem.text.outline import hide_code
-from graphmem.text.references import LINK, link_target
+from graphmem.text.markdown.document import read_document
+from graphmem.text.markdown.front_matter import split_front_matter
+from graphmem.text.markdown.outline import hide_code
+from graphmem.text.markdown.references import LINK, link_target
 
 _ALIAS_FOLDER = f"{HOME}/names"
 

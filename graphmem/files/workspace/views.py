@@ -27,7 +27,7 @@ from graphmem.skills.model import SKILL
 from graphmem.statements.model import IDENTITY, PROFILE, RULE
 from graphmem.statements.rules import applying
 from graphmem.text.frames import one_line
-from graphmem.text.markdown import read_document
+from graphmem.text.markdown.document import read_document
 from graphmem.text.tokens import count_tokens
 
 HOME = "graphmem"

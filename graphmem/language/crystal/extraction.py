@@ -7,8 +7,8 @@ from itertools import groupby, pairwise
 
 from graphmem.language.crystal import cues
 from graphmem.language.crystal.rules import rules_of, wording
-from graphmem.text.chunks import estimate_tokens
-from graphmem.text.passages import LONGEST_LEAD, Passage, read_passages
+from graphmem.text.markdown.chunks import estimate_tokens
+from graphmem.text.markdown.passages import LONGEST_LEAD, Passage, read_passages
 
 Kept = dict[Passage, set[str]]
 """The sentences that stay, of each passage."""

@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import Literal
 
 from graphmem.language.crystal import cues
-from graphmem.text.passages import LONGEST_LEAD, Passage, read_passages
+from graphmem.text.markdown.passages import LONGEST_LEAD, Passage, read_passages
 from graphmem.text.words import fold, query_terms
 
 Fate = Literal["missing", "reversed"]

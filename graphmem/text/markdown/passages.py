@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from graphmem.text.front_matter import split_front_matter
-from graphmem.text.outline import BULLET, HIDDEN, RULE, Outline
+from graphmem.text.markdown.front_matter import split_front_matter
+from graphmem.text.markdown.outline import BULLET, HIDDEN, RULE, Outline
 from graphmem.text.sentences import whole_sentences
 from graphmem.text.words import CJK
 

@@ -10,8 +10,8 @@ from textwrap import dedent
 
 from graphmem.errors import InvalidInput
 from graphmem.text.decoding import clean
-from graphmem.text.front_matter import split_front_matter
-from graphmem.text.outline import RULE, Outline
+from graphmem.text.markdown.front_matter import split_front_matter
+from graphmem.text.markdown.outline import RULE, Outline
 
 _MARKER = re.compile(
     r"^ {0,3}(?:<!--[ \t]*+timeline[ \t]*+-->|-{3,}+[ \t]*+timeline[ \t]*+-{3,}+)[ \t]*+$", re.I | re.M

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from graphmem.text.outline import HIDDEN, hide
+from graphmem.text.markdown.outline import HIDDEN, hide
 
 CONTEXT_LENGTH = 200
 

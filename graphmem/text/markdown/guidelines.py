@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import groupby, pairwise
 
-from graphmem.text.chunks import Chunk, estimate_tokens
 from graphmem.text.frames import one_line
-from graphmem.text.markdown import Document
-from graphmem.text.passages import LONGEST_LEAD, Passage, bare_title, read_passages
+from graphmem.text.markdown.chunks import Chunk, estimate_tokens
+from graphmem.text.markdown.document import Document
+from graphmem.text.markdown.passages import LONGEST_LEAD, Passage, bare_title, read_passages
 
 FIELD = "guidelines"
 """In a crystal's front matter, `guidelines: true` has recall bring its rules, and not only offer the whole."""

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 
-from graphmem.text.front_matter import split_front_matter
+from graphmem.text.markdown.front_matter import split_front_matter
 
 _OPENING, _CLOSING = "<!-- graphmem:generated -->", "<!-- /graphmem:generated -->"
 _PLAIN = re.compile(r"[^\W\d][\w ./-]*+(?<! )|\d{4}-\d\d-\d\d")

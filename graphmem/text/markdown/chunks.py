@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from graphmem.text.outline import Heading
+from graphmem.text.markdown.outline import Heading
 
 CHUNK_TOKENS = 350
 _TINY_TOKENS = 40

@@ -7,7 +7,7 @@ import posixpath
 import re
 from collections.abc import Sequence
 
-from graphmem.text.passages import Passage, read_passages
+from graphmem.text.markdown.passages import Passage, read_passages
 
 # Each in English, then in Chinese.
 IDENTITY = ("Who you are", "你是谁")

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from graphmem.text.chunks import Chunk, cut_chunks
-from graphmem.text.front_matter import split_front_matter
-from graphmem.text.outline import BULLET, HIDDEN, Heading, Outline, hide
-from graphmem.text.references import LINK, Reference, link_text, read_references, read_wikilinks
+from graphmem.text.markdown.chunks import Chunk, cut_chunks
+from graphmem.text.markdown.front_matter import split_front_matter
+from graphmem.text.markdown.outline import BULLET, HIDDEN, Heading, Outline, hide
+from graphmem.text.markdown.references import LINK, Reference, link_text, read_references, read_wikilinks
 
 __all__ = ["Chunk", "Document", "Reference", "read_document"]
 

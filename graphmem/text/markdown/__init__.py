@@ -1,0 +1,1 @@
+"""Read Markdown pages: their front matter, blocks, links, chunks and passages."""
