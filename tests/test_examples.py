@@ -90,7 +90,7 @@ def test_the_commands_run(page, reader, cli):
             cli(*arguments, status=arguments[0] == "lint")  # the demo has a conflict waiting
 
 
-@pages_with(lambda page: blocks(page, "python"))
+@pages_with(lambda page: blocks(page, "python") and page.name != "architecture.md")  # test_layout.py builds that one's
 def test_the_python_runs(page, reader, service, capsys):
     for code in blocks(page, "python"):
         code = code.replace("http://127.0.0.1:7411", service.url)
