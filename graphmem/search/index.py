@@ -84,7 +84,8 @@ class Index:
         if not self._embedder:
             return False
         fits = head.model == self._embedder.id
-        self.notice = None if fits else _MODEL_CHANGED
+        # A call that loads the model has read its head before that.
+        self.notice = None if fits or self.store.head().model == self._embedder.id else _MODEL_CHANGED
         return fits
 
     def fill_behind(self) -> None:

@@ -92,6 +92,7 @@ def test_an_invitation_goes_over_plain_http_only_if_asked(service, cli):
 
 
 def test_a_brain_says_so_once_another_process_has_changed_the_model(embedded):
+    assert embedded.route("the call that loads the model").notice is None
     embedded.put_page("canteen", "食堂周一有汤。")
     embedded._store.reset_vectors("another", 8)
     embedded.put_page("pump", "The cellar pump was replaced.")
