@@ -1,6 +1,5 @@
 """Implements `remember`: screen a statement, choose its scope, judge it, compare it with what is known, file it."""
 
-import re
 from dataclasses import replace
 from functools import cache
 from typing import Annotated, Any, Literal, NamedTuple
@@ -21,7 +20,7 @@ from graphmem.language.voice import Voice
 from graphmem.model.arguments import DryRun, Id, Reasons, Scope, Until
 from graphmem.model.nodes import Kind, Node, digest, is_kind, now, stamp
 from graphmem.model.relations import Relation
-from graphmem.model.scopes import SHARED, Caller, audience, is_private
+from graphmem.model.scopes import SHARED, audience, is_private
 from graphmem.model.wire import Decision, Layer
 from graphmem.pages.duplicates import LONGEST_STATEMENT, Alike, alike
 from graphmem.pages.model import PAGE
@@ -34,28 +33,14 @@ from graphmem.skills.skill_format import write_skill
 from graphmem.statements import rules
 from graphmem.statements.filing import Filed, file_statement, is_temporary, short_key, statement_node
 from graphmem.statements.model import RULE, StatementProps
+from graphmem.statements.placement import PRIVATE_LAYERS, default_scope
 from graphmem.statements.replies import Remembered
 from graphmem.statements.user_consent import Hearing, find_hearing, has_consent, owners_on_subject
 from graphmem.store.port import Filter
 from graphmem.text.frames import one_line, without_frames
 from graphmem.text.markdown.front_matter import split_front_matter
 
-PRIVATE_LAYERS: tuple[Layer, ...] = ("strategy", "experience")
-
 _SKILLS_COMPARED = 3
-_OF_A_MACHINE = re.compile(
-    r"""\b(?:this|my|the\ local)\ (?:machine|laptop|computer|box|mac|pc|host|workstation)\b
-    |本机|这台(?:机器|电脑|笔记本)|我的电脑
-    |(?<![\w/.:])(?:~|/(?:usr|opt|home|Users|etc|var|bin|mnt|Applications|Volumes))/|\b[A-Z]:\\""",
-    re.VERBOSE | re.IGNORECASE | re.ASCII,
-)
-_OF_A_PROJECT = re.compile(
-    r"""\b(?:this|the)\ (?:project|repo|repository|codebase|app|service|dev\ server)\b|\bports?\b|\blistens?\ on\b
-    |localhost|\bbranch\b|(?:本|这个|该|当前)(?:项目|仓库|代码库|服务)|端口|分支
-    |(?<![\w/.:])[\w.-]+/[\w./-]+\.\w{1,5}\b""",
-    re.VERBOSE | re.IGNORECASE | re.ASCII,
-)
-
 
 KINDS: dict[Layer, Kind[Any]] = {
     "rule": RULE,
@@ -150,20 +135,6 @@ def admit(ctx: Context, id: Id, *, layer: NamedLayer = None) -> Remembered:
         raise NotFound("No refused text has that id. `graphmem log --refused` lists them.")
     placed = _Placed(layer or ctx.gate.judge.judge(entry.text).best_layer, "The owner admitted it.", named=bool(layer))
     return _keep(ctx, entry.text, overruled(), placed.within(entry.scope), entry.scope, {})
-
-
-def default_scope(caller: Caller, layer: Layer, text: str) -> str:
-    """Choose a statement's scope.
-
-    Experience is the agent's own. A path or a port holds only where it was seen. All else is shared.
-    """
-    if layer in PRIVATE_LAYERS:
-        return caller.own_scope
-    if caller.machine and _OF_A_MACHINE.search(text):
-        return caller.machine
-    if caller.project and _OF_A_PROJECT.search(text):
-        return caller.project
-    return SHARED
 
 
 def _file_procedure(ctx: Context, draft: Draft, text: str, scope: str) -> Filed:
