@@ -1,4 +1,4 @@
-"""Finds the time that a question is about, in English or Chinese: "on 5 March", "last week", "去年"."""
+"""Finds the times that a text names, in English or Chinese: "on 5 March", "last week", "去年", "tomorrow"."""
 
 import math
 import re
@@ -60,6 +60,26 @@ _RELATIVE = {
     }.items()
 }
 
+_WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+_DAYS_AHEAD = {"day before yesterday": -2, "yesterday": -1, "last night": -1, "today": 0, "tonight": 0, "tomorrow": 1}
+_DAYS_AHEAD |= {"day after tomorrow": 2, "大前天": -3, "前天": -2, "昨天": -1, "昨晚": -1, "今天": 0, "今晚": 0}
+_DAYS_AHEAD |= {"明天": 1, "明早": 1, "明晚": 1, "后天": 2, "大后天": 3}
+_STEPS = {"last": -1, "this": 0, "next": 1, "上上": -2, "上": -1, "这": 0, "本": 0, "下": 1, "下下": 2}
+_STEPS |= {"去": -1, "今": 0, "明": 1}
+_COUNT = r"\d{1,3}|a|one|two|three|four|five|six|seven|eight|nine|ten"
+# The characters that are looked behind for end another word, as in "线上周五发布" and "目前天气".
+_FROM_TODAY = re.compile(
+    rf"""(?:(?<![a-z目以之提当然最说证声])(?P<named>{"|".join(_DAYS_AHEAD).replace(" ", "[ ]")})
+    |(?<!the[ ])\b(?P<step>last|this|next)[ ](?:(?P<weekday>{"|".join(_WEEKDAYS)})|(?P<unit>week|month|year))(?![ ]of\b)
+    |(?<![线以晚早马加网一版成脚每])(?P<step_zh>上上|下下|[上下这本])个?
+        (?:(?:周|星期|礼拜)(?P<weekday_zh>[一二三四五六日天])(?![次起下直定共些])|(?P<unit_zh>周(?![期末报会])|星期|月))
+    |(?<![过如说证声])(?P<year_zh>[去今明])年
+    |\b(?P<back>{_COUNT})[ ](?P<back_unit>day|week|month|year)s?[ ]ago
+    )(?![a-z'’_/]|\.\w)""",
+    re.VERBOSE | re.IGNORECASE | re.ASCII,
+)
+_HAS_ITS_DATE = re.compile(r" ?[(（]\d{4}")
+
 _ASKS_WHEN = re.compile(
     r"^\W*when\b|\bhow long\b|\b(?:which|what) (?:year|month|date|day)\b|什么时[候间]|何时|哪一?[天年]|几[月号]|多久"
 )
@@ -117,6 +137,41 @@ def relative_period(text: str, today: date) -> Period | None:
         count, unit = filter(None, match.groups())
         return _back(today, _UNITS.get(unit, unit), _number(count))
     return next((_back(today, *meaning) for pattern, meaning in _RELATIVE.items() if pattern.search(folded)), None)
+
+
+def with_dates(text: str, said_on: date) -> str:
+    """Write the date after each time that counts from the day when a text was said: "tomorrow (2026-03-06)".
+
+    The words stay, so a wrong guess loses nothing. A time that has its date already is left alone.
+    """
+
+    def dated(match: re.Match[str]) -> str:
+        if _HAS_ITS_DATE.match(text, match.end()):
+            return match[0]
+        when = _resolved(
+            {name.removesuffix("_zh"): part.lower() for name, part in match.groupdict().items() if part}, said_on
+        )
+        return f"{match[0]} ({when})" if match[0].isascii() else f"{match[0]}（{when}）"
+
+    return _FROM_TODAY.sub(dated, text)
+
+
+def _resolved(parts: dict[str, str], today: date) -> str:
+    """Write the day, week, month or year that the parts of a match of `_FROM_TODAY` mean."""
+    if "named" in parts:
+        return str(today + timedelta(days=_DAYS_AHEAD[parts["named"]]))
+    step = -_number(parts["back"]) if "back" in parts else _STEPS[parts.get("step") or parts["year"]]
+    if (weekday := parts.get("weekday", "")) in _WEEKDAYS:  # English counts from today, and Chinese by calendar weeks
+        ahead = (_WEEKDAYS.index(weekday) - today.weekday()) % 7
+        return str(today + timedelta(days={-1: ahead - 7, 0: ahead, 1: ahead or 7}[step]))
+    if weekday:
+        return str(_back(today, "week", -step).first + timedelta(days=min("一二三四五六日天".index(weekday), 6)))
+    unit = parts.get("unit") or parts.get("back_unit", "year")
+    unit = _UNITS.get(unit, unit)
+    period = _back(today, unit, -step)
+    return (
+        f"{period.first} – {period.last}" if unit == "week" else str(period.first)[: {"month": 7, "year": 4}.get(unit)]
+    )
 
 
 def asks_when(text: str) -> bool:

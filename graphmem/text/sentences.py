@@ -5,7 +5,8 @@ from itertools import pairwise
 
 from graphmem.text.markdown.outline import hide_code
 
-_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n")
+_NO_TITLE = "".join(rf"(?<!\b{title}\.)" for title in ("Dr", "Mr", "Mrs", "Ms", "Prof", "dr", r"e\.g", r"i\.e", "vs"))
+_END = re.compile(rf"(?<=[.!?]){_NO_TITLE}\s+|(?<=[。！？])|\n")
 _SENTENCE_END = re.compile(
     r"""(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\betc)(?<!\b\d)[.!?][*_"”')]*+\s++(?![a-z—–-])|[。！？][*”」）]*+\s*+"""
 )
