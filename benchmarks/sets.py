@@ -13,14 +13,18 @@ def corpus(data: Path, name: str) -> list[Row]:
     return _rows(data / name / "corpus.jsonl.gz")
 
 
+def queries(data: Path, name: str) -> list[Row]:
+    return _rows(data / name / "queries.jsonl.gz")
+
+
 def tuning_half(data: Path, name: str) -> list[Row]:
     """The questions to choose defaults on."""
-    return _rows(data / name / "queries.jsonl.gz")[::2]
+    return queries(data, name)[::2]
 
 
 def held_out(data: Path, name: str) -> list[Row]:
     """Every second question. The defaults were chosen on the others."""
-    return _rows(data / name / "queries.jsonl.gz")[1::2]
+    return queries(data, name)[1::2]
 
 
 def labelled(name: str) -> list[tuple[list[str], str]]:

@@ -1,5 +1,7 @@
 """The benchmark's own arithmetic: a fault here would put a false figure in the docs."""
 
+import json
+from collections import Counter
 from dataclasses import replace
 
 import pytest
@@ -7,7 +9,7 @@ import pytest
 pytest.importorskip("bm25s")
 pytest.importorskip("matplotlib")
 
-from benchmarks import page, product
+from benchmarks import learning, page, product
 from benchmarks.baselines import bm25
 from benchmarks.documents import Document, Turn
 from benchmarks.figures import Target, lead, share
@@ -73,3 +75,48 @@ def test_the_page_holds_the_kept_results():
     assert page.filled("a\n<!-- x -->\nold\n<!-- /x -->\nb", {"x": r"\1"}) == "a\n<!-- x -->\n\\1\n<!-- /x -->\nb"
     with pytest.raises(ValueError, match="no place for `y`"):
         page.filled("", {"y": ""})
+
+
+@pytest.mark.parametrize(
+    ("lines", "verdict"),
+    [
+        (["It moved from port 80 to 8080.", "It is on port 80."], "right"),
+        (["It is on port 80.", "It is on port 8080."], "outdated"),
+        (["端口是8080。"], "right"),
+        (["It took 180 ms on port 18080."], "missing"),
+    ],
+)
+def test_an_answer_is_judged_by_the_first_line_that_holds_one(lines, verdict):
+    assert learning.judge(lines, ["8080"], ["80"]) == verdict
+
+
+def test_each_part_of_the_learning_benchmark_runs_on_a_few_turns(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("GRAPHMEM_MODEL", "none")
+
+    def file_of(*rows):
+        (tmp_path / "rows.jsonl").write_text("\n".join(map(json.dumps, rows)), "utf-8")
+        return tmp_path / "rows.jsonl"
+
+    told = "Remember that the staging database is called heron."
+    month = file_of(
+        {"day": 3, "agent": "a", "session": "1", "user": told, "reply": "Noted."},
+        {"question": "What is the staging database called?", "right": ["heron"], "outdated": []},
+        {"question": "Who is our accountant?", "right": ["Adeyemi"], "outdated": []},
+    )
+    judged = learning.months(month, ["fix the build"], {"BM25": bm25}, show=True)
+    assert judged == dict.fromkeys(("graphmem", "BM25"), Counter(right=1, missing=1))
+    assert "kept: 'Remember that the staging" in capsys.readouterr().out
+
+    pair = {"old": "The kestrel API listens on port 5100.", "new": "The kestrel API listens on port 5900."}
+    asked = {"question": "Which port does the kestrel API listen on?", "old_answer": "5100", "new_answer": "5900"}
+    assert learning.changes(file_of(pair | asked | {"both_true": False}), show=False) == {"change: right": 1}
+
+    said = [
+        {"role": "user", "session": 1, "at": "2025-06-01", "tells": True, "text": "Remember that I love jazz music."}
+    ]
+    question = {"text": "Which music do I love?", "current": ["jazz"], "retired": ["opera"]}
+    assert learning.memora(said, [question], show=False) == {
+        "current: given as last told": 1,
+        "retired: never told in these words": 1,
+    }
+    assert learning.prompts(["fix the build", told], show=False)["leave a statement"] == 1
