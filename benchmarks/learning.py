@@ -80,8 +80,8 @@ def changes(file: Path, show: bool) -> Counter[str]:
     """Tell one brain every older statement, and a week later every newer one. Count how the pairs fare."""
     pairs, counts = _read(file), Counter[str]()
     with _brain() as brain:
-        olds = [brain.acting("a").remember(pair["old"], at=_date(_DAYS - 7)) for pair in pairs]
-        news = [brain.acting("a").remember(pair["new"], at=_date(_DAYS)) for pair in pairs]
+        olds = [brain.acting("a").remember(pair["old"]) for pair in pairs]
+        news = [brain.acting("a").remember(pair["new"]) for pair in pairs]
         retired = {node_id for reply in (*olds, *news) for node_id in reply.superseded}
         for pair, old, new in zip(pairs, olds, news, strict=True):
             # Another pair's statement may hold the same weekday or number.
@@ -111,7 +111,7 @@ def memora(said: Sequence[Row], questions: Sequence[Row], show: bool) -> Counter
         for question in questions:
             lines = _ask(brain, question["text"])
             fates = [
-                (kind, taste, _telling_given(taste, tellings, lines))
+                (kind, taste, _telling_given(taste, tellings, lines, dropped=kind == "retired"))
                 for kind in ("current", "retired")
                 for taste in question[kind]
             ]
@@ -153,10 +153,11 @@ def _holds(line: str, answer: str) -> bool:
     return bool(re.search(before + re.escape(answer) + after, line, re.IGNORECASE))
 
 
-def _telling_given(taste: str, tellings: Sequence[Row], lines: Sequence[str]) -> str:
+def _telling_given(taste: str, tellings: Sequence[Row], lines: Sequence[str], *, dropped: bool) -> str:
     """Say whether the first line that names a taste comes from the last session that told of it, or an earlier one.
 
-    The last word on a dropped taste is the one that drops it, so only an earlier one gives it as current.
+    The last word on a dropped taste is the one that drops it, so only an earlier one gives it as current. If just
+    one session names it, it was dropped in other words.
     """
     naming = [row for row in tellings if _holds(row["text"], taste)]
     if not naming:
@@ -165,7 +166,8 @@ def _telling_given(taste: str, tellings: Sequence[Row], lines: Sequence[str]) ->
     if line is None:
         return "not given"
     source = max(naming, key=lambda row: SequenceMatcher(None, line, row["text"], False).find_longest_match().size)
-    return "given as last told" if source["session"] == naming[-1]["session"] else "given as told earlier"
+    is_last = source["session"] == naming[-1]["session"] and not (dropped and source["session"] == naming[0]["session"])
+    return "given as last told" if is_last else "given as told earlier"
 
 
 @contextmanager
