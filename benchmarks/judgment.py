@@ -17,7 +17,7 @@ from platformdirs import user_cache_path
 
 from graphmem import Brain
 from graphmem.language.judgment import Judgment, is_filler
-from graphmem.language.judgment.classifier import Classifier, embed
+from graphmem.language.judgment.classifier import Classifier, Training, embed
 from graphmem.language.judgment.examples import KINDS, read_examples
 from graphmem.language.judgment.judge import verdict
 from graphmem.model.wire import QUESTIONS
@@ -69,7 +69,9 @@ def cross_validated(embedder: Embedder | None) -> list[Outcome]:
     vectors = embed(embedder, [example.text for example in examples])
     folds = np.random.default_rng(0).permutation(len(examples)) % FOLDS
     classifiers = [
-        Classifier.fit([examples[i] for i in np.flatnonzero(folds != fold)], vectors[folds != fold])
+        Classifier.fit(
+            Training(list(KINDS), [examples[i] for i in np.flatnonzero(folds != fold)]), vectors[folds != fold]
+        )
         for fold in range(FOLDS)
     ]
     return [

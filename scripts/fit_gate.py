@@ -1,15 +1,18 @@
-"""Renew the write gate's shipped weights, after a change to its examples, its features or the default model."""
+"""Renew the classifiers' shipped weights, after a change to their examples, their features or the default model."""
 
 import shutil
 import tempfile
 from pathlib import Path
 
-from graphmem.language.judgment.classifier import SHIPPED, load_classifier
+from graphmem.language.judgment import judge
+from graphmem.language.judgment.classifier import SHIPPED, load_classifier, weights_name
 from graphmem.model.progress import silent
 from graphmem.search.embedding import load_embedder
 from graphmem.settings import DEFAULT_MODEL, Settings
 
-shutil.rmtree(SHIPPED, ignore_errors=True)
+embedder = load_embedder(DEFAULT_MODEL, Settings().cache)
 with tempfile.TemporaryDirectory() as folder:
-    load_classifier(load_embedder(DEFAULT_MODEL, Settings().cache), Path(folder), silent)
-    shutil.copytree(Path(folder, "judgment"), SHIPPED)
+    # The shipped weights become the cache, so that only what has changed is fitted again.
+    shutil.move(SHIPPED, Path(folder, "judgment"))
+    for training, model in [(judge.training(), embedder)]:
+        load_classifier(training, model, Path(folder), silent).write(SHIPPED / weights_name(training, model))

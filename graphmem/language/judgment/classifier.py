@@ -1,4 +1,4 @@
-"""A softmax regression from a statement's form and meaning to its kind, fitted once for each embedder and cached."""
+"""A softmax regression from a text's form and meaning to its kind, fitted once for each embedder and cached."""
 
 import hashlib
 import zipfile
@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from graphmem.language.judgment.examples import KINDS, Example, read_examples
+from graphmem.language.judgment.examples import Example
 from graphmem.language.judgment.features import features
 from graphmem.model.progress import Progress
 from graphmem.search.embedding import Embedder
@@ -31,6 +31,13 @@ _BATCH = 128
 _TASK = "Teaching the write gate"
 
 
+class Training(NamedTuple):
+    """What one classifier learns from: the kinds that it tells apart, and examples of each."""
+
+    kinds: Sequence[str]
+    examples: Sequence[Example]
+
+
 @dataclass(frozen=True)
 class Classifier:
     rows: dict[str, int]  # each feature's row of `form`
@@ -38,14 +45,15 @@ class Classifier:
     meaning: Matrix  # a row for each dimension of the embedder; none without one
 
     def chances(self, text: str, vector: Matrix) -> Matrix:
-        """The probability of each of `KINDS`."""
+        """Return the probability of each kind, in the order of its training."""
         known = {self.rows[name]: value for name, value in features(text).items() if name in self.rows}
         return _softmax(np.fromiter(known.values(), np.float32) @ self.form[list(known)] + vector @ self.meaning)
 
     @classmethod
-    def fit(cls, examples: Sequence[Example], vectors: Matrix) -> Self:
+    def fit(cls, training: Training, vectors: Matrix) -> Self:
         from scipy import optimize, sparse  # slow to import, and needed only this once
 
+        kinds, examples = training
         described = [features(example.text) for example in examples]
         uses = Counter(name for one in described for name in one)
         rows = {name: row for row, name in enumerate(name for name, count in uses.items() if count > 1)}
@@ -55,18 +63,18 @@ class Classifier:
         values, down, across = map(np.array, zip(*cells, strict=True))
         form = sparse.csr_array((values, (down, across)), shape=(len(examples), len(rows)))
         meaning = _MEANING_WEIGHT * vectors.astype(float)
-        truth = np.array([[example.kind == kind for kind in KINDS] for example in examples])
+        truth = np.array([[example.kind == kind for kind in kinds] for example in examples])
 
         def loss(flat: Matrix) -> tuple[float, Matrix]:
-            weights = flat.reshape(-1, len(KINDS))
+            weights = flat.reshape(-1, len(kinds))
             chances = _softmax(form @ weights[: len(rows)] + meaning @ weights[len(rows) :])
             slope = np.vstack([form.T @ (chances - truth), meaning.T @ (chances - truth)])
             return _PENALTY / 2 * flat @ flat - np.log(chances[truth]).sum(), slope.ravel() + _PENALTY * flat
 
-        start = np.zeros((len(rows) + vectors.shape[1]) * len(KINDS))
+        start = np.zeros((len(rows) + vectors.shape[1]) * len(kinds))
         with threadpool_limits(1):  # on a busy machine, BLAS's threads make this many times slower
             best = optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-5})
-        weights = best.x.reshape(-1, len(KINDS)).astype(np.float32)
+        weights = best.x.reshape(-1, len(kinds)).astype(np.float32)
         return cls(rows, weights[: len(rows)], _MEANING_WEIGHT * weights[len(rows) :])
 
     @classmethod
@@ -83,19 +91,18 @@ class Classifier:
             draft.replace(path)
 
 
-def load_classifier(embedder: Embedder | None, cache: Path, progress: Progress) -> Classifier:
-    """As shipped, from the cache, or fitted now. A damaged or read-only cache costs only the time to fit."""
-    examples = list(read_examples())
-    name = f"{_digest(embedder, examples)}.npz"
+def load_classifier(training: Training, embedder: Embedder | None, cache: Path, progress: Progress) -> Classifier:
+    """Load the weights as shipped or cached, or fit them now. A damaged or read-only cache costs only that time."""
+    name = weights_name(training, embedder)
     path = cache / "judgment" / name
     for saved in (SHIPPED / name, path):
         with suppress(OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile):
             return Classifier.read(saved)
-    texts, batches = [example.text for example in examples], []
+    texts, batches = [example.text for example in training.examples], []
     for done in range(0, len(texts), _BATCH):
         progress(_TASK, done, len(texts))
         batches.append(embed(embedder, texts[done : done + _BATCH]))
-    classifier = Classifier.fit(examples, np.vstack(batches))
+    classifier = Classifier.fit(training, np.vstack(batches))
     with suppress(OSError):
         classifier.write(path)
     progress(_TASK, len(texts), len(texts))
@@ -108,10 +115,10 @@ def embed(embedder: Embedder | None, texts: list[str]) -> Matrix:
     return vectors
 
 
-def _digest(embedder: Embedder | None, examples: list[Example]) -> str:
-    """Changes with anything that the weights depend on, the code that makes them included."""
+def weights_name(training: Training, embedder: Embedder | None) -> str:
+    """Name the file of weights by all that they depend on, the code that makes them included."""
     recipe = [(files(__package__) / name).read_text("utf-8") for name in ("cues.toml", "features.py", "classifier.py")]
-    return hashlib.sha256(repr((embedder and embedder.id, list(KINDS), examples, recipe)).encode()).hexdigest()[:24]
+    return hashlib.sha256(repr((embedder and embedder.id, training, recipe)).encode()).hexdigest()[:24] + ".npz"
 
 
 def _softmax(scores: Matrix) -> Matrix:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from graphmem.language.judgment.classifier import Matrix, embed, load_classifier
-from graphmem.language.judgment.examples import KINDS
+from graphmem.language.judgment.classifier import Matrix, Training, embed, load_classifier
+from graphmem.language.judgment.examples import KINDS, read_examples
 from graphmem.language.judgment.wording import asked_to_remember, gives_reason, is_filler
 from graphmem.model.progress import Progress, silent
 from graphmem.model.wire import Layer, Reason
@@ -51,6 +51,10 @@ class Judgment:
     """The likeliest of `KINDS` within `layer`."""
 
 
+def training() -> Training:
+    return Training(list(KINDS), list(read_examples()))
+
+
 class Judge:
     """Judges statements by form and meaning, or by form alone with no embedder. Threads may share one.
 
@@ -59,7 +63,7 @@ class Judge:
 
     def __init__(self, embedder: Embedder | None, cache: Path, progress: Progress = silent) -> None:
         self._embedder = embedder
-        self._classifier = load_classifier(embedder, cache, progress)
+        self._classifier = load_classifier(training(), embedder, cache, progress)
 
     def judge(self, text: str) -> Judgment:
         text = text.strip()

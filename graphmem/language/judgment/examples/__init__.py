@@ -4,6 +4,7 @@ Each `LAYER.LANGUAGE.txt` holds one statement a line, under `## KIND` headings, 
 judge, add lines: it is fitted again whenever they change.
 """
 
+import re
 from collections.abc import Iterator
 from importlib.resources import files
 from typing import NamedTuple
@@ -43,8 +44,9 @@ class Example(NamedTuple):
     language: str
 
 
-def read_examples() -> Iterator[Example]:
-    for file in sorted(files(__name__).iterdir(), key=lambda file: file.name):
+def read_examples(package: str = __name__) -> Iterator[Example]:
+    """Read the examples in a package's `NAME.LANGUAGE.txt` files, by default the judge's."""
+    for file in sorted(files(package).iterdir(), key=lambda file: file.name):
         if file.name.endswith(".txt"):
             yield from _parse(file.read_text(encoding="utf-8"), language=file.name.split(".")[1])
 
@@ -52,7 +54,7 @@ def read_examples() -> Iterator[Example]:
 def _parse(content: str, language: str) -> Iterator[Example]:
     kind = ""
     for line in filter(None, content.splitlines()):
-        if line.removeprefix("## ") in KINDS:
+        if re.fullmatch("## [a-z]+", line):
             kind = line.removeprefix("## ")
         else:
             yield Example(line.replace(r"\n", "\n"), kind, language)
