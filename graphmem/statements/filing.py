@@ -158,6 +158,8 @@ def _merge(draft: Draft, new: Node, old: Node) -> Filed:
         return Filed(draft.amend(old, props=terms).outcome, old)
     if old.props.get("heard") and draft.caller.has_role("owner"):
         old = draft.amend(old, props=CONFIRMED).node
+    if names := [name for name in new.listed("about") if name not in old.listed("about")]:
+        old = draft.amend(old, props={"about": [*old.listed("about"), *names]}, consented=True).node
     adopts_it = old.active or new.props.get("heard", Voice.ALONE) == Voice.ALONE  # an author follows what waits
     if adopts_it and draft.caller.name not in old.authors:
         old = draft.amend(old, props={"authors": [*old.authors, draft.caller.name]}, consented=True).node

@@ -1,6 +1,8 @@
 """Implements `remember`: screen a statement, choose its scope, judge it, compare it with what is known, file it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 from functools import cache
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -8,6 +10,7 @@ from pydantic import Field
 
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
+from graphmem.core.one_node import find_by_id, find_one, is_shown
 from graphmem.core.operation import operation
 from graphmem.errors import InvalidInput, NotFound
 from graphmem.experience.model import LESSON, STRATEGY
@@ -17,10 +20,10 @@ from graphmem.gate.decision import overruled, screen
 from graphmem.language.comparison import compare
 from graphmem.language.confidentiality import is_confidential
 from graphmem.language.voice import Voice
-from graphmem.model.arguments import DryRun, Id, Reasons, Scope, Until
-from graphmem.model.nodes import Kind, Node, digest, is_kind, now, stamp
+from graphmem.model.arguments import DryRun, Id, Reasons, Scope, Time, Until
+from graphmem.model.nodes import Kind, Node, Status, digest, is_kind, now, stamp
 from graphmem.model.relations import Relation
-from graphmem.model.scopes import SHARED, audience, is_private
+from graphmem.model.scopes import SHARED, audience, is_private, narrowness, reach
 from graphmem.model.wire import Decision, Layer
 from graphmem.pages.duplicates import LONGEST_STATEMENT, Alike, alike
 from graphmem.pages.model import PAGE
@@ -56,6 +59,18 @@ NamedLayer = Annotated[
     Field(description="Where to keep it, if the gate admits it. By default the gate decides that too."),
 ]
 
+About = Annotated[
+    list[Annotated[str, Field(max_length=100)]] | None,
+    Field(
+        max_length=10,
+        description="Whom or what it is about: a name, a slug, or `person/Ana`, `project/…`, `system/…`, `place/…`.",
+    ),
+]
+Replaces = Annotated[
+    list[Id] | None,
+    Field(max_length=10, description="The ids or slugs of the statements that are no longer true because of it."),
+]
+
 
 class _Placed(NamedTuple):
     """The layer chosen for a statement. If the caller `named` it, a repeat in another layer is not merged with."""
@@ -77,6 +92,9 @@ def remember(
     text: Annotated[str, Field(max_length=LONGEST_STATEMENT, description="One statement. A longer text is a page.")],
     *,
     reasons: Reasons = None,
+    at: Annotated[Time, Field(description="When it was said, as an ISO date or time. By default, now.")] = None,
+    about: About = None,
+    replaces: Replaces = None,
     layer: NamedLayer = None,
     scope: Scope = None,
     pinned: Annotated[bool, Field(description="Keep it as a hard constraint, which never leaves the brief.")] = False,
@@ -85,11 +103,23 @@ def remember(
     ] = None,
     dry_run: DryRun = False,
 ) -> Remembered:
-    """Keep a statement where it belongs, if the gate admits it. A repeat is merged, and a contradiction never is."""
+    """Keep a statement where it belongs, if the gate admits it. A repeat is merged, and a change comes first."""
     terms: StatementProps = {"pinned": True} if pinned else {}
     if expires_at:
         terms["expires_at"] = stamp(expires_at)
-    return keep_statement(ctx, text, reasons, layer=layer, scope=scope, terms=terms, dry_run=dry_run)
+    about, replaces = about or [], replaces or []
+    return keep_statement(
+        ctx,
+        text,
+        reasons,
+        at=at,
+        about=about,
+        replaces=replaces,
+        layer=layer,
+        scope=scope,
+        terms=terms,
+        dry_run=dry_run,
+    )
 
 
 def keep_statement(
@@ -97,6 +127,9 @@ def keep_statement(
     text: str,
     reasons: Reasons,
     *,
+    at: datetime | None = None,
+    about: Sequence[str] = (),
+    replaces: Sequence[str] = (),
     layer: NamedLayer = None,
     scope: Scope = None,
     terms: StatementProps | None = None,
@@ -107,8 +140,15 @@ def keep_statement(
     scope = scope or ("private" if is_confidential(text) or in_confidence(ctx) else None)
     text, asked, terms = without_frames(text).strip(), ctx.caller.scope(scope) if scope else None, terms or {}
     layer = _check_layer(layer, asked, terms)
-    if refusal := screen(text, reasons=reasons):
+    if refusal := screen(text, *about, reasons=reasons):
         return _refuse(ctx, refusal, text, asked or SHARED, dry_run)
+    if replaced := [_statement_to_replace(ctx, name) for name in replaces]:  # it takes their place
+        asked = asked or max((old.scope for old in replaced), key=narrowness)
+        layer = layer or _LAYERS[replaced[0].kind]
+    if at:
+        terms = terms | {"said_at": stamp(min(at, now()))}
+    if names := list(dict.fromkeys(filter(None, map(str.strip, about)))):
+        terms = terms | {"about": names}
 
     own = ctx.gate.judge.judge(text)
     private = is_private(asked or default_scope(ctx.caller, layer or own.best_layer, text))
@@ -124,7 +164,7 @@ def keep_statement(
     )
     if hearing and hearing.voice != Voice.ALONE and placed.layer in ("skill", "strategy"):
         placed = _Placed("knowledge", "It may not be the user's own instruction, so it is kept as knowledge.")
-    return _keep(ctx, text, gate, placed.within(asked), asked, terms, hearing=hearing, dry_run=dry_run)
+    return _keep(ctx, text, gate, placed.within(asked), asked, terms, replaces, hearing=hearing, dry_run=dry_run)
 
 
 @operation("POST /v1/gate/log/{id}/admit", "owner")
@@ -171,6 +211,17 @@ def _check_layer(layer: NamedLayer, scope: str | None, terms: StatementProps) ->
     return "rule" if terms else layer
 
 
+def _statement_to_replace(ctx: Context, name: str) -> Node:
+    """Find the statement that an id or a slug in `replaces` means."""
+    kinds = [kind for kind in KINDS.values() if kind != SKILL]
+    node = find_by_id(ctx, name, kinds) or find_one(ctx, Filter(kinds=[PAGE], keys=[name]))
+    if not node or not is_shown(ctx, node) or node.status == Status.DELETED:
+        raise NotFound(f"No statement has the id or slug {name}. Take one from `near` in a reply, or from `recall`.")
+    if is_kind(node, PAGE) and node.props["type"] != "fact":
+        raise InvalidInput(f"{node.key} is a page, and no statement replaces a page. Edit it with `put_page`.")
+    return node
+
+
 def _refuse(ctx: Context, gate: Decision, text: str, scope: str, dry_run: bool) -> Remembered:
     if not dry_run:
         gate_log.log_decision(ctx, gate, "refused", scope, text=text)
@@ -184,6 +235,7 @@ def _keep(
     placed: _Placed,
     asked: str | None,
     terms: StatementProps,
+    replaces: Sequence[str] = (),
     *,
     hearing: Hearing | None = None,
     dry_run: bool = False,
@@ -192,7 +244,7 @@ def _keep(
     layer, why, named = placed
     kind, scope = KINDS[layer], asked or default_scope(ctx.caller, layer, text)
     if kind == STRATEGY and gate.answers["user_asked"].answer and not asked:  # it need not prove itself first
-        terms = {"user_asked": True}
+        terms = terms | {"user_asked": True}
     speaks_for_user = ctx.caller.speaks_for_user_in(scope)
     if kind == RULE and speaks_for_user and not may_steer(ctx.caller, scope) and not terms.get("pinned"):
         hearing = hearing or find_hearing(ctx, text)
@@ -210,6 +262,9 @@ def _keep(
             return _reply(ctx, _file_procedure(ctx, draft, text, scope), gate, why)
         new = statement_node(ctx, kind, text, scope, **terms)
         known = alike(ctx, text, scope, second_opinion)
+        if ended := {old.id: old for old in (_statement_to_replace(ctx, name) for name in replaces) if old.active}:
+            known = [each for each in known if each.node.id not in ended]
+            known += [Alike(old, Relation.CONTRADICTION, scope in reach(old.scope)) for old in ended.values()]
         if kind == RULE and hearing:
             ids = {each.node.id for each in known}
             known += [each for each in owners_on_subject(ctx, text, scope) if each.node.id not in ids]
