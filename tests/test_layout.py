@@ -35,11 +35,14 @@ def test_the_architecture_names_only_files_that_exist():
 
 
 TRYING_IT = """
-from graphmem import Brain
+import pytest
+from graphmem import Brain, StaleVersion
 with Brain(model="none") as brain:
-    ana = brain.acting(brain.add_agent("ana").name)
+    ana = brain.acting(token=brain.add_agent("ana").token)
     shared, _ = ana.put_bookmark("Docs", "https://a.example"), ana.put_bookmark("Mine", "b", scope="private")
-    assert brain.list_bookmarks().bookmarks == [shared]
+    with pytest.raises(StaleVersion):
+        brain.put_bookmark("Docs", "https://b.example")
+    assert [each.id for each in brain.list_bookmarks().bookmarks] == [shared.id]
     ana.forget(shared.id)
     assert [each.title for each in ana.list_bookmarks().bookmarks] == ["Mine"]
 """

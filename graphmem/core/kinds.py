@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple
 
 from graphmem.model.links import LinkType
-from graphmem.model.nodes import Kind, Node, Props, Searchable
+from graphmem.model.nodes import FIELDS, Kind, Node, Props, Searchable
 
 if TYPE_CHECKING:
     from graphmem.core.draft import Draft
@@ -116,6 +116,9 @@ class Kinds:
     def __init__(self, features: Iterable[type[Feature]]) -> None:
         self._specs: dict[str, KindSpec[Any]] = {spec.kind: spec for each in features for spec in each._kinds}
         self.all = self.where(lambda spec: True)
+        for kind in self.all:  # history and Neo4j keep props beside the fields, where a namesake would be lost
+            if clashes := kind.model.__annotations__.keys() & FIELDS:
+                raise TypeError(f"The kind {kind} needs another name for its prop {min(clashes)}: every node has that.")
         self.memories = self.where(lambda spec: spec.is_memory)
         self.steering = self.where(lambda spec: spec.steers)
         self.named = self.where(lambda spec: spec.is_named)

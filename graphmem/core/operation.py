@@ -88,6 +88,7 @@ def operation(
 ) -> Callable[[Callable[Concatenate[Context, Arguments], Reply]], Operation[Arguments, Reply]]:
     """Declare a function as an operation, with its HTTP route and the role that it needs.
 
-    The arguments of every write are screened for secrets. A `gated` one refuses or masks its own content.
+    A write is refused if any argument holds a secret. Pass `gated` only if the function screens its own content, to
+    mask the secret or to report the refusal in its reply.
     """
     return lambda run: Operation(run, route, role, gated)

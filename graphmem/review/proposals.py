@@ -27,7 +27,7 @@ from graphmem.skills.model import SKILL
 from graphmem.skills.operations import files_of
 from graphmem.statements import rules
 from graphmem.statements.filing import CONFIRMED, supersede
-from graphmem.statements.model import RULE
+from graphmem.statements.model import IDENTITY, PROFILE, RULE
 from graphmem.store.port import Filter, Store
 from graphmem.text.form_values import distinct
 
@@ -212,5 +212,7 @@ def _as_text(store: Store, node: Node | None) -> str:
         return write_routes([route_of(node)])
     if is_kind(node, SKILL):
         return "\n".join([node.text, *(f"--- {file.path}\n{file.content}" for file in files_of(store, node))])
-    beside = {name: value for name in _PROPS_SHOWN if (value := node.props.get(name))}
+    # Of any other kind, every prop is shown, so that the owner never accepts what they have not seen.
+    shown = _PROPS_SHOWN if node.kind in (*DOCUMENTS, RULE, IDENTITY, PROFILE) else node.props
+    beside = {name: value for name in shown if (value := node.props.get(name))}
     return "\n".join([node.text, *(f"({name.replace('_', ' ')}: {value})" for name, value in beside.items())])
