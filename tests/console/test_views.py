@@ -73,7 +73,8 @@ def test_an_edit_outlives_a_reload_and_a_clash_and_can_be_reverted(demo, visit):
     page.reload()
     expect(editor).to_have_value(mine)
 
-    brain.acting("hermes").put_page("services/ledger", original.replace("04:00", "05:30"), reasons=["stable_fact"])
+    edited = original.replace("04:00", "05:30")
+    brain.acting("hermes").put_page("services/ledger", edited, reasons=["stable_fact"], expect_version=1)
     press(page, "Save")
     expect(page.get_by_role("alert")).to_contain_text("hermes changed this")
     expect(page.locator(".callout ins")).to_contain_text("05:30")
