@@ -80,8 +80,8 @@ def changes(file: Path, show: bool) -> Counter[str]:
     """Tell one brain every older statement, and a week later every newer one. Count how the pairs fare."""
     pairs, counts = _read(file), Counter[str]()
     with _brain() as brain:
-        olds = [brain.acting("a").remember(pair["old"]) for pair in pairs]
-        news = [brain.acting("a").remember(pair["new"]) for pair in pairs]
+        olds = [brain.acting("a").remember(pair["old"], at=_date(_DAYS - 7)) for pair in pairs]
+        news = [brain.acting("a").remember(pair["new"], at=_date(_DAYS)) for pair in pairs]
         retired = {node_id for reply in (*olds, *news) for node_id in reply.superseded}
         for pair, old, new in zip(pairs, olds, news, strict=True):
             # Another pair's statement may hold the same weekday or number.
