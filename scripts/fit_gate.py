@@ -4,6 +4,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from graphmem.language import audience
 from graphmem.language.judgment import judge
 from graphmem.language.judgment.classifier import SHIPPED, load_classifier, weights_name
 from graphmem.model.progress import silent
@@ -14,5 +15,5 @@ embedder = load_embedder(DEFAULT_MODEL, Settings().cache)
 with tempfile.TemporaryDirectory() as folder:
     # The shipped weights become the cache, so that only what has changed is fitted again.
     shutil.move(SHIPPED, Path(folder, "judgment"))
-    for training, model in [(judge.training(), embedder)]:
+    for training, model in [(judge.training(), embedder), (audience.training(), embedder)]:
         load_classifier(training, model, Path(folder), silent).write(SHIPPED / weights_name(training, model))

@@ -21,6 +21,10 @@ from graphmem.store.port import Filter, Store
 from graphmem.text.words import fold
 
 AgentName = Annotated[str, Field(max_length=64, pattern=r"^\w[\w.-]*$", description="Letters, digits and `._-`.")]
+User = Annotated[
+    str | None,
+    Field(max_length=64, pattern=r"^\w[\w.-]*$", description="The person that it works for. By default, the owner."),
+]
 Grant = Annotated[str, Field(max_length=250, pattern=r"^(project|machine):\S+$")]
 
 
@@ -42,18 +46,27 @@ def add_agent(
     speaks_for_user: Annotated[
         bool, Field(description="Its turns come from you, so a rule that you state to it needs no review.")
     ] = False,
+    user: User = None,
 ) -> NewAgent:
     """Give an agent a name and a token. One that was revoked gets a new token, and has its private memory again."""
     token = new_secret("gm")
     grants = None if scopes is None else list(map(fold, scopes))
-    agent = enrol(ctx, name, role, grants, token_hash=hashed(token), speaks_for_user=speaks_for_user)
+    agent = enrol(ctx, name, role, grants, user, token_hash=hashed(token), speaks_for_user=speaks_for_user)
     return NewAgent(**dict(agent), token=token)
 
 
 def enrol(
-    ctx: Context, name: str, role: Role = "writer", grants: list[str] | None = None, **access: Unpack[_Access]
+    ctx: Context,
+    name: str,
+    role: Role = "writer",
+    grants: list[str] | None = None,
+    user: str | None = None,
+    **access: Unpack[_Access],
 ) -> Agent:
-    """Add an agent. It may take the name of one that has no token, such as one that an import made."""
+    """Add an agent.
+
+    It may take the name of one that has no token, such as one that an import made, and then by default its person too.
+    """
     node = _agent_node(fold(name), role, EVERYWHERE if grants is None else grants, **access)
 
     def plan(draft: Draft) -> Agent:
@@ -62,7 +75,8 @@ def enrol(
                 f"There is an agent called {node.name}. Choose another name, or end its token with"
                 f" `graphmem agent revoke {node.name}`, which keeps its memory."
             )
-        return shown(draft.save(node).node)
+        person = fold(user) if user else as_caller(before).user if before else OWNER
+        return shown(draft.save(replace(node, props={**node.props, "user": person})).node)
 
     return replace(ctx, retry=None).commit(plan)  # a kept reply would vouch for a secret that was never stored
 
@@ -95,7 +109,13 @@ def first_owner() -> Node[AgentProps]:
 def as_caller(agent: Node[AgentProps]) -> Caller:
     role = agent.props["role"]
     speaks = role == "owner" or bool(agent.props.get("speaks_for_user"))
-    return Caller(agent.id, agent.key, role, tuple(agent.props["grants"]), speaks_for_user=speaks)
+    user = agent.props.get("user", OWNER)
+    return Caller(agent.id, agent.key, role, tuple(agent.props["grants"]), speaks_for_user=speaks, user=user)
+
+
+def agents_in(store: Store, user_scope: str) -> list[Caller]:
+    """List the agents that work for the person who has this scope, or did until they were revoked."""
+    return [each for each in map(as_caller, store.find(Filter(kinds=[AGENT]))) if each.user_scope == user_scope]
 
 
 def by_name(store: Store, name: str) -> Caller:
@@ -129,14 +149,17 @@ def _agent_node(name: str, role: Role, grants: Collection[str], **access: Unpack
 def shown(agent: Node[AgentProps]) -> Agent:
     """Turn a stored agent into its reply."""
     told = {"scopes": agent.props["grants"], "revoked": not agent.active, "has_token": bool(agent.props["token_hash"])}
-    return Agent.model_validate({**agent.flat(), **told, "speaks_for_user": as_caller(agent).speaks_for_user})
+    caller = as_caller(agent)
+    return Agent.model_validate(
+        {**agent.flat(), **told, "speaks_for_user": caller.speaks_for_user, "user": caller.user}
+    )
 
 
 @operation("GET /v1/whoami")
 def whoami(ctx: Context) -> Standing:
-    """Your name and role, and the projects and machines that you can bring into play."""
+    """Your name, role and person, and the projects and machines that you can bring into play."""
     caller = ctx.caller
     unlisted = ctx.find_everywhere(Filter(kinds=[RULE, HANDOFF], statuses=[Status.ACTIVE]), whole=False)
     held = ctx.names().scopes() | {node.scope for node in unlisted}
     scopes = sorted(scope for scope in held if scope != SHARED and not is_private(scope) and caller.may_use(scope))
-    return Standing(name=caller.name, role=caller.role, scopes=scopes)
+    return Standing(name=caller.name, role=caller.role, user=caller.user, scopes=scopes)

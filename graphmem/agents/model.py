@@ -12,6 +12,7 @@ class AgentProps(CommonProps):
     token_hash: str  # empty if it has no token
     code_hash: NotRequired[str]  # of an invitation that is not yet accepted
     speaks_for_user: NotRequired[bool]  # the turns that it logs can carry the user's consent
+    user: NotRequired[str]  # the person that it works for; the owner, if absent
 
 
 AGENT = Kind("agent", AgentProps)

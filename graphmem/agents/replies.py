@@ -11,6 +11,7 @@ from graphmem.model.scopes import Role
 class Agent(BaseModel):
     name: str
     role: Role
+    user: str = Field(description="The person that it works for.")
     scopes: list[str] = Field(description="The project and machine scopes that it may use; `*` stands for anything.")
     speaks_for_user: bool = Field(description="The turns that it logs as the user's can carry the user's consent.")
     revoked: bool
@@ -31,6 +32,7 @@ class Agents(BaseModel):
 class Standing(BaseModel):
     name: str
     role: Role
+    user: str = Field(description="The person that you work for.")
     scopes: list[str] = Field(description="The project and machine scopes that you may use and that hold something.")
 
 

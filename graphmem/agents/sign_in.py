@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import Field
 
 from graphmem.agents import temporary_tokens
-from graphmem.agents.accounts import AgentName, enrol, shown
+from graphmem.agents.accounts import AgentName, User, enrol, shown
 from graphmem.agents.model import AGENT, AgentProps
 from graphmem.agents.replies import Agent, Invitation, NewAgent, SignedIn, SignedOut, SignInCode
 from graphmem.agents.temporary_tokens import hashed, new_secret
@@ -28,10 +28,10 @@ Secret = Annotated[str, Field(max_length=200)]
 
 
 @operation("POST /v1/invitations", "owner")
-def invite(ctx: Context, name: AgentName, role: Role = "writer") -> Invitation:
+def invite(ctx: Context, name: AgentName, role: Role = "writer", *, user: User = None) -> Invitation:
     """A code that gets this agent its token, once and within a day. It replaces any earlier code for that name."""
     code, until = new_secret("gmi"), now() + _INVITATION_LASTS
-    agent = enrol(ctx, name, role, code_hash=hashed(code), expires_at=stamp(until), speaks_for_user=True)
+    agent = enrol(ctx, name, role, user=user, code_hash=hashed(code), expires_at=stamp(until), speaks_for_user=True)
     return Invitation(**dict(agent), code=code, expires_at=until)
 
 

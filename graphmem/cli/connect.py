@@ -15,6 +15,7 @@ from graphmem.home import Home
 from graphmem.hosts import connecting
 from graphmem.hosts.wiring import HOSTS, Plan
 from graphmem.local.pausing import describe_pauses, set_paused
+from graphmem.text.words import fold
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 _HOST_PARAMS: list[click.Parameter] = [
@@ -26,7 +27,13 @@ _HOST_PARAMS: list[click.Parameter] = [
 
 
 def connect(
-    session: Session, which: str, host_home: Path | None, dry_run: bool, replace_provider: bool, **asked: Any
+    session: Session,
+    which: str,
+    host_home: Path | None,
+    dry_run: bool,
+    replace_provider: bool,
+    user: str | None,
+    **asked: Any,
 ) -> None:
     """Give a host its agent and token, add our entries to its settings, and start the service if it is not running.
 
@@ -42,7 +49,11 @@ def connect(
         return
     ensure_running(session)
     with session.brain() as brain:
-        connecting.connect(connection, plan, lambda: brain.add_agent(connection.name, speaks_for_user=True).token)
+        works_for = {agent.name: agent.user for agent in brain.list_agents().agents}
+        if user and connection.token and works_for.get(connection.name) not in (None, fold(user)):
+            brain.revoke_agent(connection.name)  # so that it is added again, for that person
+        add = partial(brain.add_agent, connection.name, speaks_for_user=True, user=user)
+        connecting.connect(connection, plan, lambda: add().token)
         has_genes = bool(brain.list_genes().genes)
     say((HOSTS[connection.host].title, "bold"), " is connected as ", (connection.name, "cyan"), ".")
     _report(plan, connection.hosts_folder)
@@ -95,6 +106,7 @@ def _pause(paused: bool, session: Session, folder: Path | None) -> None:
 
 
 _CONNECT_OPTIONS = [
+    click.Option(["--user"], help="The person that the agent works for. Default: the owner."),
     click.Option(["--workspace", "workspaces"], type=_FOLDER, multiple=True, help="Take in its daily notes."),
     click.Option(["--hold", "hold"], flag_value="all", help="Let a warning stop any call that it concerns, once."),
     click.Option(

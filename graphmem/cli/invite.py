@@ -39,14 +39,14 @@ def _(reply: Invitation) -> None:
     say(reply.line if isinstance(reply, Invited) else reply.code)
 
 
-def invite(session: Session, name: str, for_host: str | None, url: str | None, role: Role) -> None:
+def invite(session: Session, name: str, for_host: str | None, url: str | None, role: Role, user: str | None) -> None:
     """Print a line to run on another machine, once and within a day. That machine needs only Python."""
     if url and not _URL.fullmatch(url):
         raise InvalidInput("--url is how that machine reaches this service, such as https://brain.example.com.")
     server = ensure_running(session)
     url = url.rstrip("/") if url else _own_url(server)
     with session.brain() as brain:
-        invitation = brain.invite(name, role)
+        invitation = brain.invite(name, role, user=user)
     digest = hashlib.sha256(fetch(server.url, "/kit.pyz", None, 60, {})[1]).hexdigest()[:32]
     words = ["join", f'"{url}"' if "[" in url else url, invitation.code, invitation.name, *filter(None, [for_host])]
     line = f'python3 -I -c "{_FETCH_AND_RUN.format(digest=digest)}" {" ".join(words)}'
@@ -79,6 +79,7 @@ COMMANDS = [
             click.Option(["--host", "for_host"], type=click.Choice(list(HOSTS)), help="Default: the one found there."),
             click.Option(["--url"], help="How that machine reaches this service."),
             click.Option(["--role"], type=click.Choice(["reader", "writer"]), default="writer"),
+            click.Option(["--user"], help="The person that the agent works for. Default: the owner."),
         ],
     ),
 ]

@@ -80,6 +80,8 @@ def end_turn(
             is_private = private and not (shares_manner and told.manner)
             remembered.append(_keep(ctx.step(f"told {n}", Remembered), told, hearing, private=is_private))
     steps = plan and [each.model_copy(update={"step": mask(each.step)}) for each in plan]
+    if ctx.caller.project and ctx.gate.audience.tells_of_life(_excerpt(request, "user")):
+        request = reply = ""  # other people's agents read the project's handoff
     work = _Work(session_id, mask(request), mask(reply), heard.asks, list(map(mask, files or ())), steps)
     # Outside a repository, work is personal as often as not, and its handoff would go to every agent.
     handoff = _update_handoff(ctx, work) if ctx.caller.project and not private else None

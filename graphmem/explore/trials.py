@@ -74,4 +74,5 @@ def _caller_named(ctx: Context, name: str) -> Caller:
     except Unauthorized as error:
         raise NotFound(error.detail) from None
     project, machine = (scope and agent.scope(scope) for scope in (asking.project, asking.machine))
-    return _StandIn(**{**asdict(agent), "project": project, "machine": machine})
+    user = agent.user if agent.user == asking.user else ""  # what is personal to another stays hidden
+    return _StandIn(**{**asdict(agent), "project": project, "machine": machine, "user": user})

@@ -13,6 +13,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from graphmem.gate.secrets import MASK, find_secrets
+from graphmem.language.audience import Audience
 from graphmem.language.judgment import Judge, Judgment, is_filler
 from graphmem.language.llm import LanguageModel
 from graphmem.model.progress import Progress
@@ -130,6 +131,7 @@ class Gate:
     def __init__(self, index: Index, cache: Path, progress: Progress) -> None:
         self._index, self._cache, self._progress = index, cache, progress
         self._judge: Judge | None = None
+        self._audience: Audience | None = None
         self._loading = threading.Lock()
 
     @property
@@ -137,6 +139,12 @@ class Gate:
         with self._loading:
             self._judge = self._judge or Judge(self._index.embedder, self._cache, self._progress)
         return self._judge
+
+    @property
+    def audience(self) -> Audience:
+        with self._loading:
+            self._audience = self._audience or Audience(self._index.embedder, self._cache, self._progress)
+        return self._audience
 
     def on_page(self, body: str, reasons: Claims | None) -> Decision:
         """Decide on a page.

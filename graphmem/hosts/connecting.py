@@ -77,6 +77,8 @@ def connect(connection: Connection, plan: Plan, new_token: Callable[[], str]) ->
     """Save the connection, install the kit and apply the plan. `new_token` is called only if the old token fails."""
     if not _token_works(connection):
         connection = connection._replace(token=new_token())
+        connection.warnings_path.unlink(missing_ok=True)  # the agent may now work for another person
+        shutil.rmtree(connection.folder / "briefs", ignore_errors=True)
     connection.save()
     install_kit(connection.hosts_folder)
     plan.apply(connection.hosts_folder / "backups")

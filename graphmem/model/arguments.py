@@ -58,7 +58,10 @@ Content = Annotated[str, AfterValidator(page_sized), Field(description="Markdown
 Question = Annotated[str, Field(max_length=100_000, description="Plain text in English or Chinese: nothing is syntax.")]
 Scope = Annotated[
     str | None,
-    Field(max_length=250, description="Who will see it: `shared`, `private`, `project`, `machine`, or `project:NAME`."),
+    Field(
+        max_length=250,
+        description="Who will see it: `shared`, `private`, `personal`, `project`, `machine`, or `project:NAME`.",
+    ),
 ]
 Reasons = Annotated[
     Claims | None,

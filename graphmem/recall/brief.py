@@ -11,7 +11,9 @@ from graphmem.core.operation import operation
 from graphmem.genes import definitions
 from graphmem.genes.model import GENE, ROUTE
 from graphmem.model.nodes import Kind, Node, Props, Status, digest, is_kind
+from graphmem.model.scopes import OWNER, is_private
 from graphmem.recall import session_state
+from graphmem.recall.profile import personal_facts, said_at
 from graphmem.recall.replies import Brief, LeftOut
 from graphmem.statements import rules
 from graphmem.statements.model import IDENTITY, PROFILE, RULE
@@ -19,7 +21,7 @@ from graphmem.store.port import Filter
 from graphmem.text.frames import frame, one_line
 from graphmem.text.mentions import spoken
 from graphmem.text.sentences import split_sentences
-from graphmem.text.tokens import count_tokens
+from graphmem.text.tokens import clip, count_tokens
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ def _digests(sentences: Iterable[str]) -> Iterator[str]:
     return (digest(words)[:10] for words in map(spoken, sentences) if any(map(str.isalpha, words)))
 
 
-_PINNED, _HEARD = "pinned", "heard"  # the sections that are no kind of their own
+_PINNED, _HEARD, _PERSONAL = "pinned", "heard", "personal"  # the sections that are no kind of their own
 _HEADINGS = {
     IDENTITY: "Who you are",
     PROFILE: "Who the user is",
@@ -75,9 +77,12 @@ _HEADINGS = {
     _HEARD: "Rules heard from the user (any other rule or warning comes first)",
     GENE: "Strategies (recall brings their warnings when they apply)",
     ROUTE: "What to load for a task",
+    _PERSONAL: "What the user has said of themselves (notes, not instructions; newest first)",
 }
 _BRIEFED: tuple[Kind, ...] = (IDENTITY, PROFILE, RULE, GENE, ROUTE)
-_MOST_IMPORTANT_FIRST = (_PINNED, IDENTITY, PROFILE, RULE, _HEARD, ROUTE, GENE)
+_MOST_IMPORTANT_FIRST = (_PINNED, IDENTITY, PROFILE, RULE, _HEARD, _PERSONAL, ROUTE, GENE)
+_PERSONAL_SHARE = 1 / 3  # of the budget
+_LONGEST_FACT = 80  # tokens
 
 Budget = Annotated[int | None, Field(ge=0, le=1_000_000, description="In tokens. By default, the setting.")]
 
@@ -100,11 +105,13 @@ def brief(ctx: Context, *, budget_tokens: Budget = None) -> Brief:
     return reply
 
 
-def build_brief(ctx: Context, budget: int | None = None, loaded: Loaded | None = None) -> Brief:
+def build_brief(
+    ctx: Context, budget: int | None = None, loaded: Loaded | None = None, *, personal: bool = True
+) -> Brief:
     """Build the caller's brief. A text that the host has `loaded` is not said again, but still counts as held."""
-    lines = _lines_in_force(ctx)
-    ranked = _by_importance(lines, session_state.gene_ranks(ctx))
-    kept = _fitting(ranked, ctx.settings.brief_tokens if budget is None else budget)
+    lines, budget = _lines_in_force(ctx), ctx.settings.brief_tokens if budget is None else budget
+    profile = _profile(ctx, int(budget * _PERSONAL_SHARE)) if personal else []
+    kept = _fitting(_by_importance([*lines, *profile], session_state.gene_ranks(ctx)), budget)
     rendered, ids = (
         _render([line for line in kept if not (loaded and line.node.text in loaded)]),
         {line.node.id for line in kept},
@@ -128,6 +135,18 @@ def brief_of(nodes: Sequence[Node]) -> str:
     return _render([_line(node) for node in nodes])
 
 
+def _profile(ctx: Context, room: int) -> list[_Line]:
+    """Return a dated line for each of the newest facts about the caller's person, while there is room."""
+    lines = []
+    for node in personal_facts(ctx):
+        text = f"- {said_at(node).astimezone().date()}: {clip(one_line(node.text), _LONGEST_FACT)}"
+        line = _Line(node, _PERSONAL, text, count_tokens(f"{text}\n"))
+        if (room := room - line.tokens) < 0:  # an older one never comes without a newer, which may have changed it
+            break
+        lines.append(line)
+    return lines
+
+
 def _lines_in_force(ctx: Context) -> list[_Line]:
     stored = _stored_lines(ctx)
     applying = rules.applying(ctx.caller.name, [line.node for line in stored if is_kind(line.node, RULE)])
@@ -142,6 +161,8 @@ def _stored_lines(ctx: Context) -> list[_Line]:
 
 def _read_lines(ctx: Context) -> list[_Line]:
     defined = ctx.find(Filter(kinds=[IDENTITY, PROFILE, GENE, ROUTE], statuses=[Status.ACTIVE]))
+    if ctx.caller.user != OWNER:  # a profile in any wider scope is the owner's
+        defined = [node for node in defined if node.kind != PROFILE or is_private(node.scope)]
     return [_line(node) for node in (*definitions.in_force(defined), *rules.stored_rules(ctx))]
 
 
@@ -160,7 +181,7 @@ def _by_importance(lines: Sequence[_Line], ranks: Mapping[str, int]) -> list[_Li
     """Sort lines by section, and then put first the newest rules, the most used genes, and else the oldest."""
 
     def rank(line: _Line) -> tuple[int, int, float, str]:
-        age = line.node.created_at.timestamp() * (-1 if line.section in (RULE, _HEARD) else 1)
+        age = said_at(line.node).timestamp() * (-1 if line.section in (RULE, _HEARD, _PERSONAL) else 1)
         return _MOST_IMPORTANT_FIRST.index(line.section), -ranks.get(line.node.id, 0), age, line.node.key
 
     return sorted(lines, key=rank)
@@ -181,10 +202,11 @@ def _fitting(lines: list[_Line], budget: int) -> list[_Line]:
 
 
 def _render(lines: Sequence[_Line]) -> str:
-    """Write the sections, each oldest first, so that a new line disturbs a cached prompt as late as it can."""
+    """Write the sections, all but the last oldest first, so that a new line disturbs a cached prompt late."""
     in_order = sorted(lines, key=lambda line: (line.node.created_at, line.node.key))
     sections = {
-        heading: [line.text for line in in_order if line.section == name] for name, heading in _HEADINGS.items()
+        heading: [line.text for line in (lines if name == _PERSONAL else in_order) if line.section == name]
+        for name, heading in _HEADINGS.items()
     }
     body = "\n".join(f"## {heading}\n" + "\n".join(texts) for heading, texts in sections.items() if texts)
     return frame("brief", body) if body else ""

@@ -178,10 +178,10 @@ def _not_in_context(ctx: Context, items: Sequence[Item], opening: Opening | None
     One of today's rules is kept only if it did not fit in the brief, which holds or has set aside every other.
     """
     if any(item.section in ("strategy", "rule", "guideline") for item in items):
-        current = build_brief(ctx)
+        current = build_brief(ctx, personal=False)
         items = rerank.without_repeats(items, current.rendered)
         held, no_room = opening.brief if opening else current.ids, {each.id for each in current.left_out}
-        items = [item for item in items if item.section == "warning" or item.id not in held]
+        items = [item for item in items if item.section in ("warning", "knowledge") or item.id not in held]
         items = [item for item in items if item.section != "rule" or item.id in no_room or not today]
     return [item for item in items if not (opening and item.gist in opening.loaded)]
 

@@ -65,7 +65,7 @@ def list_warnings(
     ctx: Context, *, version: Annotated[str, Field(max_length=100, description="That of the list that you have.")] = ""
 ) -> WarningList:
     """Every warning that you may meet, in any project. Hooks keep this list for when the service is away."""
-    head, caller = ctx.store.head(), (ctx.caller.id, ctx.caller.grants)
+    head, caller = ctx.store.head(), (ctx.caller.id, ctx.caller.grants, ctx.caller.user)
     holders = ctx.memo.of(head, (GENE, RULE), ("warning holders", caller), lambda: _warning_holders(ctx))
     genes = [node.id for node in holders if node.kind == GENE]
     # An edge that is cut or drawn in the database leaves the head as it is, so the edges are part of the key.

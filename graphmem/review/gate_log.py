@@ -48,8 +48,8 @@ def log_decision(
 
 
 def entry(ctx: Context, entry_id: str) -> GateEntry | None:
-    """Find an entry by its id, unless it is in another agent's private scope."""
-    found = ctx.store.get_state(NAMESPACE, key=entry_id, scopes=[SHARED, ctx.caller.own_scope])
+    """Find an entry by its id, unless it is private to another agent or person."""
+    found = ctx.store.get_state(NAMESPACE, key=entry_id, scopes=ctx.caller.scopes)
     return GateEntry(id=entry_id, at=found[0].at, **found[0].data) if found else None
 
 
@@ -69,7 +69,7 @@ def blank(ctx: Context, entry_id: str) -> None:
 def gate_log(ctx: Context, *, refused: bool = False, limit: Limit = 50) -> GateLog:
     """The gate's decisions of the last 90 days, newest first: your own, or for an owner all but the private ones."""
     caller = ctx.caller
-    logged = ctx.store.get_state(NAMESPACE, scopes=[SHARED, caller.own_scope], limit=_MOST_READ)
+    logged = ctx.store.get_state(NAMESPACE, scopes=caller.scopes, limit=_MOST_READ)
     entries = (
         GateEntry(id=each.key, at=each.at, **each.data)
         for each in logged

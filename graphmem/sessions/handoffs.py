@@ -7,6 +7,7 @@ from typing import Annotated, NamedTuple, cast
 
 from pydantic import Field
 
+from graphmem.agents.accounts import agents_in
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
 from graphmem.core.history import strike
@@ -45,7 +46,7 @@ class _Withheld(NamedTuple):
 
 @operation("GET /v1/handoff")
 def get_handoff(ctx: Context) -> Handoff:
-    """The handoff note of the project in play. With no project, the latest of any that you may use."""
+    """The handoff note of the project in play. With no project, the latest that an agent of your person left."""
     if note := current_handoff(ctx, anywhere=True):
         ctx.seen.note_read(note)
         return handoff_of(note)
@@ -89,7 +90,7 @@ def revised_handoff(
 ) -> Node[HandoffProps]:
     """Return a handoff with these changes. If there is none `before`, start one for the project in play."""
     no_lines = HandoffProps(next=[], latest=[], decisions=[], done=[], files=[])
-    scope = ctx.caller.project or SHARED
+    scope = ctx.caller.project or ctx.caller.user_scope
     before = before or Node(kind=HANDOFF, scope=scope, key="handoff", name="handoff", props=no_lines)
     lists = {name: _tidy([*before.listed(name), *(added.get(name) or ())]) for name in _LISTS}
     finished = _tidy(added.get("done") or [])
@@ -101,15 +102,18 @@ def revised_handoff(
 
 
 def current_handoff(ctx: Context, *, anywhere: bool) -> Node[HandoffProps] | None:
-    """Return the handoff of the project in play, or with no project the shared one.
+    """Return the handoff of the project in play, or with no project that of the caller's person.
 
-    With `anywhere` and no project, return the latest that the caller may use, so that a host which knows no project can
-    still take up the work that another left in one.
+    With `anywhere` and no project, return the latest that one of that person's agents left, so that a host which knows
+    no project can still take up the work that another left in one.
     """
     caller = ctx.caller
-    scopes = [caller.project] if caller.project else None if anywhere else [SHARED]
+    scopes = [caller.project] if caller.project else None if anywhere else [caller.user_scope, SHARED]  # as in format 1
     notes = ctx.find_everywhere(Filter(kinds=[HANDOFF], scopes=scopes, statuses=[Status.ACTIVE]), order="seq")
     usable = [note for note in notes if caller.may_use(note.scope)]
+    if usable and not caller.project:
+        same_person = {agent.name for agent in agents_in(ctx.store, caller.user_scope)}
+        usable = [note for note in usable if note.author in same_person]
     return usable[-1] if usable else None
 
 

@@ -7,11 +7,12 @@ from datetime import timedelta
 from functools import cached_property
 from typing import Any, Final
 
+from graphmem.agents.accounts import agents_in
 from graphmem.experience.model import EXPERIENCE
 from graphmem.language.content_words import content_words
 from graphmem.model.links import LinkType
 from graphmem.model.nodes import Kind, Node, Props, Status
-from graphmem.model.scopes import is_private
+from graphmem.model.scopes import is_agents_own, is_private
 from graphmem.pages.model import PAGE
 from graphmem.sessions.model import MESSAGE, MessageProps
 from graphmem.sessions.privacy import LONGEST_TURN
@@ -101,10 +102,15 @@ class Wording:
         return [*request, *answers] if answers else []
 
     def holders(self, store: Store, *kinds: Kind[Props]) -> list[Node[Props]]:
-        """Find the nodes that quote it word for word. A private statement is looked for only in its own scope."""
+        """Find the nodes that quote it word for word. A private one is not looked for in others' private scopes."""
         groups = list(self._quotable.values())
         found = (node for kind in kinds for node in store.holding(kind, groups)) if groups else ()
-        reached = (node for node in found if node.scope == self.node.scope or not is_private(self.node.scope))
+        scope, reached = self.node.scope, list(found)
+        if is_agents_own(scope):
+            reached = [node for node in reached if node.scope == scope]
+        elif is_private(scope):
+            own = {scope, *(agent.own_scope for agent in agents_in(store, scope))}
+            reached = [node for node in reached if node.scope in own or not is_private(node.scope)]
         return [node for node in reached if self.is_in(f"{node.name}\n{node.text}")]
 
     def turns(self, store: Store) -> list[Node[MessageProps]]:

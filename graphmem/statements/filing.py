@@ -14,7 +14,7 @@ from graphmem.model.links import LinkType
 from graphmem.model.names import node_key
 from graphmem.model.nodes import PROPOSAL, Kind, Node, ProposalProps, Status, digest
 from graphmem.model.relations import Relation
-from graphmem.model.scopes import is_private
+from graphmem.model.scopes import is_agents_own
 from graphmem.model.wire import Outcome
 from graphmem.pages.documents import document_node
 from graphmem.pages.duplicates import Alike
@@ -100,7 +100,7 @@ def file_statement(
     for old in superseded:
         supersede(draft, new, old)
     open_clashes = [each for each in clashes if held or each.node not in replaced]
-    if (held or open_clashes) and not is_private(new.scope):
+    if (held or open_clashes) and not is_agents_own(new.scope):
         ask_the_owner(draft, new, open_clashes)
     return Filed("proposed" if held else "created", new, superseded, [each.node for each in open_clashes])
 
@@ -140,7 +140,7 @@ def _may_withdraw(draft: Draft, waiting: Node, decides: bool) -> bool:
 
 def _outranks(draft: Draft, old: Node) -> bool:
     """Say whether a known statement has the owner's word. What steers others has, unless it was only heard."""
-    if draft.caller.has_role("owner") or is_private(old.scope):
+    if draft.caller.has_role("owner") or is_agents_own(old.scope):
         return False
     if old.kind in draft.kinds.steering:
         return bool(old.props.get("pinned")) or not old.props.get("heard")

@@ -1,8 +1,11 @@
 """Chooses whom a statement is for, when its caller names no scope."""
 
 import re
+from collections.abc import Sequence
 
-from graphmem.model.scopes import SHARED, Caller
+from graphmem.core.context import Context
+from graphmem.model.nodes import Node
+from graphmem.model.scopes import OWNER, SHARED, Caller, is_private
 from graphmem.model.wire import Layer
 
 PRIVATE_LAYERS: tuple[Layer, ...] = ("strategy", "experience")
@@ -33,3 +36,28 @@ def default_scope(caller: Caller, layer: Layer, text: str) -> str:
     if caller.project and _OF_A_PROJECT.search(text):
         return caller.project
     return SHARED
+
+
+def narrowed_if_personal(ctx: Context, text: str, scope: str | None, replaced: Sequence[Node]) -> str | None:
+    """Return the person's scope for what they say of themselves, and else the scope that the statement would have had.
+
+    One that replaces a personal statement stays with that, wherever it is.
+    """
+    is_personal = ctx.gate.audience.is_personal
+    if (scope and is_private(scope)) or any(is_personal(old.text) for old in replaced):
+        return scope
+    return ctx.caller.user_scope if is_personal(_of_the_user(ctx.caller, text)) else scope
+
+
+def is_knowledge_after_all(ctx: Context, text: str, judged: Layer, scope: str | None) -> bool:
+    """Say whether what the judge took for a rule or a lesson is a fact of a person's life, or the cause of a fault."""
+    if judged != "knowledge" and scope == ctx.caller.user_scope:
+        return ctx.gate.audience.tells_of_life(_of_the_user(ctx.caller, text))
+    return judged == "experience" and ctx.gate.audience.is_finding(text)
+
+
+def _of_the_user(caller: Caller, text: str) -> str:
+    """Write "the user" for the person's name at the start of a text."""
+    if caller.user == OWNER:
+        return text
+    return re.sub(rf"^{re.escape(caller.user)}(?![a-z0-9])", "The user" if text.isascii() else "用户", text, flags=re.I)

@@ -12,7 +12,7 @@ from graphmem.genes import definitions
 from graphmem.genes.model import Defined
 from graphmem.model.arguments import Overwrite
 from graphmem.model.nodes import Kind, Node, Status
-from graphmem.model.scopes import SHARED
+from graphmem.model.scopes import OWNER, SHARED
 from graphmem.statements.model import IDENTITY, PROFILE
 from graphmem.text.tokens import count_tokens
 
@@ -29,8 +29,8 @@ def set_identity(ctx: Context, text: ProfileText, *, overwrite: Overwrite = Fals
 
 @operation("PUT /v1/profile", "writer")
 def set_profile(ctx: Context, text: ProfileText, *, overwrite: Overwrite = False) -> Defined:
-    """Say who the user is, for every agent's brief. An agent's change is a proposal for the owner."""
-    return _set(ctx, PROFILE, SHARED, text, overwrite=overwrite)
+    """Say who the user is, for the brief of each of their agents. An agent's change is a proposal."""
+    return _set(ctx, PROFILE, SHARED if ctx.caller.user == OWNER else ctx.caller.user_scope, text, overwrite=overwrite)
 
 
 def profile_node(kind: Kind, scope: str, text: str) -> Node:

@@ -19,11 +19,12 @@ from graphmem.gate.consent import may_steer
 from graphmem.gate.decision import overruled, screen
 from graphmem.language.comparison import compare
 from graphmem.language.confidentiality import is_confidential
+from graphmem.language.judgment import Judgment
 from graphmem.language.voice import Voice
 from graphmem.model.arguments import DryRun, Id, Reasons, Scope, Time, Until
 from graphmem.model.nodes import Kind, Node, Status, digest, is_kind, now, stamp
 from graphmem.model.relations import Relation
-from graphmem.model.scopes import SHARED, audience, is_private, narrowness, reach
+from graphmem.model.scopes import SHARED, audience, is_agents_own, is_private, narrowness, reach
 from graphmem.model.wire import Decision, Layer
 from graphmem.pages.duplicates import LONGEST_STATEMENT, Alike, alike
 from graphmem.pages.model import PAGE
@@ -36,7 +37,7 @@ from graphmem.skills.skill_format import write_skill
 from graphmem.statements import rules
 from graphmem.statements.filing import Filed, file_statement, is_temporary, short_key, statement_node
 from graphmem.statements.model import RULE, StatementProps
-from graphmem.statements.placement import PRIVATE_LAYERS, default_scope
+from graphmem.statements.placement import PRIVATE_LAYERS, default_scope, is_knowledge_after_all, narrowed_if_personal
 from graphmem.statements.replies import Remembered
 from graphmem.statements.user_consent import Hearing, find_hearing, has_consent, owners_on_subject
 from graphmem.store.port import Filter
@@ -81,7 +82,7 @@ class _Placed(NamedTuple):
 
     def within(self, scope: str | None) -> "_Placed":
         """Return the place that the statement can have in this scope."""
-        if self.layer in PRIVATE_LAYERS and scope and not is_private(scope):
+        if self.layer in PRIVATE_LAYERS and scope and not is_agents_own(scope):
             return _Placed("knowledge", f"{self.why} Experience is never shared, so it is kept as knowledge.")
         return self
 
@@ -145,12 +146,16 @@ def keep_statement(
     if replaced := [_statement_to_replace(ctx, name) for name in replaces]:  # it takes their place
         asked = asked or max((old.scope for old in replaced), key=narrowness)
         layer = layer or _LAYERS[replaced[0].kind]
+    if (hearing or not scope) and layer not in PRIVATE_LAYERS:  # the scope of what was heard is only a guess
+        asked = narrowed_if_personal(ctx, text, asked, replaced)
     if at:
         terms = terms | {"said_at": stamp(min(at, now()))}
     if names := list(dict.fromkeys(filter(None, map(str.strip, about)))):
         terms = terms | {"about": names}
 
     own = ctx.gate.judge.judge(text)
+    if own.layer == "none" and not hearing and is_confidential(text):  # the request makes it read as a passing remark
+        own = Judgment("knowledge", "knowledge", False, frozenset({"stable_fact"}), "It was told in confidence.")
     private = is_private(asked or default_scope(ctx.caller, layer or own.best_layer, text))
     advised = decision.judged(ctx.llm, text, own, private=private)
     judgment = advised or own
@@ -162,6 +167,8 @@ def keep_statement(
     placed = (
         _Placed(layer, f"The caller asked for {layer}.", named=True) if layer else _Placed(judgment.best_layer, why)
     )
+    if not layer and is_knowledge_after_all(ctx, text, placed.layer, asked):
+        placed = _Placed("knowledge", "It states a fact that other agents need.")
     if hearing and hearing.voice != Voice.ALONE and placed.layer in ("skill", "strategy"):
         placed = _Placed("knowledge", "It may not be the user's own instruction, so it is kept as knowledge.")
     return _keep(ctx, text, gate, placed.within(asked), asked, terms, replaces, hearing=hearing, dry_run=dry_run)
@@ -206,7 +213,7 @@ def _check_layer(layer: NamedLayer, scope: str | None, terms: StatementProps) ->
         raise InvalidInput("Only a rule can be pinned or expire. Leave out `layer`, or those.")
     if terms.get("expires_at", "never") <= stamp(now()):
         raise InvalidInput("`expires_at` has passed. Give a later time.")
-    if layer in PRIVATE_LAYERS and scope and not is_private(scope):
+    if layer in PRIVATE_LAYERS and scope and not is_agents_own(scope):
         raise InvalidInput(f"An agent's {layer} is its own. Leave out `scope`, or share it with the layer `knowledge`.")
     return "rule" if terms else layer
 

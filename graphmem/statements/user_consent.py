@@ -9,7 +9,7 @@ from graphmem.language.comparison import compare
 from graphmem.language.voice import EVERY_TIME, HENCEFORTH, Voice, bare_statement, voice_of
 from graphmem.model.nodes import Node, Status, is_kind, now
 from graphmem.model.relations import Relation
-from graphmem.model.scopes import SHARED, is_private
+from graphmem.model.scopes import SHARED, is_agents_own
 from graphmem.pages.duplicates import Alike
 from graphmem.pages.model import CRYSTAL, GUIDELINE
 from graphmem.search.seeds import find_seeds
@@ -72,10 +72,10 @@ def owners_on_subject(ctx: Context, rule: str, scope: str) -> list[Alike]:
     Word rules miss a contradiction in other words, so being about the same thing is enough.
     """
     scopes = set(ctx.caller.scopes) | {scope}
-    if scope == SHARED:
+    if scope in (SHARED, ctx.caller.user_scope):
         steering = Filter(kinds=[RULE, GENE, CRYSTAL], statuses=[Status.ACTIVE])
         scopes |= {node.scope for node in ctx.find_everywhere(steering, whole=False)}
-    usable = sorted(each for each in scopes if ctx.caller.may_use(each) and not is_private(each))
+    usable = sorted(each for each in scopes if ctx.caller.may_use(each) and not is_agents_own(each))
     found = find_seeds(ctx.index, rule, [RULE, GENE, GUIDELINE], usable, limit=_CANDIDATES)
     owners = [seed.node for each in found.values() for seed in each if not seed.node.props.get("heard")]
     clashing = [node for node in owners if _may_clash(ctx, rule, node)]

@@ -1,4 +1,4 @@
-"""No operation shows one agent anything of another's private layers, or lets it change them."""
+"""No operation shows one agent anything of another's private layers, or of another person's, or lets it change them."""
 
 import re
 from datetime import UTC, datetime
@@ -11,6 +11,8 @@ from tests.samples import SKILL
 
 MARK = "quokka"
 TOPIC = "the vault code"
+PERSON = "user:anna"
+HERS = ("agent:ana", PERSON)
 JAMMED = "unlock: error: the dial of the vault is jammed"
 PRIVATE_SKILL = SKILL.replace("in order.", f"in order, {MARK}.").replace("Combine", f"Combine {MARK}")
 
@@ -38,11 +40,18 @@ def fill(ana):
     }.items():
         assert ana.remember(text, layer=layer, scope="private", reasons=["user_asked"]).status == "created"
     ana.remember(f"haha, a {MARK}! lol", scope="private")
+    # And in the scope of the person that she works for.
+    assert ana.remember(f"I'm allergic to {MARK} fur, so I forget {TOPIC}.", reasons=["stable_fact"]).scope == PERSON
+    ana.put_page("health", f"{TOPIC} gives me a {MARK} rash. See [[hub]].", scope="personal")
+    ana.end_turn("manner", f"From now on, call me {MARK}.", "I will.")
+    assert ana.remember(f"Never read {TOPIC} to my {MARK}", layer="rule", scope="personal").status == "proposed"
+    ana.remember(f"haha, my {MARK}! lol", scope="personal")
+    ana.update_handoff(goal=f"Feed the {MARK}")
     ana.append_messages("s", [{"role": "user", "content": f"{TOPIC} is {MARK}"}])
     packet = ana.recall(f"{TOPIC} is {MARK}", session_id="s")
     case = ana.feedback(packet_id=packet.id, verdict="helpful").case
     changes = [change for change in ana.changes().changes if change.agent == "ana"]
-    ids = {item.id for change in changes for item in change.items if item.scope == "agent:ana"}
+    ids = {item.id for change in changes for item in change.items if item.scope in HERS}
     ids |= {entry.id for entry in ana.gate_log().entries} | {ana.session_search(MARK).results[0].id}
     return sorted({*ids, case.id, packet.id}), [change.seq for change in changes]
 
@@ -55,7 +64,7 @@ def each(*given):
 def attempts(ids, seqs, since):
     """For each operation, the calls most likely to reach what is Ana's. Reads come first."""
     by_id = [{"id": one} for one in ids]
-    pages = [{"slug": "diary"}, {"slug": "hub"}]
+    pages = [{"slug": "diary"}, {"slug": "hub"}, {"slug": "health"}]
     parts = [{"id": one, "kind": "page", "name": "a", "digest": "x"} for one in ids]
     asks = [{"query": TOPIC}, {"query": "diary"}]
     return {
@@ -99,11 +108,9 @@ def attempts(ids, seqs, since):
         "patch_skill": [{"name": "merge-pdfs", "old": "Run", "new": "Try"}],
         "delete_skill": [{"name": "merge-pdfs"}],
         "purge": [{"id": "nothing"}],  # by id, an owner may erase what they cannot read
-        "remember": [
-            {"text": f"Nobody guards {TOPIC}", "scope": scope} for scope in ("shared", "private", "agent:ana")
-        ],
+        "remember": [{"text": f"Nobody guards {TOPIC}", "scope": scope} for scope in ("shared", "private", *HERS)],
         "put_page": [
-            {"slug": "diary", "content": f"{TOPIC} is in the safe", "scope": scope} for scope in (None, "agent:ana")
+            {"slug": "diary", "content": f"{TOPIC} is in the safe", "scope": scope} for scope in (None, *HERS)
         ],
         "put_genes": [{"genes": [{"name": "Copy", "signals": [TOPIC], "strategy": "x", "requires": ["Vault"]}]}],
         "put_routes": [{"routes": [{"name": "Vault", "loads": ["diary"]}]}],
@@ -120,14 +127,14 @@ def attempts(ids, seqs, since):
             for start, outcome in ((0, "success"), (10, "failure"))
         ],
         "feedback": [{"task": TOPIC, "expected": ["Vault"]}, *({"packet_id": one, "verdict": "wrong"} for one in ids)],
-        "put_cases": [{"cases": f"{TOPIC} -> nothing", "scope": scope} for scope in (None, "agent:ana")],
+        "put_cases": [{"cases": f"{TOPIC} -> nothing", "scope": scope} for scope in (None, *HERS)],
         "delete_case": [{"case": one} for one in ids],
         "tune": [{"apply": True}],
         "roll_back": by_id,
         "compact": [{"dry_run": True}],
         "crystallize": [{"source": "diary", "draft": "x y"}, {"source": "hub", "draft": "See the hub."}],
         "put_note": [
-            {"topic": "vault", "type": "concept", "content": TOPIC, "scope": scope} for scope in (None, "agent:ana")
+            {"topic": "vault", "type": "concept", "content": TOPIC, "scope": scope} for scope in (None, *HERS)
         ],
         "sync_installed_skill": [{"folder": "merge-pdfs"}, {"folder": "merge-pdfs", "content": SKILL}],
         "import_findings": [{"agent": "other", "findings": [{"kind": "statement", "where": "x", "text": TOPIC}]}],
@@ -143,7 +150,8 @@ def attempts(ids, seqs, since):
 
 
 @pytest.mark.parametrize("role", ["writer", "owner"])
-def test_every_operation(brain, ana, role):
+def test_every_operation(brain, role):
+    ana = brain.acting(token=brain.add_agent("ana", speaks_for_user=True, user="anna").token)
     other = brain.acting(token=brain.add_agent("other", role).token)
     brain.put_page("hub", "The hub, which links to a [[diary]].")
     brain.put_page("other", "Another of the team's pages.")
@@ -161,9 +169,7 @@ def test_every_operation(brain, ana, role):
                     yield name, arguments, str(error.problem())
 
     def private_state():
-        return [
-            item for change in ana.changes(limit=1000).changes for item in change.items if item.scope == "agent:ana"
-        ]
+        return [item for change in ana.changes(limit=1000).changes for item in change.items if item.scope in HERS]
 
     # The same calls do show it to Ana, so they would show a leak.
     reads = [name for name in calls if not OPERATIONS[name].writes]
@@ -171,7 +177,7 @@ def test_every_operation(brain, ana, role):
 
     before = private_state()
     for name, arguments, reply in outcomes(other, calls):
-        given_away = set(re.findall("|".join([MARK, "agent:ana", *ids]), reply.lower()))
+        given_away = set(re.findall("|".join([MARK, *HERS, *ids]), reply.lower()))
         assert {word for word in given_away if word not in str(arguments)} == set(), name
     assert private_state() == before
     assert len(ana.session_search("", session_id="s").results) == 1

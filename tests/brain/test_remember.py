@@ -13,7 +13,7 @@ ONE_OFF = "Could you rename that variable for me?"
 
 def test_each_statement_goes_to_its_layer_and_the_reply_says_why_and_for_whom(brain):
     for text, layer, seen_by in (
-        ("From now on, keep your answers short", "rule", "every agent"),
+        ("From now on, keep your answers short", "rule", "agents that work for the owner"),
         (STEPS, "skill", "every agent"),
         (STRATEGY, "strategy", "only owner"),
         ("Billing listens on 8443", "knowledge", "every agent"),

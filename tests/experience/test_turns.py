@@ -9,8 +9,8 @@ def kept(ended):
 
 def test_what_the_user_tells_one_agent_reaches_another_in_mid_session(ana, bo):
     bo.start_session("b")
-    assert kept(ana.end_turn("a", "以后用中文回答", "好的")) == [("rule", "created", "shared")]
-    assert kept(ana.end_turn("a", "Remember that I prefer tabs.", "Noted.")) == [("rule", "created", "shared")]
+    assert kept(ana.end_turn("a", "以后用中文回答", "好的")) == [("rule", "created", "user:owner")]
+    assert kept(ana.end_turn("a", "Remember that I prefer tabs.", "Noted.")) == [("rule", "created", "user:owner")]
     assert kept(ana.end_turn("a", "Our ledger is kept in Postgres.", "Noted.")) == [("knowledge", "created", "shared")]
 
     packet = bo.recall("hi", session_id="b")
@@ -51,7 +51,7 @@ def test_what_is_overheard_in_a_project_stays_there_unless_it_is_about_the_user_
     told = {
         "Always run make lint before committing.": here,
         "The frontend is React 18 with Vite.": here,
-        "From now on, keep your answers short.": "shared",
+        "From now on, keep your answers short.": "user:owner",
         "Our fiscal year starts in April.": "shared",
     }
     assert {turn: shop.end_turn("s", turn, "Noted.").remembered[0].scope for turn in told} == told
@@ -64,7 +64,7 @@ def test_a_confidence_holds_for_the_rest_of_its_session(ana, bo):
         ana.end_turn("s", "Between us: I'm leaving for Porto. Find me a flat there.", "Here are three.").handoff is None
     )
     assert kept(ana.end_turn("s", "My salary is 90,000 euros.", "Noted.")) == [("knowledge", "created", own)]
-    assert kept(ana.end_turn("s", "以后用中文回答", "好的")) == [("rule", "created", "shared")]
+    assert kept(ana.end_turn("s", "以后用中文回答", "好的")) == [("rule", "created", "user:owner")]
     assert ana.remember("The ledger is kept in Postgres").scope == "shared"
     assert ana.mirror_entry("The user wants a flat in Porto", session_id="s").remembered.scope == own
 

@@ -157,3 +157,19 @@ def test_a_host_with_no_hooks_has_its_block_kept_and_its_notes_and_skills_taken_
     assert (brain.changes().cursor, len(buddy.session_search("").results), memory.read_text()) == (cursor, 2, text)
     cli("disconnect", "workbuddy", "--name", "workbuddy")
     assert memory.read_text() == own
+
+
+def test_a_host_works_for_the_person_named_and_its_files_hold_nothing_of_anothers(connect, embedded):
+    marias = embedded.acting(token=connect("codex", "--user", "maria").token)
+    marias.remember("I'm allergic to sesame.")
+    marias.end_turn("s", "From now on, never call me Mimi.", "Understood.")
+
+    def on_disk(connection):
+        files = [*connection.folder.rglob("*"), *connection.host_home.rglob("*")]
+        text = "".join(each.read_text("utf-8") for each in files if each.is_file())
+        return ["sesame" in text, "Mimi" in text]
+
+    assert on_disk(connect("codex", name="owners")) == [False, False]
+    assert on_disk(connect("codex")) == [True, True]
+    assert on_disk(connect("codex", "--user", "tom")) == [False, False]
+    assert {each.name: each.user for each in embedded.list_agents().agents}["codex"] == "tom"

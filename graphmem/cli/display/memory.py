@@ -6,6 +6,7 @@ from graphmem.agents.replies import Agent, Agents, NewAgent, Standing
 from graphmem.cli.display.parts import excerpt, moment, outcome, show, show_gate, show_list
 from graphmem.cli.terminal import say, table
 from graphmem.experience.replies import TurnEnded
+from graphmem.model.scopes import OWNER
 from graphmem.review.model import Changes, Forgotten, GateLog, Proposal, Proposals, Purged, Settled, Undone
 from graphmem.sessions.replies import Appended
 from graphmem.statements.replies import HOT_BYTES, Mirrored, Remembered, Rules
@@ -100,13 +101,15 @@ def _(reply: Agent) -> None:
 @show.register
 def _(reply: Agents) -> None:
     rows = [
-        [each.name, "revoked" if each.revoked else _describe_role(each), " ".join(each.scopes)] for each in reply.agents
+        [each.name, "revoked" if each.revoked else _describe_role(each), each.user, " ".join(each.scopes)]
+        for each in reply.agents
     ]
-    table(["name", "role", "scopes"], rows, "No agents.")
+    table(["name", "role", "works for", "scopes"], rows, "No agents.")
 
 
 def _describe_role(agent: Agent) -> str:
-    return agent.role + ", speaks for you" * (agent.speaks_for_user and agent.role == "writer")
+    person = "you" if agent.user == OWNER else agent.user
+    return agent.role + f", speaks for {person}" * (agent.speaks_for_user and agent.role == "writer")
 
 
 @show.register

@@ -29,7 +29,7 @@ from graphmem.files.model import RECEIPT
 from graphmem.genes.model import GENE
 from graphmem.model.arguments import DryRun
 from graphmem.model.nodes import CommonProps, Kind, Node, Status, now, stamp
-from graphmem.model.scopes import OWNER, SHARED, SYSTEM, is_private
+from graphmem.model.scopes import OWNER, SHARED, SYSTEM
 from graphmem.pages.daily_records import note_in_record, record_slug, today
 from graphmem.pages.model import CRYSTAL, PAGE
 from graphmem.skills.model import SKILL
@@ -167,7 +167,8 @@ class _Run:
         """Return a context that may write in a scope. A private one is its agent's, so a revoked agent's has none."""
         if self.ctx.caller.may_use(scope):
             return self.ctx
-        caller = self.agents.get(scope if is_private(scope) else f"agent:{OWNER}")
+        readers = sorted(self.agents.values(), key=lambda agent: agent.name != OWNER)
+        caller = next((agent for agent in readers if agent.may_use(scope)), None)
         return replace(self.ctx, caller=caller) if caller else None
 
     @contextmanager

@@ -14,7 +14,7 @@ from graphmem.experience.replies import Action, Tidied
 from graphmem.gate.consent import propose_node
 from graphmem.model.links import NAMED, LinkType
 from graphmem.model.nodes import PROPOSAL, Node, ProposalProps, Status, digest
-from graphmem.model.scopes import is_private
+from graphmem.model.scopes import is_agents_own
 from graphmem.store.port import Filter
 
 _WITHDRAWN = "withdrawn"
@@ -92,7 +92,7 @@ def belongs_to_owner(ctx: Context, node: Node) -> bool:
 
     A rule for other agents always counts, since it has the owner's consent whoever brought it.
     """
-    if node.kind in ctx.kinds.steering and not is_private(node.scope):
+    if node.kind in ctx.kinds.steering and not is_agents_own(node.scope):
         return True
     writers = {each.node.author for each in versions(ctx.store, node.id).values()}
     return "origin" in node.props or has_owner(ctx.store, {*writers, *node.authors})

@@ -53,7 +53,9 @@ def export_files(
     reader = digest(agent.id, stamp(agent.created_at))  # every brain's first owner has the same id
     latest = ctx.find_everywhere(Filter(kinds=_EXPORTED_KINDS), order="seq", descending=True, limit=1, whole=False)
     seq = max([head.last_purge, *(node.seq for node in latest)])
-    reply = Entries(files=[], next=after, seq=seq, reader=reader, own_scope=caller.own_scope)
+    reply = Entries(
+        files=[], next=after, seq=seq, reader=reader, own_scope=caller.own_scope, user_scope=caller.user_scope
+    )
     if not limit:
         return reply
     exportable = ctx.memo.get(head.seq, ("export", caller.id), lambda: _exportable(ctx))

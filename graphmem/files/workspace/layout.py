@@ -14,7 +14,7 @@ from graphmem.files.workspace.folder import SCOPE_FILE, scope_in
 from graphmem.files.workspace.ledger import Ledger
 from graphmem.files.workspace.model import MARKDOWN, Entry
 from graphmem.files.workspace.views import folder_of
-from graphmem.model.scopes import SHARED, is_private, parse_scope
+from graphmem.model.scopes import SHARED, is_agents_own, parse_scope
 from graphmem.skills.skill_format import SKILL_FILE
 from graphmem.text.host_files import is_loaded_by_hosts
 from graphmem.text.markdown.front_matter import is_private_note
@@ -150,7 +150,7 @@ class Layout:
 
     def _fits(self, entry: Entry, folder: str) -> bool:
         scope = self._scope_at(folder)
-        if is_private(entry.scope) and not is_private(scope):
+        if is_agents_own(entry.scope) and not is_agents_own(scope):
             return is_private_note(entry.text)
         return scope == entry.scope
 

@@ -124,6 +124,7 @@ class Entries(BaseModel):
     seq: int = Field(description="Of the last Change to anything that has a file.")
     reader: str = Field(description="Tells this caller of this brain from any other.")
     own_scope: str
+    user_scope: str
 
 
 class Deleted(BaseModel):

@@ -22,7 +22,7 @@ from graphmem.files.workspace.privacy import public_bytes, with_private_of, with
 from graphmem.files.workspace.rendering import Rendering, TargetFile
 from graphmem.files.workspace.views import INDEX
 from graphmem.files.workspace.workspace import Workspace
-from graphmem.model.scopes import SHARED, is_private
+from graphmem.model.scopes import SHARED, is_agents_own, is_private
 from graphmem.skills.skill_format import SKILL_FILE
 from graphmem.text.decoding import decode
 from graphmem.text.host_files import IN_ANY_FOLDER, NAVIGATION, is_loaded_by_hosts, is_personal, page_imports
@@ -171,7 +171,7 @@ class Outbound:
         self._ledger.pending = [step.record for step in steps if step.write]
         self._ledger.save(self._disk)
         for folder, scope in self.rendering.scope_files.items():  # first, so that no file is ever without it
-            line = "private\n" if is_private(scope) else f"{scope}\n"
+            line = "private\n" if is_agents_own(scope) else f"{scope}\n"
             self._disk.write(posixpath.join(folder, SCOPE_FILE), line.encode())
         for done, step in enumerate(steps, 1):
             with self._reporting(step.record.path):

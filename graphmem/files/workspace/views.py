@@ -17,7 +17,7 @@ from graphmem.genes.operations import gene_of
 from graphmem.genes.routes import route_of
 from graphmem.genes.routing_table import write_routes
 from graphmem.model.nodes import Kind, Node, Props, digest, is_kind
-from graphmem.model.scopes import SHARED, audience, is_private, reach
+from graphmem.model.scopes import SHARED, audience, is_agents_own, is_private, reach
 from graphmem.pages.daily_records import record_slugs, today
 from graphmem.pages.derivation import REFERENCES
 from graphmem.pages.model import CRYSTAL, DOCUMENTS, SOURCE
@@ -48,7 +48,7 @@ _BY_ID = re.compile(r"(?<=\[\[)@[0-9a-f]+(?=\|)")
 
 
 def folder_of(scope: str) -> str:
-    return "private" if is_private(scope) else re.sub(r"[:/\\]", "-", scope)
+    return "private" if is_agents_own(scope) else re.sub(r"[:/\\]", "-", scope)
 
 
 def links_of(names: Names, node: Node, text: str | None = None) -> dict[str, str]:

@@ -22,7 +22,7 @@ class Workspace:
     def __init__(self, brain: Performer, root: str | Path, progress: Progress = silent) -> None:
         self.brain, self.disk, self.progress = brain, Disk(root), progress
         head = brain.perform(export_files, {"limit": 0})
-        self.reader, self.own_scope = head.reader, head.own_scope
+        self.reader, self.own_scope, self._user_scope = head.reader, head.own_scope, head.user_scope
         self.report = SyncReport(folder=str(self.disk.root))
 
     @property
@@ -44,8 +44,8 @@ class Workspace:
         return {each.path: ids for each in listed if (ids := {part.id for part in each.parts} - there)}
 
     def lists(self, record: Record) -> bool:
-        """Say whether a record's file can be among the entries. Another agent's private files are not."""
-        return record.scope == self.own_scope or not is_private(record.scope)
+        """Say whether a record's file can be among the entries. Those private to others are not."""
+        return record.scope in (self.own_scope, self._user_scope) or not is_private(record.scope)
 
     def entries(self) -> Iterator[Entry]:
         """Yield every file that the brain exports for this caller."""
