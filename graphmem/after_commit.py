@@ -35,6 +35,7 @@ from graphmem.skills.tool_memory import sync_tools
 from graphmem.statements.model import IDENTITY, PROFILE, RULE
 from graphmem.store.port import StateEntry
 from graphmem.store.views import watching_state
+from graphmem.subjects.upkeep import follow_statements
 
 _IN_A_BRIEF = (GENE, ROUTE, RULE, IDENTITY, PROFILE, HANDOFF)
 
@@ -130,6 +131,7 @@ class AfterCommit(Hooks):
 
     def before_commit(self, ctx: Context, draft: Draft) -> Callable[[], None]:
         asked = set(draft.saved)
+        follow_statements(ctx, draft)
         lost = follow_sources(ctx, draft)
         saved = list(draft.saved.values())
         touched: Touched = {

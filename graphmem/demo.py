@@ -4,6 +4,7 @@ from graphmem.brain import Brain
 from graphmem.files.workspace.batches import await_vectors
 from graphmem.local.shipped import shipped
 from graphmem.model.progress import Progress
+from graphmem.statements.replies import Remembered
 
 _PROPOSED_GENE = """
 ## Gene: QuarantineFlakyTests
@@ -37,6 +38,7 @@ def load_demo(brain: Brain, progress: Progress) -> None:
     await_vectors(brain.stats, progress)
     _leave_work_to_review(brain)
     _write_down_the_morning(brain)
+    _introduce_a_colleague(brain)
     for name, messages in _ASKED.items():
         for message in messages:
             brain.acting(name).recall(message)
@@ -72,5 +74,18 @@ def _write_down_the_morning(brain: Brain) -> None:
     )
 
 
-def _state(who: Brain, fact: str) -> None:
-    who.remember(fact, layer="knowledge", scope="shared", reasons=["stable_fact"])
+def _introduce_a_colleague(brain: Brain) -> None:
+    """Make two subjects that have no file, with an alias, a change of owner and a typed link."""
+    claude, hermes = brain.acting("claude"), brain.acting("hermes")
+    before = _state(claude, "Checkout is owned by Tom Okafor.", "project/Checkout")
+    _state(claude, "Checkout is owned by Priya.", "person/Priya", replaces=before.id)
+    _state(hermes, "Priya works from Leeds.")
+    hermes.set_aliases("Checkout", ["结算页"])
+    hermes.add_link("Priya", "people/ana-duarte", "reports_to")
+
+
+def _state(who: Brain, fact: str, *about: str, replaces: str | None = None) -> Remembered:
+    replaced = [replaces] if replaces else []
+    return who.remember(
+        fact, layer="knowledge", scope="shared", reasons=["stable_fact"], about=list(about), replaces=replaced
+    )

@@ -17,12 +17,14 @@ from graphmem.routing.feature import Routing
 from graphmem.sessions.feature import Sessions
 from graphmem.skills.feature import Skills
 from graphmem.statements.feature import Statements
+from graphmem.subjects.feature import Subjects
 
 
 class Features(
     Recall,
     Statements,
     Pages,
+    Subjects,
     Genes,
     Skills,
     Sessions,

@@ -17,6 +17,7 @@ from graphmem.model.wire import Input
 from graphmem.review.forgetting import withdraw_forgotten
 from graphmem.statements.model import RULE
 from graphmem.store.port import FORMAT, Batch, Filter
+from graphmem.subjects.upkeep import link_statements
 
 
 def upgrade(ctx: Context, hosts_folder: Path) -> None:
@@ -78,6 +79,6 @@ def _finish_earlier_purges(ctx: Context) -> None:
 
 
 _STEPS: dict[int, list[Callable[[Context], None]]] = {
-    2: [_let_invited_agents_speak, _mark_heard_rules, withdraw_forgotten, _finish_earlier_purges]
+    2: [_let_invited_agents_speak, _mark_heard_rules, withdraw_forgotten, link_statements, _finish_earlier_purges]
 }
 """The steps of each upgrade, by the format that it leads to."""

@@ -92,3 +92,22 @@ WITH '' AS about
 MATCH path = (newer:Graphmem)-[:SUPERSEDES*1..10]->(older:Graphmem)
 WHERE toLower(older.name + ' ' + older.text) CONTAINS toLower(about) AND NOT EXISTS { ()-[:SUPERSEDES]->(newer) }
 RETURN path ORDER BY newer.updated_at DESC LIMIT 25;
+
+// name: subjects
+// Whom and what do statements speak of?
+MATCH (statement:Graphmem:Page {type: 'fact', status: 'active'})-[:MENTIONS]->(subject:Page {status: 'active'})
+WHERE subject.type <> 'fact'
+WITH subject, statement ORDER BY coalesce(datetime(statement.said_at), statement.created_at) DESC
+RETURN subject.name AS subject, subject.type AS type, subject.scope AS scope, count(*) AS statements,
+  head(collect(statement.text)) AS latest
+ORDER BY statements DESC, subject LIMIT 50;
+
+// name: subject
+// What is said of this subject, and whom does that lead to?
+WITH '' AS about
+MATCH (subject:Graphmem:Page {status: 'active'})<-[:MENTIONS]-(:Page {type: 'fact'})
+WHERE subject.type <> 'fact' AND any(name IN subject.aliases + subject.name WHERE toLower(name) CONTAINS toLower(about))
+WITH about, subject, count(*) AS statements ORDER BY subject.name = about DESC, statements DESC, subject.key LIMIT 1
+MATCH path = (subject)<-[:MENTIONS]-(:Page {type: 'fact'})-[:MENTIONS|SUPERSEDES*0..1]->(:Page)
+RETURN path, COLLECT { MATCH typed = (subject)-[link]-({status: 'active'}) WHERE link.named RETURN typed } AS links
+LIMIT 50;

@@ -107,6 +107,7 @@ _GROUPS = {
             "resolve": "resolve_slugs",
             "delete": "delete_page",
             "restore": "restore_page",
+            "aliases": "set_aliases",
             "history": "get_versions",
             "revert": "revert_version",
             "orphans": "find_orphans",

@@ -24,7 +24,7 @@ def derive(draft: Draft) -> Batch:
     changed = [node for node in draft.saved.values() if node.kind in kinds.named]
     name_users = _users_of_changed_names(draft)
     new_parts, wanted = _parts(draft, changed)
-    wanted += [link for node in (*changed, *name_users) for link in _links_by_name(draft, node)]
+    wanted += [link for node in (*changed, *name_users) for link in links_by_name(draft, node)]
 
     existing = [node.id for node in changed if node.version > 1] + list(draft.purged)
     by_name = [each for each in kinds.link_ends if each not in kinds.part_links]
@@ -79,7 +79,8 @@ def _parts(draft: Draft, nodes: list[Node]) -> tuple[list[Node], list[Link]]:
     return list(new.values()), links
 
 
-def _links_by_name(draft: Draft, node: Node) -> Iterator[Link]:
+def links_by_name(draft: Draft, node: Node) -> Iterator[Link]:
+    """Make the links that a node should have to whatever it names."""
     if not node.active:
         return
     spec = draft.kinds[node.kind]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple
 
 from graphmem.model.links import LinkType
 from graphmem.model.nodes import FIELDS, Kind, Node, Props, Searchable
+from graphmem.text.mentions import Phrase
 
 if TYPE_CHECKING:
     from graphmem.core.draft import Draft
@@ -80,7 +81,9 @@ class KindSpec(Generic[Props]):
     is_named: bool = False
     """Other nodes can refer to it by name. Only such a kind has derived parts and links."""
     is_document: bool = False
-    """It is Markdown under a slug, and other texts can mention it by its title."""
+    """It is Markdown under a slug."""
+    phrases: Callable[[Node[Props]], frozenset[Phrase]] = lambda node: frozenset()
+    """Gives the names by which other texts can mention it."""
     has_summary: bool = False
     """Another node may name it in the prop `source`, and is then loaded in its place."""
     owner_prop: str | None = None

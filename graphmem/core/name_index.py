@@ -16,8 +16,8 @@ from graphmem.model.names import name_key, path_key
 from graphmem.model.nodes import Node
 from graphmem.model.scopes import reach
 from graphmem.store.port import Filter, Head, Store
-from graphmem.text.mentions import Phrase, phrases, sentences, share_out
-from graphmem.text.words import fold
+from graphmem.text.mentions import Phrase, sentences, share_out
+from graphmem.text.words import UNIT, fold
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +29,7 @@ class Listing:
     scope: str
     key: str
     title: str
+    type: str  # of a document
     names: frozenset[str]
     phrases: frozenset[Phrase]  # by which a text can mention it
     wants: frozenset[str]  # the lookup keys of the names that its pointers hold
@@ -38,11 +39,11 @@ class Listing:
     def of(cls, node: Node[Any], spec: KindSpec[Any]) -> "Listing":
         titles = [node.name, *node.props.get("aliases", ())]
         return cls(
-            *(node.id, node.kind, node.scope, node.key, node.name),
+            *(node.id, node.kind, node.scope, node.key, node.name, node.props.get("type", "")),
             names=frozenset(
                 {posixpath.basename(node.key), *map(name_key, [*titles, *node.props.get("former_names", ())])}
             ),
-            phrases=phrases(node.name, node.props.get("aliases", ())) if spec.is_document else frozenset(),
+            phrases=spec.phrases(node),
             wants=frozenset(
                 key for prop in spec.pointers for name in node.props.get(prop, ()) for key in _lookups(name)
             ),
@@ -95,6 +96,11 @@ class Names:
 
     def scopes(self) -> set[str]:
         return {each.scope for each in self.listings()}
+
+    def called(self, name: str) -> set[Listing]:
+        """Find the nodes, in any scope, that have a name or can be mentioned by it."""
+        units = tuple(map(fold, UNIT.findall(name)))
+        return {*self._listed_under(("name", name_key(name))), *self._listed_under(("phrase", units))}
 
     def wanting(self, names: Iterable[str]) -> list[Listing]:
         """List the nodes whose pointers hold one of these names."""

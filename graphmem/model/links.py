@@ -37,6 +37,7 @@ class LinkType(StrEnum):
     TAGGED = "TAGGED"
     HAS = "HAS"
     NEXT = "NEXT"
+    UPDATES = "UPDATES"
     SUPERSEDES = "SUPERSEDES"
     MADE = "MADE"
     TOUCHED = "TOUCHED"

@@ -19,8 +19,11 @@ from graphmem.pages.model import (
     DocumentProps,
     GuidelineProps,
 )
+from graphmem.subjects.model import is_fact, is_subject
+from graphmem.subjects.names import meant_by, parse_about
 from graphmem.text.markdown.generated import split_generated
 from graphmem.text.markdown.guidelines import cut_guidelines
+from graphmem.text.mentions import Phrase, phrases
 
 TAGS = SharedPart(TAG, LinkType.TAGGED, node_key)
 REFERENCES = Pointer(LinkType.LINKS_TO, [DOCUMENTS])
@@ -34,6 +37,13 @@ def document_parts(draft: Draft, document: Node[DocumentProps]) -> Iterator[Node
         yield from _guidelines(draft, document)
 
 
+def document_phrases(document: Node[DocumentProps]) -> frozenset[Phrase]:
+    """Give the names by which a document is mentioned. A statement has none: its title would hide the names in it."""
+    if is_fact(document):
+        return frozenset()
+    return phrases(document.name, document.props["aliases"], proper=is_subject(document))
+
+
 def document_edges(draft: Draft, document: Node[DocumentProps]) -> Iterator[Edge]:
     """Find the sentence around each of a document's links, its source, and the documents that it only mentions."""
     contexts = {each.target: {"context": each.context} for each in draft.read(document.text).references}
@@ -45,12 +55,15 @@ def document_edges(draft: Draft, document: Node[DocumentProps]) -> Iterator[Edge
     if "source_id" in document.props:
         yield Edge(LinkType.DISTILLED_FROM, document.props["source_id"])
     mentioned = draft.names.mentioned(draft.read(split_generated(document.text)[0]).prose, reach(document.scope))
+    about = (meant_by(draft.names, entry, reach(document.scope)) for entry in document.listed("about"))
+    mentioned |= {subject.id: 1.0 for subject in about if subject}
     yield from (Edge(LinkType.MENTIONS, target, weight) for target, weight in mentioned.items() if target not in linked)
 
 
 def _chunks(draft: Draft, page: Node[DocumentProps]) -> Iterator[Node[ChunkProps]]:
     """Make a page's chunks. They are keyed by content, so that an edit embeds only those that it touched."""
-    keywords = [*page.props["aliases"], *page.props["tags"]][:_MOST_KEYWORDS]
+    about = (parse_about(entry)[1] for entry in page.listed("about"))
+    keywords = [*about, *page.props["aliases"], *page.props["tags"]][:_MOST_KEYWORDS]
     for status, heading, text in list(_pieces(draft, page)) or [(page.status, "", "")]:
         name = heading if heading.startswith(page.name) else " > ".join(filter(None, (page.name, heading)))
         key = digest(page.id, status, name, text, *keywords)

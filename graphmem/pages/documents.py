@@ -29,7 +29,7 @@ PROVENANCE = (*OF_THE_FILE, "former_names", "promoted_from")
 """The props that say where a node came from. They outlive edits."""
 
 _LINEAGE = ("source", "source_digest")
-_OUTLIVE_EDITS = (*PROVENANCE, "added_tags", "disputed", "replaces", *_LINEAGE)
+_OUTLIVE_EDITS = (*PROVENANCE, "about", "added_tags", "disputed", "replaces", *_LINEAGE)
 _LONGEST_TITLE = 300
 
 

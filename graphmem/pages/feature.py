@@ -3,7 +3,7 @@
 from graphmem.core.kinds import Feature, KindSpec, Specs
 from graphmem.model.links import LinkType
 from graphmem.pages import annotations, crystals, links, notes, operations
-from graphmem.pages.derivation import REFERENCES, TAGS, document_edges, document_parts
+from graphmem.pages.derivation import REFERENCES, TAGS, document_edges, document_parts, document_phrases
 from graphmem.pages.instructions import why_it_steers
 from graphmem.pages.model import CHUNK, CRYSTAL, DOCUMENTS, GUIDELINE, SOURCE, TAG
 from graphmem.pages.notes import check_note
@@ -22,6 +22,7 @@ class Pages(Feature):
                 authored=[],
                 is_named=True,
                 is_document=True,
+                phrases=document_phrases,
                 has_summary=kind == SOURCE,
                 pointers={"references": REFERENCES},
                 shared_parts={"tags": TAGS},

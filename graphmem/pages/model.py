@@ -31,6 +31,7 @@ class DocumentProps(ImportedProps, StatementProps):
     references: list[str]  # the names that its links and imports use
     added_tags: NotRequired[list[str]]  # those that `add_tag` gave it
     generated: NotRequired[bool]  # graphmem wrote all of its text
+    withdrawn: NotRequired[bool]  # a subject that graphmem deleted, and brings back if statements name it again
     memory_class: NotRequired[str]  # `knowledge` for a knowledge note
     note_type: NotRequired[str]  # a knowledge note's type, in English
     source: NotRequired[str]  # the slug that a crystal was distilled from

@@ -30,15 +30,18 @@ from graphmem.pages.replies import (
     PageVersions,
     PageWritten,
     Slugs,
+    Statement,
 )
 from graphmem.review.gate_log import log_decision
 from graphmem.sessions.privacy import in_confidence
 from graphmem.skills.model import SKILL
 from graphmem.store.port import Filter, Order
+from graphmem.subjects.reading import said_at, statements_on
 from graphmem.text.markdown.front_matter import is_private_note, split_front_matter
 from graphmem.text.markdown.timeline import split_timeline
 
 _MOST_LINKS_CHECKED = 100
+_MOST_STATEMENTS_SHOWN = 50
 
 Sort = Literal["updated_desc", "updated_asc", "created_desc", "slug"]
 _ORDERS: dict[Sort, Order] = {"updated_desc": "updated_at", "updated_asc": "updated_at", "created_desc": "created_at"}
@@ -260,6 +263,10 @@ def _read(ctx: Context, node: Node) -> Page:
         compiled_truth=truth,
         timeline=timeline,
         authors=node.authors,
+        statements=[
+            Statement(id=each.id, text=each.text, author=each.author, said_at=said_at(each))
+            for each in statements_on(ctx, node)[:_MOST_STATEMENTS_SHOWN]
+        ],
     )
 
 

@@ -39,12 +39,20 @@ class Likeness(BaseModel):
     relation: Relation = Field(description="`repeat`, `contradiction`, or `unsure` if the two may clash.")
 
 
+class Statement(BaseModel):
+    id: str
+    text: str
+    author: str
+    said_at: datetime
+
+
 class Page(PageSummary):
     content: str = Field(description="As it was written, front matter included.")
     frontmatter: dict[str, Any]
     compiled_truth: str = Field(description="The body above the timeline.")
     timeline: str
     authors: list[str] = Field(description="Its author, and whoever said the same again.")
+    statements: list[Statement] = Field(default=[], description="Of a subject: the latest that name it, newest first.")
 
 
 class PageList(BaseModel):

@@ -15,7 +15,7 @@ from graphmem.errors import GraphmemError
 from graphmem.genes.model import GENE
 from graphmem.model.arguments import AsOf, Question, SessionId
 from graphmem.model.nodes import Node
-from graphmem.recall import experience, rerank, session_state, sources
+from graphmem.recall import experience, rerank, session_state, sources, subjects
 from graphmem.recall.brief import Budget, Opening, build_brief, in_force
 from graphmem.recall.items import fingerprints, fit, new_packet_id, not_given, render
 from graphmem.recall.replies import Candidate, Item, Packet, Plan, Stage
@@ -82,9 +82,11 @@ def _packet(request: Request, *, explain: bool) -> Packet:
     packet_id, stages, start = new_packet_id(), _Stages(), time.perf_counter()
     intent = read_intent(ctx, message, session_id)
     stages.note(f"intent: {intent.plan}", start)
-    found, left_out = _candidates(replace(request, text=intent.text), intent.plan, stages)
+    searched = replace(request, text=intent.text)
+    found, left_out = _candidates(searched, intent.plan, stages)
     given, opening = session_state.given(ctx, session_id) if session_id else None, Opening.of(ctx, session_id)
-    plan: Plan = "task" if found and intent.plan == "small_talk" else intent.plan
+    overview = subjects.overview(request)
+    plan: Plan = "task" if (found or overview) and intent.plan == "small_talk" else intent.plan
     items: list[Item] = []
     if plan != "small_talk":
         # The turns before a follow-up come from the session log, which is private.
@@ -92,6 +94,7 @@ def _packet(request: Request, *, explain: bool) -> Packet:
         items = stages.run("fuse", lambda: rerank.fused(found))
         items = stages.run("diversify", lambda: rerank.diversified(items))
         items = stages.run("relevance", lambda: rerank.relevant(ctx, asked, items, rerank.least_score(found)))
+        items = stages.run("subjects", lambda: subjects.walked(searched, message, [*items, *overview]))
         session_state.note_uses(ctx, (item.id for item in found if item.kind == GENE))
         session_state.note_in_play(ctx, session_id, (item.id for item in items))
     if (new_rules := _new_rules(request, opening)) or plan != "small_talk":

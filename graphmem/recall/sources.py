@@ -75,6 +75,11 @@ def knowledge(request: Request) -> list[Item]:
     ]
 
 
+def fact(request: Request, statement: Node, score: float, why: str) -> Item:
+    """Make the item for a statement that a walk reached."""
+    return _item(request, statement, "knowledge", clip(statement.text, _EXCERPT_TOKENS), statement.key, score, [why])
+
+
 def rules(request: Request) -> list[Item]:
     """Search the rules, for those that the brief had no room for and those of another time."""
     return [item for _, item in statements(request, [RULE])]

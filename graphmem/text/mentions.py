@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from anyascii import anyascii
 
-from graphmem.text.words import CJK, UNIT, commonness, fold, stem
+from graphmem.text.words import CJK, STOP_WORDS, UNIT, commonness, fold, stem
 
 _BREAK = re.compile(r"[\n。]")
 _WORD_OR_RUN = re.compile(rf"[{CJK}]+|{UNIT.pattern}")
@@ -15,6 +15,7 @@ _QUALIFIER = re.compile(r"[(（][^()（）]*[)）]$")  # as in "Mercury (planet)
 _CHINESE_NAME = re.compile("[\u4e00-\u9fff]{2,4}")
 _LONGEST_NAME = 24  # units
 _MOST_NAMESAKES = 3
+_LEAST_PROPER = 0.2  # the weight of a proper name that is also a common word
 _CAPITAL = 2  # on the Zipf scale: about one word in a hundred has a capital that it does not need
 
 
@@ -40,10 +41,11 @@ class Phrase:
         return not self.everyday or all(theirs[0].isupper() for ours, theirs in pairs if ours[0].isupper())
 
 
-def phrases(title: str, aliases: Iterable[str]) -> frozenset[Phrase]:
-    """Return the names by which a document may be mentioned."""
+def phrases(title: str, aliases: Iterable[str], *, proper: bool = False) -> frozenset[Phrase]:
+    """Return the names by which a document may be mentioned. A `proper` name counts even if it is a common word."""
     short = _QUALIFIER.sub("", title)
-    found = [*map(phrase, [title, *aliases]), phrase(short, shortened=True) if short != title else None]
+    found = [phrase(name, proper=proper) for name in (title, *aliases)]
+    found += [phrase(short, shortened=True)] if short != title else []
     found += [phrase(spelling, shortened=True) for spelling in _in_pinyin(short.strip())]
     return frozenset(filter(None, found))
 
@@ -57,7 +59,7 @@ def _in_pinyin(name: str) -> set[str]:
     return set(filter(rarity, spellings))  # 嫦娥 is not meant by every "Change"
 
 
-def phrase(name: str, *, shortened: bool = False) -> Phrase | None:
+def phrase(name: str, *, shortened: bool = False, proper: bool = False) -> Phrase | None:
     """Build the phrase for a name, or None if it is so common, such as `On` or `方法`, that meeting it says nothing.
 
     Capitals that no sentence would start with make it rarer: `The Wire` is a name, though its words are common.
@@ -67,6 +69,8 @@ def phrase(name: str, *, shortened: bool = False) -> Phrase | None:
         return None
     surprise = _surprise(name)
     weight = _scaled(surprise + _CAPITAL * sum(unit[0].isupper() for unit in written[1:]))
+    if proper and len(name) > 1 and fold(name) not in STOP_WORDS:
+        weight = max(weight, _LEAST_PROPER)
     return Phrase(written, tuple(map(fold, written)), weight, _scaled(surprise) < 1, shortened) if weight else None
 
 

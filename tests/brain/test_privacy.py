@@ -103,6 +103,7 @@ def attempts(ids, seqs, since):
         **each("add_tag", "remove_tag", [{"slug": "diary", "tag": "x"}]),
         **each("add_link", "remove_link", [{"from": "hub", "to": "diary"}]),
         **each("delete_gene", "delete_route", [{"name": "Vault"}]),
+        "set_aliases": [{"slug": slug, "aliases": ["diary"]} for slug in ("diary", "other")],
         "revert_version": [{"slug": "diary", "version_id": 1}],
         "add_timeline_entry": [{"slug": "diary", "date": "2026-01-02", "summary": "x"}],
         "patch_skill": [{"name": "merge-pdfs", "old": "Run", "new": "Try"}],

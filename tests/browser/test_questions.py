@@ -65,6 +65,9 @@ def test_every_question_has_its_answer_in_the_demo(open_brain, neo4j, cli):
     assert {"Postgres", "Ana Duarte"} <= ends(ask("around", "services/billing"))
     assert [chain[0] for chain in sorted(chains(ask("history", "services/billing")))] == ["claude", "owner"]
 
+    assert ("Priya", "person", 2) in {(row["subject"], row["type"], row["statements"]) for row in ask("subjects")}
+    assert {"Checkout", "Priya works from Leeds."} <= ends([row[:1] for row in ask("subject", "priya")])
+
     hubs = ask("hubs")
     assert hubs[0]["backlinks"] >= len({link.from_slug for link in brain.get_backlinks(hubs[0]["slug"]).links}) >= 5
     assert "services/billing" in [hub["slug"] for hub in hubs[:3]]

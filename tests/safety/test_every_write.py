@@ -20,6 +20,7 @@ CALLS = {  # arguments that work. Those that an operation lacks here are tried t
     "put_page": {"slug": "desk", "content": "The desk is by the window."},
     "put_note": {"topic": "Desks", "type": "concept", "content": "A desk is a table to work at."},
     "add_tag": {"slug": "desk", "tag": "office"},
+    "set_aliases": {"slug": "desk", "aliases": ["table"]},
     "add_timeline_entry": {"slug": "desk", "date": "2026-03-01", "summary": "Moved"},
     "add_link": {"from_": "desk", "to": "chair"},
     "edit_node": {"node": "chair", "content": "The chair is red.", "expect_version": 1},

@@ -43,6 +43,8 @@ def _(reply: Page) -> None:
     remark(f"{reply.slug}: version {reply.version} by {reply.author}, {reply.status}, {reply.scope}", "dim")
     show_notice(reply.mark)
     verbatim(reply.content)
+    for each in reply.statements:  # as remarks, so that a pipe gets only the page
+        remark(f"{each.said_at.astimezone():%Y-%m-%d}  {each.text}  [{each.id}; {each.author}]", "none")
 
 
 @show.register

@@ -24,7 +24,7 @@ def with_generated(text: str, generated: str) -> str:
     return f"{before}{_OPENING}\n\n{inside}\n\n{_CLOSING}{after or chr(10)}"
 
 
-def with_fields(text: str, fields: Mapping[str, str]) -> str:
+def with_fields(text: str, fields: Mapping[str, str | list[str]]) -> str:
     """Return the page with these fields set in its front matter. Its other lines stay as they are."""
     entries, body = _entries(text)
     ours = {name: f"{name}: {_as_yaml(value)}" for name, value in fields.items()}
@@ -49,9 +49,10 @@ def _joined(entries: Mapping[str, str], body: str) -> str:
     return "\n".join(["---", *entries.values(), "---", "", body.lstrip("\n")])
 
 
-def _as_yaml(value: str) -> str:
-    is_plain = _PLAIN.fullmatch(value) and value not in ("true", "false", "null")
-    return value if is_plain else json.dumps(value, ensure_ascii=False)
+def _as_yaml(value: str | list[str]) -> str:
+    if isinstance(value, str) and _PLAIN.fullmatch(value) and value not in ("true", "false", "null"):
+        return value
+    return json.dumps(value, ensure_ascii=False)
 
 
 def _parts(text: str) -> tuple[str, str, str]:
