@@ -16,6 +16,7 @@ from graphmem.model.scopes import is_private
 from graphmem.model.wire import Input
 from graphmem.review.forgetting import withdraw_forgotten
 from graphmem.statements.model import RULE
+from graphmem.statements.updates import link_stored_statements
 from graphmem.store.port import FORMAT, Batch, Filter
 from graphmem.subjects.upkeep import link_statements
 
@@ -79,6 +80,13 @@ def _finish_earlier_purges(ctx: Context) -> None:
 
 
 _STEPS: dict[int, list[Callable[[Context], None]]] = {
-    2: [_let_invited_agents_speak, _mark_heard_rules, withdraw_forgotten, link_statements, _finish_earlier_purges]
+    2: [
+        _let_invited_agents_speak,
+        _mark_heard_rules,
+        withdraw_forgotten,
+        link_statements,
+        link_stored_statements,
+        _finish_earlier_purges,
+    ]
 }
 """The steps of each upgrade, by the format that it leads to."""

@@ -7,7 +7,7 @@ class Relation(StrEnum):
     REPEAT = "repeat"
     """The new statement says nothing that the known one does not."""
     CONTRADICTION = "contradiction"
-    """They cannot both be true now."""
+    """The new statement itself says that the known one no longer holds, or a caller or a model does."""
     UNSURE = "unsure"
     """They are about one thing, and may clash."""
     DISTINCT = "distinct"

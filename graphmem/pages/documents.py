@@ -113,6 +113,7 @@ def rewritten(ctx: Context, page: Node[DocumentProps], content: str) -> Node[Doc
     document, title = ctx.read(content), page.name
     if page.props["type"] == "fact":
         kept |= {"type": "fact", "authors": list(dict.fromkeys([*page.authors, ctx.caller.name]))}
+        kept |= {name: value for name, value in page.props.items() if name == "said_at" and content == page.text}
         title = document.summary or title
     node = document_node(document, content, slug=page.key, scope=page.scope, title=title, kept=kept)
     return node if page.status == Status.DELETED else replace(node, status=page.status)

@@ -1,11 +1,11 @@
-"""Finds the stored memories that a new statement repeats or contradicts."""
+"""Finds the stored memories that a new statement repeats, contradicts or is near."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass
 
 from graphmem.core.context import Context
 from graphmem.experience.model import EXPERIENCE
-from graphmem.language.comparison import comparing
+from graphmem.language.comparison import compare
 from graphmem.language.judgment import passages_of
 from graphmem.model.nodes import Node, Status, is_kind
 from graphmem.model.relations import Relation
@@ -19,9 +19,11 @@ from graphmem.text.sentences import split_sentences
 from graphmem.text.words import query_terms
 
 LONGEST_STATEMENT = 4000
-_CANDIDATES = 8
-_CANDIDATE_SIMILARITY = 0.4  # by words or by meaning
+_CANDIDATES = 12
+_SHARED_WORDS_WEIGHT = 0.5
+_CANDIDATE_SIMILARITY = 0.25  # by words or by meaning
 _SECOND_OPINION_SIMILARITY = 0.8
+_LINES_EMBEDDED = 3
 _SECOND_OPINIONS = 2  # only the best candidates get one
 
 SecondOpinion = Callable[[str, Relation], Relation]
@@ -30,7 +32,7 @@ SecondOpinion = Callable[[str, Relation], Relation]
 
 @dataclass(frozen=True)
 class Alike:
-    """A stored node that a statement repeats or contradicts.
+    """A stored node that a statement is near, and how they relate.
 
     `whole` means that the node says this and nothing more, so it can be merged with or superseded.
     """
@@ -38,6 +40,18 @@ class Alike:
     node: Node
     relation: Relation
     whole: bool
+    nearness: float = 2  # 0 if unrelated, and 1.5 for the same words
+    line: str = ""  # of a page that someone named: the sentence that was compared
+
+    @property
+    def text(self) -> str:
+        """Return what the statement was compared with."""
+        return self.line or self.node.text
+
+    @property
+    def clashes(self) -> bool:
+        """Say whether they contradict each other, or may."""
+        return self.relation in (Relation.CONTRADICTION, Relation.UNSURE)
 
     @property
     def likeness(self) -> Likeness:
@@ -45,34 +59,54 @@ class Alike:
         return Likeness(slug=self.node.key, relation=self.relation)
 
 
-def alike(ctx: Context, text: str, scope: str, second_opinion: SecondOpinion | None = None) -> list[Alike]:
-    """Find what a text repeats or contradicts among pages, rules, strategies and lessons.
+def alike(ctx: Context, text: str, scope: str) -> list[Alike]:
+    """Find what a text repeats or may contradict among the pages, rules, strategies and lessons of one scope."""
+    return [each for each in nearby(ctx, text, scope) if each.relation != Relation.DISTINCT]
 
-    Only one scope is searched, since another project's port, say, is no contradiction.
+
+def nearby(
+    ctx: Context, text: str, scope: str, second_opinion: SecondOpinion | None = None, *, also: Sequence[str] = ()
+) -> list[Alike]:
+    """Find the pages, rules, strategies and lessons nearest to a text, in its scope and `also` in these.
+
+    What is in another scope is neither repeated nor contradicted: a project may have a port of its own.
     """
-    text = text.strip()
+    text, embedder, scopes = text.strip(), ctx.index.embedder, sorted({scope, *filter(ctx.caller.may_use, also)})
     if not text or len(text) > LONGEST_STATEMENT:
         return []
     kinds, statuses = [CHUNK, RULE, *EXPERIENCE], [Status.ACTIVE, Status.PROPOSED]
     judged = passages_of(text)  # the gate has just embedded these
-    by_kind = find_seeds(ctx.index, text, kinds, [scope], limit=_CANDIDATES, statuses=statuses, parts=judged)
+    by_kind = find_seeds(ctx.index, text, kinds, scopes, limit=_CANDIDATES, statuses=statuses, parts=judged)
     seeds = [seed for each in by_kind.values() for seed in each if _similarity(seed) > _CANDIDATE_SIMILARITY]
     seeds = sorted((seed for seed in seeds if not seed.node.expired), key=lambda seed: -seed.evidence)[:_CANDIDATES]
     ids = [seed.node.props["page"] for seed in seeds if is_kind(seed.node, CHUNK)]
-    pages = {page.id: page for page in ctx.find(Filter(ids=ids, scopes=[scope]), whole=False)} if ids else {}
+    pages = {page.id: page for page in ctx.find(Filter(ids=ids, scopes=scopes), whole=False)} if ids else {}
     found: dict[str, Alike] = {}
-    compare = comparing(text, ctx.index.embedder)
     for place, seed in enumerate(seeds):
-        if node := pages.get(seed.node.props["page"]) if is_kind(seed.node, CHUNK) else seed.node:
-            known, whole = _text_to_compare(node, seed.node.text, text)
-            relation = Relation.REPEAT if known == text else compare(known)
-            if second_opinion and place < _SECOND_OPINIONS and _similarity(seed) > _SECOND_OPINION_SIMILARITY:
-                relation = second_opinion(known, relation)
-            if relation != Relation.DISTINCT:
-                found.setdefault(
-                    node.id, Alike(node, relation, whole and (_is_statement(node) or relation == Relation.REPEAT))
-                )
+        node = pages.get(seed.node.props["page"]) if is_kind(seed.node, CHUNK) else seed.node
+        if not node or (node.id in found and found[node.id].relation != Relation.DISTINCT):
+            continue
+        known, whole = _text_to_compare(node, seed.node.text, text)
+        relation = compare(text, known, embedder)
+        if node.scope != scope and relation == Relation.REPEAT:
+            continue
+        if node.scope != scope:
+            relation = Relation.DISTINCT
+        elif second_opinion and place < _SECOND_OPINIONS and _similarity(seed) > _SECOND_OPINION_SIMILARITY:
+            relation = second_opinion(known, relation)
+        line, meaning = "" if _is_statement(node) else known, seed.meaning
+        if line and embedder and also and place < _LINES_EMBEDDED:  # a chunk's vector says little of one line
+            meaning = embedder.closeness(float(embedder.mean(judged) @ embedder.mean([line])))
+        near = nearness(set(query_terms(text)), set(query_terms(known)), meaning)
+        if node.id not in found or relation != Relation.DISTINCT or near > found[node.id].nearness:
+            found[node.id] = Alike(node, relation, whole and (not line or relation == Relation.REPEAT), near, line)
     return list(found.values())
+
+
+def nearness(ours: Set[str], theirs: Set[str], meaning: float | None) -> float:
+    """Say how near two texts are, by their terms and the closeness of their vectors, if they have any."""
+    shared = len(ours & theirs) / (min(len(ours), len(theirs)) or 1)
+    return _SHARED_WORDS_WEIGHT * shared + (shared if meaning is None else meaning)
 
 
 def _similarity(seed: Seed) -> float:

@@ -1,7 +1,9 @@
 """Builds the brief, which a host puts in every system prompt, and tracks what a session's context already holds."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Annotated
 
 from pydantic import Field
@@ -10,13 +12,15 @@ from graphmem.core.context import Context
 from graphmem.core.operation import operation
 from graphmem.genes import definitions
 from graphmem.genes.model import GENE, ROUTE
+from graphmem.model.links import LinkType
 from graphmem.model.nodes import Kind, Node, Props, Status, digest, is_kind
 from graphmem.model.scopes import OWNER, is_private
 from graphmem.recall import session_state
-from graphmem.recall.profile import personal_facts, said_at
+from graphmem.recall.profile import personal_facts
 from graphmem.recall.replies import Brief, LeftOut
 from graphmem.statements import rules
 from graphmem.statements.model import IDENTITY, PROFILE, RULE
+from graphmem.statements.updates import said
 from graphmem.store.port import Filter
 from graphmem.text.frames import frame, one_line
 from graphmem.text.mentions import spoken
@@ -95,6 +99,7 @@ class _Line:
     section: str
     text: str
     tokens: int
+    updated_by: frozenset[str] = frozenset()  # the ids of the rules that may have changed it
 
 
 @operation("GET /v1/brief")
@@ -139,7 +144,7 @@ def _profile(ctx: Context, room: int) -> list[_Line]:
     """Return a dated line for each of the newest facts about the caller's person, while there is room."""
     lines = []
     for node in personal_facts(ctx):
-        text = f"- {said_at(node).astimezone().date()}: {clip(one_line(node.text), _LONGEST_FACT)}"
+        text = f"- {said(node).astimezone().date()}: {clip(one_line(node.text), _LONGEST_FACT)}"
         line = _Line(node, _PERSONAL, text, count_tokens(f"{text}\n"))
         if (room := room - line.tokens) < 0:  # an older one never comes without a newer, which may have changed it
             break
@@ -163,7 +168,11 @@ def _read_lines(ctx: Context) -> list[_Line]:
     defined = ctx.find(Filter(kinds=[IDENTITY, PROFILE, GENE, ROUTE], statuses=[Status.ACTIVE]))
     if ctx.caller.user != OWNER:  # a profile in any wider scope is the owner's
         defined = [node for node in defined if node.kind != PROFILE or is_private(node.scope)]
-    return [_line(node) for node in (*definitions.in_force(defined), *rules.stored_rules(ctx))]
+    stored, newer = rules.stored_rules(ctx), defaultdict[str, set[str]](set)
+    for link in ctx.store.links([rule.id for rule in stored], "in", [LinkType.UPDATES]) if len(stored) > 1 else ():
+        newer[link.target].add(link.source)
+    nodes = (*definitions.in_force(defined), *stored)
+    return [replace(_line(node), updated_by=frozenset(newer[node.id])) for node in nodes]
 
 
 def _line(node: Node) -> _Line:
@@ -181,7 +190,8 @@ def _by_importance(lines: Sequence[_Line], ranks: Mapping[str, int]) -> list[_Li
     """Sort lines by section, and then put first the newest rules, the most used genes, and else the oldest."""
 
     def rank(line: _Line) -> tuple[int, int, float, str]:
-        age = said_at(line.node).timestamp() * (-1 if line.section in (RULE, _HEARD, _PERSONAL) else 1)
+        newest_first = line.section in (RULE, _HEARD, _PERSONAL)
+        age = -said(line.node).timestamp() if newest_first else line.node.created_at.timestamp()
         return _MOST_IMPORTANT_FIRST.index(line.section), -ranks.get(line.node.id, 0), age, line.node.key
 
     return sorted(lines, key=rank)
@@ -203,10 +213,30 @@ def _fitting(lines: list[_Line], budget: int) -> list[_Line]:
 
 def _render(lines: Sequence[_Line]) -> str:
     """Write the sections, all but the last oldest first, so that a new line disturbs a cached prompt late."""
-    in_order = sorted(lines, key=lambda line: (line.node.created_at, line.node.key))
+    by_section = {name: [line for line in lines if line.section == name] for name in _HEADINGS}
     sections = {
-        heading: [line.text for line in (lines if name == _PERSONAL else in_order) if line.section == name]
-        for name, heading in _HEADINGS.items()
+        _HEADINGS[name]: [line.text for line in each] if name == _PERSONAL else _texts(each)
+        for name, each in by_section.items()
     }
     body = "\n".join(f"## {heading}\n" + "\n".join(texts) for heading, texts in sections.items() if texts)
     return frame("brief", body) if body else ""
+
+
+def _texts(lines: Sequence[_Line]) -> list[str]:
+    """Write the lines of one section. A rule that a newer one may have changed goes under that, with both dates."""
+    under: dict[str, Node] = {}  # for each line, the newest rule that it follows, or its own node
+    for line in sorted(lines, key=lambda line: said(line.node), reverse=True):
+        under[line.node.id] = max((under[each] for each in line.updated_by & under.keys()), key=said, default=line.node)
+    leading = {node.id for line_id, node in under.items() if node.id != line_id}
+
+    def place(line: _Line) -> tuple[datetime, str, float]:
+        lead = under[line.node.id]
+        return said(lead) if lead.kind == RULE else lead.created_at, lead.key, -said(line.node).timestamp()
+
+    def text(line: _Line) -> str:
+        day = f"{said(line.node).astimezone():%Y-%m-%d}"
+        if under[line.node.id] is not line.node:
+            return f"  {line.text} [{day}; older: where they differ, the newer above holds]"
+        return f"{line.text} [{day}]" if line.node.id in leading else line.text
+
+    return list(map(text, sorted(lines, key=place)))

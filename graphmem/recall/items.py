@@ -59,8 +59,13 @@ def fingerprints(offered: Sequence[Item], fitted: Sequence[Item]) -> dict[str, s
 
 
 def not_given(items: Sequence[Item], given: Mapping[str, str]) -> list[Item]:
-    """Drop duplicates and what the session has had. A repair comes again, since its error shows that it was missed."""
-    news = (item for item in items if item.section == "repair" or given.get(item.fingerprint[0]) != item.fingerprint[1])
+    """Drop duplicates and what the session has had.
+
+    A repair comes again, since its error shows that it was missed. So does what must stand before an older statement.
+    """
+    unseen = [item for item in items if given.get(item.fingerprint[0]) != item.fingerprint[1]]
+    needed = {newer for item in unseen for newer in item.updated_by}
+    news = (item for item in items if item.section == "repair" or item.id in needed or item in unseen)
     return list({item.fingerprint: item for item in news}.values())
 
 
@@ -92,7 +97,7 @@ def fit(items: Sequence[Item], budget: int, packet_id: str) -> list[Item]:
     """Keep the items that fit a budget, section by section and warnings first.
 
     A quotation may be cut short, but an instruction comes whole or not at all. The bodies of skills get the room that
-    is left at the end.
+    is left at the end. A statement comes only if those that may have changed it have come.
     """
     kept: list[Item] = []
 
@@ -101,6 +106,8 @@ def fit(items: Sequence[Item], budget: int, packet_id: str) -> list[Item]:
 
     in_order = sorted(items, key=_priority)
     for whole in in_order:
+        if not {each.id for each in kept}.issuperset(whole.updated_by):
+            continue
         item = whole.model_copy(update={"body": None})
         over = excess([*kept, item])
         if over > 0 and item.section in QUOTED and (room := count_tokens(item.text) - over - 3) >= _MIN_QUOTE_TOKENS:

@@ -20,6 +20,7 @@ from graphmem.recall.brief import Budget, Opening, build_brief, in_force
 from graphmem.recall.items import fingerprints, fit, new_packet_id, not_given, render
 from graphmem.recall.replies import Candidate, Item, Packet, Plan, Stage
 from graphmem.recall.request import Request, read_intent
+from graphmem.recall.updates import with_updates
 from graphmem.sessions.handoffs import current_handoff, handoff_lines
 from graphmem.sessions.model import HANDOFF
 from graphmem.sessions.privacy import note_confidence
@@ -95,6 +96,7 @@ def _packet(request: Request, *, explain: bool) -> Packet:
         items = stages.run("diversify", lambda: rerank.diversified(items))
         items = stages.run("relevance", lambda: rerank.relevant(ctx, asked, items, rerank.least_score(found)))
         items = stages.run("subjects", lambda: subjects.walked(searched, message, [*items, *overview]))
+        items = stages.run("updates", lambda: with_updates(request, items))
         session_state.note_uses(ctx, (item.id for item in found if item.kind == GENE))
         session_state.note_in_play(ctx, session_id, (item.id for item in items))
     if (new_rules := _new_rules(request, opening)) or plan != "small_talk":

@@ -1,12 +1,11 @@
 """Finds what a person has said of themselves, which fills their profile in the brief."""
 
-from datetime import datetime
-
 from graphmem.agents.accounts import agents_in
 from graphmem.agents.model import AGENT
 from graphmem.core.context import Context
 from graphmem.model.nodes import Node, Status
 from graphmem.pages.model import PAGE
+from graphmem.statements.updates import said
 from graphmem.store.port import Filter
 
 _MOST_READ = 200
@@ -24,10 +23,6 @@ def personal_facts(ctx: Context) -> list[Node]:
         found = ctx.find(which, order="seq", descending=True, limit=_MOST_READ)
         agents = agents_in(ctx.store, caller.user_scope) if found else []
         trusted = {caller.name, *(agent.name for agent in agents if agent.speaks_for_user_in(caller.user_scope))}
-        return sorted((node for node in found if node.author in trusted), key=said_at, reverse=True)
+        return sorted((node for node in found if node.author in trusted), key=said, reverse=True)
 
     return ctx.memo.of(ctx.store.head(), [PAGE, AGENT], ("profile", caller.name, caller.user_scope), read)
-
-
-def said_at(node: Node) -> datetime:
-    return datetime.fromisoformat(node.props["said_at"]) if "said_at" in node.props else node.created_at

@@ -33,6 +33,8 @@ class Item(BaseModel):
     score: float
     why: str
     unverified: bool = Field(default=False, description="It told of a passing state, some time ago.")
+    updated_by: list[str] = Field(default=[], description="The ids of the newer items above that may have changed it.")
+    updates: bool = Field(default=False, description="It may change an older statement.")
     body: str | None = Field(
         default=None, description="A skill's instructions, if it was asked for by name and they fit."
     )
@@ -51,6 +53,7 @@ class Item(BaseModel):
     def lines(self) -> str:
         """Write the item as a packet shows it, with its source, author and date."""
         note = "; unverified: it may have changed" if self.unverified else ""
+        note += "; older: the newer above may have changed it" if self.updated_by else "; newer" * self.updates
         credit = f"[{one_line(self.source)}; {self.author}, {self.date.astimezone():%Y-%m-%d}{note}]"
         if self.section in QUOTED:
             return "\n".join([credit, *(f"> {line}" for line in map(one_line, self.text.splitlines()) if line)])

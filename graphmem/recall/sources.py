@@ -9,7 +9,7 @@ from graphmem.experience.model import STRATEGY
 from graphmem.genes.model import CONSTRAINT, GENE
 from graphmem.language.judgment import reports_status
 from graphmem.model.nodes import Kind, Node, Props, Status, now
-from graphmem.pages.model import CHUNK, CRYSTAL, GUIDELINE, DocumentProps, GuidelineProps
+from graphmem.pages.model import CHUNK, CRYSTAL, GUIDELINE, PAGE, DocumentProps, GuidelineProps
 from graphmem.recall.brief import waiting_quotations
 from graphmem.recall.items import item_of
 from graphmem.recall.page_search import Match, find_pages
@@ -21,6 +21,7 @@ from graphmem.search.seeds import Seed, find_seeds
 from graphmem.sessions.handoffs import handoff_lines
 from graphmem.skills.model import SKILL
 from graphmem.statements.model import RULE
+from graphmem.statements.updates import said
 from graphmem.store.port import Filter
 from graphmem.text.markdown.front_matter import split_front_matter
 from graphmem.text.sentences import split_sentences
@@ -75,9 +76,10 @@ def knowledge(request: Request) -> list[Item]:
     ]
 
 
-def fact(request: Request, statement: Node, score: float, why: str) -> Item:
-    """Make the item for a statement that a walk reached."""
-    return _item(request, statement, "knowledge", clip(statement.text, _EXCERPT_TOKENS), statement.key, score, [why])
+def fact(request: Request, statement: Node, score: float, why: str, layer: Layer = "knowledge") -> Item:
+    """Make the item that quotes a statement which a walk reached."""
+    source = statement.key if statement.kind == PAGE else statement.kind
+    return _item(request, statement, layer, clip(statement.text, _EXCERPT_TOKENS), source, score, [why])
 
 
 def rules(request: Request) -> list[Item]:
@@ -162,7 +164,7 @@ def _item(request: Request, node: Node, layer: Layer, text: str, source: str, sc
         source += "; heard, so any other rule comes first"
     if node.props.get("stale"):
         source += "; stale: its source has changed"
-    item = item_of(node, layer, section, text, source=source, date=node.valid_from, score=score, why="; ".join(why))
+    item = item_of(node, layer, section, text, source=source, date=said(node), score=score, why="; ".join(why))
     is_old = (request.as_of or now()) - node.updated_at > _STATUS_LASTS
     item.unverified = is_old and section != "rule" and reports_status(text)
     return item

@@ -30,6 +30,7 @@ from graphmem.skills.model import SKILL
 from graphmem.skills.tool_memory import unlist_in_history
 from graphmem.statements import rules
 from graphmem.statements.model import RULE
+from graphmem.statements.updates import follow_successors
 from graphmem.store.port import Filter
 
 
@@ -82,6 +83,8 @@ def follow_sources(ctx: Context, draft: Draft) -> list[Node]:
     restored = [node for node, before in edits if is_forgotten(before) and not is_forgotten(node)]
     narrowed = [before for node, before in edits if node.scope not in reach(before.scope)]
     _update_copies(ctx, draft, forgotten, restored)
+    gone = [*(before for node, before in edits if is_forgotten(node)), *draft.purged.values()]
+    follow_successors(draft, gone, restored)
     _take_from_wider_scopes(ctx, draft, narrowed)
     for record in (node for node in saved if is_kind(node, *DOCUMENTS)):
         check_record(ctx, draft, draft.newest(record))

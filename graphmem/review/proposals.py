@@ -26,8 +26,9 @@ from graphmem.review.model import Proposal, Proposals, Settled, Verdict
 from graphmem.skills.model import SKILL
 from graphmem.skills.operations import files_of
 from graphmem.statements import rules
-from graphmem.statements.filing import CONFIRMED, supersede
+from graphmem.statements.filing import CONFIRMED
 from graphmem.statements.model import IDENTITY, PROFILE, RULE
+from graphmem.statements.updates import supersede
 from graphmem.store.port import Filter, Store
 from graphmem.text.form_values import distinct
 

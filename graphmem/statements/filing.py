@@ -1,16 +1,15 @@
-"""Files one statement among those known. A repeat is merged; a contradiction supersedes, or waits for the owner."""
+"""Files one statement among those known. A repeat is merged, and what is said to be over is superseded."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import count
-from typing import Unpack
+from typing import Unpack, cast
 
 from graphmem.agents.accounts import has_owner
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft
 from graphmem.language.voice import Voice
-from graphmem.model.links import LinkType
 from graphmem.model.names import node_key
 from graphmem.model.nodes import PROPOSAL, Kind, Node, ProposalProps, Status, digest
 from graphmem.model.relations import Relation
@@ -19,7 +18,9 @@ from graphmem.model.wire import Outcome
 from graphmem.pages.documents import document_node
 from graphmem.pages.duplicates import Alike
 from graphmem.pages.model import DOCUMENTS, PAGE
+from graphmem.sessions.quotations import is_statement
 from graphmem.statements.model import RULE, StatementProps
+from graphmem.statements.updates import link_updates, said, said_again, supersede
 from graphmem.store.port import Filter
 
 CONFIRMED = {"heard": ""}
@@ -43,6 +44,7 @@ class Filed:
     node: Node
     superseded: Sequence[Node] = ()
     conflicts: Sequence[Node] = ()
+    near: Sequence[Alike] = ()  # what it is linked with by UPDATES
 
 
 def short_key(text: str) -> str:
@@ -71,25 +73,35 @@ def statement_node(
 def file_statement(
     draft: Draft, new: Node[StatementProps], known: Sequence[Alike], *, consented: bool = False
 ) -> Filed:
-    """Merge, add or propose a statement. A `consented` one needs no review, unless it may contradict the owner."""
+    """Merge, add or propose a statement. A `consented` one needs no review, unless it may contradict the owner.
+
+    It supersedes only what it contradicts. With what it is merely near, it is linked.
+    """
     known = [replace(each, node=draft.stored(each.node.address) or each.node) if each.whole else each for each in known]
     others = [each for each in known if each.relation != Relation.REPEAT]
-    clashes = [each for each in others if each.node.active]
-    contradicted = [each for each in clashes if each.relation == Relation.CONTRADICTION]
+    clashes = [each for each in others if each.clashes and each.node.active]
     voice = new.props.get("heard") if new.kind == RULE else None
-    disputed = any(_outranks(draft, each.node) for each in (clashes if voice else contradicted))
+    owners = [each for each in clashes if _outranks(draft, each.node)]
+    disputed = any(_must_wait(draft, new, each) for each in owners)
     consented = consented and not disputed
     decides = consented or draft.caller.has_role("owner")
+    contradicted = [each for each in clashes if each.relation == Relation.CONTRADICTION and each.whole]
+    replaced = [each.node for each in contradicted if disputed or each not in owners]
+    steers = any(draft.needs_consent(node) for node in (new, *replaced))
+    held = disputed or (steers and not consented) or voice in (Voice.BESIDE, Voice.RELAYED)
 
     for repeated in (each.node for each in known if each.relation == Relation.REPEAT and each.whole):
-        if repeated.active or not (decides or _new_terms(new, repeated)):
+        asks_more = _new_terms(new, repeated) or {old.id for old in replaced} - {*repeated.listed("replaces")}
+        if repeated.active and not held:
+            repeated = said_again(draft, repeated, said(new)) if is_statement(repeated) else repeated
+            return _settle(draft, _merge(draft, new, repeated), [] if is_temporary(repeated) else replaced)
+        if repeated.active and contradicted:
+            ask_the_owner(draft, cast(Node[StatementProps], repeated), contradicted)
+            return replace(_merge(draft, new, repeated), conflicts=[each.node for each in contradicted])
+        if repeated.active or not (decides or asks_more):
             return _merge(draft, new, repeated)
         if _may_withdraw(draft, repeated, decides):  # never amended: the owner may have read it already
             draft.amend(repeated, Status.DELETED)
-
-    replaced = [each.node for each in contradicted if each.whole]
-    steers = any(draft.needs_consent(node) for node in (new, *replaced))
-    held = disputed or (steers and not consented) or voice in (Voice.BESIDE, Voice.RELAYED)
 
     if held or is_temporary(new):
         new = replace(new, props={**new.props, "replaces": [node.id for node in replaced], "disputed": disputed})
@@ -97,12 +109,30 @@ def file_statement(
     waiting = [each.node for each in others if each.relation == Relation.CONTRADICTION and not each.node.active]
     superseded = [node for node in waiting if voice != Voice.RELAYED and _may_withdraw(draft, node, decides)]
     superseded += replaced if not held and not is_temporary(new) else []
-    for old in superseded:
-        supersede(draft, new, old)
-    open_clashes = [each for each in clashes if held or each.node not in replaced]
+    # Between two agents' statements the reader decides. The owner is asked about their own words, and about pages.
+    open_clashes = [each for each in clashes if held or each in owners or not each.whole]
     if (held or open_clashes) and not is_agents_own(new.scope):
         ask_the_owner(draft, new, open_clashes)
-    return Filed("proposed" if held else "created", new, superseded, [each.node for each in open_clashes])
+    filed = Filed("proposed" if held else "created", new, conflicts=[each.node for each in open_clashes])
+    return replace(_settle(draft, filed, superseded), near=link_updates(draft, new, others))
+
+
+def _settle(draft: Draft, filed: Filed, ended: Sequence[Node]) -> Filed:
+    """Supersede these statements by the one that was filed."""
+    for old in ended:
+        supersede(draft, filed.node, old)
+    return replace(filed, superseded=ended)
+
+
+def _must_wait(draft: Draft, new: Node[StatementProps], owners: Alike) -> bool:
+    """Say whether a statement that clashes with the owner's words stays out of force until they settle it.
+
+    A fact need not wait beside a page, or if the user said it: it retires nothing, and both are shown with their dates.
+    """
+    if new.kind == RULE or owners.node.kind in draft.kinds.steering:
+        return True
+    is_users = new.props.get("heard") in (Voice.ALONE, Voice.BESIDE) and draft.caller.speaks_for_user_in(new.scope)
+    return owners.whole and not is_users
 
 
 def is_temporary(rule: Node) -> bool:
@@ -126,11 +156,6 @@ def ask_the_owner(
     name = summary if clashes else f"add a {'pinned' if new.props.get('pinned') else 'hot'} rule"
     proposal = Node(kind=PROPOSAL, scope=new.scope, key=new.id, name=name, props=props)
     return draft.propose(proposal, new, *(each.node for each in clashes)).node
-
-
-def supersede(draft: Draft, new: Node, old: Node) -> None:
-    draft.amend(old, Status.SUPERSEDED, consented=True)
-    draft.link(new, LinkType.SUPERSEDES, old)
 
 
 def _may_withdraw(draft: Draft, waiting: Node, decides: bool) -> bool:

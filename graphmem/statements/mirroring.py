@@ -36,8 +36,7 @@ def mirror_entry(
     old = _entries_holding(ctx, instead_of.strip()) if instead_of.strip() else []
     scope = "private" if private or (session_id and is_confidential_session(ctx, session_id)) else None
     new = remember.run(ctx.step("new", Remembered), text, reasons=["stable_fact"], scope=scope) if text else None
-    dealt_with = (new.id, *new.superseded) if new else ()
-    going = [node for node in old if node.id not in dealt_with and len({each.text for each in old}) == 1]
+    going = [node for node in old if not (new and node.id == new.id) and len({each.text for each in old}) == 1]
     return Mirrored(remembered=new, forgotten=[forget.run(ctx.step(each.id, Forgotten), each.id) for each in going])
 
 

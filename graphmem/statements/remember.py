@@ -26,7 +26,7 @@ from graphmem.model.nodes import Kind, Node, Status, digest, is_kind, now, stamp
 from graphmem.model.relations import Relation
 from graphmem.model.scopes import SHARED, audience, is_agents_own, is_private, narrowness, reach
 from graphmem.model.wire import Decision, Layer
-from graphmem.pages.duplicates import LONGEST_STATEMENT, Alike, alike
+from graphmem.pages.duplicates import LONGEST_STATEMENT, Alike, nearby
 from graphmem.pages.model import PAGE
 from graphmem.review import gate_log
 from graphmem.search.seeds import find_seeds
@@ -38,13 +38,15 @@ from graphmem.statements import rules
 from graphmem.statements.filing import Filed, file_statement, is_temporary, short_key, statement_node
 from graphmem.statements.model import RULE, StatementProps
 from graphmem.statements.placement import PRIVATE_LAYERS, default_scope, is_knowledge_after_all, narrowed_if_personal
-from graphmem.statements.replies import Remembered
+from graphmem.statements.replies import Near, Remembered
+from graphmem.statements.updates import said
 from graphmem.statements.user_consent import Hearing, find_hearing, has_consent, owners_on_subject
 from graphmem.store.port import Filter
 from graphmem.text.frames import one_line, without_frames
 from graphmem.text.markdown.front_matter import split_front_matter
 
 _SKILLS_COMPARED = 3
+_NEAR_SHOWN = 200  # characters
 
 KINDS: dict[Layer, Kind[Any]] = {
     "rule": RULE,
@@ -187,8 +189,8 @@ def admit(ctx: Context, id: Id, *, layer: NamedLayer = None) -> Remembered:
 def _file_procedure(ctx: Context, draft: Draft, text: str, scope: str) -> Filed:
     """File a procedure as a skill.
 
-    If it contradicts a skill that has no files, it becomes that skill's next version. A skill that it only may
-    contradict is named as a conflict.
+    It becomes the next version of a skill with no files, if it contradicts that or gives it another value under the
+    same opening words. Any other skill that it may contradict is named as a conflict.
     """
     seeds = find_seeds(ctx.index, text, [SKILL], [scope], limit=_SKILLS_COMPARED)[SKILL]
     near = ctx.find(Filter(kinds=[SKILL], scopes=[scope], ids=[seed.node.id for seed in seeds]))
@@ -197,14 +199,14 @@ def _file_procedure(ctx: Context, draft: Draft, text: str, scope: str) -> Filed:
         return Filed("merged", old)
 
     name = short_key(text)
+    clashing = [(relation, old) for relation, old in relations if relation != Relation.DISTINCT]
+    retold = [old for relation, old in clashing if relation == Relation.CONTRADICTION or old.name == name]
+    replaced = next((old for old in retold if not old.props["files"]), None)
     if draft.stored((scope, SKILL, name)):
         name = f"{name}-{digest(text)[:6]}"
-    replaced = [old for relation, old in relations if relation == Relation.CONTRADICTION and not old.props["files"]]
-    node, *_ = skill_nodes(write_skill(replaced[0].name if replaced else name, one_line(text)[:500], text), (), scope)
+    node, *_ = skill_nodes(write_skill(replaced.name if replaced else name, one_line(text)[:500], text), (), scope)
     saved = draft.save(node)
-    return Filed(
-        saved.outcome, saved.node, conflicts=[old for relation, old in relations if relation == Relation.UNSURE]
-    )
+    return Filed(saved.outcome, saved.node, conflicts=[old for _, old in clashing if old is not replaced])
 
 
 def _check_layer(layer: NamedLayer, scope: str | None, terms: StatementProps) -> NamedLayer:
@@ -268,13 +270,15 @@ def _keep(
         if kind == SKILL:
             return _reply(ctx, _file_procedure(ctx, draft, text, scope), gate, why)
         new = statement_node(ctx, kind, text, scope, **terms)
-        known = alike(ctx, text, scope, second_opinion)
+        known = nearby(ctx, text, scope, second_opinion, also=[*reach(scope), *ctx.caller.scopes])
+        known = [_in_order(new, each) for each in known]
         if ended := {old.id: old for old in (_statement_to_replace(ctx, name) for name in replaces) if old.active}:
             known = [each for each in known if each.node.id not in ended]
             known += [Alike(old, Relation.CONTRADICTION, scope in reach(old.scope)) for old in ended.values()]
         if kind == RULE and hearing:
-            ids = {each.node.id for each in known}
-            known += [each for each in owners_on_subject(ctx, text, scope) if each.node.id not in ids]
+            ids = {each.node.id for each in known if each.relation != Relation.DISTINCT}
+            owners = {each.node.id: each for each in owners_on_subject(ctx, text, scope) if each.node.id not in ids}
+            known = [*(each for each in known if each.node.id not in owners), *owners.values()]
         if named or kind == RULE:  # a page that says the same is in nobody's brief
             known = [each for each in known if each.relation != Relation.REPEAT or each.node.kind == kind]
         if (going := _rules_in_the_way(ctx, new, known)) is not None:
@@ -286,6 +290,12 @@ def _keep(
     if not dry_run:
         gate_log.log_decision(ctx, gate, reply.status, scope, reply.slug or "", text, about=reply.id)
     return reply
+
+
+def _in_order(new: Node, known: Alike) -> Alike:
+    """Keep a statement that arrives late from retiring one that was said after it."""
+    is_late = known.relation == Relation.CONTRADICTION and said(known.node) > said(new)
+    return replace(known, relation=Relation.UNSURE) if is_late else known
 
 
 def _rules_in_the_way(ctx: Context, new: Node, known: list[Alike]) -> list[Node[StatementProps]] | None:
@@ -316,4 +326,9 @@ def _reply(ctx: Context, filed: Filed, gate: Decision, why: str) -> Remembered:
         seen_by=seen_by,
         superseded=[each.id for each in filed.superseded],
         conflicts=[each.id for each in filed.conflicts],
+        near=[
+            Near(id=each.node.id, text=each.text[:_NEAR_SHOWN], said_at=said(each.node))
+            for each in filed.near
+            if is_shown(ctx, each.node)
+        ],
     )

@@ -11,6 +11,12 @@ HOT_BYTES = 4096
 """The most that the rules which are not pinned may take together."""
 
 
+class Near(BaseModel):
+    id: str
+    text: str = Field(description="The statement, or the line of a page.")
+    said_at: datetime
+
+
 class Remembered(BaseModel):
     status: Outcome
     layer: Layer
@@ -22,6 +28,9 @@ class Remembered(BaseModel):
     seen_by: str = "nobody"
     superseded: list[str] = Field(default=[], description="The ids of what this replaces. They stay in history.")
     conflicts: list[str] = Field(default=[], description="The ids of what this may contradict. The owner is asked.")
+    near: list[Near] = Field(
+        default=[], description="What this may change. If one is no longer true, send this again with `replaces`."
+    )
     make_room: list[str] = Field(default=[], description="If hot rules are full: the ids of those to drop or demote.")
 
 

@@ -15,9 +15,10 @@ from graphmem.model.nodes import PROPOSAL, Node, Status, is_kind
 from graphmem.model.relations import Relation
 from graphmem.pages.duplicates import Alike
 from graphmem.pages.model import PAGE
-from graphmem.statements.filing import ask_the_owner, is_temporary, statement_node, supersede
+from graphmem.statements.filing import ask_the_owner, is_temporary, statement_node
 from graphmem.statements.model import RULE, StatementProps
 from graphmem.statements.replies import HOT_BYTES, Rule, Rules
+from graphmem.statements.updates import supersede
 from graphmem.store.port import Filter
 
 _DEMOTION = "move a rule out of the brief, into knowledge"

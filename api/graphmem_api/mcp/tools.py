@@ -40,7 +40,8 @@ _DEFAULT = {
     ),
     "remember": _ShortTool(
         "Keep one preference, decision, lasting fact or lesson for every agent. Write it so that it stands alone."
-        " Repeats are merged; chatter and secrets are refused.",
+        " Repeats are merged; chatter and secrets are refused. If it makes one in the reply's `near` untrue, send it"
+        " again with `replaces`.",
         {
             "text": "",
             "reasons": "Those that hold.",

@@ -20,6 +20,7 @@ def _(reply: Remembered) -> None:
         say(reply.why, indent=2)
     show_gate(reply.gate)
     show_list("Supersedes", reply.superseded)
+    show_list("Near", [f"{each.id} ({excerpt(each.text, 60)})" for each in reply.near])
     show_list("May contradict (see `graphmem review`)", reply.conflicts)
 
 

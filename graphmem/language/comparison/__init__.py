@@ -3,15 +3,14 @@
 Vectors never decide a relation. A sentence's barely moves when "not" is added, and within one language "install" is
 nearer to "uninstall" than "buy" is to "purchase". Across languages a word is nearest to its translation.
 
-A repeat is dropped and a contradiction supersedes, so both need positive evidence. When in doubt, both stay.
+A repeat is dropped and a contradiction supersedes, so both need positive evidence. Another value alone is none: "closed
+on 25 December" and "closed on 1 January" are both true.
 """
 
-from collections.abc import Callable
-from functools import cache, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from graphmem.language.comparison.claims import Claim, claims
-from graphmem.language.comparison.rules import relate
+from graphmem.language.comparison.rules import of_two_things, relate
 from graphmem.language.comparison.tokens import Token
 from graphmem.model.relations import Relation
 
@@ -50,10 +49,7 @@ def _foreign_words(claim: Claim, other: Claim) -> list[Token]:
     return [word for word in claim.beyond(other) if not word.family and word.written.isascii() != claim.chinese]
 
 
-if TYPE_CHECKING:
-    from graphmem.search.embedding import Embedder
-
-__all__ = ["Relation", "compare", "comparing"]
+__all__ = ["Relation", "compare", "is_about_another"]
 
 # Past these a text is a document and not a statement, and only a copy of it is a repeat.
 _LONGEST_TEXT = 4_000
@@ -63,26 +59,23 @@ _IN_DOUBT = {Relation.REPEAT: Relation.DISTINCT, Relation.CONTRADICTION: Relatio
 
 def compare(new: str, known: str, embedder: "Embedder | None") -> Relation:
     """Decide how `new` relates to `known`. Without an embedder, few translations are recognised."""
-    return comparing(new, embedder)(known)
-
-
-def comparing(new: str, embedder: "Embedder | None") -> Callable[[str], Relation]:
-    """Return a function that does `compare` with one known text after another. Each text is read once."""
-    return partial(_compare, cache(claims), embedder, new)
-
-
-def _compare(read: Callable[[str], tuple[Claim, ...]], embedder: "Embedder | None", new: str, known: str) -> Relation:
     if new.split() == known.split():
         return Relation.REPEAT
     if max(len(new), len(known)) > _LONGEST_TEXT:
         return Relation.DISTINCT
-    ours, theirs = read(new), read(known)
+    ours, theirs = claims(new), claims(known)
     if not ours or not theirs or max(len(ours), len(theirs)) > _MOST_CLAIMS:
         return Relation.DISTINCT
     if embedder and len(ours) == len(theirs) == 1 and (translation := translate(ours[0], theirs[0], embedder)):
         relation = relate(translation.claim, theirs[0])
         return relation if translation.certain else _IN_DOUBT.get(relation, relation)
     return _overall(ours, theirs)
+
+
+def is_about_another(new: str, known: str) -> bool:
+    """Say whether two statements, however near, are plainly about different things."""
+    ours, theirs = claims(new), claims(known)
+    return len(ours) == len(theirs) == 1 and of_two_things(ours[0], theirs[0])
 
 
 def _overall(ours: tuple[Claim, ...], theirs: tuple[Claim, ...]) -> Relation:

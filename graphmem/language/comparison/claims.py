@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
 from graphmem.language.comparison import lexicon
@@ -57,6 +57,7 @@ class Claim:
         return replace(self, words=words, denials=tuple(synonyms.get(key, key) for key in self.denials))
 
 
+@lru_cache(maxsize=32)  # a statement is compared with several, one after another
 def claims(text: str) -> tuple[Claim, ...]:
     found: list[Claim] = []
     for sentence in _BREAK.split(normalize("NFKC", text)):

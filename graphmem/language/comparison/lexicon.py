@@ -110,13 +110,11 @@ MEMBERS = {
 # A thing has one of each of these, so another value replaces the last.
 ATTRIBUTES = _words("""
     name owner lead leader manager contact port version branch region timezone level limit timeout address url
-    path host deadline date size status maximum minimum budget price model editor language
+    path host deadline date size status default maximum minimum budget price model editor language
     端口 版本 分支 负责人 名字 名称 地址 路径 时区 级别 上限 日期 状态 区域 预算 价格 语言 主管""")
-SOLE = _words("default primary current preferred 默认")
 # What follows these is usually the only one of its sort.
 PLACING = _words("live listen report")
 CHOOSING = _words("use prefer write store host run need deploy format")
-RANKING = _words("over before after above below")
 COUNTING = _words("keep retry wait maximum minimum 重试 等待")
 # What follows these is one of many.
 LISTING = _words("support accept allow can include ignore depend like know 兼容 忽略")

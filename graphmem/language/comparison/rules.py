@@ -65,6 +65,7 @@ _MEASURING = _SETTING | lexicon.TIES | lexicon.COUNTING | lexicon.ATTRIBUTES | {
 
 
 def relate(new: Claim, known: Claim) -> Relation:
+    """Decide how two claims relate. Only a plain denial, or "from A to B", is a contradiction."""
     if new == known:
         return Relation.REPEAT
     if not new.keys & known.keys or max(len(new.words), len(known.words)) > _LONGEST_CLAIM:
@@ -72,21 +73,24 @@ def relate(new: Claim, known: Claim) -> Relation:
     if {new.person, known.person} == {"we", "you"} or new.past != known.past:
         return Relation.DISTINCT
     relation = _by_difference(new, known)
-    if relation is not Relation.REPEAT and new.past and new.denied == known.denied:
+    if relation is not Relation.REPEAT and new.past:
         return Relation.DISTINCT  # two events
-    if relation is Relation.CONTRADICTION and (new.keys | known.keys) & lexicon.HEDGES:
-        return Relation.UNSURE
-    return Relation.UNSURE if relation is Relation.DISTINCT and _may_be_news_of(new, known) else relation
+    hedged = (new.keys | known.keys) & lexicon.HEDGES
+    return Relation.UNSURE if relation is Relation.CONTRADICTION and hedged else relation
 
 
-def _may_be_news_of(new: Claim, known: Claim) -> bool:
-    """Say whether it tells of a change to the known subject or from a known word: "the office is now in Munich"."""
-    ours, theirs = ([word.key for word in claim.content] for claim in (new, known))
-    if not new.changed or new.adds or not theirs or 2 * len(new.keys & known.keys) < len(known.keys):
+def of_two_things(new: Claim, known: Claim) -> bool:
+    """Say whether two claims fill one pattern for different things, as "Ticket 41 is…" and "Ticket 42 is…" do."""
+    if new.changed or len(new.content) != len(known.content):
         return False
-    left = ours[ours.index("from") + 1 :][:1] if "from" in ours else []
-    other_thing = _names_subject(new, new.beyond(known)) and _names_subject(known, known.beyond(new))
-    return bool(known.keys.intersection(left)) or (ours[0] == theirs[0] and not other_thing)
+    places = [place for place, word in enumerate(new.content) if word.key != known.content[place].key]
+    ours, theirs = ([claim.content[place] for place in places] for claim in (new, known))
+    if not places or len(places) > len(new.beyond(known)) or len(places) == len(new.content):
+        return False
+    if any(_is_label(new, one) and _is_label(known, other) for one, other in zip(ours, theirs, strict=True)):
+        return True
+    differs_again = places[-1] - places[0] >= len(places)  # with another name alone, Bo may have taken over from Ana
+    return differs_again and _leads(new, ours[0]) and _leads(known, theirs[0])
 
 
 def _by_difference(new: Claim, known: Claim) -> Relation:
@@ -99,9 +103,12 @@ def _by_difference(new: Claim, known: Claim) -> Relation:
         return Relation.UNSURE if narrower else Relation.DISTINCT
     if new.denied or new.adds:
         return Relation.DISTINCT
-    if new.changed and (_moved_away(new, known) or _moved_to(new, known)):
+    if new.changed and _moved_away(new, known):
         return Relation.CONTRADICTION
-    return _substituted(new, known, added, dropped) if added and dropped else Relation.DISTINCT
+    ours, theirs = ([word for word in words if word.key not in _SETTING] for words in (added, dropped))
+    one_slot = len(ours) == len(theirs) == 1 and ours[0].family == theirs[0].family
+    other_value = one_slot and _is_value(new, ours[0]) and _is_value(known, theirs[0])
+    return Relation.UNSURE if other_value else Relation.DISTINCT
 
 
 def _same_words(new: Claim, known: Claim) -> Relation:
@@ -112,7 +119,7 @@ def _same_words(new: Claim, known: Claim) -> Relation:
         plain = not pivots and len(new.denials + known.denials) == 1
         return Relation.CONTRADICTION if plain and alike else Relation.UNSURE
     if pivots:
-        return Relation.CONTRADICTION if pivots & lexicon.RANKING and not new.denied else Relation.UNSURE
+        return Relation.UNSURE
     # In a longer sentence it matters which part is denied.
     if new.denials != known.denials and (len(new.keys) > 3 or len(new.denials + known.denials) > 2 or not new.denied):
         return Relation.UNSURE
@@ -128,46 +135,16 @@ def _moved_away(new: Claim, known: Claim) -> bool:
     return subject_and_old - _SETTING == known.keys - lexicon.IMPLIED - _SETTING
 
 
-def _moved_to(new: Claim, known: Claim) -> bool:
-    """Say whether the news gives the known subject another value: "billing moved to 9443"."""
-    ours = [word for word in new.beyond(known) if word.key not in _SETTING]
-    theirs = [word for word in known.beyond(new) if word.key not in _SETTING]
-    if len(ours) != 1 or len(theirs) != 1 or ours[0].family != theirs[0].family:
-        return False
-    one_slot = bool(ours[0].family or known.keys & (_SETTING | lexicon.ATTRIBUTES)) and not known.keys & lexicon.LISTING
-    return one_slot and not _names_subject(new, ours) and not _names_subject(known, theirs)
-
-
-def _substituted(new: Claim, known: Claim, added: list[Token], dropped: list[Token]) -> Relation:
-    """Decide whether the words in which two claims differ name another subject, or another value for the same."""
-    if _names_subject(new, added) or _names_subject(known, dropped):
-        rivals = len(added) <= 2 and _holds_office(new, added[-1]) and _holds_office(known, dropped[-1])
-        return Relation.UNSURE if rivals else Relation.DISTINCT
-    ours, theirs = ([word for word in words if word.family] for words in (added, dropped))
-    if not ours and not theirs:
-        return _milder(_other_name(new, added), _other_name(known, dropped))
-    if [word.family for word in ours] != [word.family for word in theirs]:
-        return Relation.DISTINCT
-    if len(ours) < len(added) and len(theirs) < len(dropped):
-        return Relation.DISTINCT  # other values under other conditions
-    relation = _milder(_other_value(new, ours[0]), _other_value(known, theirs[0]))
-    alone = len(added) == len(dropped) == 1 and not find_pivots(new, known)
-    return relation if alone else _milder(relation, Relation.UNSURE)
-
-
-def _milder(*relations: Relation) -> Relation:
-    return min(relations, key=[Relation.DISTINCT, Relation.UNSURE, Relation.CONTRADICTION].index)
-
-
-def _names_subject(claim: Claim, words: list[Token]) -> bool:
-    """Say whether one of these words names the thing that is meant, and not what is so of it."""
-    return any(word.key in lexicon.QUALIFIERS or _is_label(claim, word) or _leads(claim, word) for word in words)
+def _is_value(claim: Claim, word: Token) -> bool:
+    """Say whether a word is a number, a date or a setting that is said of a thing, and does not name the thing."""
+    is_sole = word.family or claim.keys & (lexicon.PLACING | lexicon.ATTRIBUTES)
+    return bool(is_sole) and not (claim.keys & lexicon.LISTING or _is_label(claim, word) or _leads(claim, word))
 
 
 def _is_label(claim: Claim, word: Token) -> bool:
-    """Say whether a number is a label, as in "ticket 41", "2 号机器" or "Widget 7 weighs 3 kg"."""
+    """Say whether a word tells which thing is meant, as in "ticket 41", "2 号机器" or "in staging"."""
     if word.family not in ("number", "version"):
-        return False
+        return word.key in lexicon.QUALIFIERS
     before, after = claim.before(word), claim.after(word)
     if lexicon.NUMBERED.intersection(before[-1:]) or lexicon.NUMBERING.intersection(after[:1]):
         return True
@@ -182,41 +159,3 @@ def _leads(claim: Claim, word: Token) -> bool:
         return IS.key in claim.after(word) and IS.key not in before
     # A sentence may open with what it claims: "Enable caching", "周五发版".
     return word.family != "switch" and not (claim.chinese and word.family in ("weekday", "frequency"))
-
-
-def _holds_office(claim: Claim, name: Token) -> bool:
-    """Say whether a name holds an office, as in "Bob is the lead", where the subject is the value."""
-    after = claim.after(name)
-    return after[:1] == [IS.key] and after[-1] in lexicon.ATTRIBUTES
-
-
-def _other_value(claim: Claim, value: Token) -> Relation:
-    """Decide what another number, date or opposite means: it contradicts, unless the verb takes any number."""
-    before = claim.before(value)
-    if lexicon.LISTING.intersection(before):
-        return Relation.DISTINCT
-    if value.family in ("path", "address"):
-        # A place replaces another only as where something is: "add it to a/b" leaves room for "add it to a/c".
-        slot = [key for key in before if key not in ("in", "at", "on")][-1:]
-        if not {IS.key, "在", *lexicon.PLACING, *lexicon.ATTRIBUTES}.intersection(slot):
-            return Relation.UNSURE if lexicon.CHOOSING.intersection(before) else Relation.DISTINCT
-    return Relation.CONTRADICTION
-
-
-def _other_name(claim: Claim, name: list[Token]) -> Relation:
-    """Decide what another name means: it contradicts only in a slot that holds a single name."""
-    before, after = claim.before(name[0]), claim.after(name[-1])
-    if len(name) > 3 or len(before) + len(name) + len(after) != len(claim.words):
-        return Relation.DISTINCT  # not one phrase
-    slot = next((key for key in reversed(before) if key not in lexicon.TIES), "")
-    if not after and (slot in lexicon.PLACING or (slot in lexicon.ATTRIBUTES and before[-1] == "to")):
-        return Relation.CONTRADICTION
-    if not after and before[-1] == IS.key and (slot in lexicon.ATTRIBUTES or lexicon.SOLE.intersection(before)):
-        # After "is", a plain word may only describe: the default branch is main, and it is protected. 是 takes a noun.
-        return Relation.CONTRADICTION if claim.chinese or all(map(_is_name, name)) else Relation.UNSURE
-    chosen = slot in lexicon.CHOOSING or before[-1] == "with" or (before[-1] == IS.key and _is_name(name[0]))
-    return Relation.UNSURE if chosen else Relation.DISTINCT
-
-
-def _is_name(word: Token) -> bool:
-    return word.written.isascii() and not (word.written.isalpha() and word.written.islower())
