@@ -16,7 +16,7 @@ from graphmem.errors import InvalidInput, NotFound
 from graphmem.experience.model import LESSON, STRATEGY
 from graphmem.gate import decision
 from graphmem.gate.consent import may_steer
-from graphmem.gate.decision import overruled, screen
+from graphmem.gate.decision import overruled, screen, screen_statement
 from graphmem.language.comparison import compare
 from graphmem.language.confidentiality import is_confidential
 from graphmem.language.judgment import Judgment
@@ -143,7 +143,7 @@ def keep_statement(
     scope = scope or ("private" if is_confidential(text) or in_confidence(ctx) else None)
     text, asked, terms = without_frames(text).strip(), ctx.caller.scope(scope) if scope else None, terms or {}
     layer = _check_layer(layer, asked, terms)
-    if refusal := screen(text, *about, reasons=reasons):
+    if refusal := (screen_statement if hearing else screen)(text, reasons=reasons) or screen(*about, reasons=reasons):
         return _refuse(ctx, refusal, text, asked or SHARED, dry_run)
     if replaced := [_statement_to_replace(ctx, name) for name in replaces]:  # it takes their place
         asked = asked or max((old.scope for old in replaced), key=narrowness)

@@ -61,10 +61,10 @@ def _related(new: Node, near: Sequence[Alike]) -> list[Alike]:
 
 
 def _may_change(new: Node, known: Alike) -> bool:
-    """Say whether one of two near texts could change the other. Anything can change a fact, and else only its like."""
+    """Say whether one of two near texts could change the other. Each changes its like, and a rule a fact too."""
     is_earlier = said(known.node) <= said(new)
-    older = known.node if is_earlier else new
-    if (known.line and not is_earlier) or (older.kind != PAGE and new.kind != known.node.kind):
+    kinds = (new.kind, known.node.kind) if is_earlier else (known.node.kind, new.kind)
+    if (known.line and not is_earlier) or (kinds[0] != kinds[1] and kinds != (RULE, PAGE)):
         return False
     return known.clashes or not is_about_another(new.text, known.text)
 

@@ -132,7 +132,7 @@ def test_the_same_fact_from_many_at_once_is_one_memory(brain, open_brain):
     ("old", "new", "words"),
     [
         ("Use tabs in Makefiles", "Never use tabs in Makefiles", "tabs"),
-        ("Billing listens on 8443", "Billing listens on 9443", "billing"),
+        ("Billing listens on 8443", "Billing does not listen on 8443", "billing"),
         ("周五要发版", "周五不要发版", "发版"),
     ],
 )

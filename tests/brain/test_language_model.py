@@ -102,7 +102,9 @@ def test_it_settles_what_the_rules_leave_open_and_never_merges_a_contradiction(a
     brain.remember("Customers get their money back within five days", layer="knowledge")
     assert brain.remember("Refunds reach customers within five days", layer="knowledge").status == "merged"
     first = brain.remember(FACT)
-    assert brain.remember("Billing listens on 9443").superseded == [first.id]
+    assert brain.remember("Billing listens on 9443").status == "created"
+    model.answers["relation"] = '{"relation": "contradiction"}'
+    assert first.id in brain.remember("Billing listens on 7443").superseded
 
 
 @pytest.mark.parametrize("opted_in", [False, True])

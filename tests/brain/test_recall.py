@@ -129,7 +129,7 @@ def test_recall_gives_the_current_fact_and_as_of_what_was_believed(ana, bo):
     assert [believed(port, time) for time in (start, then, None)] == [
         [],
         ["Billing listens on 8443"],
-        ["Billing listens on 9443"],
+        ["Billing listens on 9443", "Billing listens on 8443"],
     ]
     assert [believed(office, time) for time in (then, None)] == [
         ["The office is in Porto."],

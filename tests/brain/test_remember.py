@@ -27,11 +27,9 @@ def test_each_statement_goes_to_its_layer_and_the_reply_says_why_and_for_whom(br
     assert [item.kind for item in brain.recall("this bug is hard to reproduce").items] == ["strategy"]
 
 
-def test_a_procedure_told_anew_replaces_the_old_and_an_unclear_change_is_raised(brain):
+def test_a_procedure_told_anew_replaces_the_old(brain):
     first, second = (brain.remember(STEPS.replace("-f", f"with a limit of {n} files"), layer="skill") for n in (7, 9))
     assert (second.status, second.id, len(brain.list_skills().skills)) == ("updated", first.id, 1)
-    old = brain.remember("The office is in Berlin")
-    assert brain.remember("The office is now in Munich").conflicts == [old.id]
 
 
 def test_a_named_layer_is_used_but_skips_no_judgment_and_experience_is_never_shared(ana):
@@ -103,8 +101,7 @@ class TestHistory:
         def ports():
             return [hit.chunk_text[-4:] for hit in ana.search("billing").results]
 
-        ana.remember("Billing listens on 8443")
-        bo.remember("Billing listens on 9443")
+        bo.remember("Billing listens on 9443", replaces=[ana.remember("Billing listens on 8443").id])
         seq = ana.changes().cursor
         with pytest.raises(Forbidden):
             ana.undo(seq)

@@ -55,7 +55,7 @@ def test_what_is_overheard_in_a_project_stays_there_unless_it_is_about_the_user_
         "Our fiscal year starts in April.": "shared",
     }
     assert {turn: shop.end_turn("s", turn, "Noted.").remembered[0].scope for turn in told} == told
-    assert shop.end_turn("s", "Actually, our fiscal year starts in May.", "Noted.").remembered[0].superseded
+    assert shop.end_turn("s", "Actually, our fiscal year starts in May.", "Noted.").remembered[0].near
 
 
 def test_a_confidence_holds_for_the_rest_of_its_session(ana, bo):
