@@ -40,7 +40,7 @@ class Alike:
     node: Node
     relation: Relation
     whole: bool
-    nearness: float = 2  # 0 if unrelated, and 1.5 for the same words
+    nearness: float = 2  # 0 if unrelated, and about 2 for the same words
     line: str = ""  # of a page that someone named: the sentence that was compared
 
     @property
@@ -106,7 +106,7 @@ def nearby(
 def nearness(ours: Set[str], theirs: Set[str], meaning: float | None) -> float:
     """Say how near two texts are, by their terms and the closeness of their vectors, if they have any."""
     shared = len(ours & theirs) / (min(len(ours), len(theirs)) or 1)
-    return _SHARED_WORDS_WEIGHT * shared + (shared if meaning is None else meaning)
+    return _SHARED_WORDS_WEIGHT * shared + (shared / 2 if meaning is None else meaning)
 
 
 def _similarity(seed: Seed) -> float:

@@ -26,9 +26,10 @@ from graphmem.text.markdown.passages import plain
 from graphmem.text.words import query_terms
 
 _MOST_LINKS = 3
-_LEAST_NEARNESS = 0.6
+_LEAST_NEARNESS = 0.48  # `python -m benchmarks.learning DATA changes` measures this
+_LEAST_NEARNESS_OF_RULES = 0.7  # all rules sound somewhat alike
 _LEAST_SHARE_OF_NEAREST = 0.75
-_USUAL_PARAPHRASE = 0.8  # a cosine; it stands in for the model's own scale, which only the model can give
+_USUAL_PARAPHRASE = 0.62  # a cosine; it stands in for the model's own scale, which only the model can give
 _MIGRATED_NEIGHBOURS = 8
 _MIGRATED_WINDOW = 2000  # by meaning, a stored statement is compared with this many of those before it
 
@@ -53,7 +54,8 @@ def link_updates(draft: Draft, new: Node, near: Sequence[Alike]) -> list[Alike]:
 
 def _related(new: Node, near: Sequence[Alike]) -> list[Alike]:
     """Choose the nearest statements on the same matter. The latest is among them, so that a long series is a chain."""
-    close = [each for each in near if each.nearness >= _LEAST_NEARNESS and _may_change(new, each)]
+    least = _LEAST_NEARNESS_OF_RULES if new.kind == RULE else _LEAST_NEARNESS
+    close = [each for each in near if each.nearness >= least and _may_change(new, each)]
     close.sort(key=lambda each: -each.nearness)
     close = [each for each in close if each.nearness >= _LEAST_SHARE_OF_NEAREST * min(close[0].nearness, 1)]
     rest = sorted(close[_MOST_LINKS - 1 :], key=lambda each: said(each.node))

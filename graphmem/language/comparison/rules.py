@@ -81,11 +81,11 @@ def relate(new: Claim, known: Claim) -> Relation:
 
 def of_two_things(new: Claim, known: Claim) -> bool:
     """Say whether two claims fill one pattern for different things, as "Ticket 41 is…" and "Ticket 42 is…" do."""
-    if new.changed or len(new.content) != len(known.content):
+    if new.changed or len(new.words) != len(known.words):
         return False
-    places = [place for place, word in enumerate(new.content) if word.key != known.content[place].key]
-    ours, theirs = ([claim.content[place] for place in places] for claim in (new, known))
-    if not places or len(places) > len(new.beyond(known)) or len(places) == len(new.content):
+    places = [place for place, word in enumerate(new.words) if word.key != known.words[place].key]
+    ours, theirs = ([claim.words[place] for place in places] for claim in (new, known))
+    if not 0 < len(places) == len(new.beyond(known)) <= 2:
         return False
     if any(_is_label(new, one) and _is_label(known, other) for one, other in zip(ours, theirs, strict=True)):
         return True
