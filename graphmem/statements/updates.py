@@ -27,7 +27,7 @@ from graphmem.text.words import query_terms
 
 _MOST_LINKS = 3
 _LEAST_NEARNESS = 0.48  # `python -m benchmarks.learning DATA changes` measures this
-_LEAST_NEARNESS_OF_RULES = 0.7  # all rules sound somewhat alike
+_LEAST_NEARNESS_OF_ADVICE = 0.7  # rules and lessons all sound somewhat alike
 _LEAST_SHARE_OF_NEAREST = 0.75
 _USUAL_PARAPHRASE = 0.62  # a cosine; it stands in for the model's own scale, which only the model can give
 _MIGRATED_NEIGHBOURS = 8
@@ -54,7 +54,7 @@ def link_updates(draft: Draft, new: Node, near: Sequence[Alike]) -> list[Alike]:
 
 def _related(new: Node, near: Sequence[Alike]) -> list[Alike]:
     """Choose the nearest statements on the same matter. The latest is among them, so that a long series is a chain."""
-    least = _LEAST_NEARNESS_OF_RULES if new.kind == RULE else _LEAST_NEARNESS
+    least = _LEAST_NEARNESS if new.kind == PAGE else _LEAST_NEARNESS_OF_ADVICE
     close = [each for each in near if each.nearness >= least and _may_change(new, each)]
     close.sort(key=lambda each: -each.nearness)
     close = [each for each in close if each.nearness >= _LEAST_SHARE_OF_NEAREST * min(close[0].nearness, 1)]

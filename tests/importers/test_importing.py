@@ -69,7 +69,7 @@ def test_a_dry_run_then_an_import_then_another(brain, bo, hermes_home):
 def test_what_was_forgotten_superseded_or_purged_stays_so(brain, hermes_home):
     brain.import_from("hermes", hermes_home)
     hermes = brain.acting("hermes")
-    assert hermes.remember("Staging listens on 9443", layer="knowledge", scope="private").superseded
+    assert hermes.remember("Staging no longer listens on 8443", layer="knowledge", scope="private").superseded
     hermes.delete_page("facts/周二发版")
     brain.purge_page("facts/prefers-short-answers", scope="agent:hermes")
     brain.purge(hermes.session_search("ledger").results[0].id)
