@@ -108,6 +108,18 @@ class Database:
             yield db
             db.commit()
 
+    def rewrite(self) -> bool:
+        """Write the file anew, since `secure_delete` misses the copies that moving a row between pages leaves.
+
+        Return False if that failed, as on a full disk.
+        """
+        try:
+            with self._writer_lock(), self.connection() as db:
+                db.execute("VACUUM")
+        except Unavailable:
+            return False
+        return True
+
     def empty_log(self) -> bool:
         """Empty the write-ahead log. Return False if a reader in another process prevented that."""
         with self._writer_lock(), self.connection() as db:

@@ -183,8 +183,10 @@ class SqliteStore:
         self._vectors.forget()
         with self._graph.transaction() as db:
             db.execute("INSERT INTO words (words) VALUES ('optimize')")
-        busy = [database for database in (self._graph, self._state_database) if not database.empty_log()]
-        return [f"{database.path.name}-wal, until the process that is reading it closes" for database in busy]
+        databases = (self._graph, self._state_database)
+        stale = [f"{each.path.name}, which could not be rewritten" for each in databases if not each.rewrite()]
+        busy = [each for each in databases if not each.empty_log()]
+        return [*stale, *(f"{each.path.name}-wal, until the process that is reading it closes" for each in busy)]
 
     def dump(self) -> Dump:
         return dumping.dump(self._graph, self._state_database)
