@@ -2,49 +2,24 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
-from graphmem.language.confidentiality import is_confidential
+from graphmem.language.confidentiality import is_confidential, reach_of
 from graphmem.text.markdown import slim_file
 from graphmem.text.markdown.front_matter import is_private_note, is_public_note, split_front_matter
-from graphmem.text.markdown.passages import Passage, bare_title, plain, read_passages
+from graphmem.text.markdown.passages import Passage, plain, read_passages
 
-_MARKING = re.compile(
-    # It calls the text private,
-    r"(?:^|(?<=[:,—–/&-] )|\b(?:my|our|strictly|highly|and|keep) )(?:private|confidential|top secret)"
-    r"(?: (?:notes?|info\w*|details|context|matters|stuff|life|section|memor\w+|thoughts))?\s*+(?:$|[:,—–]|- )"
-    r"|\b(?:private|confidential) (?:notes?|matters|stuff)\b|^(?:my )?personal(?: (?:notes?|matters|life|stuff))?$"
-    r"|私[人密](?![仓倉库庫网網云雲链鏈频頻])|[个個]人[隐隱]私$|[机機绝絕]密(?![性计計])|保密(?![规規协協要原制性])"
-    # or says not to pass it on,
-    r"|\b(?:do not|don['’]t|not to be) shared?(?: this)?\W*+$|\bunder (?:an )?nda\b"
-    r"|\bnot for (?:the )?(?:team|others|sharing|circulation|distribution|forwarding)\W*+$"
-    r"|勿(?:外[传傳]|分享)|不(?:要|可)?(?:公[开開]|分享|共享|外[传傳])\W*+$|(?:[别別勿]|不要)[往对對]外[说說讲講传傳]"
-    # or limits its readers.
-    r"|\b(?:eyes|me|managers?|management|leads|leadership|exec\w*|founders|board|hr) only\b"
-    r"|[仅僅只]限?.{1,8}(?:查看|可[见見]|[阅閱][读讀]|知悉)\W*+$"
-    r"|[仅僅只][限供] ?(?:管理[层層]|高[管层層]|[领領][导導][层層]?|[经經]理|主管"
-    r"|[创創]始人|董事[会會]?|人事|hr|本人)\W*+$",
-    re.I,
-)
-_LONGEST_LABEL = 60  # characters; anything longer is a sentence
-_LABEL = re.compile(rf"(?:^|[.!?] |[。！？])([^:：—–.!?。！？]{{1,{_LONGEST_LABEL}}}?)(?:[:：—–]| - )")
-_BOLD_OPENING = re.compile(r"^([^\w*]*+(?:\* )?)\*\*([^*]++)\*\* ?(?=\w)")
-_ASIDE = re.compile(r"[(（\[【〔]([^()（）\[\]【】〔〕]++)")
-_INNER_TITLE = re.compile(r"<summary>(.*?)</summary>|\[!\w++\][+-]? (.+)", re.I)  # of a folded block, or of a callout
+_BOLD_OPENING = re.compile(r"^([^\w*\n]*+(?:\* )?)\*\*([^*\n]++)\*\* ?(?=\w)", re.M)
+_WRAP = re.compile(r"\n(?<=.{50}\n)[ \t>]*+(?=[a-z])")  # a line break inside a sentence
 _LEVELS = ("visibility", "classification", "sensitivity", "access", "密级")
 _CLOSED = ("private", "confidential", "secret", "私密", "机密", "保密")
 _TAG = re.compile(
-    r"(?:<|(?:<!--|%%|[-=*]{3,}+)\s*+)(?:(/|end\W)|(?:begin|start)\W)?\s*+(?:private|confidential)"
-    r"(?:\W(?:begin|start|(end)))?\s*+(?:(?:--)?>|%%|[-=*]{3,}+)",
+    r"(?:<|(?:<!--|%%|[-=*]{3,}+)\s*+)(?:(/|end\W)|(?:begin|start)\W)?\s*+(?:private|confidential|私密|机密|保密)"
+    r"(?:\W?(?:begin|start|开始|(end|结束)))?\s*+(?:(?:--)?>|%%|[-=*]{3,}+)",
     re.I,
 )
-_CALLOUT = re.compile(r"\[!(?:private|confidential)\]|(?<!\S)#(?:private|confidential|私密|机密)(?!\S)", re.I)
+_CALLOUT = re.compile(r"(?:\[!|(?<!\S)#)(?:private|confidential|私密|机密|保密)(?![^\s\]])", re.I)
 _CODE = re.compile(r"`[^`]*+`")
-_NOT_A_REQUEST = re.compile(
-    r"^\W*+private [—–-] for (?!(?:you|me|my)\b)"  # an option that is explained
-    r"|\b(?:do not|don['’]t|never) share (?:secret|token|key|password|credential)s\b",  # a rule
-    re.I,
-)
 
 
 def private_lines(text: str) -> list[range]:
@@ -55,7 +30,7 @@ def private_lines(text: str) -> list[range]:
 
 
 def private_passages(text: str, passages: Sequence[Passage]) -> set[Passage]:
-    """Find each passage that asks for confidence, and all that it leads or heads.
+    """Find each passage that asks for confidence, and all that it leads, heads or points at.
 
     A section's opening paragraph speaks for the whole section.
     """
@@ -64,33 +39,53 @@ def private_passages(text: str, passages: Sequence[Passage]) -> set[Passage]:
     if is_public_note(text):
         return set()
     asking = set(filter(_asks, passages))
+    pointed_at = list(_pointed_at(asking, passages))
     asking |= {above for above, each in pairwise(passages) if each in asking and _opens(above, each)}
     asking |= {below for each, below in pairwise(passages) if each in asking and _is_opening_tag(each)}
-    asking.update(_between_tags(passages), _folded_under(asking, passages))
+    asking.update(pointed_at, _between_tags(passages), _folded_under(asking, passages))
     return {each for each in passages if not asking.isdisjoint((each, *each.leads, *_headings_above(each)))}
 
 
 def _asks(passage: Passage) -> bool:
-    """Say whether a passage asks for confidence, in a sentence or by a marking."""
+    """Say whether a passage asks for confidence, by its wording or by an exact mark."""
     if passage.form == "code":
         return is_confidential(passage.plain)
-    said = _own_words(passage.plain)
-    return is_confidential(said) or bool(_CALLOUT.search(said)) or any(map(_MARKING.search, _labels(passage, said)))
+    said = _own_words(passage)
+    return is_confidential(said) or bool(_CALLOUT.search(said)) or _has_tag(passage)
 
 
-def _labels(passage: Passage, said: str) -> Iterator[str]:
-    """Yield each piece of a passage that may be a marking: a title, a label before a colon, or a bracketed aside."""
-    if passage.form == "heading" or (passage.is_label and len(said) <= _LONGEST_LABEL):
-        yield bare_title(said)
-    yield from (each[1] or each[2] or "" for each in _INNER_TITLE.finditer(passage.text))
-    yield from _ASIDE.findall(said)
-    for line in passage.text.split("\n") if passage.form != "heading" else ():
-        yield from map(bare_title, _LABEL.findall(_own_words(plain(_BOLD_OPENING.sub(r"\1\2: ", line)))))
+def _own_words(passage: Passage) -> str:
+    """Return a passage's text without its code and emphasis. Bold words that open a line become a label."""
+    return _CODE.sub("``", plain(_BOLD_OPENING.sub(r"\1\2: ", _WRAP.sub(" ", passage.text))))
 
 
-def _own_words(text: str) -> str:
-    """Remove comment marks, code, and the phrases that only look like a request for confidence."""
-    return _NOT_A_REQUEST.sub("", _CODE.sub("``", text.removeprefix("<!--").removesuffix("-->").strip()))
+def _pointed_at(asking: set[Passage], passages: Sequence[Passage]) -> Iterator[Passage]:
+    """Yield what a marker such as "everything below is private" or "以上内容保密" covers, in its section or file."""
+    onward: set[Passage | None] = set()  # the headings whose sections are private from here on; None for the file
+    above: list[Passage] = []  # what stands between the last heading and here, and is not yet yielded
+    for passage, following in zip_longest(passages, passages[1:]):
+        if not onward.isdisjoint((None, *passage.trail)) and not _is_adoptions(passage):
+            yield passage
+        is_last = not following or following.form == "heading"
+        is_worded = passage in asking and passage.form != "code" and not _has_tag(passage)
+        reach = reach_of(_own_words(passage)) if is_worded else "itself"
+        if reach == "beside" and passage.form in ("text", "markup") and (is_last or not passage.is_label):
+            reach = "above" if is_last and any(each.form != "markup" for each in above) else "below"
+        if reach == "all below":
+            onward.add(None)
+        elif reach == "below" and passage.form != "heading":
+            onward |= {passage.heading, following or passage}
+        elif reach == "above" and passage.form != "heading":
+            yield from above
+        if reach == "above" or passage.form == "heading":
+            above = []
+        else:
+            above.append(passage)
+
+
+def _has_tag(passage: Passage) -> bool:
+    """Say whether a passage holds a tag such as `<private>`. Amid a sentence, stars are only emphasis."""
+    return any(tag[0][0] != "*" or not tag.start() for tag in _TAG.finditer(_CODE.sub("", passage.text)))
 
 
 def _is_classified(text: str) -> bool:
@@ -124,7 +119,7 @@ def _folded_under(asking: set[Passage], passages: Sequence[Passage]) -> list[Pas
 
 def _opens(above: Passage, passage: Passage) -> bool:
     """Say whether a passage is the opening paragraph under this heading."""
-    return above.form == "heading" and passage.form in ("text", "markup") and not _TAG.search(passage.text)
+    return above.form == "heading" and passage.form in ("text", "markup") and not _has_tag(passage)
 
 
 def _is_opening_tag(passage: Passage) -> bool:
@@ -134,9 +129,11 @@ def _is_opening_tag(passage: Passage) -> bool:
 
 
 def _headings_above(passage: Passage) -> tuple[Passage, ...]:
-    """Return the headings whose privacy covers a passage.
+    """Return the headings whose privacy covers a passage."""
+    return () if _is_adoptions(passage) else passage.trail
 
-    What adoption adds to a file is no part of the section that happens to stand last in it.
-    """
-    nearest = (passage,) if passage.form == "heading" else passage.trail[-1:]
-    return () if any(each.words in slim_file.HEADINGS for each in nearest) else passage.trail
+
+def _is_adoptions(passage: Passage) -> bool:
+    """Say whether adoption added a passage, which is then no part of the section that happens to stand last."""
+    nearest = passage if passage.form == "heading" else passage.heading
+    return nearest is not None and nearest.words in slim_file.HEADINGS

@@ -253,6 +253,18 @@ def test_a_file_or_a_line_that_becomes_private_is_taken_back(embedded, folder, c
             "## Make it private\n\n- **Private** - for your own notes\n\n## 创建私人仓库\n\n我用私人笔记本电脑",
             [],
         ),
+        ("公开\n\n<!-- 私密 -->\n一\n\n二\n<!-- /私密 -->\n\n公开", [3, 4, 6, 7]),
+        (
+            "| a | b |\n|---|---|\n| desk | moved |\n| reorg | CONFIDENTIAL - ops is cut |\n| 人事(不得外泄) | 换帅 |",
+            [4, 5],
+        ),
+        ("- toner is cheap\n- (pls dont forward) we get 30% off\n  - till May\n- paper too", [2, 3]),
+        ("# A\nOpen.\n\nEverything below this line is private.\n\n---\n\nOne.\n\n# B\nTwo.", [4, 6, 8, 10, 11]),
+        ("# 甲\n公开\n\n——以下内容不要给其他人看——\n\n一\n\n## 细节\n二\n\n# 乙\n公开", [4, 6, 8, 9]),
+        ("# 甲\n公开\n\n# 乙\n一\n\n二\n\n以上内容请勿外传", [5, 7, 9]),
+        ("**CONFIDENTIAL**\n\n# Plan\nOne.", [1, 3, 4]),
+        ("# A\nIda is leaving.\n\nKeep that to yourself.\n\nLunch is at one.", [2, 4]),
+        ("- public: 10.0.0.0/24\n- private: 10.0.4.0/22\n\nUse a ***private*** window.", []),
         ("Set `private: true` there. Never share secrets with anyone.", []),
     ],
 )
