@@ -26,6 +26,7 @@ _PHRASES = "|".join(word.replace("-", "[ -]") for word in _LONGEST_FIRST if "-" 
 _CHINESE = "|".join(word for word in _LONGEST_FIRST if not word.isascii())
 _TOKEN = re.compile(
     rf"(?:{_PHRASES})(?![a-z])|[a-z0-9_]++(?:\.[a-z0-9_]++)*+|(?=[{CJK}])(?:{_CHINESE}|.)|(?<=[{CJK}]) (?=[{CJK}])"
+    r"|(?<= )--[a-z]++"  # a command's option, such as --private
     rf"|(?<![a-z0-9])-|-(?![a-z0-9])|[`\"{re.escape(''.join(_SPELLINGS.keys() - set(' -')))}]"
 )
 _APOSTROPHE = re.compile("['’](?<=[a-z].)(?=[a-z])")
