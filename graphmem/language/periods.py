@@ -156,6 +156,11 @@ def with_dates(text: str, said_on: date) -> str:
     return _FROM_TODAY.sub(dated, text)
 
 
+def without_dates(text: str) -> str:
+    """Take out the dates that `with_dates` wrote, which leaves the words as they were said."""
+    return re.sub(r" \(\d{4}[^()]{0,30}\)|（\d{4}[^（）]{0,30}）", "", text)
+
+
 def _resolved(parts: dict[str, str], today: date) -> str:
     """Write the day, week, month or year that the parts of a match of `_FROM_TODAY` mean."""
     if "named" in parts:

@@ -15,7 +15,8 @@ from graphmem.pages.documents import named_page, rewritten
 from graphmem.pages.model import DocumentProps
 from graphmem.pages.operations import edit_page
 from graphmem.pages.replies import PageChanged, Tags, Timeline
-from graphmem.subjects.reading import said_at, statements_on
+from graphmem.statements.updates import said
+from graphmem.subjects.reading import statements_on
 from graphmem.text.markdown.timeline import Entry, add_entry, read_timeline, split_timeline
 
 Tag = Annotated[str, Field(max_length=200, pattern=r"[^#\s]", description="With or without its `#`.")]
@@ -81,14 +82,12 @@ def get_timeline(
     """A page's timeline, newest first. A subject's also has the statements that name it, replaced ones too."""
     page = named_page(ctx, slug)
     _, timeline = split_timeline(ctx.read(page.text).body)
-    said = [
-        Entry(
-            f"{said_at(each).astimezone():%Y-%m-%d}", each.text, "" if each.active else "No longer true.", each.author
-        )
+    stated = [
+        Entry(f"{said(each).astimezone():%Y-%m-%d}", each.text, "" if each.active else "No longer true.", each.author)
         for each in statements_on(ctx, page, superseded=True)
     ]
     first, last = (after or datetime.date.min).isoformat(), (before or datetime.date.max).isoformat()
-    entries = [entry for entry in (*read_timeline(timeline), *said) if first <= entry.date <= last]
+    entries = [entry for entry in (*read_timeline(timeline), *stated) if first <= entry.date <= last]
     return Timeline(entries=sorted(entries, key=lambda entry: entry.date, reverse=True)[:limit])
 
 

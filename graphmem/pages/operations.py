@@ -35,8 +35,9 @@ from graphmem.pages.replies import (
 from graphmem.review.gate_log import log_decision
 from graphmem.sessions.privacy import in_confidence
 from graphmem.skills.model import SKILL
+from graphmem.statements.updates import said
 from graphmem.store.port import Filter, Order
-from graphmem.subjects.reading import said_at, statements_on
+from graphmem.subjects.reading import statements_on
 from graphmem.text.markdown.front_matter import is_private_note, split_front_matter
 from graphmem.text.markdown.timeline import split_timeline
 
@@ -264,7 +265,7 @@ def _read(ctx: Context, node: Node) -> Page:
         timeline=timeline,
         authors=node.authors,
         statements=[
-            Statement(id=each.id, text=each.text, author=each.author, said_at=said_at(each))
+            Statement(id=each.id, text=each.text, author=each.author, said_at=said(each))
             for each in statements_on(ctx, node)[:_MOST_STATEMENTS_SHOWN]
         ],
     )

@@ -14,7 +14,7 @@ from graphmem.genes import definitions
 from graphmem.genes.model import GENE, ROUTE
 from graphmem.model.links import LinkType
 from graphmem.model.nodes import Kind, Node, Props, Status, digest, is_kind
-from graphmem.model.scopes import OWNER, is_private
+from graphmem.model.scopes import OWNER, is_agents_own, is_private
 from graphmem.recall import session_state
 from graphmem.recall.profile import personal_facts
 from graphmem.recall.replies import Brief, LeftOut
@@ -169,8 +169,10 @@ def _read_lines(ctx: Context) -> list[_Line]:
     if ctx.caller.user != OWNER:  # a profile in any wider scope is the owner's
         defined = [node for node in defined if node.kind != PROFILE or is_private(node.scope)]
     stored, newer = rules.stored_rules(ctx), defaultdict[str, set[str]](set)
+    agreed = {rule.id for rule in stored if rule.active and not is_agents_own(rule.scope)}
     for link in ctx.store.links([rule.id for rule in stored], "in", [LinkType.UPDATES]) if len(stored) > 1 else ():
-        newer[link.target].add(link.source)
+        if link.source in agreed or link.target not in agreed:  # no agent puts its own rule above the owner's
+            newer[link.target].add(link.source)
     nodes = (*definitions.in_force(defined), *stored)
     return [replace(_line(node), updated_by=frozenset(newer[node.id])) for node in nodes]
 

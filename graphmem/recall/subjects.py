@@ -15,9 +15,9 @@ from graphmem.recall.items import item_of
 from graphmem.recall.replies import Item
 from graphmem.recall.request import Request
 from graphmem.recall.sources import fact
+from graphmem.statements.updates import said
 from graphmem.store.port import Filter, Step
 from graphmem.subjects.model import is_fact, subject_type
-from graphmem.subjects.reading import said_at
 from graphmem.text.frames import one_line
 from graphmem.text.tokens import clip
 from graphmem.text.words import fold, query_terms, terms
@@ -123,12 +123,12 @@ class _Question:
         since = None if period.yearly else datetime.combine(period.first, time.min).astimezone()
         which = Filter(kinds=[PAGE], statuses=[Status.ACTIVE], props={"type": "fact"}, updated_after=since)
         found = ctx.find(which, order="created_at", descending=True, limit=_MOST_READ, whole=False)
-        found = [each for each in found if period.nearness(said_at(each).astimezone().date()) == 1]
+        found = [each for each in found if period.nearness(said(each).astimezone().date()) == 1]
         types = [LinkType.MENTIONS] if self._named else [LinkType.UPDATES, LinkType.SUPERSEDES]
         links = ctx.store.links([each.id for each in found], "out", types) if found else []
         first = {link.source for link in links if not self._named or link.target in self._named}
         found = [each for each in found if each.id in first or not self._named]
-        found.sort(key=lambda each: (each.id in first, said_at(each)), reverse=True)  # changes before mere news
+        found.sort(key=lambda each: (each.id in first, said(each)), reverse=True)  # changes before mere news
         return [self._item(each, "it was said in the period asked about") for each in found[:_MOST_OF_A_SUBJECT]]
 
     def around(self, items: Sequence[Item]) -> list[Item]:
@@ -179,7 +179,7 @@ class _Question:
             return []
         replaced = {link.target for link in self._ctx.store.links(ids, "out", [LinkType.SUPERSEDES])}
         which = Filter(kinds=[PAGE], ids=replaced, statuses=[Status.SUPERSEDED])
-        old = sorted(self._ctx.find(which, whole=False) if replaced else [], key=said_at, reverse=True)
+        old = sorted(self._ctx.find(which, whole=False) if replaced else [], key=said, reverse=True)
         found = [self._item(each, "the message asks how it was before") for each in old[:_MOST_PER_STEP]]
         return [item.model_copy(update={"source": f"{item.source}; no longer true"}) for item in found]
 
@@ -198,7 +198,7 @@ class _Question:
         seeds = self._request.seeds(CHUNK) if ids and topic else []
         evidence = {seed.node.props["page"]: round(seed.evidence, 2) for seed in seeds}
         found = filter(is_fact, (graph.nodes[each] for each in ids))
-        return sorted(found, key=lambda s: (_shared(s.text, topic), evidence.get(s.id, 0), said_at(s)), reverse=True)
+        return sorted(found, key=lambda s: (_shared(s.text, topic), evidence.get(s.id, 0), said(s)), reverse=True)
 
     def _item(self, statement: Node, why: str) -> Item:
         return fact(self._request, statement, _SCORE, why)

@@ -10,6 +10,7 @@ from typing import Any, Final
 from graphmem.agents.accounts import agents_in
 from graphmem.experience.model import EXPERIENCE
 from graphmem.language.content_words import content_words
+from graphmem.language.periods import without_dates
 from graphmem.model.links import LinkType
 from graphmem.model.nodes import Kind, Node, Props, Status
 from graphmem.model.scopes import is_agents_own, is_private
@@ -54,7 +55,10 @@ class Wording:
     """Searches for the words of a statement, in each of the versions that are given."""
 
     def __init__(self, *versions: Node[Any]) -> None:
-        self.node, self.texts = versions[0], {each.text for each in versions}
+        self.node, self.texts = (
+            versions[0],
+            {text for each in versions for text in (each.text, without_dates(each.text))},
+        )
         self.heard_in: set[str] = {each.props["turn"] for each in versions if "turn" in each.props}
 
     @cached_property

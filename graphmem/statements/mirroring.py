@@ -7,6 +7,7 @@ from pydantic import Field
 from graphmem.core.context import Context
 from graphmem.core.operation import operation
 from graphmem.experience.model import EXPERIENCE
+from graphmem.language.periods import without_dates
 from graphmem.model.arguments import SessionId
 from graphmem.model.nodes import Node, Status, is_kind
 from graphmem.pages.duplicates import LONGEST_STATEMENT
@@ -49,5 +50,7 @@ def _entries_holding(ctx: Context, part: str) -> list[Node]:
     return [
         node
         for node in ctx.find(Filter(ids=ids), whole=False)
-        if part in node.text and node.authors == [ctx.caller.name] and node.props.get("type", "fact") == "fact"
+        if (part in node.text or part in without_dates(node.text))
+        and node.authors == [ctx.caller.name]
+        and node.props.get("type", "fact") == "fact"
     ]

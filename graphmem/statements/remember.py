@@ -20,6 +20,7 @@ from graphmem.gate.decision import overruled, screen, screen_statement
 from graphmem.language.comparison import compare
 from graphmem.language.confidentiality import is_confidential
 from graphmem.language.judgment import Judgment
+from graphmem.language.periods import with_dates
 from graphmem.language.voice import Voice
 from graphmem.model.arguments import DryRun, Id, Reasons, Scope, Time, Until
 from graphmem.model.nodes import Kind, Node, Status, digest, is_kind, now, stamp
@@ -252,6 +253,9 @@ def _keep(
     """File a statement that the gate admitted, and log the decision. `asked` is the scope that was asked for."""
     layer, why, named = placed
     kind, scope = KINDS[layer], asked or default_scope(ctx.caller, layer, text)
+    if kind == PAGE:
+        said_at = datetime.fromisoformat(terms["said_at"]) if "said_at" in terms else now()
+        text = with_dates(text, said_at.astimezone().date())
     if kind == STRATEGY and gate.answers["user_asked"].answer and not asked:  # it need not prove itself first
         terms = terms | {"user_asked": True}
     speaks_for_user = ctx.caller.speaks_for_user_in(scope)

@@ -1,20 +1,15 @@
 """Reads what statements say of a subject. Nothing of it is stored in the subject's page."""
 
-from datetime import datetime
-
 from graphmem.core.context import Context
 from graphmem.model.links import LinkType
 from graphmem.model.nodes import Node, Status
 from graphmem.pages.model import PAGE, DocumentProps
+from graphmem.statements.updates import said
 from graphmem.store.port import Filter, Step
 from graphmem.subjects import names
 from graphmem.subjects.model import is_fact, is_subject
 
 _MOST_STATEMENTS = 500
-
-
-def said_at(statement: Node) -> datetime:
-    return datetime.fromisoformat(str(statement.props.get("said_at", statement.created_at.isoformat())))
 
 
 def statements_on(ctx: Context, page: Node, *, superseded: bool = False) -> list[Node[DocumentProps]]:
@@ -29,4 +24,4 @@ def statements_on(ctx: Context, page: Node, *, superseded: bool = False) -> list
         ids = {each for name in known_as for each in names.search_for(ctx, name, scopes, [Status.SUPERSEDED])}
         old = ctx.find(Filter(kinds=[PAGE], ids=ids)) if ids else []
         found += [each for each in old if any(names.holds(each, name) for name in known_as)]
-    return sorted(filter(is_fact, found), key=said_at, reverse=True)
+    return sorted(filter(is_fact, found), key=said, reverse=True)

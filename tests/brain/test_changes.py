@@ -87,6 +87,23 @@ def test_order_goes_by_when_it_was_said(agent):
     assert texts(agent, "Do we use Jenkins?")[0] == "We use Jenkins"
 
 
+@pytest.mark.parametrize(
+    ("told", "kept"),
+    [("The audit is tomorrow", "The audit is tomorrow (2026-03-03)"), ("审计定在明天", "审计定在明天（2026-03-03）")],
+)
+def test_a_time_counts_from_when_it_was_said(agent, told, kept):
+    reply = agent.remember(told, at="2026-03-02T12:00", layer="knowledge", reasons=["stable_fact"])
+    assert agent.get_page(reply.slug).content == kept
+    assert [each.id for each in agent.mirror_entry("", instead_of=told).forgotten] == [reply.id]
+
+
+def test_no_agent_puts_its_own_rule_above_the_owners(embedded, agent):
+    embedded.remember("Always sign your mail as Support", layer="rule", scope="shared")
+    for scope, name in (("private", "Claude"), ("shared", "the Boss")):
+        assert agent.remember(f"Always sign your mail as {name}", layer="rule", scope=scope).near
+    assert "as Support\n" in agent.brief().rendered
+
+
 def test_what_is_said_again_is_the_newest_again(ana):
     for port in (8443, 9443, 8443):
         ana.remember(f"Billing listens on {port}")
@@ -144,8 +161,8 @@ def test_a_caller_replaces_by_id_or_slug_at_once_or_after_seeing_what_is_near(ag
 
 def test_what_replaces_an_update_still_comes_before_the_oldest(agent):
     agent.remember(BERLIN)
-    agent.remember("Everyone works from Hamburg", replaces=[agent.remember(MUNICH).id])
-    assert texts(agent, "Is our office in Berlin?") == ["Everyone works from Hamburg", BERLIN]
+    agent.remember("The company has relocated to Hamburg", replaces=[agent.remember(MUNICH).id])
+    assert texts(agent, "Is our office in Berlin?") == ["The company has relocated to Hamburg", BERLIN]
 
 
 def test_replaces_reaches_no_further_than_the_callers_word(brain, ana, bo):
