@@ -87,6 +87,7 @@ _BRIEFED: tuple[Kind, ...] = (IDENTITY, PROFILE, RULE, GENE, ROUTE)
 _MOST_IMPORTANT_FIRST = (_PINNED, IDENTITY, PROFILE, RULE, _HEARD, _PERSONAL, ROUTE, GENE)
 _PERSONAL_SHARE = 1 / 3  # of the budget
 _LONGEST_FACT = 80  # tokens
+_OLDER = "older: where they differ, the newer above holds"
 
 Budget = Annotated[int | None, Field(ge=0, le=1_000_000, description="In tokens. By default, the setting.")]
 
@@ -143,8 +144,9 @@ def brief_of(nodes: Sequence[Node]) -> str:
 def _profile(ctx: Context, room: int) -> list[_Line]:
     """Return a dated line for each of the newest facts about the caller's person, while there is room."""
     lines = []
-    for node in personal_facts(ctx):
+    for node, is_updated in personal_facts(ctx):
         text = f"- {said(node).astimezone().date()}: {clip(one_line(node.text), _LONGEST_FACT)}"
+        text += f" [{_OLDER}]" * is_updated
         line = _Line(node, _PERSONAL, text, count_tokens(f"{text}\n"))
         if (room := room - line.tokens) < 0:  # an older one never comes without a newer, which may have changed it
             break
@@ -238,7 +240,7 @@ def _texts(lines: Sequence[_Line]) -> list[str]:
     def text(line: _Line) -> str:
         day = f"{said(line.node).astimezone():%Y-%m-%d}"
         if under[line.node.id] is not line.node:
-            return f"  {line.text} [{day}; older: where they differ, the newer above holds]"
+            return f"  {line.text} [{day}; {_OLDER}]"
         return f"{line.text} [{day}]" if line.node.id in leading else line.text
 
     return list(map(text, sorted(lines, key=place)))

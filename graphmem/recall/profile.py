@@ -3,6 +3,7 @@
 from graphmem.agents.accounts import agents_in
 from graphmem.agents.model import AGENT
 from graphmem.core.context import Context
+from graphmem.model.links import LinkType
 from graphmem.model.nodes import Node, Status
 from graphmem.pages.model import PAGE
 from graphmem.statements.updates import said
@@ -11,18 +12,22 @@ from graphmem.store.port import Filter
 _MOST_READ = 200
 
 
-def personal_facts(ctx: Context) -> list[Node]:
-    """Return the current facts in the scope of the caller's person, newest first.
+def personal_facts(ctx: Context) -> list[tuple[Node, bool]]:
+    """Return the facts in the scope of the caller's person, newest first, each with whether a newer may change it.
 
     A brief is in every prompt, so only an agent that speaks for the user can put one into another agent's.
     """
     caller = ctx.caller
 
-    def read() -> list[Node]:
+    def read() -> list[tuple[Node, bool]]:
         which = Filter(kinds=[PAGE], scopes=[caller.user_scope], statuses=[Status.ACTIVE], props={"type": "fact"})
         found = ctx.find(which, order="seq", descending=True, limit=_MOST_READ)
-        agents = agents_in(ctx.store, caller.user_scope) if found else []
+        if not found:
+            return []
+        agents = agents_in(ctx.store, caller.user_scope)
         trusted = {caller.name, *(agent.name for agent in agents if agent.speaks_for_user_in(caller.user_scope))}
-        return sorted((node for node in found if node.author in trusted), key=said, reverse=True)
+        facts = {node.id: node for node in sorted(found, key=said, reverse=True) if node.author in trusted}
+        updated = {link.target for link in ctx.store.links(facts, "in", [LinkType.UPDATES]) if link.source in facts}
+        return [(node, node.id in updated) for node in facts.values()]
 
     return ctx.memo.of(ctx.store.head(), [PAGE, AGENT], ("profile", caller.name, caller.user_scope), read)

@@ -39,7 +39,7 @@ def test_what_is_personal_is_in_the_brief_of_that_persons_agents_and_work_is_for
     assert chat.remember("I tried the cache flag twice and it failed; a clean build fixed it.").scope == "agent:chat"
 
     lines = booker.start_session("s").rendered.splitlines()
-    assert [line.partition(": ")[2] for line in lines if line.startswith("- ")] == PERSONAL[::-1]
+    assert [line.partition(": ")[2].partition(" [")[0] for line in lines if line.startswith("- ")] == PERSONAL[::-1]
     assert "sesame" in booker.recall("Is the user allergic to sesame?", session_id="s").rendered
     for other in (toms, embedded):
         assert other.brief().rendered == ""
@@ -81,6 +81,14 @@ def test_the_profile_keeps_to_its_share_and_to_the_word_of_agents_that_speak_for
     assert brief.rendered.splitlines()[2:-1] == ["- 2026-03-03: I am colour-blind.", "- 2026-03-02: I play the oboe."]
     chat.forget(ids[2])
     assert "colour" not in booker.brief().rendered
+
+
+@pytest.mark.parametrize(("old", "new"), [("I live in Porto.", "I live in Ghent."), ("我住在西安。", "我住在厦门。")])
+def test_the_profile_marks_a_fact_that_may_have_changed(embedded, old, new):
+    embedded.remember(new, at="2026-03-09", reasons=["stable_fact"])
+    embedded.remember(old, at="2026-03-01", reasons=["stable_fact"])
+    first, second = embedded.brief().rendered.splitlines()[2:-1]
+    assert (first, second.startswith(f"- 2026-03-01: {old} [older")) == (f"- 2026-03-09: {new}", True)
 
 
 def test_the_owners_profile_and_personal_rules_are_the_owners(embedded):
