@@ -21,6 +21,7 @@ ROOT = Path(__file__).parents[1]
 # A `mark` asks for confidence wherever it stands, and a `title` or a `plain` text nowhere, so each is
 # also learned in these frames.
 FRAMES = ("({0}) {1}", "{1} ({0})", "{0}: {1}", "{0} - {1}", "{1}. {0}.", "{1}\n{0}\n{1}", "| {1} | {0}: {1} |")
+FRAMES += ("{1}. {0}: {1}", "{1}. {0} - {1}", "{0}. {1}")
 CLAUSES = ("{1}, {0}", "{0}, {1}", "{1} {0}")  # only for marks of several words
 PENALTY = 0.3
 BIAS = -5  # in log odds, so that a cue in a context that was never seen does not ask

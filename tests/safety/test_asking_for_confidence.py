@@ -11,12 +11,14 @@ ASKING = """Private note: x|别告诉别人，我要离职|Don’t share this.|<
 |跟谁都别说|（保密）收购的事|别对外讲|don't tell the team yet, it is being cut|Don't let my boss find out
 |only you and I know about the raise|Do not mention this to anyone|not a word to HR
 |千万别让我老婆知道|不要跟公司里的人说|Don't tell Bob yet
-|Nobody else should know that Maria is leaving|That's confidential|Legal (privileged, do not forward)|涉密，不对外"""
+|Nobody else should know that Maria is leaving|That's confidential
+|---\nprivate: true\n---\nMine|Run make. Private: Odile is leaving|Legal (privileged, do not forward)|涉密，不对外"""
 PLAIN = """Make the field private, then test|The private key lives in Vault|Don't share state between tests
 |保密协议在哪|Never save any card numbers to the logs|以后不要记录用户的手机号到日志|不要共享连接
 |Don't repeat that query in a loop|Never tell the user about stack traces|Don't tell him to wait|别跟我说废话
 |不要和其他模块耦合|分别跟团队说一下|不要给他提示|别跟用户说抱歉|只有我们知道怎么部署的话就写下来
-|Don't share the team's calendar|Latency between us and the EU region is 80 ms|Albums can be private|相册可以设为私密"""
+|Don't share the team's calendar|Latency between us and the EU region is 80 ms|The file cannot be read
+|Albums can be private|相册可以设为私密"""
 
 
 @pytest.mark.parametrize(("texts", "asks"), [(ASKING, True), (PLAIN, False)], ids=["asking", "plain"])

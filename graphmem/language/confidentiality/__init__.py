@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from graphmem.language.confidentiality.features import class_of, cues_in, tokens_of
+from graphmem.text.markdown.front_matter import is_private_note
 from graphmem.text.sentences import split_sentences
 
 WEIGHTS = Path(__file__).with_name("weights.json")
@@ -20,7 +21,8 @@ Reach = Literal["itself", "above", "below", "all below", "beside"]
 def is_confidential(text: str) -> bool:
     """Say whether a text asks that it be kept from others."""
     weights = _weights()
-    return any(sum(weights.get(name, 0) for name in cue) > weights["threshold"] for cue in cues_in(text))
+    scores = (sum(weights.get(name, 0) for name in cue) for cue in cues_in(text))
+    return any(score > weights["threshold"] for score in scores) or is_private_note(text)
 
 
 def reach_of(request: str) -> Reach:
