@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import cache
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, cast
 
 from pydantic import Field
 
@@ -148,7 +148,7 @@ def keep_statement(
         return _refuse(ctx, refusal, text, asked or SHARED, dry_run)
     if replaced := [_statement_to_replace(ctx, name) for name in replaces]:  # it takes their place
         asked = asked or max((old.scope for old in replaced), key=narrowness)
-        layer = layer or _LAYERS[replaced[0].kind]
+        layer = layer or cast(NamedLayer, _LAYERS[replaced[0].kind])
     if (hearing or not scope) and layer not in PRIVATE_LAYERS:  # the scope of what was heard is only a guess
         asked = narrowed_if_personal(ctx, text, asked, replaced)
     if at:

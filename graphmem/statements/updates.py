@@ -145,7 +145,8 @@ def link_stored_statements(ctx: Context) -> None:
 
     def plan(draft: Draft) -> Input:
         current = Filter(kinds=[PAGE], statuses=[Status.ACTIVE], props={"type": "fact"})
-        found = [*draft.find(current), *draft.find(Filter(kinds=[RULE, *EXPERIENCE], statuses=[Status.ACTIVE]))]
+        advice: Filter = Filter(kinds=[RULE, *EXPERIENCE], statuses=[Status.ACTIVE])
+        found: list[Node] = [*draft.find(current), *draft.find(advice)]
         linked = {link.source for link in draft.store.links([each.id for each in found], "out", [LinkType.UPDATES])}
         by_scope = defaultdict[str, list[Node]](list)
         for node in sorted(found, key=said):
