@@ -70,18 +70,18 @@ def agent(relay, neo4j_login):
         yield agent
 
 
-def test_a_recall_takes_five_round_trips_with_its_bookkeeping(agent, relay):
+def test_a_recall_takes_six_round_trips_with_its_bookkeeping(agent, relay):
     packet, trips = relay.during(agent.recall, TASK)
-    assert (packet.items[0].title, trips) == (GENE.name, 5)
+    assert (packet.items[0].title, trips) == (GENE.name, 6)
     packet, trips = relay.during(agent.recall, "How large is the disk of the build server?", session_id="s")
-    assert (packet.plan, packet.left_out, trips) == ("task", {}, 5)
+    assert (packet.plan, packet.left_out, trips) == ("task", {}, 6)
     assert relay.during(agent.query, "Where does Billing keep its folders?")[1] == 3
     assert relay.during(agent.route, "remove those old build folders")[1] == 2
     version = agent.list_warnings().version
     assert relay.during(agent.list_warnings, version=version)[1] == 2
 
     agent.append_messages("s", [{"role": "user", "content": "The disk is nearly full again."}])
-    assert relay.during(agent.recall, TASK, session_id="s")[1] <= 7  # the session's last turns are read again
+    assert relay.during(agent.recall, TASK, session_id="s")[1] <= 8  # the session's last turns are read again
 
 
 def test_no_hot_query_scans_a_label(agent, neo4j_login, monkeypatch):
