@@ -88,6 +88,7 @@ class Brain(Operations, Features):
             loading = [pool.submit(load) for load in loaders]
             ctx.gate.judge  # noqa: B018 (with the model; in this thread, which Ctrl-C reaches)
             ctx.gate.audience  # noqa: B018
+            ctx.gate.listener  # noqa: B018
         for each in loading:
             each.result()
         with suppress(Unavailable):  # a brain on a full disk can still be read

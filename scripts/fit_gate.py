@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 from graphmem.language import audience
+from graphmem.language.hearing import examples as hearing
 from graphmem.language.judgment import judge
 from graphmem.language.judgment.classifier import SHIPPED, load_classifier, weights_name
 from graphmem.model.progress import silent
@@ -15,5 +16,6 @@ embedder = load_embedder(DEFAULT_MODEL, Settings().cache)
 with tempfile.TemporaryDirectory() as folder:
     # The shipped weights become the cache, so that only what has changed is fitted again.
     shutil.move(SHIPPED, Path(folder, "judgment"))
-    for training, model in [(judge.training(), embedder), (audience.training(), embedder)]:
+    trainings = [(each.training(), embedder) for each in (judge, audience, hearing)]
+    for training, model in [*trainings, (hearing.training(), None)]:  # the listener first reads by form alone
         load_classifier(training, model, Path(folder), silent).write(SHIPPED / weights_name(training, model))

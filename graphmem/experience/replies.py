@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from graphmem.model.wire import Outcome
 from graphmem.routing.replies import CaseSaved
 from graphmem.sessions.replies import Handoff
-from graphmem.statements.replies import Remembered
+from graphmem.statements.replies import Listened
 
 TaskOutcome = Literal["success", "partial", "failure", "unknown"]
 Stage = Literal["experience", "long_term", "gene"]
@@ -21,8 +21,7 @@ class PlanStep(BaseModel):
     done: bool = False
 
 
-class TurnEnded(BaseModel):
-    remembered: list[Remembered] = Field(description="The user's facts and preferences, as the gate took them.")
+class TurnEnded(Listened):
     handoff: Handoff | None = Field(description="If the turn changed it.")
 
 

@@ -9,9 +9,7 @@ from graphmem.core.context import Context
 from graphmem.core.draft import Draft
 from graphmem.core.operation import operation
 from graphmem.experience.replies import PlanStep, TurnEnded
-from graphmem.gate.secrets import mask_secrets
 from graphmem.language.confidentiality import is_confidential
-from graphmem.language.judgment import asked_to_remember
 from graphmem.model.arguments import SessionId, Time
 from graphmem.model.nodes import Node, digest
 from graphmem.recall.request import asks_to_resume
@@ -21,10 +19,8 @@ from graphmem.sessions.masking import session_masker
 from graphmem.sessions.model import MESSAGE, HandoffProps, MessageProps
 from graphmem.sessions.privacy import is_confidential_session, wrote_privately
 from graphmem.sessions.replies import Appended, Handoff
-from graphmem.statements.listening import Told, listen
-from graphmem.statements.remember import keep_statement
-from graphmem.statements.replies import Remembered
-from graphmem.statements.user_consent import Hearing, hearing_of
+from graphmem.statements.listening import Turn, listen
+from graphmem.statements.replies import Listened
 from graphmem.store.port import Filter
 from graphmem.text.frames import without_frames
 from graphmem.text.tool_log import successes
@@ -62,30 +58,24 @@ def end_turn(
     """Log a turn, keep the facts and preferences that the user stated, and bring the project's handoff up to date.
 
     Nothing is shared from a session that has heard a confidence, or a turn in which the agent wrote privately.
+    Nothing but the log is kept of a turn that says "don't save that".
     """
     request, mask = without_frames(request).strip(), session_masker(ctx, session_id, [request, reply, *(calls or ())])
     turn, was_logged = _log(ctx, session_id, mask(request), list(map(mask, calls or ())), mask(reply), at)
     if request and not turn:  # it was purged, or is too old to keep
-        return TurnEnded(remembered=[], handoff=None)
+        return TurnEnded(handoff=None)
     chose_privacy = turn is not None and was_logged and wrote_privately(ctx, since=turn)
     private = chose_privacy or is_confidential_session(ctx, session_id)
-    heard = listen(ctx.gate.judge, request)
-    shares_manner = not (chose_privacy or is_confidential(request))  # "answer in Chinese" gives nothing away
-    remembered: list[Remembered] = []
-    if turn and heard.told and ctx.settings.listen:
-        hearing = hearing_of(ctx, turn)
-        for n, told in enumerate(heard.told):
-            if mask(told.text) != mask_secrets(told.text):  # it holds a secret's bare copy, which the gate cannot see
-                continue
-            is_private = private and not (shares_manner and told.manner)
-            remembered.append(_keep(ctx.step(f"told {n}", Remembered), told, hearing, private=is_private))
+    heard, listened = ctx.gate.listener.hear(request), Listened()
+    if turn and ctx.settings.listen:
+        listened = listen(ctx, Turn(turn, heard, mask, private, not (chose_privacy or is_confidential(request))))
     steps = plan and [each.model_copy(update={"step": mask(each.step)}) for each in plan]
     if ctx.caller.project and ctx.gate.audience.tells_of_life(_excerpt(request, "user")):
         request = reply = ""  # other people's agents read the project's handoff
     work = _Work(session_id, mask(request), mask(reply), heard.asks, list(map(mask, files or ())), steps)
     # Outside a repository, work is personal as often as not, and its handoff would go to every agent.
-    handoff = _update_handoff(ctx, work) if ctx.caller.project and not private else None
-    return TurnEnded(remembered=remembered, handoff=handoff)
+    handoff = _update_handoff(ctx, work) if ctx.caller.project and not (private or heard.withholds) else None
+    return TurnEnded(**dict(listened), handoff=handoff)
 
 
 def _log(
@@ -104,17 +94,6 @@ def _log(
     keys = [turn.key for turn in turn_nodes(ctx, session, messages[:1])]
     found = ctx.find(Filter(kinds=[MESSAGE], scopes=[session.scope], keys=keys), whole=False)
     return next(iter(found), None), False
-
-
-def _keep(ctx: Context, told: Told, hearing: Hearing, *, private: bool) -> Remembered:
-    """Offer one of the user's statements to the gate.
-
-    Nobody chose to keep it, so it is written as a writer's even if the token is an owner's.
-    """
-    asked = asked_to_remember(told.text)
-    scope = "private" if private else ctx.caller.project if told.local else None
-    ctx = replace(ctx, caller=replace(ctx.caller, role="writer"))
-    return keep_statement(ctx, asked or told.text, ["user_asked"] if asked else None, scope=scope, hearing=hearing)
 
 
 def _update_handoff(ctx: Context, work: _Work) -> Handoff | None:

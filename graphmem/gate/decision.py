@@ -14,6 +14,7 @@ from pydantic import BaseModel
 
 from graphmem.gate.secrets import MASK, find_secrets
 from graphmem.language.audience import Audience
+from graphmem.language.hearing import Listener
 from graphmem.language.judgment import Judge, Judgment, is_filler
 from graphmem.language.llm import LanguageModel
 from graphmem.model.progress import Progress
@@ -125,6 +126,11 @@ def overruled() -> Decision:
     return _admission({**_answers(None), "user_asked": Answer(answer=True, by="owner")})
 
 
+def doubted() -> Decision:
+    """Return the decision for words of the user's that may last, but that are not kept on a guess."""
+    return _refusal(_answers(None), "It was heard in a turn, and may or may not last. An owner can admit it.")
+
+
 class Gate:
     """Answers the five questions for pages and statements. It loads its judge when that is first needed."""
 
@@ -132,6 +138,7 @@ class Gate:
         self._index, self._cache, self._progress = index, cache, progress
         self._judge: Judge | None = None
         self._audience: Audience | None = None
+        self._listener: Listener | None = None
         self._loading = threading.Lock()
 
     @property
@@ -145,6 +152,12 @@ class Gate:
         with self._loading:
             self._audience = self._audience or Audience(self._index.embedder, self._cache, self._progress)
         return self._audience
+
+    @property
+    def listener(self) -> Listener:
+        with self._loading:
+            self._listener = self._listener or Listener(self._index.embedder, self._cache, self._progress)
+        return self._listener
 
     def on_page(self, body: str, reasons: Claims | None) -> Decision:
         """Decide on a page.

@@ -115,6 +115,7 @@ class Provider:
             for call, error in calls:
                 session.after_tool(call, error)
             session.after_turn(reply)
+            self._pass_on_notices(session)
         finally:
             self._settled.set()
         self._mirror()

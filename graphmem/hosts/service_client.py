@@ -78,7 +78,7 @@ class ServiceClient:
         """
         if not self.outage.is_backing_off:
             with suppress(GraphmemError):
-                self.spool.send(min(seconds, self.connection.seconds / 2))
+                self.spool.send(min(seconds, self.connection.seconds / 2), self.notices)
 
 
 def renew_warnings(connection: Connection, get: Callable[[str], dict[str, Any]]) -> list[dict[str, Any]]:

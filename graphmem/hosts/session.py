@@ -17,6 +17,7 @@ from graphmem.local.pausing import is_paused
 from graphmem.local.project import repository_of
 from graphmem.local.records import file_name, read_record, write_record
 from graphmem.text import tool_log
+from graphmem.text.frames import frame
 
 # Lengths are in characters.
 _LONGEST_QUERY = 4000
@@ -26,6 +27,9 @@ _LONGEST_ITEM = 500  # a path, or a step of a plan
 _MOST_ITEMS = 30  # the files of a turn, or the steps of its plan
 _MOST_GUIDES = 100
 _CLOSING_SECONDS = 0.5  # a host that is closing gives its hooks little time
+_ASK_TO_REMEMBER = frame(
+    "brief", "## To keep\n- `remember` the lasting things that you are told or find out, each in a full sentence."
+)
 
 
 class ToolCall(NamedTuple):
@@ -76,7 +80,9 @@ class Session:
         asked = {"compacted": compacted, "loaded": [text[:_LONGEST_LOADED_FILE] for text in loaded][:1000]}
         rendered = self._start({**asked, "guides": guides} if (guides := _guides(self.cwd)) else asked)
         self.client.warnings()
-        return self._defer_start(asked) if rendered is None else rendered
+        if rendered is None:
+            return self._defer_start(asked)
+        return rendered if self.client.paused else "\n".join(filter(None, (rendered, _ASK_TO_REMEMBER)))
 
     def before_turn(self, prompt: str) -> str:
         """Open a turn, log its prompt, and return the packet for it."""
@@ -87,9 +93,8 @@ class Session:
         self.client.log(self.id, message("user", request))
         pending = read_record(self._pending_start)
         brief = self._start(pending["asked"]) if pending else None
-        packet = self._ask_for_text(
-            "/v1/recall", {"message": ends(prompt, _LONGEST_QUERY)}, deadline - time.monotonic()
-        )
+        asked = {"message": ends(prompt, _LONGEST_QUERY)} | ({"listen": False} if paused else {})
+        packet = self._ask_for_text("/v1/recall", asked, deadline - time.monotonic())
         self.client.send(deadline - time.monotonic())
         return "\n".join(filter(None, (brief if brief != pending.get("given") else "", packet)))
 

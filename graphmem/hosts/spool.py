@@ -41,8 +41,8 @@ class Spool:
         """List the queued files, oldest first."""
         return sorted(self.folder.glob("[0-9]*-*.json"))
 
-    def send(self, seconds: float) -> None:
-        """Send the queue, and raise the error that stops it.
+    def send(self, seconds: float, notices: list[str] | None = None) -> None:
+        """Send the queue, and raise the error that stops it. What its replies tell the user is added to `notices`.
 
         What the service will never take is set aside, so that the rest can go.
         """
@@ -51,7 +51,9 @@ class Spool:
             entry = read_record(file)
             try:
                 left, key = deadline - time.monotonic(), {"Idempotency-Key": file.stem}
-                service.ask(self._connection, entry["path"], entry["body"], left, key)
+                reply = service.ask(self._connection, entry["path"], entry["body"], left, key)
+                if notices is not None and isinstance(reply, dict) and reply.get("notice"):
+                    notices.append(str(reply["notice"]))
             except (Unavailable, Unauthorized):
                 raise
             except Forbidden:

@@ -105,6 +105,11 @@ def without_quotes(text: str) -> str:
     return _IN_QUOTES.sub("", text)
 
 
+def is_worded_to_last(rule: str) -> bool:
+    """Say whether a rule has words such as "always" or "from now on", outside quotation marks."""
+    return bool(_standing_cue(without_quotes(rule)))
+
+
 def own_words(turn: str) -> str:
     """Return the turn less what the user pasted: code, block quotes, a mail, and all after a lead-in such as
     "Translate this:".

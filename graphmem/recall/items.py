@@ -69,11 +69,12 @@ def not_given(items: Sequence[Item], given: Mapping[str, str]) -> list[Item]:
     return list({item.fingerprint: item for item in news}.values())
 
 
-def render(items: Sequence[Item], packet_id: str) -> str:
-    """Write items under their sections' headings, in a frame that carries the packet's id. No items give no text."""
+def render(items: Sequence[Item], packet_id: str, ask: str | None = None) -> str:
+    """Write items under their headings, and then what the agent is asked, in a frame that carries the packet's id."""
     sections = {
         heading: _lines([each for each in items if each.section == name]) for name, heading in _HEADINGS.items()
     }
+    sections["To keep"] = [ask] if ask else []
     body = "\n".join(f"## {heading}\n" + "\n".join(lines) for heading, lines in sections.items() if lines)
     return frame("recall", body, packet_id) if body else ""
 

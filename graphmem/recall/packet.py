@@ -27,7 +27,7 @@ from graphmem.sessions.privacy import note_confidence
 from graphmem.statements.model import RULE
 from graphmem.store.port import Filter
 from graphmem.store.views import batched_state
-from graphmem.text.frames import without_frames
+from graphmem.text.frames import one_line, without_frames
 from graphmem.text.tokens import count_tokens
 
 _SOURCES: dict[str, Callable[[Request], list[Item]]] = {
@@ -39,6 +39,7 @@ _SOURCES: dict[str, Callable[[Request], list[Item]]] = {
     "experience": experience.experience,
     "knowledge": sources.knowledge,
 }
+_MOST_REPLACED = 2
 _SMALL_TALK_OVERRIDE_SCORE = 0.85  # a passing remark that memory answers this well is a task after all
 
 
@@ -67,6 +68,7 @@ def recall(
         SessionId | None, Field(description="So that follow-ups are understood, and nothing comes twice.")
     ] = None,
     as_of: AsOf = None,
+    listen: Annotated[bool, Field(description="In a session, ask the agent to `remember` what may last.")] = True,
     explain: Annotated[bool, Field(description="Show each stage's candidates, scores and time.")] = False,
 ) -> Packet:
     """What a turn needs beyond the brief, within a budget: warnings, strategies, skills, experience, pages."""
@@ -74,10 +76,12 @@ def recall(
     if session_id:  # now, since the agent may write before this turn reaches the log
         note_confidence(ctx, session_id, without_frames(message).strip())
     with batched_state(ctx.store, session_state.slots(ctx, session_id)) as store:
-        return _packet(Request(replace(ctx, store=store), message, budget, as_of, session_id), explain=explain)
+        return _packet(
+            Request(replace(ctx, store=store), message, budget, as_of, session_id), listen=listen, explain=explain
+        )
 
 
-def _packet(request: Request, *, explain: bool) -> Packet:
+def _packet(request: Request, *, listen: bool, explain: bool) -> Packet:
     """Run the stages of a recall, and record what the session was given."""
     ctx, message, session_id = request.ctx, request.text, request.session_id
     packet_id, stages, start = new_packet_id(), _Stages(), time.perf_counter()
@@ -99,26 +103,44 @@ def _packet(request: Request, *, explain: bool) -> Packet:
         items = stages.run("updates", lambda: with_updates(request, items))
         session_state.note_uses(ctx, (item.id for item in found if item.kind == GENE))
         session_state.note_in_play(ctx, session_id, (item.id for item in items))
+    ask = _request_to_remember(request, items) if listen and session_id else None
+    room = request.budget - count_tokens(render([], packet_id, ask))
+    ask, room = (ask, room) if room >= request.budget // 2 else (None, request.budget)
     if (new_rules := _new_rules(request, opening)) or plan != "small_talk":
         wanted = [*new_rules, *_not_in_context(ctx, items, opening, today=not request.as_of)]
         news = stages.run("not yet given", lambda: not_given(wanted, given or {}))
-        items = stages.run("budget", lambda: fit(news, request.budget, packet_id))
+        items = stages.run("budget", lambda: fit(news, room, packet_id))
         if session_id:
             session_state.note_given(ctx, session_id, {**(given or {}), **fingerprints(news, items)})
     on_its_own = intent.plan in ("task", "small_talk")  # `do it` is no task to learn from
     session_state.note_sent(ctx, packet_id, session_id, message if on_its_own else None, items, found)
     ctx.seen.note_shown(_whole_handoffs(ctx, items))
-    rendered = render(items, packet_id)
+    rendered = render(items, packet_id, ask)
     return Packet(
         id=packet_id,
         rendered=rendered,
         tokens=count_tokens(rendered),
         items=items,
         plan=plan,
+        ask=ask,
         left_out=left_out,
         notice=ctx.index.notice,
         stages=stages if explain else None,
     )
+
+
+def _request_to_remember(request: Request, near: Sequence[Item]) -> str | None:
+    """Write the line that asks the agent to keep what the message may tell, if `end_turn` will not be sure of it."""
+    ctx = request.ctx
+    if not (ctx.settings.listen and ctx.caller.has_role("writer")):
+        return None
+    heard = ctx.gate.listener.hear(without_frames(request.text).strip())
+    if not (heard.unsure or any(each.needs_context for each in heard.sure)):
+        return None
+    statements = [each for each in near if each.kind == RULE or each.source.startswith("facts/")][:_MOST_REPLACED]
+    named = ", ".join(f"{each.id} ({one_line(each.source)})" for each in statements)
+    ask = "- If the user just told you something that lasts, `remember` it in a full sentence that names its subject."
+    return f"{ask} Give in `replaces` any of these that it makes untrue: {named}." if named else ask
 
 
 def _candidates(request: Request, plan: Plan, stages: _Stages) -> tuple[list[Item], dict[str, str]]:

@@ -80,6 +80,7 @@ class Packet(BaseModel):
     tokens: int
     items: list[Item]
     plan: Plan
+    ask: str | None = Field(default=None, description="The line of `rendered` that asks the agent to `remember`.")
     left_out: dict[str, str] = Field(description="Each source that was slow or down, and which.")
     notice: str | None = Field(description="Why meaning was not used, if it was not.")
     stages: list[Stage] | None = Field(description="With `explain`.")

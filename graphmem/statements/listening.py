@@ -1,136 +1,172 @@
-"""Picks out the facts and rules that a user's turn states. Nobody chose to keep these, so doubt means no."""
+"""Acts on what was heard in a user's turn: keeps the sure, logs the unsure, and takes back what the user withdraws."""
 
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
-from graphmem.language.crystal.cues import INSTRUCTION
-from graphmem.language.judgment import Judge, Judgment, asked_to_remember, is_filler, reports_status
-from graphmem.language.voice import EVERY_TIME, FOR_NOW, HENCEFORTH, either, own_words, without_quotes
+from pydantic import BaseModel
+
+from graphmem.core.context import Context
+from graphmem.core.draft import Draft
+from graphmem.gate.decision import doubted
+from graphmem.gate.secrets import MASK, mask_secrets
+from graphmem.language.confidentiality import is_confidential
+from graphmem.language.hearing import RULES, Heard, Told
+from graphmem.language.periods import with_dates
+from graphmem.language.voice import Voice, is_worded_to_last, own_words
+from graphmem.model.nodes import Node, Status, digest
+from graphmem.model.scopes import is_agents_own
+from graphmem.model.wire import Reason
+from graphmem.pages.model import PAGE
+from graphmem.review import gate_log
+from graphmem.sessions import handoffs
+from graphmem.sessions.model import MESSAGE, MessageProps
+from graphmem.sessions.privacy import wrote_privately
+from graphmem.sessions.quotations import FORGOTTEN_WITH, Wording, is_statement
+from graphmem.statements.model import RULE
+from graphmem.statements.placement import default_scope, narrowed_if_personal
+from graphmem.statements.remember import NamedLayer, keep_statement
+from graphmem.statements.replies import Listened, Remembered
+from graphmem.statements.user_consent import Hearing, hearing_of
+from graphmem.store.port import Filter
+from graphmem.text.frames import one_line
 from graphmem.text.sentences import split_sentences
-from graphmem.text.words import CJK
+from graphmem.text.tool_log import SUCCEEDED
+from graphmem.text.words import fold
 
-_LONGEST_TURN = 2000  # characters
-_LONGEST_SENTENCE = 400
-_MOST_SENTENCES = 8
-_MOST_DOUBT = 0.25  # of the judge, about a fact; `benchmarks/listening.py` measures this
-
-_ASIDE = re.compile(
-    r"(?:fyi|btw|by the way|for your information|just so you know|heads up|note(?: that|(?=:))|actually|correction)\b"
-    r"[\s,:]*|(?:顺便(?:说一[下句]|提一[下句])?|对了|提醒一下|注意|告诉你|补充一下|更正一?下?)[，,：:]\s*|其实",
-    re.IGNORECASE,
-)
-_CORRECTION = re.compile(r"(?:no|nope|sorry|oops|不对|不是|错了)[，,]\s*", re.IGNORECASE)
-_QUESTION = re.compile(r"[?？]\W*$|^(?:who|what|where|which|why|how|is|are|does|can|could)\b|[吗呢]\W*$", re.IGNORECASE)
-_TROUBLE = either(
-    "fails|failing|broken|wrong|bug|crashes|throws|returns|hangs", r"(?:报错|失败了?)[。！]?$|不对|有问题|崩溃|卡住"
-)
-
-_ASKS = either(
-    "^(?:please|let'?s|(?:can|could) you|help me|implement|refactor|migrate)|(?:want|like) (?:you )?to|fix it",
-    "帮我|我们来|我想[把给做]",
-)
-
-_OURS = either("^(?:our|my|we|i (?:live|work|use|own|run|speak))", "^(?:我|咱|公司)")
-_THIS_PROJECT = either(
-    "^(?:this|the) (?:project|repo|repository|codebase|service|app)", "^(?:这个|本|该)(?:项目|仓库|服务)"
-)
-_STATES = either("^(?:the|all|every)|is|are|has|uses|runs|lives|listens|owns|belongs", f"[{CJK}]")
-_PARTICULAR = re.compile(rf"\d|\w[/_.@]\w| /\w|\S [A-Z]|[{CJK}]")
-_OF_THE_MOMENT = either(
-    r"""^(?:it|this|that|these|those|they|he|she|there|suppose|assume|imagine|say)|now|should|needs? to|please
-    |i (?:need|want|would|think|can)|i'd|i(?:'m| am) (?:\w+ )?\w+(?:ing|ed)""",
-    "^[这那它他她是]|^假[设如]|这个(?:文件|函数)|这[段行]|现在|应该|需要|我[想要觉]|请|帮我",
-)
-_OF_THE_USER = either(
-    "^i|me|repl(?:y|ies)|answers?|respon\\w+|tone|language|spelling|emojis?|english|chinese",
-    "回[答复]|语气|[叫问]我|告诉我|称呼|^我(?!们)|中文|英文|表情|emoji",
-)
+_TURNS_READ = 20  # back from the newest, to find the exchange before
+_CANDIDATES = 4  # sentences of each of its turns
+_LONGEST_CONTEXT = 160  # characters
+_LONGEST_SHOWN = 60
+_NEAR = 0.3  # on the embedder's scale of closeness
+_NEAR_BY_SPELLING = 0.05
 
 
 @dataclass(frozen=True)
-class Told:
-    """One fact or rule that the user stated."""
+class Turn:
+    """A user's logged turn, with what was heard in it and how it may be kept."""
 
-    text: str
-    local: bool = False  # it holds only where it was said
-    manner: bool = False  # it is a rule on how to deal with the user
-
-
-@dataclass(frozen=True)
-class Heard:
-    """What a turn states, and whether it also asks for something."""
-
-    told: list[Told]
-    asks: bool  # for something to be done
+    node: Node[MessageProps]
+    heard: Heard
+    mask: Callable[[str], str]  # removes the secrets that the session has met
+    private: bool
+    shares_manner: bool  # even if it is private: "answer in Chinese" gives nothing away
 
 
-def listen(judge: Judge, turn: str) -> Heard:
-    """Find the statements of a user's turn.
-
-    A standing rule counts wherever it is said. A fact beside a request does not, since it is mostly that task's
-    background.
-    """
-    own = own_words(turn[: 50 * _LONGEST_TURN])
-    sentences = [each for each in _sentences(own[:_LONGEST_TURN]) if not is_filler(each)]
-    is_long = len(own) > _LONGEST_TURN or len(sentences) > _MOST_SENTENCES
-    sure: list[Told] = []
-    facts: list[Told] = []
-    rest = []
-    for sentence in sentences[: 1 if is_long else None]:
-        text = _without(_CORRECTION, sentence)
-        text, is_aside = _without(_ASIDE, text), bool(_ASIDE.match(text))
-        judgment = judge.judge(text)
-        if asked_to_remember(text) and not text.endswith(("?", "？")):
-            sure.append(Told(text))
-        elif _is_rule(text, judgment) and not is_long:
-            manner = bool(_OF_THE_USER.search(text))
-            sure.append(Told(text, local=not manner, manner=manner))
-        elif _is_fact(text, judgment) and not is_long:
-            (sure if is_aside else facts).append(Told(text, local=not _OURS.search(text)))
-        elif not judgment.small_talk:
-            rest.append((text, judgment))
-    asks = any(judgment.kind == "request" or _ASKS.search(text) or INSTRUCTION.search(text) for text, judgment in rest)
-    return Heard(sure if rest else [*sure, *facts], asks)
+class _TakenBack(BaseModel):
+    count: int
 
 
-def _sentences(text: str) -> Iterator[str]:
-    """Split a text into sentences, joining a bare "Remember this:" to the line after it."""
-    opening = ""
-    for sentence in split_sentences(text):
-        if asked_to_remember(sentence) == "":
-            opening = f"{sentence} "
-        else:
-            yield opening + sentence
-            opening = ""
+def listen(ctx: Context, turn: Turn) -> Listened:
+    """Keep what a turn surely tells, log what it may tell, and write the line that tells the user."""
+    heard = turn.heard
+    if not (heard.sure or heard.unsure or heard.unsaved or heard.of_last_turn):
+        return Listened()
+    # Nobody chose to keep these, so they are written as a writer's even if the token is an owner's.
+    ctx = replace(ctx, caller=replace(ctx.caller, role="writer"))
+    before = _exchange_before(ctx, turn.node)
+    if heard.unsaved:  # the agent may have remembered some of this very turn
+        withdrawn = before if before and heard.of_last_turn else [turn.node]
+        return Listened(notice="graphmem forgot that." if _take_back(ctx, withdrawn, forget=True) else None)
+    if before and heard.of_last_turn == "secret":
+        return Listened(notice="graphmem made that private." if _take_back(ctx, before, forget=False) else None)
+
+    hearing, unsure = hearing_of(ctx, turn.node), []
+    kept: list[tuple[str, Remembered]] = []
+    for n, told in enumerate([*heard.sure, *heard.unsure]):
+        if turn.mask(told.text) != mask_secrets(told.text):  # it holds a secret's bare copy, which the gate cannot see
+            continue
+        private = turn.private and not (turn.shares_manner and told.kind == "manner")
+        is_local = told.kind in ("project", "rule", "correction") and not told.asked
+        scope = "private" if private else ctx.caller.project if is_local else None
+        context = _what_it_is_about(ctx, told.text, before) if told.needs_context else ""
+        text = f'{told.text} (in reply to: "{context}")' if context else told.text
+        text = text if told.kind in RULES else with_dates(text, turn.node.created_at.astimezone().date())
+        stands_alone = context or told.asked or not told.needs_context
+        is_hearsay = told.kind in RULES and not is_worded_to_last(text) and hearing.voice == Voice.RELAYED
+        if told in heard.sure and stands_alone and (told.asked or not is_hearsay):
+            kept.append((told.text, _keep(ctx.step(f"told {n}", Remembered), told, text, scope, hearing)))
+        elif (text := mask_secrets(text)) and MASK not in text:
+            where = ctx.caller.scope(scope) if scope else default_scope(ctx.caller, "knowledge", text)
+            where = narrowed_if_personal(ctx, text, where, ()) or where
+            gate_log.log_decision(ctx, doubted(), "refused", where, text=text, about=turn.node.id)
+            unsure.append(text)
+    return Listened(remembered=[each for _, each in kept], unsure=unsure, notice=_notice(kept))
 
 
-def _without(opening: re.Pattern[str], text: str) -> str:
-    found = opening.match(text)
-    return text[found.end() :] if found else text
+def _keep(ctx: Context, told: Told, text: str, scope: str | None, hearing: Hearing) -> Remembered:
+    """Offer one of the user's statements to the gate, which chooses the layer only of what the user asked to keep."""
+    is_rule = told.kind in RULES
+    layer: NamedLayer = None if told.asked else "rule" if is_rule else "knowledge"
+    reason: Reason = "user_asked" if told.asked else "changes_behavior" if is_rule else "stable_fact"
+    return keep_statement(ctx, text, [reason], at=hearing.turn.created_at, layer=layer, scope=scope, hearing=hearing)
 
 
-def _is_rule(text: str, judgment: Judgment) -> bool:
-    """Say whether a sentence is a rule that is worded to last."""
-    own_voice = without_quotes(text)
-    stands = HENCEFORTH.search(own_voice) or (EVERY_TIME.search(own_voice) and not _TROUBLE.search(text))
-    return judgment.layer == "rule" and _is_plain(text) and bool(stands)
+def _notice(kept: Sequence[tuple[str, Remembered]]) -> str | None:
+    """Write the line that says what is new, and how to take it back."""
+    if not (new := [text for text, each in kept if each.status in ("created", "proposed")]):
+        return None
+    first = one_line("".join(each for each in new[0] if each.isprintable() or each.isspace()))
+    shown = first if len(first) <= _LONGEST_SHOWN else f"{first[:_LONGEST_SHOWN]}…"
+    more = f" and {len(new) - 1} more" * (len(new) > 1)
+    return f'graphmem kept "{shown}"{more}. To take it back, say "don\'t save that" next.'
 
 
-def _is_fact(text: str, judgment: Judgment) -> bool:
-    """Say whether a sentence states a fact.
+def _exchange_before(ctx: Context, turn: Node[MessageProps]) -> list[Node[MessageProps]]:
+    """Return the user's turn before this one, and then the last calls and answers that followed it."""
+    place, session = turn.props["place"], {"session": turn.props["session"]}
+    found: dict[int, Node[MessageProps]] = {}
+    for props in (session, {**session, "role": "user"}):  # a long run of calls may hide the user's turn
+        which = Filter(kinds=[MESSAGE], scopes=[turn.scope], props=props)
+        latest = ctx.find(which, order="seq", descending=True, limit=_TURNS_READ)
+        found |= {each.props["place"]: each for each in latest}
+    start = max((n for n, each in found.items() if n < place and each.props["role"] == "user"), default=place)
+    return [found[n] for n in sorted(found) if start <= n < place]
 
-    One that names nothing, such as "The discount is applied twice", is as likely a complaint.
-    """
-    if not _is_plain(text) or _ASKS.search(text) or _TROUBLE.search(text) or reports_status(text):
-        return False
-    if _THIS_PROJECT.search(text) or (_OURS.search(text) and not _OF_THE_MOMENT.search(text)):
-        return judgment.layer == "knowledge" or (judgment.layer == "rule" and text.lower().startswith("we "))
-    is_sure = judgment.layer == "knowledge" and judgment.doubt < _MOST_DOUBT and not _OF_THE_MOMENT.search(text)
-    return is_sure and bool(_STATES.search(text) and _PARTICULAR.search(text))
+
+def _what_it_is_about(ctx: Context, text: str, before: Sequence[Node[MessageProps]]) -> str:
+    """Find the sentence or command of the exchange before that is nearest to a text, if any may be repeated."""
+    if not before or any(FORGOTTEN_WITH in each.props for each in before) or wrote_privately(ctx, since=before[0]):
+        return ""
+    if is_confidential(before[0].text) or ctx.gate.listener.hear(before[0].text).unsaved:
+        return ""
+    # A failed call holds a tool's output, which is nobody's word.
+    spoken = [split_sentences(own_words(each.text)) for each in before if not each.props.get("failed")][-_CANDIDATES:]
+    candidates = [each for sentences in spoken for each in sentences[-_CANDIDATES:] if each != SUCCEEDED]
+    candidates = [each for each in candidates if len(each) <= _LONGEST_CONTEXT and MASK not in each]
+    scores = {each: len(_pairs(text) & _pairs(each)) / (len(_pairs(text) | _pairs(each)) or 1) for each in candidates}
+    if (embedder := ctx.index.embedder) and candidates:
+        for each, cosine in zip(candidates, embedder.embed(candidates) @ embedder.embed([text])[0], strict=True):
+            scores[each] += embedder.closeness(float(cosine))
+    best = max(scores, key=scores.__getitem__, default="")
+    is_near = best and scores[best] >= (_NEAR if embedder else _NEAR_BY_SPELLING)
+    return best if is_near and not ctx.gate.audience.tells_of_life(best) else ""
 
 
-def _is_plain(text: str) -> bool:
-    """Say whether a sentence is short and complete, is no question, and is not just for now."""
-    is_whole = len(text) <= _LONGEST_SENTENCE and not text.endswith((":", "："))
-    return is_whole and not _QUESTION.search(text) and not FOR_NOW.search(text)
+def _pairs(text: str) -> set[str]:
+    """Return a text's pairs of letters, by which `pnpm` is near `npm install`."""
+    folded = fold(text)
+    return {pair for n in range(len(folded) - 1) if (pair := folded[n : n + 2]).isalnum()}
+
+
+def _take_back(ctx: Context, exchange: Sequence[Node[MessageProps]], *, forget: bool) -> int:
+    """Forget, or make private, what the caller kept of an exchange, and take it out of the handoff. Count those."""
+    turn, own = exchange[0], ctx.caller.own_scope
+
+    def is_from_it(node: Node) -> bool:
+        if not is_statement(node) or node.authors != [ctx.caller.name] or node.created_at < turn.created_at:
+            return False
+        return node.props["turn"] == turn.id if "turn" in node.props else Wording(node).is_hinted_in(turn.text)
+
+    def plan(draft: Draft) -> _TakenBack:
+        since = Filter(kinds=[PAGE, RULE], statuses=[Status.ACTIVE, Status.PROPOSED], seq_after=turn.seq - 1)
+        kept = [node for node in ctx.find(since) if is_from_it(node) and (forget or not is_agents_own(node.scope))]
+        for node in kept:
+            status = Status.ACTIVE if node.active and not forget else Status.DELETED
+            key = f"{node.key}-{digest(node.id)[:4]}" if not is_agents_own(node.scope) else node.key
+            draft.save(replace(node, scope=own, key=key, status=status), was=node, consented=True)
+        notes = [note for note in handoffs.all_notes(draft) if ctx.caller.may_use(note.scope)]
+        handoffs.strike_lines(draft, notes, handoffs.quoting(draft.store, [], exchange))
+        return _TakenBack(count=len(kept))
+
+    ctx.store.erase(about=[turn.id])  # what waited in the gate's log
+    return ctx.step("take back", _TakenBack).commit(plan).count

@@ -162,6 +162,8 @@ def keep_statement(
     private = is_private(asked or default_scope(ctx.caller, layer or own.best_layer, text))
     advised = decision.judged(ctx.llm, text, own, private=private)
     judgment = advised or own
+    if hearing and "user_asked" not in (reasons or ()):  # the listener, which is made for turns, found that it lasts
+        judgment = replace(judgment, chatter=False)
     gate = ctx.gate.on_statement(judgment, reasons, by_model=advised is not None)
     if not gate.passed:
         return _refuse(ctx, gate, text, asked or (ctx.caller.own_scope if layer in PRIVATE_LAYERS else SHARED), dry_run)

@@ -34,6 +34,12 @@ class Remembered(BaseModel):
     make_room: list[str] = Field(default=[], description="If hot rules are full: the ids of those to drop or demote.")
 
 
+class Listened(BaseModel):
+    remembered: list[Remembered] = Field(default=[], description="What the user surely told, as the gate took it.")
+    unsure: list[str] = Field(default=[], description="What they may have told. It waits in the gate's log.")
+    notice: str | None = Field(default=None, description="A line for the user: what was kept, and how to undo that.")
+
+
 class Mirrored(BaseModel):
     remembered: Remembered | None
     forgotten: list[Forgotten]

@@ -29,6 +29,7 @@ def _(reply: TurnEnded) -> None:
     say("Logged" + ", and the handoff is up to date" * bool(reply.handoff) + ".")
     for each in reply.remembered:
         show(each)
+    show_list("Not sure of (see `graphmem log --refused`)", reply.unsure)
 
 
 @show.register
