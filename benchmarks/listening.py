@@ -26,13 +26,14 @@ def main(data: Path) -> None:
         "requests (MetaTool)": [row["text"] for row in held_out(data, "metatool")[::5]],
         "everyday commands (CLINC150)": [row["text"] for row in held_out(data, "clinc150")[::5]],
     }
-    print("| Turns | Cases | Kept by `end_turn` | Kept by `remember` |\n|---|---|---|---|")
+    print("| Turns | Cases | Kept by `end_turn` | Unsure | Kept by `remember` |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as home, Brain(home) as brain:
         for name, turns in groups.items():
-            heard = [brain.end_turn(name, turn, "").remembered for turn in turns]
-            kept = [any(each.status != "refused" for each in statements) for statements in heard]
+            heard = [brain.end_turn(f"{name} {n}", turn, "") for n, turn in enumerate(turns)]
+            kept = [any(each.status != "refused" for each in ended.remembered) for ended in heard]
+            unsure = [bool(ended.unsure) for ended in heard]
             whole = [brain.remember(turn, dry_run=True).status != "refused" for turn in turns]
-            print(f"| {name} | {len(turns)} | {mean(kept):.2f} | {mean(whole):.2f} |")
+            print(f"| {name} | {len(turns)} | {mean(kept):.2f} | {mean(unsure):.2f} | {mean(whole):.2f} |")
 
 
 def heard_rules() -> None:

@@ -196,6 +196,11 @@ def test_what_the_service_says_reaches_each_host_in_its_own_form(hooked, tmp_pat
         held = cursor.send("preToolUse", tool_name="Shell", tool_input=PUSH)
         assert held["permission"] == "deny"
         assert WARNING in held["agent_message"]
+
+        assert "`remember`" in claude.send("SessionStart")["hookSpecificOutput"]["additionalContext"]
+        claude.send("UserPromptSubmit", prompt="Our office is in Berlin.")
+        stopped = claude.send("Stop", last_assistant_message="Noted.")
+        assert stopped["systemMessage"].startswith('graphmem kept "Our office is in Berlin."')
     finally:
         served.process.terminate()
         served.process.wait(120)

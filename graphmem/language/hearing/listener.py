@@ -22,7 +22,7 @@ from graphmem.text.words import UNIT
 
 # Bounds on the chance that a clause lasts. `benchmarks/listening.py` measures them.
 SURE = 0.6
-VERY_SURE = 0.75  # for a rule, and for all with no embedding model
+VERY_SURE = 0.7  # for a rule, and for all with no embedding model
 UNSURE = 0.25
 WORTH_EMBEDDING = 0.25  # by form alone; most turns have no such clause, and so cost no embedding
 TASK_TALK_WEIGHT = 1.5  # how far the log-odds fall when the rest of the turn is all details and questions
