@@ -77,7 +77,8 @@ class _Chances(dict[str, float]):
         return sum(self[kind] for kind in kinds)
 
     def likeliest(self, kinds: Sequence[str]) -> str:
-        return max(kinds, key=self.__getitem__)
+        """Return the likeliest of these kinds. The judge's plain `fact` does not say whose it is, so it never is."""
+        return max((kind for kind in kinds if kind != "fact"), key=self.__getitem__)
 
 
 class Listener:
@@ -133,7 +134,7 @@ class _Reading:
 
     def asks(self) -> bool:
         """Say whether the turn asks for something to be done."""
-        return any(self._read(each).likeliest(KINDS) == "request" for each in self._sentences)
+        return any(max(each, key=each.__getitem__) == "request" for each in map(self._read, self._sentences))
 
     def told(self, *, is_long: bool) -> list[Told]:
         """List what each sentence tells. One that points back, as "it runs…" does, takes the one before with it."""
@@ -207,7 +208,7 @@ class _Reading:
                 if _is_short(part) or part[-1] in "?？" or (chances := self._read(part)).of(*FACTS) < UNSURE:
                     continue
                 is_errand = self._read(rest).of("request", "question") > _MEANT and not _is_short(rest)
-                if not (is_errand or self._read(rest).likeliest(KINDS) == "remark"):
+                if not (is_errand or self._read(rest)["remark"] > _MEANT):
                     continue
                 is_spare = is_errand or _is_short(rest)  # "FYI" can go, but "Speaking of films" names the subject
                 if chances.of(*FACTS) > min(best.chance, SURE if is_spare else 1):
