@@ -155,7 +155,7 @@ def _take_back(ctx: Context, exchange: Sequence[Node[MessageProps]], *, forget: 
     def is_from_it(node: Node) -> bool:
         if not is_statement(node) or node.authors != [ctx.caller.name] or node.created_at < turn.created_at:
             return False
-        return node.props["turn"] == turn.id if "turn" in node.props else Wording(node).is_hinted_in(turn.text)
+        return node.props.get("turn") == turn.id if "turn" in node.props else Wording(node).is_hinted_in(turn.text)
 
     def plan(draft: Draft) -> _TakenBack:
         since = Filter(kinds=[PAGE, RULE], statuses=[Status.ACTIVE, Status.PROPOSED], seq_after=turn.seq - 1)
