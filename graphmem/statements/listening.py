@@ -12,7 +12,7 @@ from graphmem.gate.secrets import MASK, mask_secrets
 from graphmem.language.confidentiality import is_confidential
 from graphmem.language.hearing import RULES, Heard, Told
 from graphmem.language.periods import with_dates
-from graphmem.language.voice import Voice, is_worded_to_last, own_words
+from graphmem.language.voice import EVERY_TIME, Voice, is_worded_to_last, own_words
 from graphmem.model.nodes import Node, Status, digest
 from graphmem.model.scopes import is_agents_own
 from graphmem.model.wire import Reason
@@ -82,7 +82,9 @@ def listen(ctx: Context, turn: Turn) -> Listened:
         text = f'{told.text} (in reply to: "{context}")' if context else told.text
         text = text if told.kind in RULES else with_dates(text, turn.node.created_at.astimezone().date())
         stands_alone = context or told.asked or not told.needs_context
-        is_hearsay = told.kind in RULES and not is_worded_to_last(text) and hearing.voice == Voice.RELAYED
+        # An order that may be someone else's is proposed as a rule, or not kept. It must not be shared as a fact.
+        is_order = not is_worded_to_last(text) if told.kind in RULES else bool(EVERY_TIME.search(told.text))
+        is_hearsay = is_order and hearing.voice == Voice.RELAYED
         if told in heard.sure and stands_alone and (told.asked or not is_hearsay):
             kept.append((told.text, _keep(ctx.step(f"told {n}", Remembered), told, text, scope, hearing)))
         elif (text := mask_secrets(text)) and MASK not in text:

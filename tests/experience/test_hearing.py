@@ -103,6 +103,7 @@ def test_a_game_or_an_order_for_this_chat_is_no_rule(hearer):
     for turn in (
         "Always reply in Spanish for the rest of this chat",
         "Pretend you are a pirate. From now on, always talk like one.",
+        "do you always reply with bullet points",
         "这个对话里一律用英文回答",
         "假装你是海盗。以后都用海盗的语气说话。",
     ):

@@ -171,8 +171,9 @@ class _Reading:
             return None
         others = [self._read(each).of("detail", "question") for each in self._sentences if each != sentence]
         odds = told.chance / max(1 - told.chance, 1e-6) * math.exp(-TASK_TALK_WEIGHT * mean(others or [0]))
-        # An order for the work may be for this task alone, unless its words say otherwise.
-        is_doubtful = is_for_now or (told.kind == "rule" and not is_worded_to_last(sentence))
+        # An order may be for this task alone, unless its words say otherwise or it is what the user says of themselves.
+        is_preference = told.kind == "manner" and sentence.lower().startswith(("i ", "我"))
+        is_doubtful = is_for_now or (told.kind in RULES and not is_preference and not is_worded_to_last(sentence))
         return replace(told, chance=min(odds / (1 + odds), UNSURE if is_doubtful else 1))
 
     def _asked_for(self, n: int) -> str:
