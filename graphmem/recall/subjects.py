@@ -18,6 +18,7 @@ from graphmem.recall.sources import fact
 from graphmem.statements.updates import said
 from graphmem.store.port import Filter, Step
 from graphmem.subjects.model import is_fact, subject_type
+from graphmem.subjects.names import SAID
 from graphmem.text.frames import one_line
 from graphmem.text.tokens import clip
 from graphmem.text.words import fold, query_terms, terms
@@ -173,15 +174,17 @@ class _Question:
         ]
 
     def earlier(self, items: Sequence[Item]) -> list[Item]:
-        """Find what the statements among these items replaced, if the message asks how things were before."""
+        """Find what the statements among these items changed, if the message asks how things were before."""
         ids = [item.id for item in items if item.kind == PAGE]
         if not (ids and self.asks and _EARLIER.search(self._folded)):
             return []
-        replaced = {link.target for link in self._ctx.store.links(ids, "out", [LinkType.SUPERSEDES])}
-        which = Filter(kinds=[PAGE], ids=replaced, statuses=[Status.SUPERSEDED])
-        old = sorted(self._ctx.find(which, whole=False) if replaced else [], key=said, reverse=True)
-        found = [self._item(each, "the message asks how it was before") for each in old[:_MOST_PER_STEP]]
-        return [item.model_copy(update={"source": f"{item.source}; no longer true"}) for item in found]
+        links = self._ctx.store.links(ids, "out", [LinkType.SUPERSEDES, LinkType.UPDATES])
+        which = Filter(kinds=[PAGE], ids={link.target for link in links}, statuses=SAID, props={"type": "fact"})
+        found = []
+        for old in sorted(self._ctx.find(which, whole=False) if links else [], key=said, reverse=True)[:_MOST_PER_STEP]:
+            found.append(item := self._item(old, "the message asks how it was before"))
+            item.source += "" if old.active else "; no longer true"
+        return found
 
     def _may_lead_on(self, item: Item) -> bool:
         """Say, without asking the store, whether an item is a statement that may mention a page."""

@@ -295,6 +295,16 @@ def test_a_second_step_says_why_and_is_taken_only_for_what_is_unanswered(either)
     assert texts(either, "Who owns billing?") == ["Billing is owned by Zelda."]
 
 
+def test_a_second_step_brings_no_old_statement_without_the_newer(embedded):
+    say(embedded, "Billing is owned by Zelda.", "person/Zelda")
+    old, new = "Zelda reports to Priya.", "Zelda reports to Marco now."
+    say(embedded, old, at=datetime.now(UTC) - timedelta(days=9))
+    say(embedded, new)
+    given = texts(embedded, "Who manages the person who owns billing?")
+    assert new in given
+    assert old not in given[: given.index(new)]
+
+
 @pytest.mark.parametrize("question", ["What are all our projects?", "list our projects", "我们有哪些项目？"])
 def test_recall_lists_the_subjects_of_a_type(embedded, question):
     say(embedded, "The launch is in May.", "project/Atlas", "person/Zelda")
