@@ -93,6 +93,7 @@ class Match:
     chunk: Seed | None = None
     why: list[str] = field(default_factory=list)
     pulled: float = 0  # the part of the score that a link brought
+    has_typed_link: bool = False  # as far as the one step from the best pages shows
 
     @property
     def packet_score(self) -> float:
@@ -179,6 +180,10 @@ class _Ranking:
             if score >= _MIN_EVIDENCE:
                 matches[page_id].score, matches[page_id].pulled = score, score - own[page_id]
                 matches[page_id].why.append(f"link: {why}")
+        for page_id in matches.keys() & {
+            end for link in graph.links if link.named for end in (link.source, link.target)
+        }:
+            matches[page_id].has_typed_link = True
 
 
 @operation("POST /v1/query")

@@ -39,6 +39,7 @@ class Request:
     budget: int
     as_of: datetime | None
     session_id: str | None = None
+    with_typed_links: set[str] = field(default_factory=set)  # the ids of such pages, as the search for pages meets them
     _found: Seeds = field(default_factory=Seeds, init=False)
     _searching: threading.Lock = field(default_factory=threading.Lock, init=False)
 

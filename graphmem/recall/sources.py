@@ -70,6 +70,7 @@ def knowledge(request: Request) -> list[Item]:
     """Find pages, and quote the part of each that fits best."""
     seeds = None if request.as_of else request.seeds(CHUNK)
     found = find_pages(request.ctx, request.text, CANDIDATES, as_of=request.as_of, seeds=seeds)
+    request.with_typed_links.update(page.id for page, match in found if match.has_typed_link)
     return [
         _item(request, page, "knowledge", _excerpt(page, match), page.key, match.packet_score, match.why)
         for page, match in found

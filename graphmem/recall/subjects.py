@@ -138,10 +138,10 @@ class _Question:
         found = [item.id for item in items if self.asks and self._may_lead_on(item)]
         listings = filter(None, map(names.get, self._named))
         subjects = {each.id for each in listings if self.asks and subject_type(each.key, each.type)}
-        if not (starts := [*self._named, *found]):
+        if not (found or subjects or self._request.with_typed_links.intersection(self._named)):
             return []
         step = Step([NAMED, LinkType.MENTIONS] if found or subjects else [NAMED], "both", _MOST_WALKED)
-        graph = self._ctx.store.walk(starts, [step, step], self._ctx.caller.scopes)
+        graph = self._ctx.store.walk([*self._named, *found], [step, step], self._ctx.caller.scopes)
         topic = self._topic()
 
         sure = {page_id for page_id, surely in self._named.items() if surely and self.asks}
