@@ -25,6 +25,7 @@ from graphmem.core.operation import Operation
 from graphmem.core.read_versions import ReadVersions
 from graphmem.errors import Conflict, Forbidden, GraphmemError, Refused, Unavailable
 from graphmem.experience.compaction.compact import compact_if_due
+from graphmem.experience.extraction import extract_statements
 from graphmem.experience.tasks import end_idle_tasks
 from graphmem.features import KINDS, Features
 from graphmem.gate import secrets
@@ -143,9 +144,10 @@ class Brain(Operations, Features):
         return accept_invitation(self._own_call("accept_invitation"), code)
 
     def do_chores(self) -> None:
-        """End idle tasks, and compact if that is due. The service calls this, since it has the time."""
+        """End idle tasks, compact if that is due, and let a language model read new turns. The service calls this."""
         end_idle_tasks(self._own_call("end_idle_tasks"))
         compact_if_due(self._own_call("compact"))
+        extract_statements(self._own_call("extract_statements"))
         _give_back_memory()
 
     def close(self) -> None:

@@ -39,8 +39,13 @@ class LanguageModel:
     def may_see(self, *, private: bool) -> bool:
         return self._endpoint is not None and (self._endpoint.sees_private or not private)
 
-    def ask(self, question: str, data: Mapping[str, object], shape: type[Advice], *, private: bool) -> Advice | None:
-        """Return the model's answer, or None if there is no model, it may not see this, or none is valid in time."""
+    def ask(
+        self, question: str, data: Mapping[str, object], shape: type[Advice], *, private: bool, seconds: float = 0
+    ) -> Advice | None:
+        """Return the model's answer, or None if there is no model, it may not see this, or none is valid in time.
+
+        It waits as long as the setting says, or `seconds` if that is longer.
+        """
         if not self.may_see(private=private) or time.monotonic() < self._resting_until:
             return None
         instructions = (
@@ -48,7 +53,8 @@ class LanguageModel:
             f" Answer with one JSON object of this schema, and nothing else: {json.dumps(shape.model_json_schema())}"
         )
         try:
-            answer = _THINKING.sub("", self._complete(instructions, json.dumps(self._masked(data), ensure_ascii=False)))
+            sent = json.dumps(self._masked(data), ensure_ascii=False)
+            answer = _THINKING.sub("", self._complete(instructions, sent, seconds))
             return shape.model_validate_json(answer[answer.index("{") : answer.rindex("}") + 1])
         except (httpx.HTTPError, TimeoutError) as error:
             self._resting_until = time.monotonic() + _REST_SECONDS
@@ -61,18 +67,19 @@ class LanguageModel:
         if self._http:
             self._http.close()
 
-    def _complete(self, instructions: str, data: str) -> str:
+    def _complete(self, instructions: str, data: str, seconds: float) -> str:
         endpoint, http = self._endpoint, self._http
         assert endpoint
         assert http
         messages = [{"role": "system", "content": instructions}, {"role": "user", "content": data}]
-        deadline, body = time.monotonic() + endpoint.seconds, b""
+        seconds = max(seconds, endpoint.seconds)
+        deadline, body = time.monotonic() + seconds, b""
         with http.stream(
             "POST",
             f"{endpoint.url.rstrip('/')}/chat/completions",
             json={"model": endpoint.model, "messages": messages},
             headers={"Authorization": f"Bearer {endpoint.key}"} if endpoint.key else {},
-            timeout=endpoint.seconds,
+            timeout=seconds,
         ) as response:
             response.raise_for_status()
             for part in response.iter_bytes():  # httpx's time-out is for each read, and a reply may trickle
