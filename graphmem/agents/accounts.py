@@ -34,6 +34,7 @@ class _Access(CommonProps, total=False):
     token_hash: str
     code_hash: str
     speaks_for_user: bool
+    user: str
 
 
 @operation("POST /v1/agents", "owner")
@@ -60,7 +61,7 @@ def enrol(
     name: str,
     role: Role = "writer",
     grants: list[str] | None = None,
-    user: str | None = None,
+    works_for: str | None = None,
     **access: Unpack[_Access],
 ) -> Agent:
     """Add an agent.
@@ -75,7 +76,7 @@ def enrol(
                 f"There is an agent called {node.name}. Choose another name, or end its token with"
                 f" `graphmem agent revoke {node.name}`, which keeps its memory."
             )
-        person = fold(user) if user else as_caller(before).user if before else OWNER
+        person = fold(works_for) if works_for else as_caller(before).user if before else OWNER
         return shown(draft.save(replace(node, props={**node.props, "user": person})).node)
 
     return replace(ctx, retry=None).commit(plan)  # a kept reply would vouch for a secret that was never stored

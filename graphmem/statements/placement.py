@@ -7,6 +7,7 @@ from graphmem.core.context import Context
 from graphmem.model.nodes import Node
 from graphmem.model.scopes import OWNER, SHARED, Caller, is_private
 from graphmem.model.wire import Layer
+from graphmem.statements.user_consent import find_hearing
 
 PRIVATE_LAYERS: tuple[Layer, ...] = ("strategy", "experience")
 
@@ -54,6 +55,14 @@ def is_knowledge_after_all(ctx: Context, text: str, judged: Layer, scope: str | 
     if judged != "knowledge" and scope == ctx.caller.user_scope:
         return ctx.gate.audience.tells_of_life(_of_the_user(ctx.caller, text))
     return judged == "experience" and ctx.gate.audience.is_finding(text)
+
+
+def is_reported_taste(ctx: Context, text: str, kind: str, scope: str | None) -> bool:
+    """Say whether an agent passes on a preference of its person's that, as a rule, would only wait for consent."""
+    caller = ctx.caller
+    if kind != "preference" or scope != caller.user_scope or caller.has_role("owner"):
+        return False
+    return caller.speaks_for_user_in(caller.user_scope) and not find_hearing(ctx, text)
 
 
 def _of_the_user(caller: Caller, text: str) -> str:

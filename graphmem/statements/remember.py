@@ -38,7 +38,13 @@ from graphmem.skills.skill_format import write_skill
 from graphmem.statements import rules
 from graphmem.statements.filing import Filed, file_statement, is_temporary, short_key, statement_node
 from graphmem.statements.model import RULE, StatementProps
-from graphmem.statements.placement import PRIVATE_LAYERS, default_scope, is_knowledge_after_all, narrowed_if_personal
+from graphmem.statements.placement import (
+    PRIVATE_LAYERS,
+    default_scope,
+    is_knowledge_after_all,
+    is_reported_taste,
+    narrowed_if_personal,
+)
 from graphmem.statements.replies import Near, Remembered
 from graphmem.statements.updates import said
 from graphmem.statements.user_consent import Hearing, find_hearing, has_consent, owners_on_subject
@@ -174,6 +180,8 @@ def keep_statement(
     )
     if not layer and is_knowledge_after_all(ctx, text, placed.layer, asked):
         placed = _Placed("knowledge", "It states a fact that other agents need.")
+    if not (layer or hearing) and placed.layer == "rule" and is_reported_taste(ctx, text, own.kind, asked):
+        placed = _Placed("knowledge", "It reports a taste of the user's, which is noted in their profile.")
     if hearing and hearing.voice != Voice.ALONE and placed.layer in ("skill", "strategy"):
         placed = _Placed("knowledge", "It may not be the user's own instruction, so it is kept as knowledge.")
     return _keep(ctx, text, gate, placed.within(asked), asked, terms, replaces, hearing=hearing, dry_run=dry_run)

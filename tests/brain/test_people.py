@@ -60,7 +60,7 @@ def test_what_is_heard_in_a_project_stays_with_the_person(embedded, fact, rule):
         agent(embedded, "booker", "maria"),
         agent(embedded, "t", "tom"),
     )
-    for said in (f"Remember that {fact}" if fact.isascii() else f"记住：{fact}", rule):
+    for said in (fact, rule):
         chat.acting(project="shop").end_turn("s", said, f"Noted: {said}", files=["menu.py"])
     assert all(said in booker.brief().rendered for said in (fact, rule))
     theirs = toms.acting(project="shop").start_session("s")
@@ -89,6 +89,13 @@ def test_the_profile_marks_a_fact_that_may_have_changed(embedded, old, new):
     embedded.remember(old, at="2026-03-01", reasons=["stable_fact"])
     first, second = embedded.brief().rendered.splitlines()[2:-1]
     assert (first, second.startswith(f"- 2026-03-01: {old} [older")) == (f"- 2026-03-09: {new}", True)
+
+
+def test_a_preference_that_an_agent_reports_is_a_note_and_an_order_still_waits(embedded):
+    chat, booker, tastes = agent(embedded, "chat"), agent(embedded, "booker"), ["Call me Robin.", "我喜欢简短的回答。"]
+    assert {(kept.layer, kept.status) for kept in map(chat.remember, tastes)} == {("knowledge", "created")}
+    assert chat.remember("From now on, always answer in Dutch.").status == "proposed"
+    assert [text in booker.brief().rendered for text in (*tastes, "Dutch")] == [True, True, False]
 
 
 def test_the_owners_profile_and_personal_rules_are_the_owners(embedded):
