@@ -31,7 +31,9 @@ Secret = Annotated[str, Field(max_length=200)]
 def invite(ctx: Context, name: AgentName, role: Role = "writer", *, user: User = None) -> Invitation:
     """A code that gets this agent its token, once and within a day. It replaces any earlier code for that name."""
     code, until = new_secret("gmi"), now() + _INVITATION_LASTS
-    agent = enrol(ctx, name, role, works_for=user, code_hash=hashed(code), expires_at=stamp(until), speaks_for_user=True)
+    agent = enrol(
+        ctx, name, role, works_for=user, code_hash=hashed(code), expires_at=stamp(until), speaks_for_user=True
+    )
     return Invitation(**dict(agent), code=code, expires_at=until)
 
 

@@ -149,8 +149,8 @@ def test_it_reads_nothing_that_was_taken_back_and_shares_no_confidence(advised, 
     brain = advised(llm_private=True)
     chat, secret = brain.acting(token=brain.add_agent("chat").token), "How do I word the layoff? Don't tell the team."
     chat.end_turn("a", "FYI my rent is 1,400 euros. Don't save that.", "I won't.")
-    for said in ("我的房租是四千块。", "刚才那句别记。"):
-        chat.end_turn("b", said, "好的。")
+    chat.end_turn("b", "我的房租是四千块。", "知道了。")
+    chat.end_turn("b", "刚才那句别记。", "好的。")
     chat.end_turn("c", secret, "Like this.")
     finding(model, "The support team shrinks by two people in March.")
     advised().do_chores()  # without the opt-in
