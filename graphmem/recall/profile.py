@@ -26,8 +26,16 @@ def personal_facts(ctx: Context) -> list[tuple[Node, bool]]:
             return []
         agents = agents_in(ctx.store, caller.user_scope)
         trusted = {caller.name, *(agent.name for agent in agents if agent.speaks_for_user_in(caller.user_scope))}
-        facts = {node.id: node for node in sorted(found, key=said, reverse=True) if node.author in trusted}
-        updated = {link.target for link in ctx.store.links(facts, "in", [LinkType.UPDATES]) if link.source in facts}
-        return [(node, node.id in updated) for node in facts.values()]
+        facts = {node.id: node for node in found if node.author in trusted}
+        links = ctx.store.links(facts, "in", [LinkType.UPDATES])
+        # An update in a wider scope comes along. If it may not, the old fact is left to recall, which brings both.
+        wider = {link.source for link in links} - facts.keys()
+        newer = ctx.find(Filter(kinds=[PAGE], ids=wider, statuses=[Status.ACTIVE])) if wider else []
+        facts |= {node.id: node for node in newer if node.author in trusted}
+        barred = {node.id for node in newer} - facts.keys()
+        updated = {link.target for link in links if link.source in facts}
+        shown = facts.keys() - {link.target for link in links if link.source in barred}
+        newest_first = sorted(facts.values(), key=said, reverse=True)
+        return [(node, node.id in updated) for node in newest_first if node.id in shown]
 
-    return ctx.memo.of(ctx.store.head(), [PAGE, AGENT], ("profile", caller.name, caller.user_scope), read)
+    return ctx.memo.of(ctx.store.head(), [PAGE, AGENT], ("profile", caller.scopes), read)

@@ -91,6 +91,15 @@ def test_the_profile_marks_a_fact_that_may_have_changed(embedded, old, new):
     assert (first, second.startswith(f"- 2026-03-01: {old} [older")) == (f"- 2026-03-09: {new}", True)
 
 
+@pytest.mark.parametrize("speaks", [True, False])
+def test_the_profile_never_gives_alone_a_fact_that_was_updated_in_a_wider_scope(embedded, speaks):
+    chat, other = agent(embedded, "chat"), agent(embedded, "other", speaks_for_user=speaks)
+    chat.remember("My son Leo has his chess lesson on Wednesdays.", at="2026-03-01", reasons=["stable_fact"])
+    other.remember("Leo has his chess lesson on Sundays.", scope="shared", reasons=["stable_fact"])
+    days = [day for line in chat.brief().rendered.splitlines() for day in ("Sundays", "Wednesdays") if day in line]
+    assert days == (["Sundays", "Wednesdays"] if speaks else [])
+
+
 def test_a_preference_that_an_agent_reports_is_a_note_and_an_order_still_waits(embedded):
     chat, booker, tastes = agent(embedded, "chat"), agent(embedded, "booker"), ["Call me Robin.", "我喜欢简短的回答。"]
     assert {(kept.layer, kept.status) for kept in map(chat.remember, tastes)} == {("knowledge", "created")}
