@@ -96,9 +96,13 @@ def listen(ctx: Context, turn: Turn) -> Listened:
 
 
 def _keep(ctx: Context, told: Told, text: str, scope: str | None, hearing: Hearing) -> Remembered:
-    """Offer one of the user's statements to the gate, which chooses the layer only of what the user asked to keep."""
+    """Offer one of the user's statements to the gate, as a rule or as knowledge.
+
+    The gate places what the user asked to keep, unless it is a fact among other words: as a rule, that would wait.
+    """
     is_rule = told.kind in RULES
-    layer: NamedLayer = None if told.asked else "rule" if is_rule else "knowledge"
+    is_open = told.asked and (is_rule or hearing.voice == Voice.ALONE)
+    layer: NamedLayer = None if is_open else "rule" if is_rule else "knowledge"
     reason: Reason = "user_asked" if told.asked else "changes_behavior" if is_rule else "stable_fact"
     return keep_statement(ctx, text, [reason], at=hearing.turn.created_at, layer=layer, scope=scope, hearing=hearing)
 
