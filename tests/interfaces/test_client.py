@@ -61,7 +61,7 @@ def test_a_write_whose_answer_is_lost_is_sent_again_and_happens_once(service):
         assert client.put_page("plan", "Ship in March.", expect_version=0).status == "created"
         assert client.remember("We deploy on Tuesdays").status == "created"
         ended = client.end_turn("s", turn, "Noted.", files=["a.py"])
-        assert ([each.status for each in ended.remembered], ended.handoff.version) == (["proposed", "created"], 1)
+        assert ([each.status for each in ended.remembered], ended.handoff.version) == (["created", "proposed"], 1)
         client.complete_task("Fix the export", "failure", lessons=["Never export while the import runs."])
         assert len(client.undo(seq=brain.changes(agent="ana").changes[0].seq).undone) == 1
         assert len(requests) == 10
