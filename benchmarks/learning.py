@@ -32,7 +32,8 @@ from graphmem.statements.replies import Remembered
 Verdict = Literal["right", "missing", "outdated"]
 
 _DAYS, _SESSION_TURNS, _BEST_TURNS = 30, 10, 5
-_FRAME = re.compile(r"</?graphmem-[^>]*>|\[[^\]\n]*;[^\]\n]*\]")  # its ids, slugs and dates are no answers
+# Frames, credits and the dates that lead a profile's lines hold ids, slugs and numbers that are no answers.
+_FRAME = re.compile(r"</?graphmem-[^>]*>|\[[^\]\n]*;[^\]\n]*\]|(?<=\n- )\d{4}-\d\d-\d\d:?")
 _ASKS = re.compile(r"^(?!>).*`remember`", re.MULTILINE)
 
 
@@ -146,9 +147,12 @@ def judge(lines: Iterable[str], right: Sequence[str], outdated: Sequence[str]) -
 
 
 def _holds(line: str, answer: str) -> bool:
-    """Find an answer at the start of a word, and a number only whole. `{12}` stands for the date of day 12."""
+    """Find an answer at the start of a word, and a number only whole and outside a date.
+
+    `{12}` stands for the date of day 12.
+    """
     answer = re.sub(r"\{(\d+)\}", lambda day: f"{_date(int(day[1])):%Y-%m-%d}", answer)
-    before = r"(?<!\d)" if answer[0].isdigit() else r"(?<![a-z])" if answer[0].isascii() else ""
+    before = r"(?<!\d)(?<!\d-)" if answer[0].isdigit() else r"(?<![a-z])" if answer[0].isascii() else ""
     after = r"(?!\d)" if answer[-1].isdigit() else ""
     return bool(re.search(before + re.escape(answer) + after, line, re.IGNORECASE))
 
@@ -261,7 +265,7 @@ def _text(agent: Brain, kept: Remembered) -> str:
     with suppress(GraphmemError):
         if kept.slug:
             return agent.get_page(kept.slug).compiled_truth
-    return next((rule.text for rule in agent.list_rules().rules if rule.id == kept.id), "(no longer current)")
+    return next((rule.text for rule in agent.list_rules().rules if rule.id == kept.id), "(not in force)")
 
 
 def _show(heading: str, lines: Iterable[str]) -> None:

@@ -84,6 +84,7 @@ def test_the_page_holds_the_kept_results():
         (["It is on port 80.", "It is on port 8080."], "outdated"),
         (["端口是8080。"], "right"),
         (["It took 180 ms on port 18080."], "missing"),
+        (["See ticket 2026-80."], "missing"),
     ],
 )
 def test_an_answer_is_judged_by_the_first_line_that_holds_one(lines, verdict):
