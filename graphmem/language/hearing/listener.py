@@ -21,9 +21,9 @@ from graphmem.text.sentences import split_sentences
 from graphmem.text.words import UNIT
 
 # Bounds on the chance that a clause lasts. `benchmarks/listening.py` measures them.
-SURE = 0.6
-VERY_SURE = 0.7  # for a rule, and for all with no embedding model
-UNSURE = 0.25
+SURE = 0.7
+VERY_SURE = 0.8  # with no embedding model
+UNSURE = 0.3
 WORTH_EMBEDDING = 0.25  # by form alone; most turns have no such clause, and so cost no embedding
 TASK_TALK_WEIGHT = 1.5  # how far the log-odds fall when the rest of the turn is all details and questions
 _MEANT = 0.6  # the chance from which a clause counts as a request, or as words about memory
@@ -34,7 +34,7 @@ _MOST_SENTENCES = 12
 _MOST_CUTS = 3
 _FEWEST_WORDS = 3  # or Chinese characters
 
-_CUT = re.compile(r"[,;:]\s+|[，；：]|\s[-–—]+\s|\s(?=so\s)")
+_CUT = re.compile(r"[,;:]\s+|[，；：]|\s[-–—]+\s|\s(?=so\s)|(?<=[一-鿿]) (?=[一-鿿])")
 _LIST_NUMBER = re.compile(r"^\s*(?:\d+[.)]\s|\d+、|•)", re.MULTILINE)
 _POINTS_BACK = re.compile(
     r"^(?:\W*\w+\W+){0,2}?(?:it|its|they|their|them|he|she|his|her|him)\b"
@@ -107,7 +107,7 @@ class Listener:
         if "unsave" in reading.about_memory:
             return Heard(unsaved=True, of_last_turn=of_last_turn)
         least = SURE if self._embedder else VERY_SURE
-        sure = [each for each in told if each.chance >= (VERY_SURE if each.kind in RULES else least)]
+        sure = [each for each in told if each.chance >= least]
         return Heard(sure, [each for each in told if each not in sure], reading.asks(), of_last_turn=of_last_turn)
 
     def _read(self, clause: str) -> _Chances:
@@ -212,8 +212,9 @@ class _Reading:
                 if not (is_errand or self._read(rest)["remark"] > _MEANT):
                     continue
                 is_spare = is_errand or _is_short(rest)  # "FYI" can go, but "Speaking of films" names the subject
-                if chances.of(*FACTS) > min(best.chance, SURE if is_spare else 1):
-                    best = Told(part if is_spare else sentence, chances.likeliest(FACTS), chances.of(*FACTS))
+                lasts = chances.of(*FACTS) + min(chances.of(*RULES), chances.of(*FACTS) / 2)  # a habit reads as both
+                if lasts > min(best.chance, SURE if is_spare else 1):
+                    best = Told(part if is_spare else sentence, chances.likeliest(FACTS), lasts)
         return best
 
     def _about_memory(self, sentence: str) -> str:
