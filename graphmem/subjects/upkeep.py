@@ -160,8 +160,8 @@ class _Upkeep:
     def _make_if_named_enough(self, scope: str, name: str) -> None:
         if self._draft.names.mentioned(name, self._in_sight(scope)):
             return
-        holders = [each for each in self._holders(scope, name) if name in names.possible_names(each.text)]
-        if len(holders) >= _ENOUGH_STATEMENTS and any(names.is_written_as_a_name(name, s.text) for s in holders):
+        texts = {each.text for each in self._holders(scope, name) if name in names.possible_names(each.text)}
+        if len(texts) >= _ENOUGH_STATEMENTS and any(names.is_written_as_a_name(name, text) for text in texts):
             self._make(scope, name, UNTYPED, asked=False)
 
     def _make(self, scope: str, name: str, subject_type: str, *, asked: bool) -> None:
