@@ -160,7 +160,8 @@ class _Upkeep:
     def _make_if_named_enough(self, scope: str, name: str) -> None:
         if self._draft.names.mentioned(name, self._in_sight(scope)):
             return
-        texts = {each.text for each in self._holders(scope, name) if name in names.possible_names(each.text)}
+        holders = (each for each in self._holders(scope, name) if name in names.possible_names(each.text))
+        texts = {each.name: each.text for each in holders}.values()  # one that was said again counts once
         if len(texts) >= _ENOUGH_STATEMENTS and any(names.is_written_as_a_name(name, text) for text in texts):
             self._make(scope, name, UNTYPED, asked=False)
 
