@@ -28,12 +28,13 @@ def prop_types(model: type[CommonProps]) -> dict[str, tuple[type, type | None]]:
 def wrong_props(kinds: Kinds, node: Node) -> dict[str, type]:
     """Return the props that a node lacks, or holds with another type, each with the type that it should have."""
     model: Any = kinds[node.kind].kind.model  # mypy does not know a TypedDict class's own attributes
-    types = prop_types(model)
-    wrong = {name: types.get(name, (str,))[0] for name in model.__required_keys__ if name not in node.props}
+    types, wrong = prop_types(model), {}
+    for name in model.__required_keys__.difference(node.props):
+        wrong[name] = types.get(name, (str,))[0]
     for name, value in node.props.items():
         wanted = types.get(name)
-        # Every node that is read comes through here, and most props are scalars of just the right type.
-        if wanted and (type(value) is not wanted[0] or wanted[0] is list) and not _has_type(value, *wanted):
+        # Every node that is read comes through here, and most props are scalars of just the right type, or empty.
+        if wanted and (type(value) is not wanted[0] or (wanted[1] and value)) and not _has_type(value, *wanted):
             wrong[name] = wanted[0]
     return wrong
 

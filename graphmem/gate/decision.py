@@ -152,8 +152,8 @@ class Gate:
             self._listener = self._listener or Listener(self._index.embedder)
         return self._listener
 
-    def on_page(self, body: str, reasons: Claims | None) -> Decision:
-        """Decide on a page.
+    def on_page(self, body: str, passages: Sequence[str], reasons: Claims | None) -> Decision:
+        """Decide on a page. The first of its `passages` stands for its meaning.
 
         Whoever writes one under a slug means to keep it, so the gate doubts only one who says otherwise.
         """
@@ -161,7 +161,7 @@ class Gate:
             return _admission(_answers(reasons, ["stable_fact"]))
         if is_filler(body):
             return _refusal(_answers(reasons), "It is chatter: it would tell a later reader nothing.")
-        judgment = self.judge.judge(body)
+        judgment = self.judge.judge(body, passages[:1])
         disowned = _claims(reasons) == dict.fromkeys(QUESTIONS, False)
         own: list[Reason] = [*judgment.reasons] or ([] if disowned else ["stable_fact"])
         return _verdict(_answers(reasons, own), judgment)

@@ -19,8 +19,10 @@ from graphmem.pages.model import (
     DocumentProps,
     GuidelineProps,
 )
+from graphmem.search.index import passage
 from graphmem.subjects.model import is_fact, is_subject
 from graphmem.subjects.names import meant_by, parse_about
+from graphmem.text.markdown.document import Document
 from graphmem.text.markdown.generated import split_generated
 from graphmem.text.markdown.guidelines import cut_guidelines
 from graphmem.text.mentions import Phrase, phrases
@@ -28,6 +30,7 @@ from graphmem.text.mentions import Phrase, phrases
 TAGS = SharedPart(TAG, LinkType.TAGGED, node_key)
 REFERENCES = Pointer(LinkType.LINKS_TO, [DOCUMENTS])
 _MOST_KEYWORDS = 50  # every chunk of the page carries them
+_FIRST_CHUNKS = 4
 
 
 def document_parts(draft: Draft, document: Node[DocumentProps]) -> Iterator[Node]:
@@ -65,10 +68,20 @@ def _chunks(draft: Draft, page: Node[DocumentProps]) -> Iterator[Node[ChunkProps
     about = (parse_about(entry)[1] for entry in page.listed("about"))
     keywords = [*about, *page.props["aliases"], *page.props["tags"]][:_MOST_KEYWORDS]
     for status, heading, text in list(_pieces(draft, page)) or [(page.status, "", "")]:
-        name = heading if heading.startswith(page.name) else " > ".join(filter(None, (page.name, heading)))
+        name = _chunk_name(page.name, heading)
         key = digest(page.id, status, name, text, *keywords)
         props = ChunkProps(page=page.id, keywords=keywords)
         yield Node(kind=CHUNK, scope=page.scope, key=key, name=name, text=text, props=props, status=status)
+
+
+def first_passages(document: Document, title: str) -> list[str]:
+    """Return the texts that will be embedded for a page's first chunks. All that needs its meaning reuses those."""
+    chunks = document.chunks[:_FIRST_CHUNKS]
+    return [passage(_chunk_name(document.title or title, chunk.heading), chunk.text) for chunk in chunks]
+
+
+def _chunk_name(title: str, heading: str) -> str:
+    return heading if heading.startswith(title) else " > ".join(filter(None, (title, heading)))
 
 
 def _pieces(draft: Draft, page: Node[DocumentProps]) -> Iterator[tuple[str, str, str]]:

@@ -61,9 +61,9 @@ class Alike:
         return Likeness(slug=self.node.key, relation=self.relation)
 
 
-def alike(ctx: Context, text: str, scope: str) -> list[Alike]:
+def alike(ctx: Context, text: str, scope: str, passages: Sequence[str] = ()) -> list[Alike]:
     """Find what a text repeats or may contradict among the pages, rules, strategies and lessons of one scope."""
-    return [each for each in nearby(ctx, text, scope) if each.relation != Relation.DISTINCT]
+    return [each for each in nearby(ctx, text, scope, passages=passages) if each.relation != Relation.DISTINCT]
 
 
 def nearby(
@@ -74,17 +74,19 @@ def nearby(
     *,
     also: Sequence[str] = (),
     wanted: Callable[[Node], bool] = bool,
+    passages: Sequence[str] = (),
 ) -> list[Alike]:
     """Find the pages, rules, strategies and lessons nearest to a text, in its scope and `also` in these.
 
-    What is in another scope is neither repeated nor contradicted: a project may have a port of its own.
+    What is in another scope is neither repeated nor contradicted: a project may have a port of its own. `passages`
+    stand for the text's meaning, if it is a page.
     """
     text, embedder, scopes = text.strip(), ctx.index.embedder, sorted({scope, *filter(ctx.caller.may_use, also)})
     if not text or len(text) > LONGEST_STATEMENT:
         return []
     kinds, statuses = [CHUNK, RULE, *EXPERIENCE], [Status.ACTIVE, Status.PROPOSED]
     matter = without_the_user(text)
-    judged = passages_of(matter)  # the gate has usually just embedded these
+    judged = passages or passages_of(matter)  # the gate has usually just embedded these
     by_kind = find_seeds(
         ctx.index, matter, kinds, scopes, limit=_CANDIDATES, statuses=statuses, parts=judged, by_topic=bool(also)
     )

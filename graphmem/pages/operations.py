@@ -19,6 +19,7 @@ from graphmem.model.links import LinkType
 from graphmem.model.names import node_key, parse_slug
 from graphmem.model.nodes import Node, Status
 from graphmem.model.scopes import SHARED, reach
+from graphmem.pages.derivation import first_passages
 from graphmem.pages.documents import at_slug, document_node, exact_page, named_page, rewritten, summary_of
 from graphmem.pages.duplicates import alike
 from graphmem.pages.model import CRYSTAL, DOCUMENTS, TAG, DocumentProps
@@ -199,7 +200,9 @@ def write_page(
     )
     key, asked = parse_slug(slug), ctx.caller.scope(scope) if scope else None
     secret = screen(content, under=slug, reasons=reasons)
-    gate = secret or ctx.gate.on_page(ctx.read(content).body, reasons)
+    title = posixpath.basename(slug.strip("/ "))
+    passages = [] if secret else first_passages(ctx.read(content), title)
+    gate = secret or ctx.gate.on_page(ctx.read(content).body, passages, reasons)
     if not gate.passed:
         if not dry_run:
             meant, quoted = at_slug(ctx, key, asked), () if secret else (key, content)
@@ -215,7 +218,7 @@ def write_page(
             node = rewritten(ctx, before, content)
             node = replace(node, status=Status.ACTIVE) if node.status == Status.SUPERSEDED else node
         else:
-            title, kept = posixpath.basename(slug.strip("/ ")), {"path": path} if path else {}
+            kept = {"path": path} if path else {}
             node = document_node(ctx.read(content), content, slug=key, scope=asked or SHARED, title=title, kept=kept)
         if node.scope != SHARED and draft.stored((SHARED, CRYSTAL, key)):
             node = replace(node, kind=CRYSTAL)  # it would hide one, and so needs the same consent
@@ -227,7 +230,7 @@ def write_page(
     reply = ctx.commit(plan, dry_run=dry_run)
     if not dry_run:
         log_decision(ctx, gate, reply.status, reply.scope, key)
-    others = alike(ctx, ctx.read(content).body, reply.scope)
+    others = alike(ctx, ctx.read(content).body, reply.scope, passages)
     reply.similar = [each.likeness for each in others if each.node.key != key and each.node.kind in DOCUMENTS]
     return reply
 

@@ -1,9 +1,9 @@
-"""Builds the packet for a turn: it reads the intent, asks all sources in parallel, reranks, and fits the budget."""
+"""Builds the packet for a turn: it reads the intent, asks all sources, reranks, and fits the budget."""
 
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache, partial
 from typing import Annotated
@@ -104,8 +104,8 @@ def _packet(request: Request, *, listen: bool, explain: bool) -> Packet:
     items: list[Item] = []
     if plan != "small_talk":
         items = stages.run("fuse", lambda: rerank.fused(found))
-        items = stages.run("diversify", lambda: rerank.diversified(items))
-        items = stages.run("relevance", lambda: rerank.relevant(ctx.settings, items, rerank.least_score(found)))
+        items = stages.run("relevance", lambda: rerank.relevant(items, rerank.least_score(found)))
+        items = stages.run("diversify", lambda: rerank.diversified(ctx.settings, items))
         items = stages.run("excerpts", lambda: sources.with_excerpts(searched, items))
         if heard.looks_up:
             items = stages.run(
@@ -184,27 +184,27 @@ def _handoff(ctx: Context, *, anywhere: bool) -> Node | None:
 
 
 def _fetch(request: Request, stages: _Stages) -> tuple[list[Item], dict[str, str]]:
-    """Run all sources in parallel. One that is too slow or unavailable is left out, with the reason."""
-    start = time.perf_counter()
-    if embedder := request.ctx.index.embedder:
+    """Run all sources. One that is too slow or unavailable is left out, with the reason.
+
+    They run side by side only if they wait for a server. Otherwise threads would just contend for Python's lock.
+    """
+    ctx, start = request.ctx, time.perf_counter()
+    if embedder := ctx.index.embedder:
         embedder.embed([request.text])  # once: the sources then find it in the embedder's cache
     stages.note("embed", start)
 
     timed = _Stages()  # apart, since a slow source may still write here after the packet has left
-    pool = _threads(os.getpid())
-    futures = {name: pool.submit(timed.run, name, partial(source, request)) for name, source in _SOURCES.items()}
-    done = wait(futures.values(), request.ctx.settings.recall_seconds).done
-
-    items, left_out = [], {}
-    for name, future in futures.items():
-        error = future.exception() if future in done else TimeoutError()
-        if not error:
-            items += future.result()
+    deadline, items, left_out = time.monotonic() + ctx.settings.recall_seconds, [], {}
+    runs = {name: partial(timed.run, name, partial(source, request)) for name, source in _SOURCES.items()}
+    begun = {name: _threads(os.getpid()).submit(run) for name, run in runs.items() if ctx.store.is_remote}
+    for name, run in runs.items():
+        try:
+            if (seconds := deadline - time.monotonic()) <= 0 and not begun:
+                raise TimeoutError
+            items += begun[name].result(seconds) if begun else run()
             stages += [stage for stage in timed if stage[0] == name]
-        elif isinstance(error, TimeoutError | GraphmemError):
+        except (TimeoutError, GraphmemError) as error:
             left_out[name] = error.detail if isinstance(error, GraphmemError) else "It was too slow."
-        else:
-            raise error
     return items, left_out
 
 

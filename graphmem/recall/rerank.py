@@ -46,7 +46,7 @@ def fused(items: Sequence[Item]) -> list[Item]:
     return routed + sorted(searched, key=lambda item: -item.score)
 
 
-def diversified(items: Sequence[Item]) -> list[Item]:
+def diversified(settings: Settings, items: Sequence[Item]) -> list[Item]:
     """Choose searched items by maximal marginal relevance over their words, up to each section's places."""
     waiting = dict(enumerate(filter(_is_searched, items)))
     words = cache(lambda text: set(query_terms(text)))
@@ -67,7 +67,7 @@ def diversified(items: Sequence[Item]) -> list[Item]:
                 continue
             chosen += [best] if overlap < _DUPLICATE_OVERLAP else []
         del waiting[number]
-    return [item for item in items if not _is_searched(item)] + chosen
+    return list(_within_places(settings, [item for item in items if not _is_searched(item)] + chosen))
 
 
 def least_score(items: Sequence[Item]) -> float:
@@ -83,11 +83,11 @@ def least_score(items: Sequence[Item]) -> float:
     return max(min(least, 1), _MIN_SHARE_OF_BEST * min(max(scores, default=0), 1))
 
 
-def relevant(settings: Settings, items: Sequence[Item], least: float) -> list[Item]:
+def relevant(items: Sequence[Item], least: float) -> list[Item]:
     """Keep the items that score well enough."""
     best = min(max((item.score for item in items if _is_searched(item)), default=0), 1)
     bars = dict.fromkeys(_PLACES, least) | {"skill": _MIN_SHARE_OF_BEST_FOR_SKILL * best}
-    return list(_within_places(settings, [item for item in items if item.score >= bars.get(item.section, 0)]))
+    return [item for item in items if item.score >= bars.get(item.section, 0)]
 
 
 def _within_places(settings: Settings, items: Sequence[Item]) -> Iterator[Item]:

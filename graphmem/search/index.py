@@ -34,9 +34,12 @@ def passages(node: Node) -> list[str]:
 
     Its vector is the mean of theirs, so it means what it and its signals mean together.
     """
-    text = str(node.props.get("description", node.text))
-    own = text if text.startswith(node.name) else f"{node.name}\n{text}".strip()
-    return [own, *node.listed("signals")]
+    return [passage(node.name, str(node.props.get("description", node.text))), *node.listed("signals")]
+
+
+def passage(name: str, text: str) -> str:
+    """Put a name before its text, unless that starts with it."""
+    return text if text.startswith(name) else f"{name}\n{text}".strip()
 
 
 class Index:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, overload
 
 from graphmem.model.nodes import Kind, Node, Props, Status
-from graphmem.search.bm25 import Bm25, idf, informativeness, mean_length, terms_at_ends
+from graphmem.search.bm25 import Bm25, idf, informativeness, terms_at_ends
 from graphmem.search.embedding import Embedder
 from graphmem.search.index import Index
 from graphmem.search.topics import topic_of
@@ -22,7 +22,7 @@ _BM25 = Bm25(k1=1.2, b=0.75)  # the usual constants
 _WEIGHT_OF_ABSENT_TERM = 0.5
 _MIN_MEANING_SHOWN = 0.2
 _MAX_TERMS_SHOWN = 6
-_FIRST_CANDIDATES = 50
+_FIRST_CANDIDATES = 30
 _ENOUGH_CANDIDATES = 3200
 
 
@@ -42,9 +42,13 @@ class Seed(Generic[Props]):
     shares: Mapping[str, float]
     cosine: float | None = None
     foreign: float = 0
-    terms: Sequence[str] = ()
+    indexed: str = ""  # the node's terms, parted by spaces
     translated: float | None = None
     translations: tuple[str, ...] = ()
+
+    @property
+    def terms(self) -> list[str]:
+        return self.indexed.split()
 
     @property
     def matched(self) -> tuple[str, ...]:
@@ -125,19 +129,20 @@ def _score(found: Found, embedder: Embedder | None) -> list[Seed]:
         return []
     weights = {term: _weight(term, count, found.population) for term, count in found.frequencies.items()}
     asked = sum(weights.values()) or 1
-    usual_length = mean_length([hit.terms for hit in found.hits])
-    heaviest_first = sorted(weights, key=lambda term: (-weights[term], term))
+    lengths = [hit.terms.count(" ") + 1 for hit in found.hits]
+    usual_length = sum(lengths) / len(lengths)
+    heaviest_first = [(term, f" {term} ") for term in sorted(weights, key=lambda term: (-weights[term], term))]
     in_latin = sum(weight for term, weight in weights.items() if term.isascii()) / asked
     seeds = []
-    for hit in found.hits:
-        length, held = len(hit.terms), [term for term in hit.terms if term in weights]
+    for hit, length in zip(found.hits, lengths, strict=True):
+        held = f" {hit.terms.replace(' ', '  ')} "  # each with its own spaces, or a doubled term would count once
         shares = {
-            term: _BM25.term_score(held.count(term), length, usual_length, weights[term]) / asked
-            for term in heaviest_first
-            if term in held
+            term: _BM25.term_score(count, length, usual_length, weights[term]) / asked
+            for term, spaced in heaviest_first
+            if (count := held.count(spaced))
         }
         meaning = embedder.closeness(hit.cosine) if embedder and hit.cosine is not None else None
-        foreign = 1 - in_latin if is_latin(hit.terms) else in_latin
+        foreign = 1 - in_latin if hit.terms.isascii() or is_latin(hit.terms.split()) else in_latin
         seeds.append(Seed(hit.node, sum(shares.values()), meaning, shares, hit.cosine, foreign, hit.terms))
     return seeds
 

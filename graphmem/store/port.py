@@ -130,7 +130,7 @@ class Hit:
     """Holds a node that a search found, with its indexed terms and its cosine with the query."""
 
     node: Node
-    terms: list[str]
+    terms: str  # parted by spaces, as they are stored: splitting them all would take longer than scoring them
     cosine: float | None
 
 
@@ -204,6 +204,7 @@ class Store(Protocol):
     """Stores the graph. Reads see only what is committed, and a store that cannot be used raises Unavailable."""
 
     name: str
+    is_remote: bool  # its calls wait for a server, so a caller gains by making several at once
 
     def head(self, *, settled: bool = False) -> Head:
         """Read the head. The last write may be only partly visible, unless `settled`, which can wait for a writer."""

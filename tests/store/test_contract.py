@@ -269,7 +269,7 @@ class TestSearch:
             Entry(node("neither"), ["y"], vector(0, 1)),
         )
         hits = search(store, "x", vector=vector(1, 0), limit=1).hits
-        assert {hit.node.key: (hit.terms, round(hit.cosine, 4)) for hit in hits} == {
+        assert {hit.node.key: (hit.terms.split(), round(hit.cosine, 4)) for hit in hits} == {
             "worded": (["x", "x"], -1),
             "near": (["y"], 0.6),
         }

@@ -2,7 +2,9 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -65,7 +67,8 @@ class Judge:
         self._embedder = embedder
         self._classifier = load_classifier(training(), embedder, cache, progress)
 
-    def judge(self, text: str) -> Judgment:
+    def judge(self, text: str, embedded: Sequence[str] = ()) -> Judgment:
+        """Judge a text. A text that is `embedded` anyway may stand for its meaning, which saves running the model."""
         text = text.strip()
         request = asked_to_remember(text)
         statement = text if request is None else request
@@ -73,12 +76,12 @@ class Judge:
             why = "It is filler: an acknowledgement, a greeting or a progress line."
             return Judgment("none", "knowledge", chatter=True, reasons=frozenset(), why=why, small_talk=True)
         passages = passages_of(statement)
-        return verdict(self._chances(passages), asked=request is not None, explained=any(map(gives_reason, passages)))
+        chances = self._chances(passages, embed(self._embedder, [*embedded] or passages))
+        return verdict(chances, asked=request is not None, explained=any(map(gives_reason, passages)))
 
-    def _chances(self, passages: list[str]) -> Matrix:
+    def _chances(self, passages: list[str], vectors: Matrix) -> Matrix:
         """Combine the passages' probabilities: the best one decides the worth, and all together decide the layer."""
-        vectors = embed(self._embedder, passages)
-        each = np.array([self._classifier.chances(*pair) for pair in zip(passages, vectors, strict=True)])
+        each = np.array([self._classifier.chances(*pair) for pair in zip(passages, cycle(vectors))])
         worthless = each[:, _WORTHLESS].sum(axis=1).min()
         chances: Matrix = each.mean(axis=0) + 1e-9
         chances[_WORTHLESS] *= worthless / chances[_WORTHLESS].sum()

@@ -65,7 +65,9 @@ class OnnxEncoder:
         from tokenizers import Tokenizer
 
         with ThreadPoolExecutor(1) as beside:
-            session = beside.submit(onnx_session, folder / ONNX_FILE, min(os.cpu_count() or 1, _MAX_THREADS))
+            # Half the cores: a short text gains little by threads and costs half as much again, which others need.
+            threads = min((os.cpu_count() or 1) // 2, _MAX_THREADS) or 1
+            session = beside.submit(onnx_session, folder / ONNX_FILE, threads)
             self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
         self._session = session.result()
         self._prompt = prompt

@@ -51,8 +51,8 @@ def to_node(fields: dict[str, Any]) -> Node[Any]:
     return Node(**own)
 
 
-def to_terms(terms: object) -> list[str]:
-    return terms.split() if isinstance(terms, str) else []
+def to_terms(terms: object) -> str:
+    return terms if isinstance(terms, str) else ""
 
 
 def _plain(value: Any) -> Any:
@@ -105,7 +105,7 @@ def from_entry(entry: Entry) -> dict[str, Any]:
 
 
 def to_entry(node: dict[str, Any], terms: str, vector: list[float] | None) -> Entry[Any]:
-    return Entry(to_node(node), to_terms(terms), None if vector is None else np.array(vector, np.float32))
+    return Entry(to_node(node), to_terms(terms).split(), None if vector is None else np.array(vector, np.float32))
 
 
 def from_state(entry: StateEntry) -> dict[str, Any]:

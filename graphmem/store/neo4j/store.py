@@ -41,7 +41,7 @@ _MIN_VECTOR_CANDIDATES = 100  # the vector index is approximate, and misses more
 
 
 class Neo4jStore:
-    name = "neo4j"
+    name, is_remote = "neo4j", True
 
     def __init__(self, server: Server) -> None:
         self._server = server

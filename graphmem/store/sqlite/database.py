@@ -10,12 +10,14 @@ from sqlite3 import Connection
 from typing import Any
 
 from filelock import FileLock
+from pydantic_core import from_json
 
 from graphmem.errors import Unavailable
 from graphmem.store.port import FORMAT, check_format
 
 _FILES = ("graph.db", "jottings.db")
 _LOCK_TIMEOUT_SECONDS = 60
+_to_json = json.JSONEncoder(ensure_ascii=False).encode
 _ADVICE = {
     sqlite3.SQLITE_FULL: "Make room on that disk, and try again. What was written before is safe.",
     sqlite3.SQLITE_IOERR: "See whether that disk is full or over its quota, and try again.",
@@ -58,7 +60,7 @@ def _is_damaged(path: Path) -> bool:
 
 def as_list(values: Iterable[object]) -> str:
     """Encode values as a parameter for `IN (SELECT value FROM json_each(?))`, which has no limit on its length."""
-    return json.dumps(list(values), ensure_ascii=False)
+    return _to_json(list(values))
 
 
 def select(db: Connection, columns: str, rest: str, given: Mapping[str, object]) -> list[list[Any]]:
@@ -67,7 +69,7 @@ def select(db: Connection, columns: str, rest: str, given: Mapping[str, object])
     Python gives up its lock for each row that it fetches, and on a busy service it must queue to get it back.
     """
     (found,) = db.execute(f"SELECT json_group_array(json_array({columns})) {rest}", given).fetchone()
-    return list(json.loads(found))
+    return list(from_json(found))
 
 
 class Database:

@@ -15,7 +15,7 @@ from graphmem.store.sqlite.rows import NODE_PREVIEW, read_head, to_node
 from graphmem.store.sqlite.vectors import Vectors
 
 # How many postings FTS5 is given to rank, for each node that is wanted.
-_MAX_POSTINGS_PER_HIT = 80
+_MAX_POSTINGS_PER_HIT = 60
 _MIN_POSTINGS_PER_HIT = 4
 _RECENT_SEARCHES = 64
 
@@ -115,7 +115,7 @@ def _search_kind(
         cosines = vectors.compare(db, head, search.vector, list(sizes), limit, also=ids)
     chosen = "FROM entries e JOIN nodes n ON n.id = e.node WHERE e.node IN (SELECT value FROM json_each(:ids))"
     rows = select(db, f"{NODE_PREVIEW}, e.terms", chosen, {"ids": as_list({*ids, *cosines})})
-    hits = [Hit(to_node(row), row[-1].split(), cosines.get(row[0])) for row in rows]
+    hits = [Hit(to_node(row), row[-1], cosines.get(row[0])) for row in rows]
     return Found(hits, sum(sizes.values()), frequencies)
 
 

@@ -6,6 +6,8 @@ from datetime import datetime
 from sqlite3 import Connection, Row
 from typing import Any
 
+from pydantic_core import from_json
+
 from graphmem.model.links import Link
 from graphmem.model.nodes import FIELDS, Node, stamp
 from graphmem.store.port import PREVIEW, Head, StateEntry
@@ -27,7 +29,7 @@ _time = datetime.fromisoformat
 
 
 def read_head(db: Connection) -> Head:
-    state = {name: value for (row,) in db.execute("SELECT state FROM head") for name, value in json.loads(row).items()}
+    state = {name: value for (row,) in db.execute("SELECT state FROM head") for name, value in from_json(row).items()}
     return Head(kind_versions=state.pop("marks", {}), **state)
 
 
@@ -58,7 +60,7 @@ def to_node(row: Row | list[Any]) -> Node[Any]:
         key=key,
         name=name,
         text=text,
-        props=json.loads(props),
+        props=from_json(props),
         status=status,
         version=version,
         author=author,
@@ -76,7 +78,7 @@ def from_node(node: Node) -> dict[str, Any]:
 
 def to_link(row: Row | list[Any]) -> Link:
     source, link_type, target, scope, author, weight, derived, _, created, props = row
-    return Link(source, link_type, target, scope, author, weight, bool(derived), json.loads(props), _time(created))
+    return Link(source, link_type, target, scope, author, weight, bool(derived), from_json(props), _time(created))
 
 
 def from_link(link: Link) -> tuple[object, ...]:

@@ -50,7 +50,7 @@ _CONDITIONS = {
 
 
 class SqliteStore:
-    name = "sqlite"
+    name, is_remote = "sqlite", False
 
     def __init__(self, folder: Path) -> None:
         if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
