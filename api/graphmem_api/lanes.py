@@ -1,10 +1,13 @@
-"""Gives each sort of call threads of its own, so that no read waits behind a write, and no hook behind bulk work."""
+"""Schedules calls, so that no read waits behind a write, and no hook behind bulk work."""
 
+import asyncio
+import os
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from typing import Any, Literal, TypeVar
 
-from anyio import CapacityLimiter, sleep, to_thread
+from anyio import CapacityLimiter, to_thread
 from anyio.lowlevel import RunVar
 from starlette.requests import ClientDisconnect
 
@@ -13,10 +16,13 @@ from graphmem.core.operation import Operation
 T = TypeVar("T")
 Lane = Literal["hook", "read", "turn", "write", "bulk"]
 
-_THREADS: dict[Lane, int] = {"hook": 16, "turn": 2, "read": 16, "write": 2, "bulk": 2}
-"""The lanes, most urgent first. Writes land one at a time, so more threads would only take the processor from reads."""
+_THREADS: dict[Lane, int] = {"hook": 16, "turn": 2, "read": 16, "write": 2, "bulk": 2}  # writes land one at a time
+_SECONDS_YIELDED: dict[Lane, float] = {"hook": 0, "turn": 0.3, "read": 1, "write": 2, "bulk": 10}
+"""For how long a call lets hooks that came after it go first. So no lane starves."""
 
-_SECONDS_YIELDED: dict[Lane, float] = {"read": 1, "write": 2, "bulk": 10}  # at most, so that no lane starves
+_READING = {"hook", "read"}
+_AT_ONCE = min(max(os.cpu_count() or 1, 2), 4)  # more would only contend for Python's lock, and all finish later
+_SLICE_SECONDS = 0.2
 
 _LANES: dict[str, Lane] = {
     **dict.fromkeys(("recall", "warn", "list_warnings", "start_session", "brief"), "hook"),
@@ -25,9 +31,42 @@ _LANES: dict[str, Lane] = {
     **dict.fromkeys(("adopt_files", "unadopt_files", "crystallize", "compact", "tune", "mend_graph"), "bulk"),
 }
 _LARGE_BYTES = 100_000
-_POLL_SECONDS = 0.05
 
-_limiters = RunVar[dict[Lane, CapacityLimiter]]("lanes")  # by event loop
+
+class _Scheduler:
+    """Lets a few calls run at once, the earliest due first. A slow one stops counting, to hold up no other."""
+
+    def __init__(self) -> None:
+        self._threads = {lane: CapacityLimiter(threads) for lane, threads in _THREADS.items()}
+        self._waiting: dict[asyncio.Event, tuple[float, Lane]] = {}
+        self._running: dict[asyncio.Event, Lane] = {}
+
+    @asynccontextmanager
+    async def turn(self, lane: Lane) -> AsyncIterator[None]:
+        """Wait for a thread of the lane and then for a turn, and hold both for the block."""
+        due, turn = time.monotonic() + _SECONDS_YIELDED[lane], asyncio.Event()
+        async with self._threads[lane]:
+            try:
+                self._waiting[turn] = due, lane
+                self._pass_on()
+                await turn.wait()
+                asyncio.get_running_loop().call_later(_SLICE_SECONDS, self._pass_on, turn)
+                yield
+            finally:
+                self._waiting.pop(turn, None)
+                self._pass_on(turn)
+
+    def _pass_on(self, ended: asyncio.Event | None = None) -> None:
+        if ended:
+            self._running.pop(ended, None)
+        for turn, (_, lane) in sorted(self._waiting.items(), key=lambda each: each[1]):
+            only_writes = _READING.isdisjoint(self._running.values())
+            if len(self._running) < _AT_ONCE or (only_writes and lane in _READING):
+                self._running[turn] = self._waiting.pop(turn)[1]
+                turn.set()
+
+
+_scheduler = RunVar[_Scheduler]("scheduler")  # by event loop
 
 
 def lane_of(operation: Operation[..., Any], size: int) -> Lane:
@@ -40,17 +79,13 @@ def lane_of(operation: Operation[..., Any], size: int) -> Lane:
 async def run_in(
     lane: Lane, work: Callable[..., T], *arguments: Any, has_hung_up: Callable[[], Awaitable[bool]] | None = None
 ) -> T:
-    """Run `work` in one of a lane's threads. It holds back while calls queue in a more urgent lane.
+    """Run `work` in one of a lane's threads, once it is its turn.
 
     If its caller `has_hung_up` by then, it is dropped. Under overload, such calls would make all later ones late too.
     """
-    if (limiters := _limiters.get(None)) is None:
-        _limiters.set(limiters := {each: CapacityLimiter(threads) for each, threads in _THREADS.items()})
-    before = [limiters[each] for each in [*_THREADS][: [*_THREADS].index(lane)]]
-    deadline = time.monotonic() + _SECONDS_YIELDED.get(lane, 0)
-    async with limiters[lane]:
-        while any(each.statistics().tasks_waiting for each in before) and time.monotonic() < deadline:
-            await sleep(_POLL_SECONDS)
+    if (scheduler := _scheduler.get(None)) is None:
+        _scheduler.set(scheduler := _Scheduler())
+    async with scheduler.turn(lane):
         if has_hung_up and await has_hung_up():
             raise ClientDisconnect
         return await to_thread.run_sync(work, *arguments, limiter=CapacityLimiter(1))

@@ -67,8 +67,8 @@ class Service:
         return str(self.owner.send("POST", "/v1/agents", name=name, **more)["token"])
 
     def await_rest(self) -> None:
-        """Wait until it has finished whatever it loads after it is ready."""
-        while self.process.cpu_percent(0.5) > 10:
+        """Wait until it has finished what it does after it is ready, such as the day's compaction."""
+        while self.process.cpu_percent(2) > 5:
             pass
 
 
@@ -104,6 +104,7 @@ class _Crowd:
     def __init__(self, service: Service, workload: Workload) -> None:
         self._agents = [Agent(service.port, service.new_token(f"agent-{number}")) for number in range(_AGENTS)]
         self._workload = workload
+        service.await_rest()
         self.calls, self.seconds = list[float](), 0.0
         self.play(2)
         self.calls, self.seconds = [], 0.0

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Mapping
 from contextlib import closing
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 from graphmem.errors import GraphmemError, TooLarge, Unavailable
 from graphmem.local.connection import Connection
@@ -52,22 +52,19 @@ def fetch(url: str, path: str, body: object, seconds: float, headers: Mapping[st
 
     It runs in a thread, since a socket's time-out covers neither a name lookup nor a reply that trickles in.
     """
-    from http.client import HTTPConnection, HTTPException, HTTPSConnection  # slow, and some hooks ask nothing
-
     outcome: list[tuple[int, bytes] | Exception] = []
     data = None if body is None else json.dumps(body, ensure_ascii=False).encode(errors="replace")
+    exchange, sent = (
+        _exchange_locally if url.startswith("http://127.0.0.1:") else _exchange,
+        {**_JSON_HEADERS, **headers},
+    )
 
     def attempt() -> None:
         try:
             address = urlsplit(url.rstrip("/") + path)
-            kind = HTTPSConnection if address.scheme == "https" else HTTPConnection
             target = f"{address.path}?{address.query}".removesuffix("?")
-            sent = {name: value.encode() for name, value in {**_JSON_HEADERS, **headers}.items()}
-            with closing(kind(address.netloc, timeout=seconds)) as server:
-                server.request("GET" if data is None else "POST", target, data, sent)
-                reply = server.getresponse()
-                outcome.append((reply.status, reply.read()))
-        except (OSError, ValueError, HTTPException) as error:
+            outcome.append(exchange(address, "GET" if data is None else "POST", target, sent, data, seconds))
+        except Exception as error:  # the caller learns only that the service is away
             outcome.append(error)
 
     thread = threading.Thread(target=attempt, daemon=True)
@@ -80,3 +77,34 @@ def fetch(url: str, path: str, body: object, seconds: float, headers: Mapping[st
     if isinstance(result, Exception):
         raise Unavailable(f"The service at {url} {'is slow' if isinstance(result, TimeoutError) else 'is down'}.")
     return result
+
+
+def _exchange(
+    address: SplitResult, method: str, target: str, headers: Mapping[str, str], data: bytes | None, seconds: float
+) -> tuple[int, bytes]:
+    from http.client import HTTPConnection, HTTPSConnection
+
+    kind = HTTPSConnection if address.scheme == "https" else HTTPConnection
+    with closing(kind(address.netloc, timeout=seconds)) as server:
+        server.request(method, target, data, {name: value.encode() for name, value in headers.items()})
+        reply = server.getresponse()
+        return reply.status, reply.read()
+
+
+def _exchange_locally(
+    address: SplitResult, method: str, target: str, headers: Mapping[str, str], data: bytes | None, seconds: float
+) -> tuple[int, bytes]:
+    """Speak HTTP/1.0 to this machine's service, so that the reply simply ends with the connection.
+
+    Importing `http.client` would take a fifth of a hook's time, on the cores that the service needs.
+    """
+    import socket
+
+    fields = {**headers, "Host": address.netloc, "Content-Length": len(data or b"")}
+    lines = [f"{method} {target} HTTP/1.0", *(f"{name}: {value}" for name, value in fields.items())]
+    if any("\r" in line or "\n" in line for line in lines):
+        raise ValueError("A header holds a line break.")
+    with socket.create_connection((address.hostname, address.port or 80), seconds) as server:
+        server.sendall("\r\n".join([*lines, "", ""]).encode() + (data or b""))
+        head, reply = server.makefile("rb").read().split(b"\r\n\r\n", 1)
+    return int(head.split()[1]), reply

@@ -18,7 +18,7 @@ OK = b"HTTP/1.1 200 OK\r\n"
 
 
 @contextmanager
-def answering(reply):
+def answering(reply, host="localhost"):
     heard = []
 
     def answer():
@@ -28,7 +28,7 @@ def answering(reply):
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
         threading.Thread(target=answer, daemon=True).start()
-        yield f"http://127.0.0.1:{listener.getsockname()[1]}/brain", heard
+        yield f"http://{host}:{listener.getsockname()[1]}/brain", heard
 
 
 @pytest.mark.parametrize(
@@ -63,8 +63,19 @@ def test_a_token_follows_no_redirect_and_no_proxy(monkeypatch):
     assert not overheard
 
 
-def test_a_header_cannot_add_another_and_its_value_is_not_repeated():
-    with answering(OK) as (url, heard), pytest.raises(Unavailable) as raised:
+def test_this_machines_service_is_asked_in_http_1_0():
+    with answering(OK + b"Content-Length: 9\r\n\r\nhel\r\n\r\nlo", "127.0.0.1") as (url, heard):
+        assert fetch(url, "/v1", "林", 20, {"Agent": "林梅"}) == (200, b"hel\r\n\r\nlo")
+    assert heard[0].startswith(b"POST /brain/v1 HTTP/1.0\r\n")
+    assert heard[0].endswith('Content-Length: 5\r\n\r\n"林"'.encode())
+    for reply in (b"", b"SSH-2.0\r\n", OK):
+        with answering(reply, "127.0.0.1") as (url, _), pytest.raises(Unavailable, match="is down"):
+            fetch(url, "/", None, 20, {})
+
+
+@pytest.mark.parametrize("host", ["localhost", "127.0.0.1"])
+def test_a_header_cannot_add_another_and_its_value_is_not_repeated(host):
+    with answering(OK, host) as (url, heard), pytest.raises(Unavailable) as raised:
         fetch(url, "/", None, 20, {"Authorization": "Bearer token\r\nOrigin: b"})
     assert "token" not in raised.value.detail
     assert not heard

@@ -42,20 +42,53 @@ def test_reads_are_answered_while_writers_wait_for_the_lock(embedded):
         assert {each.result().status_code for each in writes} == {200}
 
 
-def test_bulk_work_starts_only_once_no_hook_is_queued():
-    started, released = [], threading.Event()
+def started_in_order(*queued, running):
+    """Queue calls behind two that are running, and let one of those end. Return what happened, in order."""
+    started, ends = [], [threading.Event() for _ in running]
 
     async def crowd():
         async with anyio.create_task_group() as calls:
-            for _ in range(lanes._THREADS["hook"] + 1):
-                calls.start_soon(lanes.run_in, "hook", released.wait)
-            await anyio.wait_all_tasks_blocked()
-            calls.start_soon(lanes.run_in, "bulk", lambda: started.append(released.is_set()))
-            await anyio.sleep(0.2)
-            released.set()
+            for lane, end in zip(running, ends, strict=True):
+                calls.start_soon(lanes.run_in, lane, end.wait)
+            for lane in queued:
+                await anyio.wait_all_tasks_blocked()
+                calls.start_soon(lanes.run_in, lane, started.append, lane)
+            await anyio.sleep(0.1)
+            started.append("one ends")
+            ends[0].set()
+            while len(started) <= len(queued):
+                await anyio.sleep(0.01)
+            ends[1].set()
 
     anyio.run(crowd)
-    assert started == [True]
+    return started
+
+
+@pytest.mark.parametrize(
+    ("running", "expected"),
+    [
+        (["hook", "hook"], ["one ends", "hook", "read", "write", "bulk"]),
+        (["turn", "turn"], ["read", "hook", "one ends", "write", "bulk"]),  # no read waits for a write
+    ],
+)
+def test_queued_calls_start_by_urgency(monkeypatch, running, expected):
+    monkeypatch.setattr(lanes, "_AT_ONCE", 2)
+    monkeypatch.setattr(lanes, "_SLICE_SECONDS", 60)
+    assert started_in_order("bulk", "write", "read", "hook", running=running) == expected
+
+
+def test_slow_calls_hold_up_no_other():
+    waits, released = [], threading.Event()
+
+    async def crowd():
+        async with anyio.create_task_group() as calls:
+            for _ in range(lanes._AT_ONCE):
+                calls.start_soon(lanes.run_in, "read", lambda: waits.append(released.wait(30)))
+            await anyio.wait_all_tasks_blocked()
+            await lanes.run_in("bulk", released.set)
+
+    anyio.run(crowd)
+    assert waits == [True] * lanes._AT_ONCE
 
 
 def test_a_recall_whose_hook_gave_up_in_the_queue_is_not_run(service, monkeypatch):

@@ -41,7 +41,7 @@ _OF_A_RECORD = lazy(  # services give their records random ids, which look like 
     r"|public|pubkey|coupon|promo|slug|e?tag|base64|checkout|(?:push|merg)\w*)(?![a-z])|订单|文档|视频|用户|公钥"
 )
 _AFTER_A_WORD = lazy(
-    r"(?:(?<=[\s\x80-\U0010ffff])|(?<=[a-z]/)(?=[A-Za-z]{3,12}+(?!20)\d{3}))[\w!@#$%^&*?+~.-]{6,}+=?=?(?![\w/(\[=:])"
+    r"(?:(?<=\s)|(?<=[^\0-\x7f])|(?<=[a-z]/)(?=[A-Za-z]{3,12}+(?!20)\d{3}))[\w!@#$%^&*?+~.-]{6,}+=?=?(?![\w/(\[=:])"
 )
 _CHOSEN = lazy(  # as people make one up: kestrel2031, popcorn4me, maple-river-42
     r"[A-Za-z]{3,}+(?:[1-9]\d{2,}|(?:[-_][A-Za-z]{3,}+)++[-_]?[1-9]\d*)|[A-Za-z]{7,}+[1-9]\d?[a-z]*"
