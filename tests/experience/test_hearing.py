@@ -52,6 +52,24 @@ def test_changes_tastes_and_facts_inside_requests_are_kept_to_stand_alone(hearer
     assert {turn: facts(hearer, turn, session=turn[:20]) for turn in told} == told
 
 
+def test_statements_of_different_kinds_or_audiences_are_kept_apart(hearer):
+    fact, rule, personal = ("knowledge", "shared"), ("rule", "project:shop"), ("knowledge", "user:owner")
+    told = {
+        "Our office is in Berlin. From now on, always squash commits.": [fact, rule],
+        "Never push to main. We use GitHub for code review.": [rule, fact],
+        "Releases are cut on Fridays, and from now on always run the linter.": [fact, rule],
+        "我们每周二发版，以后合并前一定要跑测试。": [fact, rule],
+        "I'm allergic to sesame. The team standup is at 9:30.": [personal, fact],
+        "Invoices go out on the third, and I'm vegetarian.": [fact, personal],
+        "我对花生过敏。我们团队每周三开周会。": [personal, fact],
+        "I'm on chemo. The sessions are on Tuesdays.": [personal],
+        "我在办离婚。我们五月三号开庭。": [personal],
+    }
+    kept = {turn: hearer.end_turn(turn[:20], turn, "OK.").remembered for turn in told}
+    assert {turn: [(each.layer, each.scope) for each in kept[turn]] for turn in told} == told
+    assert "always squash commits" in hearer.list_proposals().proposals[0].after
+
+
 @pytest.mark.parametrize(
     ("request_", "calls", "correction", "about"),
     [

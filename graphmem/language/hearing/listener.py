@@ -19,6 +19,7 @@ _SURE = 0.55
 _SURE_OF_A_RULE = 0.8  # of all its words, and not only of a phrase: it would steer every agent
 _SURE_OF_A_FACT = 0.9  # likewise: it would overrule the gate
 _SURE_BY_SPELLING = 0.8  # without the embedding model
+_SURE_APART = 0.7  # of all the words of a statement that is read by itself
 _UNSURE = 0.2
 _SPARE = 0.8  # a clause beside a statement is left off from this chance of being an errand
 _LOOKS_UP = 0.1
@@ -31,6 +32,7 @@ _LONGEST_LIST = 4000  # characters, as are the next two
 _LONGEST_SENTENCE = 400
 _LONGEST_JOINED = 200
 _FEWEST_WORDS = 3
+_MOST_READ_APART = 6  # sentences: each costs an embedding
 _SELF_CONTAINED = 10  # from this many words, a correction or a sentence with "it" names its own subject
 
 _PASTED = re.compile(
@@ -40,6 +42,17 @@ _PASTED = re.compile(
 )
 _LIST_NUMBER = re.compile(r"^\s*(?:\d+[.)]\s|\d+、|•)", re.MULTILINE)
 _CLAUSE_END = re.compile(rf"[,;:]\s|[，；：]|\s[-–—]+\s|\s(?=so\s)|(?<=[{CJK}]) (?=[{CJK}])")
+_JOINT = re.compile(
+    r"(?:[,;] (?:and|also),?|;| and(?= from now on)) (?:also )?|[，；](?:另外|还有)，?|；|，(?=以后|今后|从现在起|我)"
+)
+_PRONOUN = re.compile(r"\b(?:it|its|they|them|there|that|this|those|he|she|him|her)\b|[它他她那这]")
+_OF_WORK = re.compile(
+    r"\b(?:our (?:team|office|company|product)|team(?:'s| \w+ (?:is|are))|stand-?up|retro|sprint|on-call|deploy|release"
+    r"|staging|prod(?:uction)?\b|server|database|(?:api|ci|pr|repo|port)s?\b|repository|commit(?:s|ting)?\b|branch|lint"
+    r"|pull request|code review|backup|jira|slack|github|billing|invoice|refund|customer)"
+    r"|团队|我们(?:组|公司)|办公室|[周站例]会|值班|发版|上线|部署|(?:数据|测试|代码|生产)库|服务器|端口|分支|提交|合并|客户|报销",
+    re.IGNORECASE | re.ASCII,
+)
 _FOR_NOW = re.compile(r"\b(?:for now|today|tonight|this (?:time|once|task|chat))\b|这次|本次|暂时|今[天晚]")
 _POINTS_BACK = re.compile(
     r"^(?:\W*\w+\W+){0,2}?(?:it|its|they|their|them|he|she|shes|hes|his|her|hers|him)\b"
@@ -112,13 +125,14 @@ class Listener:
         whole = self._tagger.tag(self._shortened(text) if is_long else text)
         if not (sentences := whole.sentences()):
             return Heard()
-        told = _told(sentences, self._tagger)
+        sentences, only_states = (sentences, False) if is_long else _read_apart(sentences, self._tagger)
+        told = _told(sentences)
         if is_long:
             told = [each for each in told if each.asked and _beside_the_request(sentences[0]) is not None]
 
         meant = [kind for kind in ("unsave", "secret") if sentences[0].peak(kind) > _MEANT]
         of_last_turn = meant[0] if meant and not told and not re.search("[:：]", sentences[0].text) else ""
-        if any(clause.peak("unsave") > _MEANT for each in sentences for clause in each.split(_CLAUSE_END)):
+        if any(clause.peak("unsave") > _MEANT for each in whole.sentences() for clause in each.split(_CLAUSE_END)):
             return Heard(unsaved=True, of_last_turn=of_last_turn)
         if whole.peak("once") > _MEANT:
             told = [each for each in told if each.kind in FACTS or each.asked]
@@ -126,7 +140,7 @@ class Listener:
         return Heard(
             sure,
             [each for each in told if each not in sure],
-            Voice.RELAYED if own != turn.strip() else _voice(whole, told),
+            Voice.RELAYED if own != turn.strip() else Voice.BESIDE if only_states else _voice(whole, told),
             asks=any(each.mean("request") > _DOUBT for each in sentences),
             looks_up=not is_long and whole.peak("lookup") > _LOOKS_UP,
             announces_text=text.endswith((":", "：")) or whole.peak("preface") > _DOUBT,
@@ -163,7 +177,56 @@ class Listener:
         return [each for each in found if _length(each.text) >= _FEWEST_WORDS] or found  # "We moved!" says too little
 
 
-def _told(sentences: list[Tagged], tagger: Tagger) -> list[Told]:
+def _read_apart(sentences: list[Tagged], tagger: Tagger) -> tuple[list[Tagged], bool]:
+    """Tag again, each by itself, statements of different kinds or audiences. Say too whether the turn has nothing else.
+
+    Read together, a rule after a fact looks like more of it, or like a quotation, and a fact beside a personal one
+    looks personal.
+    """
+    if len(sentences) > _MOST_READ_APART or all(each.peak(*LASTING) < _UNSURE for each in sentences):
+        return sentences, False
+    parts = [part for each in sentences for part in _halves(each, tagger)]
+    alone = [_by_itself(each, tagger) for each in parts] if len(parts) > 1 else []
+    if len({_sort(each) for each in alone if each}) < 2:
+        return sentences, False
+    only_states = all(alone)
+    pairs = zip(parts, alone, strict=True)
+    return [new if new and (only_states or old.mean(*LASTING) > _MEANT) else old for old, new in pairs], only_states
+
+
+def _halves(sentence: Tagged, tagger: Tagger) -> list[Tagged]:
+    """Cut a sentence in two if it joins statements of different sorts, and is not just a rule with its reason."""
+    start, end = sentence.spans[0][0], sentence.spans[-1][1]
+    if (joint := _JOINT.search(sentence.whole, start, end)) and sentence.mean(*RULES) < _SURE_OF_A_RULE:
+        halves = [sentence.between(start, joint.start()), sentence.between(joint.end(), end)]
+        first, second = (_by_itself(each, tagger) for each in halves)
+        if first and second and _sort(first) != _sort(second) and not _PRONOUN.search(second.text):
+            return halves
+    return [sentence]
+
+
+def _by_itself(words: Tagged, tagger: Tagger) -> Tagged | None:
+    """Tag words without those around them. Return None unless they surely are a statement that stands alone.
+
+    What seemed personal must name the work, since "The sessions are on Tuesdays" may follow "I'm on chemo".
+    """
+    if not words or _is_errand(words) or _POINTS_BACK.search(words.text):
+        return None
+    if words.peak("save") > _MEANT and asked_to_remember(words.text) is None:  # it may ask that of other words
+        return None
+    alone = replace(words, chances=tagger.tag(words.text).chances)
+    is_sure = max(alone.mean(*FACTS, "save"), alone.mean(*RULES, "save")) >= _SURE_APART
+    may_be_private = _tells_of_life(words) and not _is_personal(alone) and not _OF_WORK.search(words.text)
+    is_still_a_rule = words.mean(*RULES) > _SURE_OF_A_FACT and _group(alone) != RULES
+    return alone if is_sure and not (may_be_private or is_still_a_rule) else None
+
+
+def _sort(words: Tagged) -> tuple[tuple[str, ...], bool]:
+    """Return what decides where a statement is kept: its group of kinds, and whether it is personal."""
+    return _group(words), _is_personal(words)
+
+
+def _told(sentences: list[Tagged]) -> list[Told]:
     """List what the sentences tell. A fact that leans on the sentence before, as "it runs…" does, takes that along."""
     found: dict[int, Told] = {}
     asked = _asked_for(sentences)
@@ -172,8 +235,6 @@ def _told(sentences: list[Tagged], tagger: Tagger) -> list[Told]:
         if not part or len(part.text) > _LONGEST_SENTENCE:
             continue
         group = _group(part)
-        if group == FACTS and n - 1 in found and (alone := tagger.tag(part.text)).mean(*RULES) >= _SURE_OF_A_RULE:
-            part, group = alone, RULES  # after a fact, a rule can look like more of it
         text, chance = part.text.strip(",;:，；：-–— "), 1 if n in asked else part.peak(*LASTING)
         if text.endswith(("?", "？")) or (group == RULES and _FOR_NOW.search(text.lower())):
             chance = min(chance, _UNSURE)
