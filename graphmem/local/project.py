@@ -8,6 +8,7 @@ from pathlib import Path
 _SECTION = re.compile(r'\s*\[\s*(?:remote\s+"(.*)"\s*\])?')
 _URL = re.compile(r'\s*url\s*=\s*"?([^"\r\n]*?)"?\s*(?:[ \t][#;].*)?$', re.IGNORECASE)
 _ADDRESS = re.compile(r"[a-z+]+://(?:.*@)?([^/:@]+)(?::\d*)?/(.+)|(?:[^/]*@)?([^/:\\]{2,}):(?!//)(.+)", re.IGNORECASE)
+_HEAD = re.compile(r"ref:\s*refs/|[0-9a-f]{40}")
 _LONGEST = 180
 
 
@@ -33,9 +34,19 @@ def repository_of(folder: Path) -> Path | None:
 
     A home that is kept in git is no project, or everything under it would be one.
     """
-    folder = Path(os.path.realpath(folder))
-    root = next((each for each in (folder, *folder.parents) if os.path.lexists(each / ".git")), None)
+    root = nearest_repository(Path(os.path.realpath(folder)))
     return None if root == Path(os.path.realpath(Path.home())) else root
+
+
+def nearest_repository(folder: Path) -> Path | None:
+    """Return the folder itself or the nearest above it that is the root of a repository, which a home may be."""
+    return next(filter(is_repository, (folder, *folder.parents)), None)
+
+
+def is_repository(folder: Path) -> bool:
+    """Say whether a folder's `.git` has a head or a remote, or points elsewhere. Sandboxes leave empty ones behind."""
+    git = folder / ".git"
+    return bool(_HEAD.match(_text(git / "HEAD")) or _text(git).startswith("gitdir:") or _remotes(_text(git / "config")))
 
 
 def _git_folder(path: Path) -> Path:

@@ -270,7 +270,9 @@ def test_rules_for_paths_keep_their_paths_and_their_files(quick, folder, beside)
         "node_modules/x/AGENTS.md": rule,
         ".gitignore": "build/\n",
     }
-    repository = folder({".git/HEAD": "", **{f"app/{name}": text for name, text in {**files, **beside}.items()}})
+    repository = folder(
+        {".git/HEAD": "ref: refs/heads/main\n", **{f"app/{name}": text for name, text in {**files, **beside}.items()}}
+    )
     done = quick.adopt(shop := repository / "app", apply=True)
     paths = [["/app/api/**/*.py", "/app/api/**/*.sql"], ["/app/**/*.tsx", "/app/web/*.css"], ["/app/web/?id?/**"]]
     assert [each.paths for each in done.documents if each.paths] == paths

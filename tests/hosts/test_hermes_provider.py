@@ -29,6 +29,7 @@ def plain_environment(monkeypatch):
 @pytest.fixture
 def connection(tmp_path):
     (tmp_path / ".git").mkdir()
+    (tmp_path / ".git/HEAD").write_text("ref: refs/heads/work\n")
     given = {"host": "hermes", "python": sys.executable, "token": "none", "machine": "desk"}
     connection = Connection(folder=agent_folder(tmp_path / "hosts", "hermes"), host_home=tmp_path / "hermes", **given)
     connection.save()

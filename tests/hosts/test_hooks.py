@@ -29,6 +29,7 @@ class Hooked:
     def __init__(self, root, host, **more):
         self.cwd = root / "project"
         (self.cwd / ".git").mkdir(parents=True, exist_ok=True)
+        (self.cwd / ".git/HEAD").write_text("ref: refs/heads/work\n")
         given = {"host": host, "host_home": root / host, "python": sys.executable, "token": "none", "machine": "desk"}
         self.connection = Connection(folder=agent_folder(root / "hosts", host), seconds=120, **given | more)
         self.connection.save()

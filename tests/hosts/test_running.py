@@ -129,10 +129,18 @@ def test_a_project_is_its_repository(folder, repository, tmp_path):
     worktree = folder({".git": f"gitdir: {clones[0]}/.git/worktrees/w\n", "src/a.py": ""}, "w")
     assert {project_of(each) for each in (*clones, worktree / "src")} == {"github.com/acme/shop"}
 
-    twins = [folder({".git/config": "[core]\n"}, "x/My Shop"), repository("y/My Shop", "../elsewhere")]
+    twins = [folder({".git/HEAD": "ref: refs/heads/main\n"}, "x/My Shop"), repository("y/My Shop", "../elsewhere")]
     assert len({project_of(each) for each in twins}) == 2
     assert project_of(twins[0]).startswith("my-shop-")
     assert project_of(tmp_path) is project_of(repository("user") / "Documents") is None
+
+
+def test_an_empty_or_invalid_git_folder_is_no_repository(repository, folder, tmp_path):
+    shop = repository("shop", "git@github.com:acme/shop.git")
+    for empty in (tmp_path, shop / "empty"):
+        (empty / ".git").mkdir(parents=True)
+    inside = [shop / "empty", folder({".git": ""}, "shop/file"), folder({".git/HEAD": "junk"}, "shop/junk")]
+    assert [project_of(each) for each in (tmp_path / "a", *inside)] == [None, *["github.com/acme/shop"] * 3]
 
 
 def test_a_note_is_read_as_its_entries():

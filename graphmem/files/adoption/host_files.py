@@ -14,7 +14,7 @@ from graphmem.files.adoption.model import LARGEST_FILE, LARGEST_WORKSPACE, MOST_
 from graphmem.files.private_passages import private_lines
 from graphmem.files.workspace.git_ignores import ignored_by_git
 from graphmem.files.workspace.model import Passed
-from graphmem.local.project import repository_of
+from graphmem.local.project import is_repository, repository_of
 from graphmem.text.decoding import clean, decode
 from graphmem.text.host_files import HOMES, globs_in, imports_in, is_loaded_by_hosts
 from graphmem.text.markdown.front_matter import is_private_note, split_front_matter
@@ -214,7 +214,7 @@ def _nested(folder: Path) -> Iterator[Path]:
 
 
 def _is_of_the_project(folder: Path) -> bool:
-    return not (folder.name in _NOT_THE_PROJECTS or os.path.islink(folder) or os.path.lexists(folder / ".git"))  # noqa: PTH114
+    return not (folder.name in _NOT_THE_PROJECTS or os.path.islink(folder) or is_repository(folder))  # noqa: PTH114
 
 
 def _globs_of(text: str) -> list[str]:

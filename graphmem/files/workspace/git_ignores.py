@@ -12,6 +12,7 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from graphmem.errors import InvalidInput
+from graphmem.local.project import nearest_repository
 from graphmem.text.decoding import decode
 
 GIT_IGNORE_FILE = ".gitignore"
@@ -24,7 +25,7 @@ def ignored_by_git(folder: Path, files: Collection[Path]) -> set[Path]:
 
     Outside a repository, the `.gitignore` files in the folder count.
     """
-    repository_of = cache(_repository_of)
+    repository_of = cache(nearest_repository)
     by_top = defaultdict(list)
     for file in files:
         by_top[repository_of(file.parent)].append(file)
@@ -43,7 +44,7 @@ def ignored_within(folder: Path, files: Collection[Path]) -> set[Path]:
     The one exception is the `*` of a home that is kept in git, since it singles nothing out.
     """
     with_rules = [each for each in folder.parents if os.path.lexists(each / GIT_IGNORE_FILE)]
-    top = _repository_of(folder) or (folder, *with_rules)[-1]
+    top = nearest_repository(folder) or (folder, *with_rules)[-1]
     probe = top / _ANY_FILE
     ignored = ignored_by_git(top, [probe, *files])
     if probe in ignored and folder != top == Path.home().resolve():
@@ -51,12 +52,8 @@ def ignored_within(folder: Path, files: Collection[Path]) -> set[Path]:
     return ignored - {probe}
 
 
-def _repository_of(folder: Path) -> Path | None:
-    return next((each for each in (folder, *folder.parents) if os.path.lexists(each / ".git")), None)
-
-
 def _is_ignored_repository(folder: Path, top: Path) -> bool:
-    outer = _repository_of(top.parent)
+    outer = nearest_repository(top.parent)
     return bool(_ask_git(outer, [top]) if outer else _match_patterns(folder, [top]))
 
 
