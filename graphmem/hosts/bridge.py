@@ -11,6 +11,7 @@ from urllib.parse import quote, urlencode
 
 from graphmem.errors import GraphmemError, Unavailable
 from graphmem.hosts import service
+from graphmem.hosts.journal import Journal
 from graphmem.hosts.outage import wake
 from graphmem.hosts.service_client import ServiceClient
 from graphmem.local.connection import Connection
@@ -28,6 +29,7 @@ _CACHED_METHODS = {
     "prompts/list": "prompts",
 }
 _PAUSED = "Nothing was stored, because the user has paused capture here. They can end that with `graphmem resume`."
+_SECRET = "Nothing was stored, because it holds a secret from this conversation. Write down only where that is kept."
 _PARSE_ERROR, _UNKNOWN_METHOD, _FAILED = -32700, -32601, -32603
 
 
@@ -61,8 +63,8 @@ class Bridge:
             return {"result": {}}
         if method == "server/discover":  # so that the client falls back to the handshake
             return _error(_UNKNOWN_METHOD, "Use `initialize`.")
-        if method == "tools/call" and self._client.paused and not self._stores_nothing(request.get("params")):
-            return _failed_call(_PAUSED)
+        if method == "tools/call" and (refusal := self._refusal(request.get("params"))):
+            return _failed_call(refusal)
         kept = (
             self._connection.folder / "mcp" / f"{_CACHED_METHODS[method]}.json" if method in _CACHED_METHODS else None
         )
@@ -94,6 +96,12 @@ class Bridge:
         hello = {"protocolVersion": _PROTOCOL, "capabilities": {}, "clientInfo": {"name": "kit", "version": "1"}}
         for method in _CACHED_METHODS:
             self.forward({"id": 1, "method": method, "params": hello if method == "initialize" else {}})
+
+    def _refusal(self, params: object) -> str | None:
+        """Say why a call may not be passed on, if it would store something. It names no session, so any turn counts."""
+        turns = map(Journal, self._connection.folder.glob("sessions/*.turn"))
+        why = _PAUSED if self._client.paused else _SECRET if any(each.known_secrets(params) for each in turns) else None
+        return None if not why or self._stores_nothing(params) else why
 
     def _stores_nothing(self, params: object) -> bool:
         reading = (tool["name"] for tool in self.tools() if tool.get("annotations", {}).get("readOnlyHint"))

@@ -9,6 +9,7 @@ import pytest
 from graphmem import Refused
 from graphmem.files.workspace.privacy import with_secrets_of
 from graphmem.gate.secrets import MASK, mask_secrets
+from graphmem.hosts.bridge import Bridge
 from graphmem.hosts.kit import install_kit
 from graphmem.hosts.spool import Spool
 from graphmem.local.connection import KIT, connections
@@ -222,6 +223,15 @@ def test_no_secret_waits_on_disk_for_the_service(service, connection, cli):
     Spool(connections(connection.hosts_folder)[0]).send(60)
     assert logged(service.brain)[:2] == [f"FYI our Grafana login is admin / {MASK}", f"I used {MASK} to push {commit}"]
     assert service.brain.list_pages().pages == []
+
+
+def test_the_agent_cannot_store_a_bare_copy_of_a_secret_from_its_turn(service, connection, tmp_path):
+    hook(connection, "UserPromptSubmit", prompt="FYI our Grafana login is admin / houtai2031")
+    call = Bridge(connection, tmp_path).call_tool
+    for name, field in (("remember", "text"), ("update_handoff", "goal"), ("recall", "message")):
+        said, failed = call(name, {field: "The dashboards open with houtai2031"})
+        assert (failed, "holds a secret" in said) == (name != "recall",) * 2
+    assert not call("remember", {"text": "The dashboards open with houtai2032"})[1]
 
 
 def test_what_an_earlier_kit_left_is_masked_and_still_sent(service, connection, folder):
