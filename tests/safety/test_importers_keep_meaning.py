@@ -1,5 +1,6 @@
 """An import keeps what an entry means, and leaves out what was paused, forgotten, private or never said."""
 
+import json
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
@@ -74,6 +75,31 @@ def test_a_pause_holds_for_hermes_and_workbuddy(embedded, folder, pause, tmp_pat
     with closing(database(tmp_path / "hermes/state.db", tables, sessions=sessions, messages=messages)):
         embedded.import_from("hermes", tmp_path / "hermes")
     assert (logged(embedded, "hermes"), embedded.import_from("workbuddy", work).items) == ({"s2"}, [])
+
+
+def test_a_pause_holds_for_what_hermes_wrote_to_its_memory(embedded, folder, pause, tmp_path):
+    def wrote(session, **given):
+        calls = [{"function": {"name": "memory", "arguments": json.dumps(given)}}]
+        return {"session_id": session, "role": "assistant", "tool_calls": json.dumps(calls), "timestamp": just_now()}
+
+    secret, meanwhile, before, by_hand = (
+        "收购价是三亿",
+        "The biopsy is on Monday",
+        "Staging listens on 8443",
+        "Likes tea",
+    )
+    home = folder({"memories/MEMORY.md": "\n§\n".join([secret, meanwhile, before, by_hand])}, "hermes")
+    pause(work := folder({"a": ""}, "work"))
+    messages = [wrote("s1", content=secret), wrote("s2", content=before)]
+    pause()
+    messages.append(wrote("s2", operations=[{"content": meanwhile}]))
+    tables = {"sessions": "id, source, cwd", "messages": "session_id, role, tool_calls, timestamp"}
+    sessions = [{"id": "s1", "source": "cli", "cwd": str(work)}, {"id": "s2", "source": "telegram"}]
+    with closing(database(home / "state.db", tables, sessions=sessions, messages=messages)):
+        assert embedded.import_from("hermes", home).items == []
+        pause(paused=False)
+        embedded.import_from("hermes", home / "memories/MEMORY.md")
+    assert notes(embedded, "hermes") == {before, by_hand}
 
 
 @pytest.mark.parametrize(("real", "typed"), [("Work", "work"), ("项目A", "项目a")])

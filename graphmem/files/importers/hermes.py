@@ -3,7 +3,10 @@
 import hashlib
 import json
 import re
+import sqlite3
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
 from graphmem.errors import InvalidInput
@@ -19,6 +22,7 @@ from graphmem.files.importers.reading import (
     page,
     parse_time,
     read_files,
+    said_in,
     skill,
     texts_in,
     with_holdings,
@@ -73,10 +77,37 @@ def _read_file(file: Path) -> Reading:
         yield from page(file, "hermes/SOUL.md", PRIVATE)
     elif file.suffix.lower() == ".md":
         texts = map(str.strip, _SEPARATOR.split(read_text(file)))
-        entries = (Entry(text, text, struck=is_struck(text)) for text in texts)
-        yield from with_holdings(file, notes_of(named(file), entries, parse_time(file.stat().st_mtime)))
+        yield from with_holdings(file, _notes(file, texts))
     else:
         yield from _sessions(file)
+
+
+def _notes(file: Path, texts: Iterable[str]) -> Reading:
+    """Yield the entries of a memory file, each with where and when Hermes wrote it, so that a pause can cover it."""
+    home, changed = file.parent.parent if file.parent.name == "memories" else file.parent, file.stat().st_mtime
+    writes: dict[str, tuple[list[str], datetime | None]] = {}
+    with suppress(OSError, sqlite3.Error), opened(home / "state.db") as database:
+        sessions = {row.text("id"): row for row in database.rows("sessions")}
+        for row in database.rows("messages"):
+            for text in _written_to_memory(row.text("tool_calls")):
+                writes[text] = (
+                    _folders(sessions.get(row.text("session_id"), Row()), home),
+                    parse_time(row.get("timestamp")),
+                )
+    for text in texts:
+        folders, at = writes.get(text, ([], None))
+        notes = notes_of(named(file), [Entry(text, text, struck=is_struck(text))], parse_time(changed))
+        yield from said_in(folders or [str(home)], notes, (at, at) if at else None)
+
+
+def _written_to_memory(tool_calls: str) -> Iterator[str]:
+    """Yield the entries that a message's calls of the `memory` tool wrote."""
+    with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        for call in json.loads(tool_calls) if '"memory"' in tool_calls else ():
+            if call["function"]["name"] == "memory":
+                given = json.loads(call["function"]["arguments"])
+                for write in given.get("operations") or [given]:
+                    yield (write.get("content") or write.get("new_text") or "").strip()
 
 
 def _folders(session: Row, home: Path) -> list[str]:
