@@ -38,7 +38,7 @@ from graphmem.migrations import upgrade
 from graphmem.model.nodes import digest
 from graphmem.model.progress import Progress, silent
 from graphmem.model.scopes import OWNER, Caller, scope_of
-from graphmem.model.wire import Input, Reply, new_session_id
+from graphmem.model.wire import Input, Paged, Reply, new_session_id
 from graphmem.operations import CallOptions, Operations
 from graphmem.review.gate_log import log_decision
 from graphmem.review.retention import Upkeep
@@ -141,7 +141,8 @@ class Brain(Operations, Features):
             log_decision(ctx, gate, "refused", caller.own_scope)
             raise Refused(gate.reason, gate=gate.model_dump())
         if not operation.writes:
-            return operation.run(ctx, **dict(given))
+            reply = operation.run(ctx, **(asked := dict(given)))
+            return reply.end_at(asked["offset"] + asked["limit"], reply.total) if isinstance(reply, Paged) else reply
         if getattr(given, "private", False) or getattr(given, "scope", None) in ("private", caller.own_scope):
             note_private_write(ctx)
         seconds = _SECONDS_FOR_A_MODEL.get(operation.name)

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from graphmem.model.progress import Progress, silent
-from graphmem.model.wire import Reply, new_session_id
+from graphmem.model.wire import Reply, every, new_session_id
 
 if TYPE_CHECKING:
     from graphmem.core.operation import Operation
@@ -154,7 +154,7 @@ class Operations(Calls, ABC):
         """Write these skills, or all, as a folder each. A file that differs is replaced only on `overwrite`."""
         from graphmem.files.workspace import syncing
 
-        wanted = names or [skill.name for skill in self.list_skills().skills]
+        wanted = names or [skill.name for skill in every(self.list_skills, lambda page: page.skills)]
         return syncing.export_skills(wanted, self.get_skill, Path(folder), overwrite=overwrite)
 
     @abstractmethod

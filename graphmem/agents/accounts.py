@@ -13,7 +13,7 @@ from graphmem.core.context import Context
 from graphmem.core.draft import Draft
 from graphmem.core.operation import operation
 from graphmem.errors import Conflict, InvalidInput, NotFound, Unauthorized
-from graphmem.model.arguments import Offset, UpTo, page_of
+from graphmem.model.arguments import FULL_PAGE, Limit, Offset, page_of
 from graphmem.model.nodes import CommonProps, Node, Status
 from graphmem.model.scopes import EVERYWHERE, OWNER, SHARED, SYSTEM, Caller, Role, is_private
 from graphmem.sessions.model import HANDOFF
@@ -89,7 +89,7 @@ def enrol(
 
 
 @operation("GET /v1/agents", "owner")
-def list_agents(ctx: Context, *, limit: UpTo = None, offset: Offset = 0) -> Agents:
+def list_agents(ctx: Context, *, limit: Limit = FULL_PAGE, offset: Offset = 0) -> Agents:
     """Every agent, without tokens."""
     agents = ctx.find_everywhere(Filter(kinds=[AGENT]))
     return Agents(agents=list(map(shown, page_of(agents, limit, offset))), total=len(agents))

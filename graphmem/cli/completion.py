@@ -7,6 +7,7 @@ import click
 from click.shell_completion import get_completion_class
 
 from graphmem.errors import GraphmemError
+from graphmem.model.wire import every
 from graphmem.operations import Operations
 from graphmem.running_server import find_server
 from graphmem.settings import Settings
@@ -45,7 +46,9 @@ def _from_service(ask: Callable[[Operations, str], list[str]]) -> Completer:
     return complete
 
 
-agents = _from_service(lambda brain, typed: [each.name for each in brain.list_agents().agents if not each.revoked])
+agents = _from_service(
+    lambda brain, typed: [each.name for each in every(brain.list_agents, lambda page: page.agents) if not each.revoked]
+)
 slugs = _from_service(lambda brain, typed: brain.resolve_slugs(typed).slugs)
 
 COMMANDS = [completion]

@@ -15,6 +15,7 @@ from graphmem.home import Home
 from graphmem.hosts import connecting
 from graphmem.hosts.wiring import HOSTS, Plan
 from graphmem.local.pausing import describe_pauses, set_paused
+from graphmem.model.wire import every
 from graphmem.text.words import fold
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
@@ -49,12 +50,12 @@ def connect(
         return
     ensure_running(session)
     with session.brain() as brain:
-        works_for = {agent.name: agent.user for agent in brain.list_agents().agents}
+        works_for = {agent.name: agent.user for agent in every(brain.list_agents, lambda page: page.agents)}
         if user and connection.token and works_for.get(connection.name) not in (None, fold(user)):
             brain.revoke_agent(connection.name)  # so that it is added again, for that person
         add = partial(brain.add_agent, connection.name, speaks_for_user=True, user=user)
         connecting.connect(connection, plan, lambda: add().token)
-        has_genes = bool(brain.list_genes().genes)
+        has_genes = bool(brain.list_genes(limit=1).total)
     say((HOSTS[connection.host].title, "bold"), " is connected as ", (connection.name, "cyan"), ".")
     _report(plan, connection.hosts_folder)
     if plan.changes:

@@ -16,7 +16,7 @@ from graphmem.cli.terminal import remark
 from graphmem.errors import GraphmemError, NotFound
 from graphmem.features import OPERATIONS
 from graphmem.model.scopes import OWNER
-from graphmem.model.wire import new_session_id
+from graphmem.model.wire import every, new_session_id
 from graphmem.operations import Operations
 
 _MOST_TRIED = 10  # of agents, and of projects
@@ -76,7 +76,11 @@ def _options(session: Session, brain: Operations, finds: Callable[[Operations], 
     if session.agent or session.settings.token or session.as_json:
         return ""
     brain = brain.acting(session=new_session_id())  # what is read here must not count as seen by a later write
-    agents = [each.name for each in brain.list_agents().agents if each.name != OWNER and not each.revoked]
+    agents = [
+        each.name
+        for each in every(brain.list_agents, lambda page: page.agents)
+        if each.name != OWNER and not each.revoked
+    ]
     views = {("--as", name): brain.acting(name) for name in agents[:_MOST_TRIED]}
     for family, _, name in (scope.partition(":") for scope in brain.whoami().scopes[-_MOST_TRIED:]):
         views[f"--{family}", name] = brain.acting(**{family: name})

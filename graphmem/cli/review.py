@@ -9,7 +9,8 @@ import click
 from graphmem.cli.display import show
 from graphmem.cli.session import Session, command
 from graphmem.errors import InvalidInput
-from graphmem.review.model import Settled, Verdict
+from graphmem.model.wire import every
+from graphmem.review.model import Proposals, Settled, Verdict
 
 _KEYS: dict[str, Verdict] = {"a": "accept", "r": "reject", "b": "keep_both"}
 
@@ -17,8 +18,10 @@ _KEYS: dict[str, Verdict] = {"a": "accept", "r": "reject", "b": "keep_both"}
 def review(session: Session, action: str | None, ids: tuple[str, ...], everything: bool, by: str | None) -> None:
     """Settle what waits for the owner. On a terminal, alone, it asks about each proposal; elsewhere it lists them."""
     with session.brain() as brain:
-        listed = brain.list_proposals()
-        listed.proposals = [each for each in listed.proposals if by in (None, each.author)]
+        theirs = [
+            each for each in every(brain.list_proposals, lambda page: page.proposals) if by in (None, each.author)
+        ]
+        listed = Proposals(proposals=theirs, total=len(theirs))
         if action in (None, "list"):
             if action or session.as_json or not sys.stdin.isatty() or not listed.proposals:
                 session.print(listed)

@@ -21,7 +21,7 @@ from graphmem.home import Home
 from graphmem.hosts.spool import Spool
 from graphmem.local.connection import connections
 from graphmem.local.pausing import describe_pauses
-from graphmem.model.wire import new_session_id
+from graphmem.model.wire import every, new_session_id
 from graphmem.operations import Operations
 from graphmem.running_server import RunningServer
 from graphmem.settings import LOOPBACK
@@ -169,7 +169,7 @@ def mcp(session: Session) -> None:
             brain = stack.enter_context(session.open(server))
             if session.agent or session.settings.token:
                 return session.as_caller(brain)
-            if _MCP_AGENT not in {agent.name for agent in brain.list_agents().agents}:
+            if _MCP_AGENT not in {agent.name for agent in every(brain.list_agents, lambda page: page.agents)}:
                 brain.add_agent(_MCP_AGENT)
             return session.as_caller(brain).acting(_MCP_AGENT)
 

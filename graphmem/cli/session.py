@@ -25,6 +25,7 @@ from graphmem.demo import load_demo
 from graphmem.errors import Forbidden, GraphmemError, StaleVersion
 from graphmem.home import Home
 from graphmem.local.project import project_of
+from graphmem.model.wire import Listing, Paged
 from graphmem.operations import Operations
 from graphmem.running_server import RunningServer
 from graphmem.settings import Settings
@@ -117,6 +118,9 @@ class Session:
             click.echo(reply.model_dump_json(indent=2).encode())
         else:
             show(reply)
+        if isinstance(reply, Listing) and reply.next_offset:
+            in_all = f", {reply.total} in all" if isinstance(reply, Paged) else ""
+            remark(f"There are more{in_all}. For the next page, add --offset {reply.next_offset}.", "dim")
 
 
 def _terminal() -> str:

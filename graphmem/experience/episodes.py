@@ -11,6 +11,7 @@ from graphmem.core.operation import operation
 from graphmem.experience import traces
 from graphmem.experience.model import EPISODE, EpisodeProps, TraceProps
 from graphmem.experience.replies import Episode, Episodes
+from graphmem.model.arguments import Offset
 from graphmem.model.nodes import Node, Status
 from graphmem.sessions.own_experience import standing
 from graphmem.store.port import Filter, Order
@@ -30,9 +31,10 @@ _MAX_RECENT_EPISODES = 30
 
 
 @operation("GET /v1/episodes")
-def list_episodes(ctx: Context, limit: Annotated[int, Field(ge=1, le=200)] = 10) -> Episodes:
+def list_episodes(ctx: Context, limit: Annotated[int, Field(ge=1, le=200)] = 10, *, offset: Offset = 0) -> Episodes:
     """Your own latest tasks, each with its reward and its traces."""
-    return Episodes(episodes=[_as_reply(ctx, each) for each in latest_episodes(ctx, limit)])
+    latest = latest_episodes(ctx, (end := offset + limit) + 1)
+    return Episodes(episodes=[_as_reply(ctx, each) for each in latest[offset:end]]).end_at(end, len(latest))
 
 
 def _as_reply(ctx: Context, episode: Node[EpisodeProps]) -> Episode:

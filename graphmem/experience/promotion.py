@@ -30,7 +30,7 @@ from graphmem.gate.consent import propose_node
 from graphmem.genes.lint import lint
 from graphmem.genes.model import GENE, Gene
 from graphmem.genes.operations import gene_node
-from graphmem.model.arguments import Offset, UpTo, page_of
+from graphmem.model.arguments import FULL_PAGE, Limit, Offset, page_of
 from graphmem.model.names import node_key, parse_slug
 from graphmem.model.nodes import PROPOSAL, Kind, Node, ProposalProps, Status, digest, is_kind
 from graphmem.model.scopes import SHARED, reach
@@ -47,7 +47,7 @@ _WORKED_IN = "\n\nIt worked in: "
 
 
 @operation("GET /v1/strategies")
-def list_strategies(ctx: Context, *, limit: UpTo = None, offset: Offset = 0) -> Strategies:
+def list_strategies(ctx: Context, *, limit: Limit = FULL_PAGE, offset: Offset = 0) -> Strategies:
     """Your own strategies, the furthest first: how each has fared, and what it lacks for its next stage."""
     records = track_records(ctx)
     ranked = sorted(records, key=lambda record: (-len(record.promoted), record.failed - record.worked))

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from graphmem.model.wire import Outcome, Paged
+from graphmem.model.wire import Listing, Outcome, Paged
 from graphmem.routing.replies import CaseSaved
 from graphmem.sessions.replies import Handoff
 from graphmem.statements.replies import Listened
@@ -43,7 +43,7 @@ class Episode(BaseModel):
     traces: list[Trace]
 
 
-class Episodes(BaseModel):
+class Episodes(Listing):
     episodes: list[Episode]
 
 

@@ -58,10 +58,9 @@ class KnownItem(NodeSummary):
     expires_at: datetime | None = None
 
 
-class Known(BaseModel):
+class Known(Paged):
     subject: KnownItem | None = Field(description="The page that `about` names, if there is one.")
     items: list[KnownItem]
-    total: int = Field(description="How many items there are, whatever `limit` and `offset`.")
     counts: dict[Group, int] = Field(description="How many there are of each kind, whatever was asked.")
 
 

@@ -15,7 +15,7 @@ from graphmem.core.operation import operation
 from graphmem.explore.model import BriefUsage, GeneUsage, Stats, Usage
 from graphmem.genes import definitions
 from graphmem.genes.model import GENE
-from graphmem.model.arguments import Offset, Time, UpTo, page_of
+from graphmem.model.arguments import FULL_PAGE, Limit, Offset, Time, page_of
 from graphmem.model.names import node_key
 from graphmem.model.nodes import CHANGE, Node, Status
 from graphmem.model.scopes import Caller
@@ -27,7 +27,7 @@ from graphmem.text.tokens import count_tokens
 
 
 @operation("GET /v1/usage")
-def usage(ctx: Context, *, limit: UpTo = None, offset: Offset = 0) -> Usage:
+def usage(ctx: Context, *, limit: Limit = FULL_PAGE, offset: Offset = 0) -> Usage:
     """Your brief against its budget, and genes by use and success: your own use, or for an owner all agents' sum."""
     counted = _counted_agents(ctx)
     uses = sum((Counter(session_state.read(replace(ctx, caller=each), "uses")) for each in counted), Counter[str]())

@@ -14,7 +14,7 @@ from graphmem.genes.derivation import LISTS
 from graphmem.genes.formats import read_genes, write_genes
 from graphmem.genes.lint import lint
 from graphmem.genes.model import GENE, Defined, Findings, Gene, GeneProps, Genes, GenesDefined, StoredGene
-from graphmem.model.arguments import Name, Offset, Overwrite, Scope, UpTo, page_of
+from graphmem.model.arguments import FULL_PAGE, Limit, Name, Offset, Overwrite, Scope, page_of
 from graphmem.model.names import node_key
 from graphmem.model.nodes import Node
 from graphmem.model.scopes import SHARED
@@ -48,7 +48,7 @@ def add_starter_genes(ctx: Context) -> GenesDefined:
 
 
 @operation("GET /v1/genes")
-def list_genes(ctx: Context, name: Name | None = None, *, limit: UpTo = None, offset: Offset = 0) -> Genes:
+def list_genes(ctx: Context, name: Name | None = None, *, limit: Limit = FULL_PAGE, offset: Offset = 0) -> Genes:
     """The genes in force, or the one of this name, as JSON and as Markdown."""
     every = [definitions.named(ctx, GENE, name)] if name else definitions.visible(ctx, GENE)
     nodes = page_of(every, limit, offset)
@@ -66,7 +66,7 @@ def delete_gene(ctx: Context, name: Name) -> Defined:
 
 
 @operation("GET /v1/lint/genes")
-def lint_genes(ctx: Context, *, limit: UpTo = None, offset: Offset = 0) -> Findings:
+def lint_genes(ctx: Context, *, limit: Limit = FULL_PAGE, offset: Offset = 0) -> Findings:
     """Genes far past 50 tokens, vague signals, genes that another shadows, and names that lead nowhere."""
     nodes = definitions.visible(ctx, GENE)
     findings = lint(ctx.names(), nodes, nodes)

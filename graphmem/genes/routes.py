@@ -10,7 +10,7 @@ from graphmem.core.operation import operation
 from graphmem.genes import definitions
 from graphmem.genes.model import ROUTE, Defined, Route, RouteProps, Routes, RoutesDefined, StoredRoute
 from graphmem.genes.routing_table import read_routes, write_routes
-from graphmem.model.arguments import Name, Offset, Overwrite, Scope, UpTo, page_of
+from graphmem.model.arguments import FULL_PAGE, Limit, Name, Offset, Overwrite, Scope, page_of
 from graphmem.model.names import node_key
 from graphmem.model.nodes import Node
 from graphmem.model.scopes import SHARED
@@ -38,7 +38,7 @@ def put_routes(
 
 
 @operation("GET /v1/routes")
-def list_routes(ctx: Context, *, limit: UpTo = None, offset: Offset = 0) -> Routes:
+def list_routes(ctx: Context, *, limit: Limit = FULL_PAGE, offset: Offset = 0) -> Routes:
     """The routes in force, as JSON and as a Markdown routing table."""
     nodes = page_of(every := definitions.visible(ctx, ROUTE), limit, offset)
     ctx.seen.note_read(*nodes)

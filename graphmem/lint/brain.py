@@ -1,8 +1,10 @@
 """Find what needs mending in the graph."""
 
 import posixpath
+import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
@@ -14,9 +16,9 @@ from graphmem.files.workspace.views import links_of
 from graphmem.genes import definitions
 from graphmem.genes.lint import lint, untriggered
 from graphmem.genes.model import GENE, ROUTE, RouteProps
-from graphmem.lint.model import Problem, Problems
+from graphmem.lint.model import CODES, Problem, Problems
 from graphmem.lint.secrets import stored_secrets
-from graphmem.model.arguments import Offset, UpTo, page_of
+from graphmem.model.arguments import FULL_PAGE, Limit, Offset, page_of
 from graphmem.model.links import LinkType
 from graphmem.model.names import name_key, path_key
 from graphmem.model.nodes import Node, Status
@@ -35,8 +37,15 @@ _INDEXED_TYPES = ("fact", "daily")
 
 
 @operation("GET /v1/lint")
-def lint_brain(ctx: Context, *, limit: UpTo = None, offset: Offset = 0) -> Problems:
+def lint_brain(ctx: Context, *, limit: Limit = FULL_PAGE, offset: Offset = 0) -> Problems:
     """Secrets, conflicts, weak genes, routes to nothing, stale crystals, budgets, broken links and orphans."""
+    find = partial(_findings, ctx)  # the later pages share one run of it
+    findings = ctx.memo.get(ctx.store.head().seq, ("lint", ctx.caller), find) if offset else find()
+    return Problems(findings=page_of(findings, limit, offset), total=len(findings))
+
+
+def _findings(ctx: Context) -> list[Problem]:
+    """Run every check, and return what they find, the gravest first."""
     pages = ctx.find(Filter(kinds=DOCUMENTS, statuses=[Status.ACTIVE]), whole=False)
     routes = definitions.visible(ctx, ROUTE)
     findings = [
@@ -50,12 +59,12 @@ def lint_brain(ctx: Context, *, limit: UpTo = None, offset: Offset = 0) -> Probl
         *_orphans(ctx, pages, [*routes, *definitions.visible(ctx, GENE)]),
         *_adoptions_without_guides(ctx),
     ]
-    return Problems(findings=page_of(findings, limit, offset), total=len(findings))
+    return sorted(findings, key=lambda each: CODES.index(each.code))
 
 
 def _conflicts(ctx: Context) -> Iterator[Problem]:
     """Report each contradiction that waits for the owner."""
-    for each in list_proposals.run(ctx).proposals:
+    for each in list_proposals.run(ctx, limit=sys.maxsize).proposals:
         if each.type == "conflict":
             said = " against ".join(repr(one_line(text)[:80]) for text in (each.after, each.before))
             yield Problem(code="conflict", subject=each.id, message=f"{said}. Settle it with `graphmem review`.")

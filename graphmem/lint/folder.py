@@ -15,6 +15,7 @@ from graphmem.files.workspace.outbound import Outbound
 from graphmem.files.workspace.workspace import Workspace, scope_given_before
 from graphmem.lint.brain import lint_brain
 from graphmem.lint.model import CODES, Problem, Problems
+from graphmem.model.wire import every
 from graphmem.text.host_files import is_loaded_by_hosts
 from graphmem.text.markdown.slim_file import lacks_guides
 
@@ -30,7 +31,7 @@ def lint(brain: Performer, folder: str | Path | None = None, *, ignore: Collecti
     if unknown := set(ignore) - set(CODES):
         raise InvalidInput(f"There is no check {min(unknown)!r}. There are: {', '.join(CODES)}.")
     in_folder = () if folder is None else (*_folder_problems(brain, folder), *_files_without_guides(folder))
-    found = [*in_folder, *brain.perform(lint_brain, {}).findings]
+    found = [*in_folder, *every(lambda **page: brain.perform(lint_brain, page), lambda page: page.findings)]
     kept = sorted((each for each in found if each.code not in ignore), key=lambda each: CODES.index(each.code))
     return Problems(findings=kept, total=len(kept))
 

@@ -19,6 +19,7 @@ from graphmem.model.wire import QUESTIONS, Claims
 
 LARGEST_PAGE = 5 * 1024 * 1024
 MOST_TAGS = 50_000
+FULL_PAGE = 1000  # items of a list
 _HASHTAG = re.compile(r"#(?<!\S#)[^\W\d][\w/-]*+")
 
 T = TypeVar("T")
@@ -39,9 +40,9 @@ def check_tags(tags: Collection[str]) -> None:
         raise TooLarge(f"A page has at most {MOST_TAGS:,} different tags. Split it, or drop some `#` signs.")
 
 
-def page_of(items: Sequence[T], limit: int | None, offset: int) -> list[T]:
-    """Return one page of a list. With no limit, that is all from the offset on."""
-    return list(items[offset:][:limit])
+def page_of(items: Sequence[T], limit: int, offset: int) -> list[T]:
+    """Return one page of a list."""
+    return list(items[offset : offset + limit])
 
 
 def _zoned(time: datetime | None) -> datetime | None:
@@ -88,8 +89,7 @@ Reasons = Annotated[
 ]
 DryRun = Annotated[bool, Field(description="Say what would happen, and write nothing.")]
 Overwrite = Annotated[bool, Field(description="Replace what is there, even if you have not seen it.")]
-Limit = Annotated[int, Field(ge=1, le=1000, description="The most to return.")]
-UpTo = Annotated[int | None, Field(ge=1, le=1000, description="The most to return. By default, all.")]
+Limit = Annotated[int, Field(ge=1, le=FULL_PAGE, description="The most to return.")]
 Offset = Annotated[int, Field(ge=0, le=10**9, description="How many to skip.")]
 Time = Annotated[
     datetime | None, AfterValidator(_zoned), Field(description="An ISO date or time; with no zone, the brain's.")

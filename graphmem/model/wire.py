@@ -1,8 +1,8 @@
 """Defines the types that requests and replies share. A client loads them without loading the server."""
 
 import secrets
-from collections.abc import Mapping
-from typing import Literal, TypeVar, get_args
+from collections.abc import Callable, Iterable, Mapping
+from typing import Literal, Self, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -71,5 +71,28 @@ def _cleaned(value: object, depth: int) -> object:
     return value
 
 
-class Paged(BaseModel):
+class Listing(BaseModel):
+    """One page of a list."""
+
+    next_offset: int | None = Field(default=None, description="If there is more, pass this as `offset` to get it.")
+
+    def end_at(self, end: int, count: int) -> Self:
+        """Note where the next page begins, if the list has more than `end` items."""
+        self.next_offset = end if end < count else None
+        return self
+
+
+class Paged(Listing):
     total: int = Field(description="How many there are, on all pages together.")
+
+
+_Listing = TypeVar("_Listing", bound=Listing)
+_Item = TypeVar("_Item")
+
+
+def every(listing: Callable[..., _Listing], items_of: Callable[[_Listing], Iterable[_Item]]) -> list[_Item]:
+    """Call an operation for each page of its list, and return the items of them all."""
+    items = list(items_of(page := listing()))
+    while page.next_offset:
+        items += items_of(page := listing(offset=page.next_offset))
+    return items

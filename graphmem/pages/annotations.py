@@ -8,7 +8,7 @@ from pydantic import Field
 from graphmem.core.context import Context
 from graphmem.core.draft import Draft, Saved
 from graphmem.core.operation import operation
-from graphmem.model.arguments import Limit, Offset, Slug, UpTo, page_of, page_sized
+from graphmem.model.arguments import FULL_PAGE, Limit, Offset, Slug, page_of, page_sized
 from graphmem.model.names import node_key
 from graphmem.model.nodes import Node
 from graphmem.pages.documents import named_page, rewritten
@@ -26,7 +26,7 @@ _TAG_PROPS = ("tags", "added_tags")
 
 
 @operation("GET /v1/tags/{slug}")
-def get_tags(ctx: Context, slug: Slug, *, limit: UpTo = None, offset: Offset = 0) -> Tags:
+def get_tags(ctx: Context, slug: Slug, *, limit: Limit = FULL_PAGE, offset: Offset = 0) -> Tags:
     """A page's tags."""
     tags = named_page(ctx, slug).props["tags"]
     return Tags(tags=page_of(tags, limit, offset), total=len(tags))
@@ -78,7 +78,7 @@ def add_timeline_entry(
 
 @operation("GET /v1/timeline/{slug}")
 def get_timeline(
-    ctx: Context, slug: Slug, *, after: Bound = None, before: Bound = None, limit: Limit = 100
+    ctx: Context, slug: Slug, *, after: Bound = None, before: Bound = None, limit: Limit = 100, offset: Offset = 0
 ) -> Timeline:
     """A page's timeline, newest first. A subject's also has the statements that name it, replaced ones too."""
     page = named_page(ctx, slug)
@@ -89,7 +89,8 @@ def get_timeline(
     ]
     first, last = (after or datetime.date.min).isoformat(), (before or datetime.date.max).isoformat()
     entries = [entry for entry in (*read_timeline(timeline), *stated) if first <= entry.date <= last]
-    return Timeline(entries=sorted(entries, key=lambda entry: entry.date, reverse=True)[:limit])
+    entries.sort(key=lambda entry: entry.date, reverse=True)
+    return Timeline(entries=page_of(entries, limit, offset), total=len(entries))
 
 
 def _bare(tag: str) -> str:

@@ -12,7 +12,7 @@ from graphmem.errors import InvalidInput, NotFound
 from graphmem.genes import links as routing_links
 from graphmem.genes.links import FIELDS, can_join, ends, name_of, one_meaning
 from graphmem.genes.model import GENE, ROUTE
-from graphmem.model.arguments import Limit, Offset, Scope, Slug
+from graphmem.model.arguments import FULL_PAGE, Limit, Offset, Scope, Slug, page_of
 from graphmem.model.links import NAMED, Direction, Link, LinkType, named_type
 from graphmem.model.nodes import Node, Status
 from graphmem.model.scopes import SHARED, narrowest, reach
@@ -109,7 +109,7 @@ def remove_link(ctx: Context, from_: From, to: Slug, link_type: TypeName = None)
 
 @operation("GET /v1/links/{slug}")
 def get_links(
-    ctx: Context, slug: Slug, link_type: TypeName = None, *, limit: Limit = 1000, offset: Offset = 0
+    ctx: Context, slug: Slug, link_type: TypeName = None, *, limit: Limit = FULL_PAGE, offset: Offset = 0
 ) -> Links:
     """The links from a page, a gene or a route, the strongest first."""
     return _links_of(ctx, slug, link_type, "out", limit, offset)
@@ -117,7 +117,7 @@ def get_links(
 
 @operation("GET /v1/backlinks/{slug}")
 def get_backlinks(
-    ctx: Context, slug: Slug, link_type: TypeName = None, *, limit: Limit = 1000, offset: Offset = 0
+    ctx: Context, slug: Slug, link_type: TypeName = None, *, limit: Limit = FULL_PAGE, offset: Offset = 0
 ) -> Links:
     """The links to a page, a gene, a route or a skill, the strongest first. For what loads a page, ask for `loads`."""
     return _links_of(ctx, slug, link_type, "in", limit, offset)
@@ -174,7 +174,7 @@ def find_orphans(ctx: Context, *, limit: Limit = 100, offset: Offset = 0) -> Pag
     reached = {link.target for link in links if link.scope in ctx.caller.scopes}
     reached |= {node.id for node in visible if "generated" in node.props}
     orphans = [node for node in visible if node.kind in DOCUMENTS and node.id not in reached]
-    return PageList(pages=list(map(summary_of, orphans[offset : offset + limit])), total=len(orphans))
+    return PageList(pages=list(map(summary_of, page_of(orphans, limit, offset))), total=len(orphans))
 
 
 def _routing_types(link_type: str | None) -> list[LinkType]:
@@ -192,10 +192,10 @@ def _types(start: Node, link_type: str | None) -> list[str]:
 
 def _links_of(ctx: Context, name: str, link_type: str | None, direction: Direction, limit: int, offset: int) -> Links:
     """List the links from or to the node that a name means."""
-    start = one_meaning(ctx, name)
-    walked = ctx.store.walk([start.id], [Step(_types(start, link_type), direction, offset + limit)], ctx.caller.scopes)
-    links = _strongest_first(walked.links, walked.nodes)[offset:]
-    return Links(links=[_page_link(link, walked.nodes) for link in links])
+    start, end = one_meaning(ctx, name), offset + limit
+    walked = ctx.store.walk([start.id], [Step(_types(start, link_type), direction, end + 1)], ctx.caller.scopes)
+    links = _strongest_first(walked.links, walked.nodes)
+    return Links(links=[_page_link(link, walked.nodes) for link in links[offset:end]]).end_at(end, len(links))
 
 
 def _strongest_first(links: list[Link], nodes: Mapping[str, Node]) -> list[Link]:

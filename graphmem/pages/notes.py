@@ -18,7 +18,7 @@ from graphmem.core.context import Context
 from graphmem.core.draft import Draft
 from graphmem.core.operation import operation
 from graphmem.errors import InvalidInput
-from graphmem.model.arguments import Content, DryRun, Name, Offset, Overwrite, Reasons, Scope, UpTo, page_of
+from graphmem.model.arguments import FULL_PAGE, Content, DryRun, Limit, Name, Offset, Overwrite, Reasons, Scope, page_of
 from graphmem.model.names import name_key
 from graphmem.model.nodes import Node, Status, is_kind
 from graphmem.model.scopes import SHARED, reach
@@ -81,18 +81,23 @@ def put_note(
 
 
 @operation("GET /v1/notes")
-def list_notes(ctx: Context, *, type: Type | None = None, limit: UpTo = None, offset: Offset = 0) -> Notes:
+def list_notes(ctx: Context, *, type: Type | None = None, limit: Limit = FULL_PAGE, offset: Offset = 0) -> Notes:
     """The knowledge notes by folder, newest first, and their index in Markdown."""
     wanted = note_type(type).name if type else None
     nodes = [node for node in ctx.find(_NOTES) if wanted in (None, node.props["note_type"])]
-    path, markdown = note_index(nodes, ctx.settings.note_language)
-    return Notes(notes=page_of(_listed(nodes), limit, offset), path=path, markdown=markdown, total=len(nodes))
+    notes = page_of(listed := _listed(nodes), limit, offset)
+    path, markdown = _index(notes, ctx.settings.note_language)
+    return Notes(notes=notes, path=path, markdown=markdown, total=len(listed))
 
 
 def note_index(nodes: Iterable[Node], language: Language) -> tuple[str, str]:
     """Return the path and the text of an index of the notes among these nodes."""
+    return _index(_listed(nodes), language)
+
+
+def _index(listed: list[Note], language: Language) -> tuple[str, str]:
     lines = [f"# {_INDEX_TITLES[language]}"]
-    for folder, notes in groupby(_listed(nodes), key=lambda note: note_type(note.type).folders[language]):
+    for folder, notes in groupby(listed, key=lambda note: note_type(note.type).folders[language]):
         lines += ["", f"## {folder}", "", *map(_index_line, notes)]
     return f"{name_key(_INDEX_TITLES[language])}.md", "\n".join(lines) + "\n"
 

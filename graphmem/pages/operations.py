@@ -14,7 +14,20 @@ from graphmem.core.history import open_versions
 from graphmem.core.operation import operation
 from graphmem.errors import InvalidInput, NotFound, Refused
 from graphmem.gate.decision import screen
-from graphmem.model.arguments import Content, DryRun, Handle, Limit, Name, Offset, Overwrite, Reasons, Scope, Slug, Time
+from graphmem.model.arguments import (
+    Content,
+    DryRun,
+    Handle,
+    Limit,
+    Name,
+    Offset,
+    Overwrite,
+    Reasons,
+    Scope,
+    Slug,
+    Time,
+    page_of,
+)
 from graphmem.model.links import LinkType
 from graphmem.model.names import node_key, parse_slug
 from graphmem.model.nodes import Node, Status
@@ -144,7 +157,7 @@ def restore_page(ctx: Context, slug: Slug) -> PageChanged:
 
 
 @operation("GET /v1/versions/{slug}")
-def get_versions(ctx: Context, slug: Slug, *, limit: Limit = 50) -> PageVersions:
+def get_versions(ctx: Context, slug: Slug, *, limit: Limit = 50, offset: Offset = 0) -> PageVersions:
     """The versions of a page, newest first."""
     page = named_page(ctx, slug, deleted=True)
     history = open_versions(ctx.store, page)
@@ -154,8 +167,9 @@ def get_versions(ctx: Context, slug: Slug, *, limit: Limit = 50) -> PageVersions
             PageVersion(
                 version_id=n, author=old.by, at=old.node.updated_at, status=old.node.status, content=old.node.text
             )
-            for n, old in [*reversed(history.items())][:limit]
-        ]
+            for n, old in page_of([*reversed(history.items())], limit, offset)
+        ],
+        total=len(history),
     )
 
 

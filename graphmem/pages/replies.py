@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from graphmem.genes.model import Defined
 from graphmem.model.relations import Relation
-from graphmem.model.wire import Decision, Outcome, Paged
+from graphmem.model.wire import Decision, Listing, Outcome, Paged
 from graphmem.text.markdown.timeline import Entry
 
 MOST_TRAVERSED = 500
@@ -87,7 +87,7 @@ class PageVersion(BaseModel):
     content: str
 
 
-class PageVersions(BaseModel):
+class PageVersions(Paged):
     versions: list[PageVersion]
 
 
@@ -95,7 +95,7 @@ class Tags(Paged):
     tags: list[str]
 
 
-class Timeline(BaseModel):
+class Timeline(Paged):
     entries: list[Entry]
 
 
@@ -118,7 +118,7 @@ class Note(BaseModel):
 class Notes(Paged):
     notes: list[Note]
     path: str = Field(description="Where the index goes in a workspace.")
-    markdown: str = Field(description="The index.")
+    markdown: str = Field(description="The index of these notes.")
 
 
 Maker = Literal["draft", "model", "extraction"]
@@ -169,7 +169,7 @@ class LinksRemoved(BaseModel):
     links: list[PageLink]
 
 
-class Links(BaseModel):
+class Links(Listing):
     links: list[PageLink]
 
 

@@ -52,6 +52,7 @@ class Dispute:
     new: Node | None
     known: list[Known]
     is_stale: bool  # one of the statements has been reworded since
+    has_ended: bool  # it was a conflict, and all that it clashed with has gone
 
     @classmethod
     def of(cls, proposal: Node[ProposalProps], subjects: Mapping[str, Node]) -> "Dispute":
@@ -65,7 +66,7 @@ class Dispute:
             line = next((each for each in lines if digest(each) == wanted), "")
             if node and node.active and not node.expired and (line or not wanted):
                 known.append(Known(node, line, node_id in props["replaces"]))
-        return cls(new, known, digest(*texts) != props["said"])
+        return cls(new, known, digest(*texts) != props["said"], bool(props["against"]) and not known)
 
     @property
     def is_open(self) -> bool:

@@ -8,7 +8,7 @@ from itertools import islice
 from graphmem.core.context import Context
 from graphmem.core.operation import operation
 from graphmem.gate.decision import doubted, screen
-from graphmem.model.arguments import Limit
+from graphmem.model.arguments import Limit, Offset
 from graphmem.model.nodes import Status, digest
 from graphmem.model.scopes import SHARED, is_private
 from graphmem.model.wire import Decision, Outcome
@@ -82,11 +82,12 @@ def blank(ctx: Context, entry_id: str) -> None:
 
 
 @operation("GET /v1/gate/log", "writer")
-def gate_log(ctx: Context, *, refused: bool = False, limit: Limit = 50) -> GateLog:
+def gate_log(ctx: Context, *, refused: bool = False, limit: Limit = 50, offset: Offset = 0) -> GateLog:
     """The gate's decisions of the last 90 days, newest first: your own, or for an owner all but the private ones."""
-    caller = ctx.caller
+    caller, end = ctx.caller, offset + limit
     is_filtered = refused or not caller.has_role("owner")
-    logged = ctx.store.get_state(NAMESPACE, scopes=caller.scopes, limit=_MOST_READ if is_filtered else limit)
+    logged = ctx.store.get_state(NAMESPACE, scopes=caller.scopes, limit=_MOST_READ if is_filtered else end + 1)
     own = [each for each in logged if caller.has_role("owner") or each.data["agent"] == caller.name]
     entries = _entries(ctx, [each for each in own if not refused or each.data["status"] == "refused"])
-    return GateLog(entries=list(islice((each for each in entries if not (refused and each.admitted_as)), limit)))
+    shown = list(islice((each for each in entries if not (refused and each.admitted_as)), end + 1))
+    return GateLog(entries=shown[offset:end]).end_at(end, len(shown))

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from graphmem.model.wire import Decision, Outcome, Paged
+from graphmem.model.wire import Decision, Listing, Outcome, Paged
 
 
 class Touched(BaseModel):
@@ -113,5 +113,5 @@ class GateEntry(BaseModel):
     admitted_as: str | None = Field(default=None, description="The id of the memory that an owner made of it.")
 
 
-class GateLog(BaseModel):
+class GateLog(Listing):
     entries: list[GateEntry]

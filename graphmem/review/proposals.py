@@ -18,7 +18,7 @@ from graphmem.genes.model import GENE, ROUTE
 from graphmem.genes.operations import gene_of
 from graphmem.genes.routes import route_of
 from graphmem.genes.routing_table import write_routes
-from graphmem.model.arguments import Name, Offset, UpTo, page_of
+from graphmem.model.arguments import FULL_PAGE, Limit, Name, Offset, page_of
 from graphmem.model.links import Link, LinkType
 from graphmem.model.nodes import PROPOSAL, Address, Node, ProposalProps, Status, is_kind
 from graphmem.pages.model import DOCUMENTS
@@ -32,10 +32,12 @@ from graphmem.store.port import Filter, Store
 from graphmem.text.form_values import distinct
 
 _PROPS_SHOWN = ("added_tags", "pinned", "expires_at", "dropped")  # below a text, since they are proposed too
+# Rejecting a conflict means "keep the known". Once that has gone, the question is another, and so is its id.
+_ENDED = "-ended"
 
 
 @operation("GET /v1/proposals", "writer")
-def list_proposals(ctx: Context, *, limit: UpTo = None, offset: Offset = 0) -> Proposals:
+def list_proposals(ctx: Context, *, limit: Limit = FULL_PAGE, offset: Offset = 0) -> Proposals:
     """The proposals that wait, oldest first: for an owner, those of every project; for others, their own."""
     waiting, view = _waiting(ctx, None), ctx.draft(ctx.store.head())
     subjects = _subjects(ctx, waiting)
@@ -53,8 +55,9 @@ def settle_proposals(
     """Accept or reject proposals, all in one Change. `keep_both` is for conflicts, and rejects any other proposal."""
 
     def plan(draft: Draft) -> Settled:
-        waiting = _waiting(ctx, ids)
-        if unknown := set(ids) - {proposal.id for proposal in waiting}:
+        given = {each.removesuffix(_ENDED): each for each in ids}
+        waiting = _waiting(ctx, list(given))
+        if unknown := given.keys() - {proposal.id for proposal in waiting}:
             raise NotFound(f"No proposal waits under the id {min(unknown)}. `graphmem review` lists them.")
         subjects, settled = _subjects(ctx, waiting), Settled()
         draft.load(_addresses(waiting))
@@ -62,11 +65,12 @@ def settle_proposals(
         edits = [each for each in reversed(waiting) if each.props["type"] == "change"]
         for proposal in (*edits, *(each for each in waiting if each.props["type"] != "change")):
             subjects |= draft.saved
-            if _is_moot(proposal, subjects):
-                settled.withdrawn.append(proposal.id)
+            named = given[proposal.id]
+            if _is_moot(proposal, subjects) or (verdict == "reject" and named != _listed_id(proposal, subjects)):
+                settled.withdrawn.append(named)
                 continue
             if verdict == "accept" and _is_stale(draft, proposal, subjects):
-                settled.stale.append(proposal.id)
+                settled.stale.append(named)
                 continue
             answer: Verdict = "reject" if verdict == "keep_both" and proposal.props["type"] != "conflict" else verdict
             if "new" in proposal.props:
@@ -77,7 +81,7 @@ def settle_proposals(
                 _apply(draft, proposal, subjects)
             draft.amend(proposal, Status.SETTLED, props={"verdict": verdict})
             lists = {"accept": settled.accepted, "reject": settled.rejected, "keep_both": settled.kept_both}
-            lists[answer].append(proposal.id)
+            lists[answer].append(named)
         return settled
 
     return ctx.commit(plan)
@@ -166,6 +170,10 @@ def _is_moot(proposal: Node[ProposalProps], subjects: Mapping[str, Node]) -> boo
     return "new" in proposal.props and not Dispute.of(proposal, subjects).is_open
 
 
+def _listed_id(proposal: Node[ProposalProps], subjects: Mapping[str, Node]) -> str:
+    return proposal.id + _ENDED * ("new" in proposal.props and Dispute.of(proposal, subjects).has_ended)
+
+
 def _described(draft: Draft, proposal: Node[ProposalProps], subjects: Mapping[str, Node]) -> Proposal:
     """Describe a proposal for the owner, with the text that stands now and the text that is proposed."""
     standing: list[Node | None] = []
@@ -175,8 +183,12 @@ def _described(draft: Draft, proposal: Node[ProposalProps], subjects: Mapping[st
         standing, after = [each.node for each in dispute.known], _as_text(draft.store, dispute.new)
         shown["before"] = "\n".join(each.line or _as_text(draft.store, each.node) for each in dispute.known)
         shown["evidence"] = [*proposal.listed("evidence"), *map(_what_becomes_of, dispute.pages)]
-        if proposal.props["against"] and not dispute.known:
-            shown |= {"type": "rule", "summary": "keep a statement whose conflict has ended"}
+        if dispute.has_ended:
+            shown |= {
+                "id": proposal.id + _ENDED,
+                "type": "rule",
+                "summary": "keep a statement whose conflict has ended",
+            }
     elif proposal.props["type"] == "link":
         after = json.loads(proposal.text)["props"]["context"]
     elif proposal.props["type"] == "tuning":

@@ -151,7 +151,7 @@ class Entry(BaseModel):
         return f"{self.gene or 'A gene'}: {what}" + f" ({self.scope})" * (self.scope != "shared")
 
 
-class Ledger(BaseModel):
+class Ledger(Paged):
     edits: list[Entry]
 
 

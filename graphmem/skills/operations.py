@@ -19,7 +19,7 @@ from graphmem.gate.decision import screen
 from graphmem.genes import definitions
 from graphmem.genes.model import Defined
 from graphmem.language.crystal import warnings_in
-from graphmem.model.arguments import Content, Name, Offset, Overwrite, Scope, UpTo, page_of
+from graphmem.model.arguments import FULL_PAGE, Content, Limit, Name, Offset, Overwrite, Scope, page_of
 from graphmem.model.names import node_key
 from graphmem.model.nodes import Node, digest
 from graphmem.model.scopes import SHARED
@@ -114,7 +114,7 @@ def patch_skill(
 
 
 @operation("GET /v1/skills")
-def list_skills(ctx: Context, *, tag: Name | None = None, limit: UpTo = None, offset: Offset = 0) -> Skills:
+def list_skills(ctx: Context, *, tag: Name | None = None, limit: Limit = FULL_PAGE, offset: Offset = 0) -> Skills:
     """The skills in force, without their instructions."""
     nodes = definitions.visible(ctx, SKILL, whole=False)
     tagged = [node for node in nodes if not tag or node_key(tag) in map(node_key, node.props["tags"])]

@@ -11,7 +11,7 @@ from graphmem.errors import NotFound
 from graphmem.gate.consent import may_steer
 from graphmem.genes.model import Defined
 from graphmem.language.hearing import Voice
-from graphmem.model.arguments import Handle, Offset, UpTo, page_of
+from graphmem.model.arguments import FULL_PAGE, Handle, Limit, Offset, page_of
 from graphmem.model.nodes import PROPOSAL, Node, Status, is_kind
 from graphmem.model.relations import Relation
 from graphmem.pages.duplicates import Alike
@@ -26,7 +26,7 @@ _DEMOTION = "move a rule out of the brief, into knowledge"
 
 
 @operation("GET /v1/rules")
-def list_rules(ctx: Context, *, limit: UpTo = None, offset: Offset = 0) -> Rules:
+def list_rules(ctx: Context, *, limit: Limit = FULL_PAGE, offset: Offset = 0) -> Rules:
     """The rules that apply to you, oldest first. `remember` adds one, and `forget` drops one."""
     rules = callers_rules(ctx)
     shown = [Rule.model_validate(rule.flat()) for rule in page_of(rules, limit, offset)]

@@ -1,23 +1,29 @@
-"""Lists come in pages, and whole if no limit is given."""
+"""Lists come in pages, and no caller loses the later ones."""
 
+from functools import partial
+from operator import attrgetter
 from typing import get_origin
 
 import pytest
 
 from graphmem import Gene, TooLarge
 from graphmem.features import OPERATIONS
+from graphmem.model.wire import Listing, every
 
 BOUNDED = {"get_page", "get_document", "get_skill", "get_handoff", "get_packet", "get_node", "brief", "whoami", "stats"}
 BOUNDED |= {"resolve_slugs", "traverse_graph", "list_imported"}  # the last is a folder's record, which sync needs whole
 
 
-def test_every_list_takes_a_limit():
+def test_every_list_comes_in_pages():
     lists = {
         name
         for name, each in OPERATIONS.items()
         if each.method == "GET" and list in (get_origin(field.annotation) for field in each.reply.model_fields.values())
     }
-    assert {name for name in lists - BOUNDED if "limit" not in OPERATIONS[name].signature.parameters} == set()
+    for each in (OPERATIONS[name] for name in lists - BOUNDED):
+        assert each.fields["limit"][1] <= 1000, each.name
+        if each.name not in ("changes", "export_files"):  # these have a cursor
+            assert (issubclass(each.reply, Listing), "offset" in each.fields) == (True, True), each.name
 
 
 def test_the_pages_of_a_list_make_up_the_whole(embedded):
@@ -28,17 +34,29 @@ def test_the_pages_of_a_list_make_up_the_whole(embedded):
     )
     for name in "abcde":
         embedded.put_page(name, f"Billing has the part {name}. See [[a]], [[b]], [[c]], [[d]]. #t1x #t2x #t3x")
+        embedded.add_timeline_entry("a", "2026-03-01", f"The part {name} was added.")
     for call, field in [
         (embedded.list_genes, "genes"),
         (embedded.list_proposals, "proposals"),
         (embedded.lint_brain, "findings"),
-        (lambda **page: embedded.get_tags("e", **page), "tags"),
-        (lambda **page: embedded.get_backlinks("a", **page), "links"),
+        (embedded.gate_log, "entries"),
+        (partial(embedded.get_tags, "e"), "tags"),
+        (partial(embedded.get_backlinks, "a"), "links"),
+        (partial(embedded.get_versions, "a"), "versions"),
+        (partial(embedded.get_timeline, "a"), "entries"),
     ]:
-        whole, pages = getattr(call(), field), [call(limit=2, offset=start) for start in range(0, 20, 2)]
-        assert len(whole) > 2
-        assert [each for page in pages for each in getattr(page, field)] == whole
-        assert getattr(pages[0], "total", len(whole)) == len(whole)
+        whole, first = getattr(call(), field), call(limit=2)
+        assert (getattr(first, field), first.next_offset, call(limit=len(whole)).next_offset) == (whole[:2], 2, None)
+        assert every(partial(call, limit=2), attrgetter(field)) == whole
+        assert getattr(first, "total", len(whole)) == len(whole)
+
+
+def test_a_long_list_is_cut_in_plain_sight_and_lint_reads_all_of_it(cli, monkeypatch):
+    monkeypatch.setenv("GRAPHMEM_MODEL", "none")
+    cli("page", "put", "hub", "-", stdin="Billing has many parts. " + " ".join(f"#t{n} [[p{n}]]" for n in range(1001)))
+    assert "There are more, 1001 in all. For the next page, add --offset 1000." in cli("tag", "list", "hub")
+    assert cli("tag", "list", "hub", "--offset", 1000, "--json")["next_offset"] is None
+    assert sum(each["code"] == "broken_link" for each in cli("lint", "--json", status=1)["findings"]) == 1001
 
 
 def test_a_page_of_too_many_tags_is_refused(embedded, monkeypatch):

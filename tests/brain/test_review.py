@@ -64,9 +64,13 @@ def test_a_conflict_follows_its_known_side(owner, writer):
     for each in (owner, writer):
         assert each.get_page(held.slug).id == each.get_node(held.id).id
 
+    (conflict,) = waiting(owner)
     owner.forget(known.id)
+    assert owner.settle_proposals([conflict.id], "reject").withdrawn == [conflict.id]
     (card,) = waiting(owner)
     assert (card.type, card.before, card.stale) == ("rule", "", False)
+    assert (owner.settle_proposals([card.id], "reject").rejected, waiting(owner)) == ([card.id], [])
+    owner.undo(last(owner).seq)
     owner.settle_proposals([card.id], "accept")
     assert other.get_page(held.slug).status == "active"
 

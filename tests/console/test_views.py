@@ -210,6 +210,14 @@ def test_health_counts_and_manages_tokens(demo, visit):
     expect(row).to_contain_text("Revoked")
 
 
+def test_home_and_health_both_count_what_projects_hold(bare, visit):
+    bare.brain.acting(project="shop").remember("The till listens on port 4100", reasons=["stable_fact"])
+    page = visit(bare, "home")
+    expect(page.locator(".kinds .chip", has_text="Facts").locator(".tally")).to_have_text("1")
+    page.goto("#/health")
+    expect(page.locator(".totals dd").first).to_have_text("1")
+
+
 def test_a_narrow_dark_window_in_chinese(demo, visit):
     demo.brain.remember("I am allergic to peanuts.", layer="knowledge", scope="personal", reasons=["user_asked"])
     page = visit(demo, "try", locale="zh-CN", scheme="dark", width=360)

@@ -5,6 +5,7 @@ import json
 from mcp_types import GetPromptResult, Prompt, PromptArgument, PromptMessage, TextContent
 
 from graphmem.errors import NotFound
+from graphmem.model.wire import every
 from graphmem.operations import Operations
 
 DRAFT_GENES = Prompt(
@@ -41,7 +42,8 @@ def get_prompt(brain: Operations, name: str, arguments: dict[str, str]) -> GetPr
         raise NotFound(f"The one prompt is {DRAFT_GENES.name}.")
     subject = arguments.get("subject", "")
     crystals = brain.list_pages(type="crystal", limit=_MOST_LISTED).pages
-    genes = sorted(brain.list_genes().genes, key=lambda gene: gene.name.casefold() not in subject.casefold())
+    genes = every(brain.list_genes, lambda page: page.genes)
+    genes.sort(key=lambda gene: gene.name.casefold() not in subject.casefold())
     known = {
         "subject": subject,
         "crystals": [each.model_dump(include={"slug", "title", "scope"}) for each in crystals],

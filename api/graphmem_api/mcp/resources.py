@@ -5,6 +5,7 @@ from urllib.parse import quote, unquote
 from mcp_types import ListResourcesResult, Resource, ResourceTemplate
 
 from graphmem.errors import InvalidInput, NotFound
+from graphmem.model.wire import every
 from graphmem.operations import Operations
 
 MARKDOWN = "text/markdown"
@@ -27,11 +28,14 @@ def list_resources(brain: Operations, cursor: str | None) -> ListResourcesResult
     found = brain.list_pages(limit=_PAGE_SIZE, offset=offset, sort="slug")
     named = [(_PAGES + quote(page.slug), page.slug, page.title) for page in found.pages]
     if not offset:
-        skills = [(_SKILLS + quote(skill.name), skill.name, skill.name) for skill in brain.list_skills().skills]
+        skills = [
+            (_SKILLS + quote(each.name), each.name, each.name)
+            for each in every(brain.list_skills, lambda page: page.skills)
+        ]
         named = [(_BRIEF, "brief", "Identity, rules, strategies and routes: for every prompt"), *skills, *named]
     return ListResourcesResult(
         resources=[Resource(uri=uri, name=name, title=title, mime_type=MARKDOWN) for uri, name, title in named],
-        next_cursor=str(offset + _PAGE_SIZE) if offset + _PAGE_SIZE < found.total else None,
+        next_cursor=str(found.next_offset) if found.next_offset else None,
     )
 
 

@@ -29,8 +29,6 @@ def _(reply: Known) -> None:
     if not reply.items:
         advice = "Nothing is known yet. Tell a connected agent, or use `graphmem remember`."
         say(("None." if everything else advice, "dim"))
-    if 0 < len(reply.items) < reply.total:
-        say((f"{len(reply.items)} of {reply.total}. --offset and --limit show more.", "dim"))
     if everything and not subject and reply.total in (0, everything):
         say((f"By kind: {', '.join(f'{kind} {count}' for kind, count in reply.counts.items() if count)}.", "dim"))
 

@@ -141,9 +141,11 @@ def _(reply: Proposals) -> None:
 
 @show.register
 def _(reply: Settled) -> None:
-    counts = [f"{len(ids)} {name.replace('_', ' ')}" for name, ids in reply if ids and name not in ("stale", "to_edit")]
+    settled = {"accepted": reply.accepted, "rejected": reply.rejected, "kept both": reply.kept_both}
+    counts = [f"{len(ids)} {name}" for name, ids in settled.items() if ids]
     say(", ".join(counts) or "Nothing was settled", ".")
     show_list("Out of date, so reject these", reply.stale)
+    show_list("One side of these conflicts has gone, so look at `graphmem review` again", reply.withdrawn)
     show_list("These pages still say the old thing, so edit them", reply.to_edit)
 
 

@@ -55,8 +55,6 @@ def _(reply: PageList) -> None:
         for page, page_type in zip(reply.pages, types, strict=True)
     ]
     table(["slug", "title", "type", "author", "updated"], rows, "No pages.")
-    if reply.total > len(rows):
-        say((f"{len(rows)} of {reply.total}. --offset and --limit show more.", "dim"))
 
 
 @show.register

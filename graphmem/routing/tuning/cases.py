@@ -18,7 +18,7 @@ from graphmem.genes import definitions
 from graphmem.genes.case_format import TASK_LENGTH, Case, is_met, read_cases, write_cases
 from graphmem.genes.model import GENE
 from graphmem.genes.tuning_edits import STANDING, case_key, case_text, copies_of, is_of_namesake, lives
-from graphmem.model.arguments import Offset, Scope, UpTo, page_of
+from graphmem.model.arguments import FULL_PAGE, Limit, Offset, Scope, page_of
 from graphmem.model.names import node_key
 from graphmem.model.nodes import Node, Status, is_kind
 from graphmem.model.scopes import SHARED, is_private, narrowest, narrowness, reach
@@ -58,7 +58,7 @@ def put_cases(
 
 
 @operation("GET /v1/cases")
-def list_cases(ctx: Context, *, limit: UpTo = None, offset: Offset = 0) -> Cases:
+def list_cases(ctx: Context, *, limit: Limit = FULL_PAGE, offset: Offset = 0) -> Cases:
     """The cases that you can see, oldest first."""
     cases = list(map(_stored_case, page_of(every := _visible(ctx), limit, offset)))
     return Cases(cases=cases, text=write_cases(case for case in cases if case.source == "stated"), total=len(every))

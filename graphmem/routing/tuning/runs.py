@@ -19,7 +19,7 @@ from graphmem.core.operation import operation
 from graphmem.errors import NotFound
 from graphmem.genes.model import GENE
 from graphmem.genes.tuning_edits import LEARNED, STANDING, settle_run
-from graphmem.model.arguments import Id, Limit
+from graphmem.model.arguments import Id, Limit, Offset, page_of
 from graphmem.model.links import LinkType
 from graphmem.model.nodes import PROPOSAL, Node, ProposalProps, Status, digest
 from graphmem.model.scopes import SHARED, SYSTEM, is_private
@@ -44,10 +44,15 @@ _one_at_a_time = threading.Lock()
 
 @operation("GET /v1/tuning/edits", "owner")
 def list_edits(
-    ctx: Context, *, run: Annotated[Id | None, Field(description="Only this run's.")] = None, limit: Limit = 50
+    ctx: Context,
+    *,
+    run: Annotated[Id | None, Field(description="Only this run's.")] = None,
+    limit: Limit = 50,
+    offset: Offset = 0,
 ) -> Ledger:
     """The ledger: the latest edits that `tune` made, oldest first, each with its evidence."""
-    return Ledger(edits=_entries(ctx, _edits_of(ctx, run)[-limit:]))
+    newest_first = _edits_of(ctx, run)[::-1]
+    return Ledger(edits=_entries(ctx, page_of(newest_first, limit, offset)[::-1]), total=len(newest_first))
 
 
 @operation("POST /v1/tuning/rollback", "owner")

@@ -64,7 +64,14 @@ addEventListener("storage", ({ key }) => {
 // A write may replace only text that its session has seen, and each tab is one.
 const TAB = crypto.getRandomValues(new Uint32Array(4)).join("-");
 
-export const api = { get: calling("GET"), post: calling("POST"), put: calling("PUT"), delete: calling("DELETE") };
+export const api = { get: calling("GET"), post: calling("POST"), put: calling("PUT"), delete: calling("DELETE"), all };
+
+/** Gets every page of a list, as one reply whose `field` holds all the items. */
+async function all(path, field = path, given = {}) {
+  const page = await api.get(path, given);
+  if (page.next_offset) page[field].push(...(await all(path, field, { ...given, offset: page.next_offset }))[field]);
+  return page;
+}
 
 function calling(method) {
   return async (path, given = {}, { scope = session.scope } = {}) => {

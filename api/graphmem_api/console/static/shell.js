@@ -56,8 +56,8 @@ export function shell(me, signal) {
 
   async function countWaiting() {
     const mine = ++counts;
-    const { proposals = [] } = me.role === "reader" ? {} : await api.get("proposals").catch(() => ({}));
-    if (mine === counts) Object.assign(waiting, { textContent: proposals.length, hidden: !proposals.length });
+    const { total = 0 } = me.role === "reader" ? {} : await api.get("proposals", { limit: 1 }).catch(() => ({}));
+    if (mine === counts) Object.assign(waiting, { textContent: total, hidden: !total });
   }
 
   function bringIntoPlay(scope) {
@@ -117,7 +117,7 @@ async function mount(name, main, context) {
 
 function scopePicker(scopes, choose) {
   const option = (value, text) => h("option", { value, selected: value === session.scope }, text);
-  const options = [option("", t("Shared only")), ...scopes.map((scope) => option(scope, scope))];
+  const options = [option("", t("No project")), ...scopes.map((scope) => option(scope, scope))];
   return h(
     "label.scope",
     { title: t("Explore and Try show what is shared, and the project or machine that you choose here.") },

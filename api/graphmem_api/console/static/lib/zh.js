@@ -167,6 +167,7 @@ export default {
   "Views": "视图",
   "Skip to the content": "跳到正文",
   "In play": "当前范围",
+  "No project": "不选项目",
   "Shared only": "仅共享",
   "Speaks for you": "代你发言",
   "Light or dark": "切换深浅色",

@@ -15,7 +15,7 @@ export default function activity({ me, signal }) {
   const [filters, body] = [h("div.stack"), h("div.stack.loose")];
   const agents =
     me.role === "owner"
-      ? api.get("agents").then(
+      ? api.all("agents").then(
           (reply) => reply.agents.map(({ name }) => name),
           () => [],
         )

@@ -19,7 +19,7 @@ const QUESTIONS = {
 };
 
 export async function readRefusals(agent) {
-  const { entries } = await api.get("gate/log", { refused: true, limit: 1000 });
+  const { entries } = await api.all("gate/log", "entries", { refused: true, limit: 1000 });
   return entries.filter((entry) => !agent || entry.agent === agent);
 }
 

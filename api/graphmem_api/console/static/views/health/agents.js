@@ -29,7 +29,7 @@ export function agentsCard(me, signal) {
       agents.map((agent) => row(agent, me, reload)),
     );
   };
-  const reload = follow(body, () => api.get("agents"), table, signal);
+  const reload = follow(body, () => api.all("agents"), table, signal);
   reload();
   return h(
     "section.card",

@@ -11,28 +11,29 @@ import { agentsCard } from "./agents.js";
 import { findings } from "./findings.js";
 import { briefBudget, genesByUse } from "./usage.js";
 
+// Each total is the sum of some of Home's counts, so that the two views agree.
 const COUNTED = {
-  page: t("Pages and facts"),
-  crystal: t("Crystals"),
-  gene: t("Genes"),
-  route: t("Routes"),
-  skill: t("Skills"),
-  rule: t("Rules"),
+  page: [t("Pages and facts"), "pages", "facts", "people", "projects", "subjects"],
+  crystal: [t("Crystals"), "crystals"],
+  gene: [t("Genes"), "genes"],
+  route: [t("Routes"), "routes"],
+  skill: [t("Skills"), "skills"],
+  rule: [t("Rules"), "rules"],
 };
 
 export default function health({ me, signal }) {
   const [totals, brief, genes, lint] = [h("div.stack"), h("div"), h("div"), h("div")];
   const card = (title, body) => h("section.card", h("header", h("h2", title)), body);
-  const recount = follow(totals, () => api.get("stats"), counts, signal);
+  const recount = follow(totals, () => Promise.all([api.get("stats"), api.get("known", { limit: 1 })]), counts, signal);
 
   /** Each part loads by itself, since the lint of a large brain takes a while. */
   function show() {
     recount();
     let asked;
-    const usage = () => (asked ??= api.get("usage").finally(() => (asked = null)));
+    const usage = () => (asked ??= api.all("usage", "genes").finally(() => (asked = null)));
     load(brief, async () => briefBudget((await usage()).brief));
     load(genes, async () => genesByUse((await usage()).genes));
-    load(lint, async () => findings((await api.get("lint")).findings));
+    load(lint, async () => findings((await api.all("lint", "findings")).findings));
   }
 
   const element = h(
@@ -49,8 +50,9 @@ export default function health({ me, signal }) {
   return { element, show };
 }
 
-function counts({ nodes, pending_embeddings: n, notice }) {
-  const tile = ([kind, label]) => h("div", h("dt.row", glyph(kind), label), h("dd", number(nodes[kind] ?? 0)));
+function counts([{ pending_embeddings: n, notice }, known]) {
+  const sum = (groups) => groups.reduce((total, group) => total + known.counts[group], 0);
+  const tile = ([kind, [label, ...groups]]) => h("div", h("dt.row", glyph(kind), label), h("dd", number(sum(groups))));
   const waiting =
     n > 0 &&
     t(

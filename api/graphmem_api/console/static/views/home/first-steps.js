@@ -15,7 +15,7 @@ const ENOUGH_STATEMENTS = 5; // whoever has so many has found a way, with or wit
 /** Resolves to the names of the agents that have a token. Only an owner may ask about others. */
 export async function connectedAgents(me) {
   if (me.role !== "owner") return [me.name];
-  const { agents } = await api.get("agents");
+  const { agents } = await api.all("agents");
   return agents.filter(({ has_token, revoked }) => has_token && !revoked).map(({ name }) => name);
 }
 

@@ -124,7 +124,7 @@ function gene({ task }, scope) {
     if (broken) throw refusal(broken.message);
     const [reply] = (await api.post("genes", { genes: [typed], scope: scope() })).genes;
     // The task may be on the list of those that wait for a gene. This case takes its place.
-    if (task && !reply.proposal && (await api.get("cases")).cases.some((each) => each.task === task))
+    if (task && !reply.proposal && (await api.all("cases")).cases.some((each) => each.task === task))
       await api.post("cases", { cases: [{ task, expected: [reply.name] }] });
     return [reply, "try", { task: task || typed.signals[0] }];
   }
@@ -160,7 +160,7 @@ async function checkFree(kind, name) {
       .normalize("NFKD")
       .toLowerCase()
       .replace(/[^\p{L}\p{N}]/gu, "");
-  if ((await api.get(kind))[kind].some((each) => bare(each.name) === bare(name))) throw taken();
+  if ((await api.all(kind))[kind].some((each) => bare(each.name) === bare(name))) throw taken();
 }
 
 const taken = () => refusal(t("That name is in use. Choose another, or find it on Home and edit it."));

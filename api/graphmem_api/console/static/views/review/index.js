@@ -49,8 +49,8 @@ export default function review({ me, signal }) {
 
   async function read() {
     const [{ proposals }, { entries }, { edits }] = await Promise.all([
-      api.get("proposals"),
-      api.get("gate/log", { refused: true, limit: 1000 }),
+      api.all("proposals"),
+      api.all("gate/log", "entries", { refused: true, limit: 1000 }),
       group === "tuning" && decides ? api.get("tuning/edits") : {},
     ]);
     return { proposals, unsure: entries.filter((each) => each.unsure && each.text), edits };

@@ -101,7 +101,7 @@ function answers(shown, settled) {
   const { id, type, stale, before, subjects } = shown;
   /** The brain may have changed since the card was drawn, and then the answer would be to another question. */
   async function settle(verdict) {
-    const now = (await api.get("proposals")).proposals.find((each) => each.id === id);
+    const now = (await api.all("proposals")).proposals.find((each) => each.id === id);
     const isSame = now && ["type", "before", "after"].every((part) => now[part] === shown[part]);
     return isSame && api.post("proposals/settle", { ids: [id], verdict });
   }

@@ -10,7 +10,7 @@ import { empty, paged } from "../../parts/states.js";
 import { linkTo } from "../../router.js";
 
 export async function caseList(me) {
-  const { cases } = await api.get("cases");
+  const { cases } = await api.all("cases");
   const meaning = t(
     "A case is a task with the genes that should come for it. Marking a trial right or wrong makes one.",
   );

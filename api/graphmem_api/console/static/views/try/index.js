@@ -26,11 +26,11 @@ export default function tryView({ me }) {
   });
   const agent = h("select", { onchange: () => task.value && task.form.requestSubmit() }, h("option", me.name));
   const [parts, result] = [h("div"), h("div.stack.loose")];
-  const genes = api.get("genes").then(
+  const genes = api.all("genes").then(
     (reply) => reply.genes,
     () => [],
   );
-  const agents = me.role === "owner" ? api.get("agents").then(offer, () => {}) : null;
+  const agents = me.role === "owner" ? api.all("agents").then(offer, () => {}) : null;
 
   function offer(reply) {
     const others = reply.agents.filter(({ name, revoked }) => !revoked && name !== me.name);
