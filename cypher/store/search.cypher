@@ -22,7 +22,7 @@ CALL (fits) {
   RETURN collect([
     asked.kind,
     hits,
-    COUNT { MATCH (n:Graphmem) WHERE n.shelf IN stocked },
+    COUNT { MATCH (n:Graphmem) WHERE n.shelf IN [each IN stocked WHERE asked.count] },
     COLLECT {
       UNWIND asked.each_term AS query
       RETURN COUNT {

@@ -15,6 +15,7 @@ from graphmem.store.port import Increment, Slot, StateEntry, merge_state
 
 _MAX_WAITING = 5000
 _RETRY_SECONDS = 1
+_PAUSE_SECONDS = 0.2  # after a write, so that a busy service's entries share the next one
 
 log = logging.getLogger(__name__)
 
@@ -87,6 +88,7 @@ class State:
             self._wanted.clear()
             try:
                 self.flush()
+                self._closing.wait(_PAUSE_SECONDS)
             except GraphmemError as error:
                 log.warning("Bookkeeping waits: %s", error)
                 self._closing.wait(_RETRY_SECONDS)

@@ -4,10 +4,12 @@ It uses real labels, relationship types and properties, so that people can query
 """
 
 import threading
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from datetime import datetime
 from functools import partial
 from typing import Any, Literal
+
+from cachetools import LRUCache
 
 from graphmem.errors import StaleVersion
 from graphmem.model.links import Link, Subgraph
@@ -37,6 +39,7 @@ from graphmem.store.port import (
     next_head,
 )
 
+_MAX_POPULATIONS = 10_000
 _MIN_VECTOR_CANDIDATES = 100  # the vector index is approximate, and misses more when it is asked for few
 
 
@@ -48,7 +51,9 @@ class Neo4jStore:
         self._run, self._read = server.run, server.read
         self._writer = threading.Lock()  # so that waiting writers do not each hold a connection
         self._visibility = CommitVisibility(lambda: self.head(settled=True))
-        self._model = ""  # as last read
+        self._model, self._head = "", Head()  # as last read
+        self._populations: LRUCache[Hashable, int] = LRUCache(_MAX_POPULATIONS)  # counting takes a third of a search
+        self._counting = threading.Lock()
         server.check_version()
         self._query = partial(query, **server.older_forms)
         if found := self._run(query("head")):
@@ -64,7 +69,8 @@ class Neo4jStore:
         # Every call begins with this. It asks the leader, so the reads that follow see what any process wrote.
         head = rows.to_head(self._run(query("lock_head" if settled else "head"))[0]["head"])
         self._model = head.model
-        return self._visibility.settled(head) if settled else self._visibility.unsettled(head)
+        self._head = head = self._visibility.settled(head) if settled else self._visibility.unsettled(head)
+        return head
 
     def write(self, work: Callable[[Head], Batch]) -> None:
         def locked(run: Run) -> Head:
@@ -72,7 +78,7 @@ class Neo4jStore:
             return _apply(run, before, work(before))
 
         with self._writer:
-            self._visibility.settled(self._server.transaction(locked))
+            self._head = self._visibility.settled(self._server.transaction(locked))
 
     def find(
         self,
@@ -117,9 +123,12 @@ class Neo4jStore:
         fits = search.vector is not None and (self._model == search.model or self.head().model == search.model)
         unwritten = self._state.unwritten()
         most = max(map(search.most, search.kinds), default=0)
+        keys = {kind: (self._head.versions_of([kind]), *search.partitions(kind)) for kind in search.kinds}
+        with self._counting:
+            known = {kind: self._populations[key] for kind, key in keys.items() if key[0] and key in self._populations}
         ((self._model, found, entries),) = self._read(
             self._query("search", candidates=self._query("words_and_vector" if fits else "words_alone")),
-            kinds=[rows.from_search(search, kind) for kind in search.kinds],
+            kinds=[{**rows.from_search(search, kind), "count": kind not in known} for kind in search.kinds],
             vector=search.vector.tolist() if fits and search.vector is not None else None,
             model=search.model,
             most=most,
@@ -130,11 +139,13 @@ class Neo4jStore:
         by_kind = {
             kind: Found(
                 [Hit(rows.to_node(node), rows.to_terms(terms), cosine) for node, terms, cosine in hits],
-                population,
+                known.get(kind, population),
                 dict(zip(search.terms, frequencies, strict=True)),
             )
             for kind, hits, population, frequencies in found
         }
+        with self._counting:
+            self._populations.update({keys[kind]: each.population for kind, each in by_kind.items()})
         state = {each.slot: each for each in map(rows.to_state, entries)}
         state |= {slot: unwritten[slot] for slot in slots if slot in unwritten}
         return by_kind, list(state.values())
