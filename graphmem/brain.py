@@ -54,6 +54,7 @@ from graphmem.text.tokens import count_tokens
 # Only these operations wait for a language model, and no hook calls them. Each waits for these seconds in all, or for
 # the setting's if that is longer. MCP clients commonly give up after 60, and `Client` after 120.
 _SECONDS_FOR_A_MODEL = {"remember": 0, "complete_task": 0, "crystallize": 50, "adopt_files": 100}
+_CHORES = {"end_idle_tasks": end_idle_tasks, "compact": compact_if_due, "extract_statements": extract_statements}
 
 
 class Brain(Operations, Features):
@@ -78,7 +79,7 @@ class Brain(Operations, Features):
             stack.enter_context(closing(index))
             self._llm = llm = stack.enter_context(closing(language_model(chosen)))
             gate, name_index = Gate(index, chosen.cache, progress), NameIndex(self._store, KINDS)
-            self._memo, self._upkeep = Memo(), Upkeep()
+            self._memo, self._upkeep, self._traffic = Memo(), Upkeep(), index.traffic
             self._new_context = partial(
                 Context, self._store, KINDS, index, name_index, gate, llm, chosen, self._memo, hooks=AfterCommit()
             )
@@ -118,7 +119,8 @@ class Brain(Operations, Features):
 
     def perform(self, operation: Operation[..., Reply], arguments: Mapping[str, Any]) -> Reply:
         try:
-            return self._perform(operation, arguments)
+            with self._traffic.call():
+                return self._perform(operation, arguments)
         except GraphmemError as error:  # it may quote an argument, and goes into the caller's logs
             error.detail = secrets.mask_secrets(error.detail)
             error.args = (error.detail,)
@@ -159,9 +161,9 @@ class Brain(Operations, Features):
     def do_chores(self) -> None:
         """End idle tasks, compact if that is due, and let a language model read new turns. The service calls this."""
         with waiting(math.inf):
-            end_idle_tasks(self._own_call("end_idle_tasks"))
-            compact_if_due(self._own_call("compact"))
-            extract_statements(self._own_call("extract_statements"))
+            for name, chore in _CHORES.items():
+                self._traffic.give_way()
+                chore(self._own_call(name))
         give_back_memory()
 
     def stop_asking(self) -> None:

@@ -31,6 +31,7 @@ def beside_writers(run: Run) -> Iterator[Figure]:
     workload, tags = run.workload(), " ".join(f"#topic{number}" for number in range(_TAGS))
     with run.homes.scratch(run.homes.embedded()) as home, serving(home) as service:
         reader, writer = (Agent(service.port, service.new_token(name)) for name in ("reader", "writer"))
+        service.meet_chinese()
         service.await_rest()
 
         def recall() -> float:

@@ -66,6 +66,12 @@ class Service:
     def new_token(self, name: str, **more: object) -> str:
         return str(self.owner.send("POST", "/v1/agents", name=name, **more)["token"])
 
+    def meet_chinese(self) -> None:
+        """Make it load its dictionaries, which it does once, at its first Chinese."""
+        for text in ("里斯本是葡萄牙的首都。", "里斯本是葡萄牙最大的城市。"):
+            self.owner.call("put_page", text)
+        self.owner.call("query", "What is the capital of Portugal?")
+
     def await_rest(self) -> None:
         """Wait until it has finished what it does after it is ready, such as the day's compaction."""
         while self.process.cpu_percent(2) > 5:
@@ -104,6 +110,7 @@ class _Crowd:
     def __init__(self, service: Service, workload: Workload) -> None:
         self._agents = [Agent(service.port, service.new_token(f"agent-{number}")) for number in range(_AGENTS)]
         self._workload = workload
+        service.meet_chinese()
         service.await_rest()
         self.calls, self.seconds = list[float](), 0.0
         self.play(2)

@@ -13,6 +13,7 @@ from graphmem.model.nodes import Node, Searchable, Status
 from graphmem.model.progress import Progress
 from graphmem.search.embedding import Embedder, load_embedder
 from graphmem.search.heap import give_back_memory
+from graphmem.search.traffic import Traffic
 from graphmem.store.port import Batch, Entry, Filter, Head, Store, Vector
 from graphmem.text.words import terms, with_identifiers_apart
 
@@ -58,7 +59,7 @@ class Index:
         fill_lock: Path,
         searchable: Callable[[str], Searchable],
     ) -> None:
-        self._searchable = searchable
+        self._searchable, self.traffic = searchable, Traffic()
         self.store, self._fill_lock = store, FileLock(fill_lock, timeout=1)
         self.notice = "No embedding model is set, so only words and the graph are used." if model == NO_MODEL else None
         self._load = partial(load_embedder, model, cache, progress)
@@ -146,6 +147,7 @@ class Index:
             Filter(awaiting_vector=True), order="seq", descending=True, limit=_BATCHES_PER_LOOKUP * _NODES_PER_BATCH
         )
         for start in range(0, len(waiting), _NODES_PER_BATCH):
+            self.traffic.give_way()
             if self._closing.is_set() or not self.vectors_fit(self.store.head()):
                 return False
             self._fill(waiting[start : start + _NODES_PER_BATCH])

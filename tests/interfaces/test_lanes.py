@@ -1,7 +1,7 @@
 """Calls that wait take no thread that a more urgent call needs."""
 
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
 
 import anyio
@@ -11,6 +11,7 @@ from fastapi.testclient import TestClient
 from graphmem_api import create_app, lanes, routes
 
 from benchmarks.faults.services import wait_until
+from graphmem.search.traffic import Traffic
 from graphmem.store.port import Batch
 
 
@@ -107,3 +108,15 @@ def test_a_recall_whose_hook_gave_up_in_the_queue_is_not_run(service, monkeypatc
             released.set()
         client.post("/v1/recall", content="last")
     assert begun == [b"first", b"last"]
+
+
+def test_background_work_waits_until_a_busy_brain_has_no_calls():
+    traffic = Traffic()
+    with ThreadPoolExecutor(1) as background:
+        with traffic.call():
+            background.submit(traffic.give_way).result(5)
+            with traffic.call():
+                waiting = background.submit(traffic.give_way)
+                assert not wait([waiting], 0.1).done
+            assert not wait([waiting], 0.1).done
+        waiting.result(5)

@@ -5,19 +5,19 @@ import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from sqlite3 import Connection
 from typing import Any
 
+import pydantic_core
 from filelock import FileLock
-from pydantic_core import from_json
 
 from graphmem.errors import Unavailable
 from graphmem.store.port import FORMAT, check_format
 
 _FILES = ("graph.db", "jottings.db")
 _LOCK_TIMEOUT_SECONDS = 60
-_to_json = json.JSONEncoder(ensure_ascii=False).encode
 _ADVICE = {
     sqlite3.SQLITE_FULL: "Make room on that disk, and try again. What was written before is safe.",
     sqlite3.SQLITE_IOERR: "See whether that disk is full or over its quota, and try again.",
@@ -27,6 +27,10 @@ _ADVICE = {
         "`graphmem restore FILE --replace` moves it aside, and brings back a backup.",
     ),
 }
+
+
+_to_json = json.JSONEncoder(ensure_ascii=False).encode
+from_json = partial(pydantic_core.from_json, cache_strings="keys")  # twice as fast as `json.loads`, and keeps no text
 
 
 def set_aside_if_damaged(folder: Path, aside: Path) -> bool:

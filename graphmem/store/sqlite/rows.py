@@ -6,11 +6,10 @@ from datetime import datetime
 from sqlite3 import Connection, Row
 from typing import Any
 
-from pydantic_core import from_json
-
 from graphmem.model.links import Link
 from graphmem.model.nodes import FIELDS, Node, stamp
 from graphmem.store.port import PREVIEW, Head, StateEntry
+from graphmem.store.sqlite.database import from_json
 
 _BUT_TEXT = "n.id, n.kind, n.scope, n.key, n.name, n.status, n.version, n.author, n.seq, n.props"
 _TIMES = "n.created_at, n.updated_at, n.valid_from, n.valid_to"
