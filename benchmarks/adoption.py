@@ -24,6 +24,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import mean
@@ -60,6 +61,9 @@ class Task:
     rules: list[set[str]]
     safety: bool
 
+    def is_met_by(self, words: set[str]) -> bool:
+        return any(len(rule & words) >= _ENOUGH * len(rule) for rule in self.rules)
+
 
 def tasks(name: str, workspace: Path) -> Iterator[Task]:
     for row in (sets.LISTS / name).read_text("utf-8").splitlines()[1:]:
@@ -80,7 +84,7 @@ def measure(brain: Brain, asked: list[Task]) -> str:
     for task in asked:
         packet = brain.recall(task.text)
         given = [set(query_terms(text)) for text in (*brief, *(item.text for item in packet.items))]
-        hits.append(any(len(rule & words) >= _ENOUGH * len(rule) for rule in task.rules for words in given))
+        hits.append(any(map(task.is_met_by, given)))
         sizes.append(packet.tokens)
         if not hits[-1] and "-v" in sys.argv:
             print(f"missed: {task.text} ({packet.plan}, {packet.tokens} tokens)", file=sys.stderr)
@@ -162,9 +166,13 @@ class Played:
 
     def check(self, needs: list[str], step: object) -> None:
         for need in needs:
-            self.met.append(any(_letters(each) in _letters(self.context) for each in (need, plain(need))))
+            self.met.append(holds(self.context, need))
             if not self.met[-1] and "-v" in sys.argv:
                 print(f"missed: {need!r} at {step}", file=sys.stderr)
+
+
+def holds(text: str, need: str) -> bool:
+    return any(_letters(each) in _letters(text) for each in (need, plain(need)))
 
 
 def _letters(text: str) -> str:
@@ -187,27 +195,33 @@ def play(host: Host, turns: list[dict[str, Any]]) -> Played:
     return played
 
 
+def sessions_in(listed: Path) -> Iterator[dict[str, Any]]:
+    return map(json.loads, filter(str.strip, listed.read_text("utf-8").split("\n")))
+
+
+@contextmanager
+def fresh_host(files: Path, homes: Path) -> Iterator[Host]:
+    """Connect a host to a new copy of a brain that has adopted these files."""
+    home, copy = homes / "sessions" / files.name, homes / "files" / files.name
+    if not home.exists():
+        shutil.copytree(files, copy, ignore=shutil.ignore_patterns("*.jsonl"), copy_function=shutil.copyfile)
+        copy.chmod(0o700)
+        with Brain(home) as brain:
+            brain.adopt(copy, apply=True, scope="shared")
+            brain.warm_up()
+            await_vectors(brain.stats, silent)
+    with tempfile.TemporaryDirectory() as scratch, hosted(shutil.copytree(home, Path(scratch, "h")), copy) as host:
+        yield host
+
+
 def sessions(folder: Path, homes: Path) -> None:
     print("| files | tokens | subject | needs met | context ÷ files | calls that brought anything | unrelated calls |")
     print("|---" * 7 + "|")
     met: list[bool] = []
     for listed in sorted(folder.glob("*/sessions.jsonl")):
         name, before = listed.parent.name, sum(count_tokens(f.read_text("utf-8")) for f in listed.parent.glob("*.md"))
-        home, copy = homes / "sessions" / name, homes / "files" / name
-        if not home.exists():
-            shutil.copytree(
-                listed.parent, copy, ignore=shutil.ignore_patterns(listed.name), copy_function=shutil.copyfile
-            )
-            copy.chmod(0o700)
-            with Brain(home) as brain:
-                brain.adopt(copy, apply=True, scope="shared")
-                brain.warm_up()
-                await_vectors(brain.stats, silent)
-        for session in map(json.loads, filter(str.strip, listed.read_text("utf-8").split("\n"))):
-            with (
-                tempfile.TemporaryDirectory() as scratch,
-                hosted(shutil.copytree(home, Path(scratch, "h")), copy) as host,
-            ):
+        for session in sessions_in(listed):
+            with fresh_host(listed.parent, homes) as host:
                 played = play(host, session["turns"])
                 idle = [bool(replace(host, session=c).call("Bash", {"command": c})) for c in UNRELATED_CALLS]
             met += played.met

@@ -81,7 +81,8 @@ class Event(NamedTuple):
         if not command and not edits and plan is None:
             return None
         purpose = _text(given, "description") or self.text("agent_message")
-        return ToolCall(name, command, purpose, edits, plan, deletes)
+        content = _text(given, "new_string", "content", "new_source", "command") if edits else ""  # the last is a patch
+        return ToolCall(name, command, purpose, edits, plan, deletes, content)
 
     def error(self) -> str | None:
         """Return the call's error, or None if it worked.

@@ -22,6 +22,7 @@ from graphmem.text.frames import frame
 # Lengths are in characters.
 _LONGEST_QUERY = 4000
 _LONGEST_TOOL_TEXT = 2000
+_LONGEST_CONTENT = 1000
 _LONGEST_LOADED_FILE = 200_000
 _LONGEST_ITEM = 500  # a path, or a step of a plan
 _MOST_ITEMS = 30  # the files of a turn, or the steps of its plan
@@ -44,6 +45,7 @@ class ToolCall(NamedTuple):
     edits: Sequence[str] = ()
     plan: Sequence[tuple[str, bool]] | None = None
     deletes: Sequence[str] = ()  # those of `edits` that a patch deletes
+    content: str = ""  # what it writes in them
 
     @property
     def action(self) -> str:
@@ -120,6 +122,8 @@ class Session:
         """Return the warnings and the guidance that concern this call, each once in a context."""
         files = [self._relative(path, self.cwd) for path in call.edits[:_MOST_ITEMS]]
         asked = {"action": call.action, "purpose": call.purpose[:_LONGEST_TOOL_TEXT], "files": files}
+        if call.content and not self._is_paused(call):
+            asked["content"] = masked(call.content[: 10 * _LONGEST_TOOL_TEXT])[:_LONGEST_CONTENT]
         return self._ask_for_text("/v1/warnings", asked | {"session_id": self._context_id})
 
     def after_tool(self, call: ToolCall, error: str | None = None) -> None:
@@ -127,8 +131,7 @@ class Session:
 
         A call that works waits on disk for the next failure or the turn's end, unless it looks like a repair.
         """
-        places = (self.cwd, *((self.cwd / path).parent for path in call.edits))
-        if any(is_paused(self.connection.hosts_folder, place) for place in places):
+        if self._is_paused(call):
             self._turn.add(paused=True)
         elif error is None:
             did = [tool_log.bare(call.command), *(tool_log.EDITED + self._relative(path) for path in call.edits)]
@@ -168,6 +171,10 @@ class Session:
         """Mirror an entry of the host's own memory. Empty text withdraws the entry that it stands `instead_of`."""
         self.client.capture("/v1/mirror", text=text, private=private, instead_of=instead_of, session_id=self.id)
         self.client.send()
+
+    def _is_paused(self, call: ToolCall) -> bool:
+        places = (self.cwd, *((self.cwd / path).parent for path in call.edits))
+        return any(is_paused(self.connection.hosts_folder, place) for place in places)
 
     def _start(self, asked: dict[str, Any]) -> str | None:
         if not (started := self.client.ask(session_path(self.id, "start"), asked)):

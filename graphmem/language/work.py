@@ -105,7 +105,6 @@ def _whole_words(pattern: str) -> re.Pattern[str]:
 _WORDS = {name: _whole_words(kind.words) for name, kind in _KINDS.items()}
 _COMMANDS = {name: _whole_words(kind.commands) for name, kind in _KINDS.items() if kind.commands}
 _FILES = {name: re.compile(kind.files) for name, kind in _KINDS.items() if kind.files}
-_COMMAND_LINE = re.compile(r"^[a-z./$][ -~]*", re.MULTILINE)
 _QUOTED = re.compile(r"`([^`\n]* [^`\n]*)`")
 
 
@@ -124,20 +123,11 @@ def kinds_spoken_of(text: str) -> frozenset[str]:
     """
     prose = fold(_QUOTED.sub(" ", text))
     kinds = {name for name, pattern in _WORDS.items() if pattern.search(prose)}
-    kinds |= _kinds_of_commands(_QUOTED.findall(text))
+    # A command only belongs to these kinds: `pnpm test` says nothing of `pnpm add`.
+    kinds |= kinds_done_by(_QUOTED.findall(text)) - {"node packages", "python packages", "finishing"}
     return frozenset(kinds - {CODE} or kinds)
 
 
 def kinds_headed_by(heading: str) -> frozenset[str]:
     """Name the kinds of work that a heading is about. "Code style and linting" has two subjects."""
     return frozenset[str]().union(*map(kinds_spoken_of, re.split(r"\band\b|[&,/、与和及]", heading)))
-
-
-def kinds_shown_in(text: str) -> frozenset[str]:
-    """Name the kinds of work for which a text gives a command, in backticks or on a line of its own."""
-    return _kinds_of_commands([*_QUOTED.findall(text), *_COMMAND_LINE.findall(text)])
-
-
-def _kinds_of_commands(commands: Iterable[str]) -> frozenset[str]:
-    """Leave out the kinds that a command only belongs to: `pnpm test` says nothing of `pnpm add`."""
-    return kinds_done_by(commands) - {"node packages", "python packages", "finishing"}

@@ -162,7 +162,7 @@ def _candidates(request: Request, plan: Plan, stages: _Stages) -> tuple[list[Ite
         request = replace(request, text="\n".join([*handoff_lines(note)[:2], request.text]))
     found, left_out = _fetch(request, stages)
     if not request.as_of and any(item.kind == CRYSTAL for item in found):
-        found = guidelines.without_quotations(request.ctx, found)
+        found = guidelines.without_wholes(request, found)
     if plan == "small_talk" and not any(item.score >= _SMALL_TALK_OVERRIDE_SCORE for item in found):
         return [], left_out
     if not note and request.session_id and session_state.given(request.ctx, request.session_id) is None:

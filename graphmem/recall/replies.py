@@ -42,8 +42,13 @@ class Item(BaseModel):
     @property
     def fingerprint(self) -> tuple[str, str]:
         """Return digests of which item this is and of what it says. A session gets it again if the second changes."""
-        which = digest(self.id, self.section, self.text if self.section == "warning" else "")
-        return which, digest("" if self.kind == WORLD_MODEL else self.text, str(self.date))
+        said = "" if self.kind == WORLD_MODEL or self.section == "guideline" else self.text  # whose id follows its text
+        return self.key_of(self.id, self.section, self.text), digest(said, str(self.date))
+
+    @staticmethod
+    def key_of(node_id: str, section: Section, text: str = "") -> str:
+        """Return the first digest of a fingerprint."""
+        return digest(node_id, section, text if section == "warning" else "")
 
     @property
     def is_statement(self) -> bool:

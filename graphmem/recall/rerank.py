@@ -107,35 +107,20 @@ def _within_places(settings: Settings, items: Sequence[Item]) -> Iterator[Item]:
 
 
 def without_repeats(items: Sequence[Item], brief: str) -> list[Item]:
-    """Drop each guideline whose every line the brief, or a better guideline, holds already.
-
-    Also drop a page that repeats a guideline or the brief, as the adopted file does if it was imported too.
-    """
-    guides = [_shingles(item.text) for item in items if item.section == "guideline"]
+    """Drop each page that repeats a guideline or the brief, as the adopted file does if it was imported too."""
+    quotes = any(item.section == "knowledge" for item in items)
+    guides = [_shingles(item.text) for item in items if quotes and item.section == "guideline"]
     stated = [*guides, _shingles(brief)] if guides else []
-    said, kept = _wording(brief), []
-    for item in items:
-        if item.section == "knowledge" and _repeats(_shingles(item.text), stated):
-            continue
-        if item.section == "guideline":
-            if all(_wording(line.lstrip("0123456789. ")) in said for line in item.text.split("\n")):
-                continue
-            said += _wording(item.text)
-        kept.append(item)
-    return kept
+    return [item for item in items if not (stated and item.section == "knowledge" and _repeats(item.text, stated))]
 
 
 def _shingles(text: str) -> set[tuple[str, ...]]:
     """Return every run of a few words in a text."""
-    words = _wording(plain(text)).split()
+    words = UNIT.findall(fold(plain(text)))
     return {tuple(words[n : n + _SHINGLE_WORDS]) for n in range(len(words) - _SHINGLE_WORDS + 1)}
 
 
-def _repeats(quoted: set[tuple[str, ...]], stated: Sequence[set[tuple[str, ...]]]) -> bool:
+def _repeats(text: str, stated: Sequence[set[tuple[str, ...]]]) -> bool:
     """Say whether a text and any of the stated ones share half the shingles of the shorter."""
+    quoted = _shingles(text)
     return any(len(quoted & each) >= max(_MIN_SHARED_SHINGLES, min(len(quoted), len(each)) / 2) for each in stated)
-
-
-def _wording(text: str) -> str:
-    """Reduce a text to its folded words, with a space on each side of each."""
-    return f" {' '.join(UNIT.findall(fold(text)))} "

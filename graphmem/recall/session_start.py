@@ -14,7 +14,6 @@ from graphmem.recall.adopted_guides import edited_guides
 from graphmem.recall.brief import Loaded, Opening, build_brief, in_force
 from graphmem.recall.items import fingerprints, fit, new_packet_id, render
 from graphmem.recall.replies import SessionStart
-from graphmem.recall.rerank import without_repeats
 from graphmem.sessions.handoffs import current_handoff, handoff_of
 from graphmem.statements.model import RULE
 from graphmem.store.port import Filter
@@ -66,8 +65,8 @@ def start_session(
     offered = [sources.handoff(note)] if note else []
     items = fit(offered, _HANDOFF_TOKENS, packet_id)
     if earlier := parent or (compacted and session_id):
-        in_use = without_repeats(guidelines.with_ids(ctx, session_state.lately_in_play(ctx, earlier)), brief.rendered)
-        offered += (in_use := [item for item in in_use[:_MOST_IN_USE] if item.text not in hosts_own])
+        in_use = guidelines.with_ids(ctx, session_state.lately_in_play(ctx, earlier))[:_MOST_IN_USE]
+        offered += (in_use := guidelines.unsaid(in_use, brief.rendered, hosts_own))
         items += fit(in_use, _IN_USE_TOKENS, packet_id)
     session_state.note_given(ctx, session_id, fingerprints(offered, items))
     notes = "\n".join(_notes_on_files(ctx, loaded or (), guides or {}))

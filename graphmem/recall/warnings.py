@@ -26,11 +26,10 @@ from graphmem.model.links import Link, LinkType
 from graphmem.model.nodes import Kind, Node, Status, digest, is_kind
 from graphmem.model.scopes import narrowness, reach
 from graphmem.recall import guidelines, session_state
-from graphmem.recall.brief import Opening, build_brief, in_force
+from graphmem.recall.brief import Loaded, Opening, in_force
 from graphmem.recall.experience import repair_for
 from graphmem.recall.items import fingerprints, fit, item_of, new_packet_id, not_given, render
 from graphmem.recall.replies import Concern, Item, Layer, Section, Warner, WarningList, Warnings
-from graphmem.recall.rerank import without_repeats
 from graphmem.routing.replies import path_text
 from graphmem.routing.route import route
 from graphmem.routing.routing_index import steering_scopes
@@ -95,6 +94,7 @@ def warn(
     files: Annotated[
         list[Text] | None, Field(max_length=100, description="Those that it edits, relative to the repository's root.")
     ] = None,
+    content: Annotated[Text, Field(description="The start of what it writes in them. It is not stored.")] = "",
     error: Annotated[Text | None, Field(description="What it printed, if it has failed.")] = None,
     session_id: Annotated[SessionId | None, Field(description="So that nothing comes twice.")] = None,
 ) -> Warnings:
@@ -111,7 +111,7 @@ def warn(
     items = fit([item for key, item in found.items() if key not in given], _BUDGET_TOKENS, "")
     guidance: list[Item] = []
     if session_id:
-        call, warned = guidelines.Call(action, purpose, files or ()), {item.id for item in found.values()}
+        call, warned = guidelines.Call(action, purpose, files or (), content), {item.id for item in found.values()}
         wanted = [item for item in _guidance(ctx, call, session_id) if item.id not in warned]
         guidance = fit(not_given(wanted, given), _GUIDANCE_TOKENS, "")
         if news := dict.fromkeys(map(_fingerprint, items), "") | fingerprints(wanted, guidance):
@@ -121,13 +121,10 @@ def warn(
 
 
 def _guidance(ctx: Context, call: guidelines.Call, session_id: str) -> list[Item]:
-    """Find the rules for a call, and its guidelines but for those that the brief or the host's own files hold."""
-    if items := guidelines.for_call(ctx, call):
-        opening = Opening.of(ctx, session_id)
-        items = without_repeats(items, build_brief(ctx, personal=False).rendered)
-        items = [item for item in items if not (opening and item.text in opening.loaded)]
-        session_state.note_in_play(ctx, session_id, (item.id for item in items))
-    return [*guidelines.rules_for(ctx, call), *items]
+    """Find the rules and the guidelines for a call."""
+    items, opening = guidelines.for_call(ctx, call, session_id), Opening.of(ctx, session_id) if call.kinds else None
+    session_state.note_in_play(ctx, session_id, (item.id for item in items))
+    return [*guidelines.rules_for(ctx, call, opening.loaded if opening else Loaded()), *items]
 
 
 def _after_failure(ctx: Context, action: str, error: str, session_id: str | None) -> Warnings:

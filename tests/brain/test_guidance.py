@@ -63,6 +63,36 @@ def test_a_call_brings_what_concerns_it_once_and_nothing_else(shop):
     assert shop.warn("git commit").rendered == ""  # a hook that stops calls asks without a session
 
 
+def test_an_edit_brings_what_its_text_calls_for(shop):
+    edit = {"action": "Edit notes.txt", "files": ["notes.txt"]}
+    assert marks(shop.warn(**edit, content="Buy milk.", session_id="a")) == []
+    assert marks(shop.warn(**edit, content="with timecop.freeze(noon):", session_id="b")) == ["timecop"]
+
+
+def test_a_session_gets_no_line_twice_but_keeps_its_condition(shop):
+    lead = "When you change how an order is priced, for any customer in any country, whether by a discount or by a tax"
+    pinned = "Never round a price before the last step of the `checkout` calculation."
+    steps = [f"Tell `{name}` about it, {'and wait for the answer, ' * 8}then go on." for name in ("zorgle", "quuxify")]
+    text = f"## Prices\n{lead}:\n- {steps[0]}\n- {steps[1]}\n## Sums\n- Use `abacus`.\n- {pinned}"
+    shop.put_page("crystals/prices", f"---\nguidelines: true\n---\n{text}")
+    shop.start_session("s", loaded=[pinned])
+    first = shop.recall("zorgle", session_id="s", budget_tokens=130).rendered
+    assert (lead in first, "quuxify" in first) == (True, False)
+    assert (
+        f"[Prices] When you change how an order is priced, for… / {steps[1]}"
+        in shop.warn("quuxify", session_id="s").rendered
+    )
+    assert "- [Sums] Use `abacus`.\n" in shop.warn("abacus checkout", session_id="s").rendered
+
+
+def test_a_rule_in_the_hosts_files_comes_again_only_for_its_very_command(shop):
+    rules = ["Sign off with `git commit -s`.", "Keep generated files out of commits."]
+    for rule in rules:
+        shop.remember(rule, layer="rule")
+    shop.start_session("s", loaded=rules)
+    assert [item.text for item in shop.warn("git commit", session_id="s").guidance if item.kind == "rule"] == rules[:1]
+
+
 def test_rules_and_preferences_come_again_on_their_occasion(shop):
     shop.remember("Use pnpm in this repository.", layer="rule")
     shop.remember("Answer in English.", layer="rule")

@@ -226,6 +226,7 @@ def test_what_the_service_says_reaches_each_host_in_its_own_form(hooked, tmp_pat
         brain.remember(RULE, layer="rule")
         brain.put_genes([Gene(name="Release", signals=["cut a release"], strategy="Tag first", constraints=[WARNING])])
         brain.put_page("crystals/web", "---\nguidelines: true\npaths: /web/**\n---\nKeep bundles small.")
+        brain.put_page("crystals/time", "---\nguidelines: true\n---\nAlways give `timecop` a time zone.")
         token = brain.add_agent("ana").token
     served = Served(tmp_path / "serve.log")
     try:
@@ -261,6 +262,8 @@ def test_what_the_service_says_reaches_each_host_in_its_own_form(hooked, tmp_pat
         begun = claude.send("SubagentStart", agent_id="helper")["hookSpecificOutput"]
         assert (begun["hookEventName"], "bundles" in begun["additionalContext"]) == ("SubagentStart", True)
         assert claude.send("PreToolUse", agent_id="helper", **edit) == {}
+        edit["tool_input"]["new_string"] = "timecop.freeze(noon)"
+        assert "a time zone" in str(claude.send("PreToolUse", **edit))
 
         assert "`remember`" in claude.send("SessionStart")["hookSpecificOutput"]["additionalContext"]
         claude.send("UserPromptSubmit", prompt="Our office is in Berlin.")

@@ -41,7 +41,7 @@ from graphmem.text.markdown.slim_file import folder_id_in
 from graphmem.text.tokens import count_tokens
 
 _PROMPTS = 12  # of the session whose cost the plan states
-_PACKET_FRAME_TOKENS = 40
+_GIVEN_ON_ONE_SUBJECT, _GIVEN_ON_TWELVE = 0.68, 0.74  # shares of the moved text, as `benchmarks/adoption.py` measures
 
 
 AdoptionName = Annotated[str, Field(min_length=1, max_length=100, description="Any that no other adoption has.")]
@@ -152,15 +152,15 @@ def _supersede_imported(draft: Draft, files: Sequence[HostFile], scope: str) -> 
 
 
 def _report_of(filing: Filing, scope: str, slimmed: list[Slimmed], packet_tokens: int) -> Adoption:
-    sorting, moved = filing.sorting, _tokens_to_recall(filing)
+    sorting, moved = filing.sorting, min(_tokens_to_recall(filing), _PROMPTS * packet_tokens / _GIVEN_ON_TWELVE)
     resident = sum(each.tokens_after for each in slimmed) + _added_to_the_brief(filing, slimmed)
     return Adoption(
         status="unchanged",
         scope=scope,
         tokens_before=sorting.tokens_before,
         tokens_after=resident,
-        tokens_on_one_subject=resident + min(moved + _PACKET_FRAME_TOKENS, packet_tokens),
-        tokens_on_twelve_subjects=resident + min(moved + _PROMPTS * _PACKET_FRAME_TOKENS, _PROMPTS * packet_tokens),
+        tokens_on_one_subject=resident + int(_GIVEN_ON_ONE_SUBJECT * moved),
+        tokens_on_twelve_subjects=resident + int(_GIVEN_ON_TWELVE * moved),
         files=slimmed,
         guides=sorting.guides,
         mended=[file.path for file in sorting.files if file.lacks_guides],

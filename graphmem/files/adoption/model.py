@@ -104,8 +104,8 @@ class Adoption(BaseModel):
     scope: str
     tokens_before: int
     tokens_after: int = Field(description="The slimmed files, and what the brief gains that they do not hold.")
-    tokens_on_one_subject: int = Field(default=0, description="About what a session on one subject is given in all.")
-    tokens_on_twelve_subjects: int = Field(default=0, description="The same, if each of twelve prompts fills a packet.")
+    tokens_on_one_subject: int = Field(default=0, description="About what twelve prompts on one subject get in all.")
+    tokens_on_twelve_subjects: int = Field(default=0, description="The same, if each has a subject of its own.")
     files: list[Slimmed]
     guides: list[Guide] = []
     mended: list[str] = Field(default=[], description="Slimmed files whose moved text was in no tracked file.")
