@@ -148,12 +148,12 @@ def adopt(session: Session, folder: Path, apply: bool, undo: bool, scope: str | 
             return
         with session.progress.waiting("Reading the instructions"):
             reply = brain.adopt(folder, apply=apply, scope=scope)
-        if passages and not session.as_json:
-            show_passages(reply)
-        session.print(reply)
         if reply.change:
             brain.warm_up()
             await_vectors(partial(within(brain, reply.scope).stats, since=began), session.progress)
+        if passages and not session.as_json:
+            show_passages(reply)
+        session.print(reply)
 
 
 COMMANDS = [

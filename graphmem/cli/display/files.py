@@ -177,8 +177,12 @@ def _show_contents(reply: Adoption) -> None:
     ]
     table(["document", "kind", "tokens", "route, or paths"], rows, "No documents.")
     counts = Counter(each.went for each in reply.passages)
-    shares = ", ".join(f"{counts[place]} {name}" for place, name in _PLACES.items() if counts[place])
-    say(f"\n{len(reply.passages)} passages (--passages lists them): {shares}.\n")
+    shares = ", ".join(
+        f"{counts[place]} {'' if place in ('file', 'private') else 'into '}{name}"
+        for place, name in _PLACES.items()
+        if counts[place]
+    )
+    say(f"\nWhere the {len(reply.passages)} passages go (--passages lists them): {shares}.\n")
 
 
 def _show_part(title: str, lines: list[str]) -> None:
@@ -202,7 +206,7 @@ def _show_tokens(reply: Adoption) -> None:
             f"{tokens:,} tokens ({tokens / reply.tokens_before:.0%} of before)"
             for tokens in (reply.tokens_on_one_subject, reply.tokens_on_twelve_subjects)
         )
-        say(f"With its packets, a session costs about {one} on one subject, and up to {twelve} on twelve.")
+        say(f"After twelve prompts, a session has had about {one} on one subject, or {twelve} on twelve.")
 
 
 @show.register

@@ -129,7 +129,8 @@ def _when(file: Instructions, titles: Sequence[str], sections: Sequence[Section]
     applies_always = any(each.titles or any(map(_instructs, each.prose)) for each in unheaded)
     named = [title[:100] for title in titles if title and not wording.is_generic(title)]
     phrases = [slim_file.ANY_TASK[file.is_chinese]] * (applies_always or not named) + named
-    lesser = (title for each in sections for title in each.titles[1:2] if not wording.is_generic(title))
+    depth = 1 if any(each.titles[:1] == [titles[0]] for each in sections) else 2  # a long group's title has two
+    lesser = (title for each in sections for title in each.titles[depth : depth + 1] if not wording.is_generic(title))
     room = _ROW_DETAIL_TOKENS if len(phrases) == 1 and named else 0
     for detail in distinct([*phrases, *lesser, *(said for each in sections for said in each.occasions)]):
         if detail not in phrases and (cost := count_tokens(detail) + 1) <= room:
