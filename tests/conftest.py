@@ -30,7 +30,12 @@ MAVEN_REPOSITORY = os.environ.get("GRAPHMEM_MAVEN_REPOSITORY")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """The tests that need Neo4j share one server and wipe it, so one worker runs them all, and starts on them first."""
+    """The tests that need Neo4j share one server and wipe it, so one worker runs them all, and starts on them first.
+
+    Neo4j forgets its query plans when an index changes, and takes half a minute to make them again. So the tests that
+    change one come before the others.
+    """
+    items.sort(key=lambda item: not item.get_closest_marker("changes_indexes"))
     for item in items:
         if "neo4j" in item.fixturenames or (hasattr(item, "callspec") and item.callspec.params.get("login") == "neo4j"):
             item.add_marker(pytest.mark.xdist_group("neo4j"))
@@ -45,8 +50,10 @@ def neo4j_login(tmp_path_factory):
         yield {"url": url, **named}
         return
     with ExitStack() as stack:
-        with pytest.MonkeyPatch.context() as patch:  # so that every test shows that the database need not be `neo4j`
-            patch.setitem(config._SETTINGS, "initial.dbms.default_database", "team")
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setitem(config._SETTINGS, "initial.dbms.default_database", "team")  # it need not be `neo4j`
+            # Each wipe changes the statistics, so Neo4j would plan every query again every ten seconds.
+            patch.setitem(config._SETTINGS, "dbms.cypher.min_replan_interval", "1h")
             running = stack.enter_context(
                 local_neo4j(tmp_path_factory.mktemp("neo4j"), CACHE, repository=MAVEN_REPOSITORY)
             )

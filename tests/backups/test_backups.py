@@ -20,6 +20,8 @@ from graphmem.store.neo4j.dumping import Copy
 from graphmem.store.port import FORMAT, Batch, Entry, Filter, Search
 from tests.backups.formats import BACKUP, FORMAT_1, TOKEN, copy_store, held_by, lines_of, records_of, signed
 
+pytestmark = pytest.mark.changes_indexes
+
 
 def without_terms(records):
     return [re.sub(rb'"terms":".*?"', b"", each) for each in records]

@@ -18,6 +18,8 @@ from graphmem.store.sqlite import SqliteStore
 from tests.backups.formats import BACKUP, TOKEN, copy_store, held_by, records_of
 from tests.services import Service
 
+pytestmark = pytest.mark.changes_indexes
+
 KILLED_AT = """
 import os, sys
 from graphmem.backups import copying, moving

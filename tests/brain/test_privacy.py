@@ -153,7 +153,9 @@ def attempts(ids, seqs, since):
     }
 
 
-@pytest.mark.parametrize("role", ["writer", "owner"])
+@pytest.mark.parametrize(  # roles are checked above the store, and an owner's calls reach furthest into it
+    ("login", "role"), [("sqlite", "writer"), ("sqlite", "owner"), ("neo4j", "owner")], indirect=["login"]
+)
 def test_every_operation(brain, role):
     ana = brain.acting(token=brain.add_agent("ana", speaks_for_user=True, user="anna").token)
     other = brain.acting(token=brain.add_agent("other", role).token)

@@ -98,6 +98,7 @@ def test_every_question_has_its_answer_in_the_demo(open_brain, neo4j, cli):
 
 
 @on_neo4j
+@pytest.mark.changes_indexes
 def test_every_node_has_a_caption_and_peoples_text_stays_text(settings, neo4j, cli, monkeypatch):
     monkeypatch.setenv("GRAPHMEM_MODEL", "none")
     restore(BACKUP)

@@ -76,6 +76,7 @@ def test_what_was_withdrawn_outlasts_the_restore_of_a_still_older_backup(home, t
     assert holding(home, "Lisbon") == holding(home, "xylophant") == []
 
 
+@pytest.mark.changes_indexes
 def test_a_store_that_migrate_left_is_purged_or_named(home, neo4j, neo4j_login):
     login = {f"neo4j_{key}": neo4j_login[key] for key in ("user", "password", "database")}
     with Brain() as brain:
@@ -105,6 +106,7 @@ BY_HAND = [
 ]
 
 
+@pytest.mark.changes_indexes
 def test_what_was_made_by_hand_survives_a_rebuild_or_prevents_it(neo4j, neo4j_login, tmp_path):
     login = {"neo4j" if key == "url" else f"neo4j_{key}": value for key, value in neo4j_login.items()}
     with Brain(**login) as brain:

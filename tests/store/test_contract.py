@@ -330,6 +330,7 @@ class TestSearch:
         assert (found(result), result.population, result.frequencies) == (["c"], 1, {"x": 1})
         assert result.hits[0].cosine == pytest.approx(5**-0.5, abs=1e-4)
 
+    @pytest.mark.changes_indexes
     def test_vectors_of_two_models_are_never_compared(self, store):
         a, awaiting = node("a"), Filter(awaiting_vector=True)
         index(store, Entry(a, ["x"], vector(1)), Entry(node("b"), ["y"]))

@@ -115,9 +115,10 @@ def test_no_hot_query_scans_a_label_or_is_deprecated(agent, neo4j_login, monkeyp
     auth, database = (neo4j_login["user"], neo4j_login["password"]), neo4j_login["database"]
     with GraphDatabase.driver(neo4j_login["url"], auth=auth, telemetry_disabled=True) as driver:
         sent[f"CYPHER 25 {agent._store._query('create_vector_index')}"] = {"dimensions": 384}
+        afresh = "EXPLAIN CYPHER 25 replan=force"  # or it would give the plan from an earlier test's graph
         told = {
-            cypher: driver.execute_query(f"EXPLAIN {cypher}", parameters, database_=database).summary
-            for cypher, parameters in sent.items()
+            cypher: driver.execute_query(afresh + cypher.removeprefix("CYPHER 25"), given, database_=database).summary
+            for cypher, given in sent.items()
         }
     assert len(told) > 15
     assert [cypher for cypher, each in told.items() if any(scan in str(operators(each.plan)) for scan in SCANS)] == []
