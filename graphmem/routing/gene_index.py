@@ -16,12 +16,15 @@ from graphmem.search.embedding import Embedder
 from graphmem.search.embedding.calibration import Vectors, unit
 from graphmem.store.port import Entry, Vector
 from graphmem.text.mentions import rarity, spoken
-from graphmem.text.words import humps, query_terms, terms
+from graphmem.text.words import humps, query_terms, stop_words, terms
 
 _QUOTED_SIGNAL_SCORE = 0.8  # of a rare signal that a task holds word for word
 _MIN_CLOSENESS_TO_LIGHT = 0.5  # for a signal that the task does not quote
 _MAX_LIT_BY_CLOSENESS = 8
 _BM25 = Bm25(k1=0.7, b=0.5)  # in so short a text, a word's second use says little
+_PHRASING_BM25 = Bm25(k1=1.2, b=0.75)
+_ENOUGH_STOP_WORDS = 20  # in a gene's signals, for them to show how its tasks are phrased
+_USUAL_PHRASING = 0.7  # of the best gene's score for it
 
 _SOFTMAX_SHARPNESS = 8  # on the scale of closeness
 _STEP_PER_TEXT = 0.14  # how far one text may move the centroids
@@ -138,6 +141,7 @@ class Comparison:
     vectors: Table  # the tasks' own
     along: Table  # the dot product with the gene's centroid
     words: Table  # BM25
+    phrasing: Table  # above 0 if the task has the same stop words as the gene's signals, and else below
     foreign: Table  # how far the task is in a language that none of the gene's signals is
     lit: Table  # how near the task is to the signal
     quoted: Table  # what the signal is worth, if the task holds it word for word
@@ -160,6 +164,9 @@ class GeneIndex:
         sharers = Counter(edge.link.source for edge in self.edges)  # a signal of many genes says less of each
         self.shares = np.array([sharers[edge.link.source] ** -0.25 for edge in self.edges], np.float32)
         self._words = InvertedIndex(_term_scores([[*entry.terms, *_name_terms(entry.node.name)] for entry in entries]))
+        small = [stop_words(" ".join(edge.signal.node.name for edge in edges.get(node.id, ()))) for node in self.nodes]
+        self._stop_words = InvertedIndex(_term_scores(small, _PHRASING_BM25))
+        self._phrased = np.array([min(len(each) / _ENOUGH_STOP_WORDS, 1) for each in small], np.float32)
         scripts = np.array([[_script_of(edge.signal.terms) for edge in self.edges]], np.float32)
         self._script_range = self.groups.reduce(np.minimum, scripts), self.groups.reduce(np.maximum, scripts, 1)
 
@@ -181,16 +188,23 @@ class GeneIndex:
             tasks,
             vectors,
             along=vectors @ self.centroids.T,
-            words=self._words.match([self._query_weights(task) for task in tasks]),
+            words=self._match(self._words, [task.term_weights for task in tasks]),
+            phrasing=self._phrasing(tasks),
             foreign=np.maximum(np.maximum(least - scripts, scripts - most), 0, dtype=np.float32),
             lit=self._signals.nearness(tasks, self.embedded[self.groups.owners]),
             quoted=self._signals.quoted(tasks),
         )
 
-    def _query_weights(self, task: Task) -> dict[str, float]:
-        """Weigh a task's terms by rarity. They have unit length, since a long task may hold a clear request."""
-        holders, genes = self._words.holders, len(self.nodes)
-        return of_unit_length({term: weight * idf(holders(term), genes) for term, weight in task.term_weights.items()})
+    def _phrasing(self, tasks: Sequence[Task]) -> Table:
+        """Compare stop words, which are all that tells "what is my name" from "what is your name"."""
+        scores = self._match(self._stop_words, [dict.fromkeys(stop_words(task.text), 1) for task in tasks])
+        return np.asarray((scores - _USUAL_PHRASING * scores.max(axis=1, keepdims=True, initial=0)) * self._phrased)
+
+    def _match(self, index: InvertedIndex, tasks: Sequence[Mapping[str, float]]) -> Table:
+        """Score terms, weighed by rarity. A task's have unit length, since a long task may hold a clear request."""
+        genes = len(self.nodes)
+        weighed = ({term: weight * idf(index.holders(term), genes) for term, weight in task.items()} for task in tasks)
+        return index.match(list(map(of_unit_length, weighed)))
 
 
 def signal_key(signal: Node) -> str:
@@ -249,7 +263,7 @@ def _name_terms(name: str) -> list[str]:
     return terms(apart) if (apart := humps(name)) != name else []
 
 
-def _term_scores(texts: Sequence[Sequence[str]]) -> list[dict[str, float]]:
+def _term_scores(texts: Sequence[Sequence[str]], bm25: Bm25 = _BM25) -> list[dict[str, float]]:
     """Score each term of each text as BM25 does, before the term is weighed by its rarity."""
     usual = mean_length(texts)
-    return [{term: _BM25.term_score(n, len(text), usual) for term, n in Counter(text).items()} for text in texts]
+    return [{term: bm25.term_score(n, len(text), usual) for term, n in Counter(text).items()} for text in texts]

@@ -18,6 +18,7 @@ from graphmem.skills.model import SKILL
 THRESHOLD = 0.54
 MAX_GENES = 3
 _RUNNER_UP_SHARE = 0.8  # of the best score: a wrong strategy is worse than none
+_PHRASING_WEIGHT = 0.08
 
 # With a model. What a gene's signals mean together says more than any one of them.
 _CENTROID_WEIGHT = 0.7
@@ -100,7 +101,7 @@ class Scorer:
             near, net, lift = np.where(self._embedded, (near, net, lift), self._by_words(compared, best, words))
         return Fits(
             near,
-            net,
+            net + _PHRASING_WEIGHT * compared.phrasing[:, self._genes],
             lift,
             quoted=self._max_by_gene(quoted * self._shared_weights),
             quoted_alone=self._max_by_gene(quoted * self._weights),

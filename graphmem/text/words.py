@@ -79,6 +79,11 @@ def query_terms(text: str) -> list[str]:
     return list(dict.fromkeys(_terms(text, characters=False)))
 
 
+def stop_words(text: str) -> list[str]:
+    """Return the words that `terms` leaves out, in order and with repeats."""
+    return [word for word in UNIT.findall(fold(text)) if word in STOP_WORDS]
+
+
 def _terms(text: str, *, characters: bool) -> Iterator[str]:
     for run, word in _RUN.findall(_THOUSANDS.sub("_", fold(text))):
         if run:

@@ -86,6 +86,14 @@ def test_requires_goes_three_deep_and_a_name_counts_by_its_words(open_brain):
     assert names(brain.route("renew my certificates", threshold=0.1)) == ["RenewCertificates"]
 
 
+def test_genes_that_differ_only_in_their_stop_words_are_told_apart(open_brain):
+    brain = open_brain(model="none")
+    asked = ("what is {} name", "tell me {} name", "is that {} name", "can I have {} name", "so what was {} name")
+    brain.put_genes([gene(name, *(each.format(name.lower()) for each in asked)) for name in ("My", "Your")])
+    for name in ("My", "Your"):
+        assert names(brain.route(f"{name} name, again", threshold=0.1))[0] == name
+
+
 def test_a_task_meets_a_gene_that_has_no_signal_in_its_language(open_brain):
     brain = open_brain()
     brain.put_genes([gene("Backup", "back up the database", "restore a snapshot"), gene("Trip", "订机票", "预订酒店")])
