@@ -34,16 +34,18 @@ _ONE_HOP = [Step(BETWEEN_PAGES, "both", fan_out=30)]
 # docs/benchmarks.md measures these.
 _NAME_BONUS = 0.45  # for a page that the query names
 _FULL_NAME_SHARE = 0.3  # of the query's words; a name that is less of it earns less
-_PINYIN_START_RANK = 40  # a page that is named only in pinyin starts from the score at this rank
+_PINYIN_START_RANK = 20  # a page that is named only in pinyin starts from the score at this rank
 _LINK_PULL = 0.9  # how far a link pulls a page towards the score of a better one
-_BACKLINK_SHARE = 0.4  # of that pull, against the link's direction
+_BACKLINK_SHARE = 0.8  # of that pull, against the link's direction, and less if many pages link there
 _HUB_DAMPING = 0.15
 _SOURCE_SHARE = 0.9  # of a source's score, which its crystal gets
+_MOSTLY_FOREIGN = 0.8
 _QUERY_FOREIGN_WEIGHT = 0.2
 _QUERY_TRANSLATION_WEIGHT = 0.7
 _PACKET_WORDS_WEIGHT = 0.45
 _PACKET_MEANING_WEIGHT = 0.65
 _PACKET_FOREIGN_WEIGHT = 0.1
+_PACKET_UNTRANSLATED_WEIGHT = 0.04
 _PACKET_TRANSLATION_WEIGHT = 0.6
 _EVERYDAY_ZIPF = 5
 _RARE_ZIPF = 3
@@ -80,10 +82,9 @@ def packet_score(chunk: Seed) -> float:
     tokens = estimate_tokens(chunk.node.text)
     words = sum(share * _rarity(term, tokens) for term, share in chunk.shares.items())
     meaning = max(chunk.meaning, 0)
-    # In a language that the dictionary lacks, meaning stands in for words.
-    across = (
-        _PACKET_FOREIGN_WEIGHT * meaning if chunk.translated is None else _PACKET_TRANSLATION_WEIGHT * chunk.translated
-    )
+    # Meaning stands in for the words that the dictionary lacks, which in a third language is all of them.
+    stand_in = _PACKET_FOREIGN_WEIGHT if chunk.translated is None else _PACKET_UNTRANSLATED_WEIGHT
+    across = stand_in * meaning + _PACKET_TRANSLATION_WEIGHT * (chunk.translated or 0)
     return _PACKET_WORDS_WEIGHT * min(words, 1) + _PACKET_MEANING_WEIGHT * meaning + chunk.foreign * across
 
 
@@ -99,9 +100,13 @@ class Match:
 
     score: float = 0
     chunk: Seed[ChunkProps] | None = None
-    why: list[str] = field(default_factory=list)
+    reasons: list[str] = field(default_factory=list)  # besides the chunk's
     pulled: float = 0  # the part of the score that a link brought
     has_typed_link: bool = False  # as far as the one step from the best pages shows
+
+    @property
+    def why(self) -> list[str]:
+        return [*(self.chunk.why if self.chunk else ()), *self.reasons]
 
     @property
     def packet_score(self) -> float:
@@ -110,7 +115,8 @@ class Match:
 
     def for_version(self, version: Node, current: Node) -> "Match":
         """Return the match for some version of the page. The chunk is today's, so it is dropped if the text differs."""
-        return self if version.text[:PREVIEW] == current.text[:PREVIEW] else replace(self, chunk=None)
+        is_same = version.text[:PREVIEW] == current.text[:PREVIEW]
+        return self if is_same else replace(self, chunk=None, reasons=self.why)
 
     def excerpt(self, page: Page) -> str:
         """Return the text of the best chunk, or else the page's summary."""
@@ -123,7 +129,7 @@ class _Ranking:
     def __init__(self, names: Names, chunks: Sequence[Seed[ChunkProps]], score_of: Callable[[Seed], float]) -> None:
         self._names = names
         best_last = sorted(((score_of(chunk), chunk) for chunk in chunks), key=lambda each: each[0])
-        by_page = {chunk.node.props["page"]: Match(score, chunk, chunk.why) for score, chunk in best_last}
+        by_page = {chunk.node.props["page"]: Match(score, chunk) for score, chunk in best_last}
         self.matches = defaultdict(Match, by_page)
 
     def best_first(self) -> list[str]:
@@ -141,7 +147,7 @@ class _Ranking:
             }
         for page_id, bonus in bonuses.items():
             self.matches[page_id].score += bonus
-            self.matches[page_id].why.append("named in the query")
+            self.matches[page_id].reasons.append("named in the query")
 
     def _name_bonus(self, page_id: str, text: str) -> float:
         """Work out a mentioned page's bonus.
@@ -165,7 +171,7 @@ class _Ranking:
             crystal = self.matches[self._names.in_place_of(source).id]
             if score > crystal.score:
                 crystal.score = score
-                crystal.why.append(f"its source {source.key} fits better, and `deep` searches that")
+                crystal.reasons.append(f"its source {source.key} fits better, and `deep` searches that")
 
     def add_linked(self, leads: Sequence[str], graph: Subgraph) -> None:
         """Pull each page that is linked with a lead towards the lead's score, never past it. Hubs count for less."""
@@ -174,12 +180,13 @@ class _Ranking:
         out_degree = Counter(link.source for link in graph.links)
         pulls: dict[str, tuple[float, str]] = {}
         for link in graph.links:
-            degree = graph.in_degree[link.target, link.type] * out_degree[link.source]
-            share = _LINK_PULL * link.weight / degree**_HUB_DAMPING
+            in_degree = graph.in_degree[link.target, link.type]
+            share = _LINK_PULL * link.weight / (in_degree * out_degree[link.source]) ** _HUB_DAMPING
+            back = share * _BACKLINK_SHARE / math.sqrt(in_degree)
             verb = link.type.lower().replace("_", " ")
             for lead, other, pull, why in (
                 (link.source, link.target, share, f"{graph.nodes[link.source].key} {verb} it"),
-                (link.target, link.source, share * _BACKLINK_SHARE, f"it {verb} {graph.nodes[link.target].key}"),
+                (link.target, link.source, back, f"it {verb} {graph.nodes[link.target].key}"),
             ):
                 if lead in leads and own[lead] > own[other]:
                     pulled = own[other] + pull * (own[lead] - own[other])
@@ -187,7 +194,7 @@ class _Ranking:
         for page_id, (score, why) in pulls.items():
             if score >= _MIN_EVIDENCE:
                 matches[page_id].score, matches[page_id].pulled = score, score - own[page_id]
-                matches[page_id].why.append(f"link: {why}")
+                matches[page_id].reasons.append(f"link: {why}")
         for page_id in matches.keys() & {
             end for link in graph.links if link.named for end in (link.source, link.target)
         }:
@@ -256,7 +263,9 @@ def find_pages(
             seeds = find_seeds(
                 ctx.index, text, [CHUNK], scopes, limit=candidates, statuses=statuses, meaning=not words_only
             )[CHUNK]
-        chunks = [seed for seed in with_translations(text, seeds) if seed.evidence >= least]
+        if depth == "query" and not attempt and sum(seed.foreign for seed in seeds) > _MOSTLY_FOREIGN * len(seeds):
+            continue  # meaning alone found these, so the dictionary needs more to choose from
+        chunks = [seed for seed in with_translations(text, seeds) if seed.evidence >= least * _ease(seed, depth)]
         ranking = _Ranking(names, chunks, packet_score if depth == "packet" else _query_score)
         ranking.add_named(text, scopes, mentions=not words_only)
         if depth == "query" and not as_of:
@@ -269,6 +278,11 @@ def find_pages(
         if len(found) == limit or len(chunks) < candidates:
             break
     return found
+
+
+def _ease(chunk: Seed, depth: Depth) -> float:
+    """Halve the evidence that a packet's candidate in the other language needs, since it leaves translations out."""
+    return 0.5 if depth == "packet" and chunk.translated is not None else 1
 
 
 def _follow_links(ctx: Context, ranking: _Ranking, limit: int) -> dict[str, Page]:

@@ -19,6 +19,7 @@ _RELEVANCE_WEIGHT = 0.7  # in maximal marginal relevance; the rest is for differ
 _DUPLICATE_OVERLAP = 0.8  # of two items' words
 
 _MIN_SCORE = 0.44
+_HIGHEST_BAR = 0.7  # or a skill named `obsidian` would keep every page of a vault about Obsidian out
 _MIN_SHARE_OF_BEST = 0.7
 _MIN_SHARE_OF_BEST_FOR_SKILL = 0.65
 _CROWD = slice(7, 15)  # the ranks whose scores show how much in this brain fits anything somewhat
@@ -80,7 +81,7 @@ def least_score(items: Sequence[Item]) -> float:
     routed = (item for item in items if not _is_searched(item) and item.section not in _NO_ANSWER)
     answered = any(item.score >= _CLEAR_ANSWER for item in routed)
     least = _MIN_SCORE + crowd * _CROWD_PENALTY * (3 if answered else 1)
-    return max(min(least, 1), _MIN_SHARE_OF_BEST * min(max(scores, default=0), 1))
+    return max(min(least, _HIGHEST_BAR), _MIN_SHARE_OF_BEST * min(max(scores, default=0), 1))
 
 
 def relevant(items: Sequence[Item], least: float) -> list[Item]:

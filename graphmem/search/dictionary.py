@@ -9,6 +9,8 @@ from importlib.resources import files
 from graphmem.text.words import query_terms, simplified
 
 CHINESE = re.compile("[\u4e00-\u9fff]+")
+ROOT = 6
+"""Says how many letters of a term count, since a dictionary seldom has the very form that a text uses."""
 
 _LONGEST_WORD = 6  # characters
 _ASIDE = re.compile(r"\([^()]*\)|\[[^\]]*\]|,[^/;]*")  # a note, a pronunciation, or who a person was
@@ -28,8 +30,13 @@ def chinese_words(text: str) -> Iterator[str]:
             start += len(word)
 
 
+def foreign_names(text: str) -> list[str]:
+    """Find the runs of the characters with which the dictionary spells foreign names, such as 理查德·尼克松."""
+    return _foreign_name().findall(simplified(text))
+
+
 def glosses(word: str) -> Mapping[str, float]:
-    """Return the English terms of a word's senses. A term that is a whole sense weighs 1, and a part of one less."""
+    """Return the roots of a word's English senses. One that is a whole sense weighs 1, and a part of one less."""
     return _glosses(_definitions().get(word, ""))
 
 
@@ -37,7 +44,14 @@ def glosses(word: str) -> Mapping[str, float]:
 def _glosses(definition: str) -> dict[str, float]:
     senses = (sense for sense in re.split("[/;]", _ASIDE.sub("", definition)) if not _NO_SENSE.match(sense))
     by_sense = ([term for term in query_terms(sense) if term.isascii() and term not in _SHORTHAND] for sense in senses)
-    return {term: len(sense) ** -0.5 for sense in sorted(by_sense, key=len, reverse=True) for term in sense}
+    longest_first = sorted(by_sense, key=len, reverse=True)
+    return {term[:ROOT]: len(sense) ** -0.5 for sense in longest_first for term in sense}
+
+
+@cache
+def _foreign_name() -> re.Pattern[str]:
+    characters = {each for word in _definitions() if "·" in word for each in word} - set("·的不为知故事人记来")
+    return re.compile(f"[{re.escape(''.join(characters))}]{{2,}}")
 
 
 @cache

@@ -1,5 +1,6 @@
 """Find names and phrases as they turn up in running text."""
 
+import html
 import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from graphmem.text.words import CJK, STOP_WORDS, UNIT, commonness, fold, stem
 _BREAK = re.compile(r"[\n。]")
 _WORD_OR_RUN = re.compile(rf"[{CJK}]+|{UNIT.pattern}")
 _IS_CJK = re.compile(f"[{CJK}]")
-_QUALIFIER = re.compile(r"[(（][^()（）]*[)）]$")  # as in "Mercury (planet)", which a text calls "Mercury"
+_QUALIFIER = re.compile(r"[(（][^()（）]*[)）]$|, [A-Z].*")  # as in "Mercury (planet)" or "Haleiwa, Hawaii"
 _CHINESE_NAME = re.compile("[\u4e00-\u9fff]{2,4}")
 _LONGEST_NAME = 24  # units
 _MOST_NAMESAKES = 3
@@ -43,6 +44,7 @@ class Phrase:
 
 def phrases(title: str, aliases: Iterable[str], *, proper: bool = False) -> frozenset[Phrase]:
     """Return the names by which a document may be mentioned. A `proper` name counts even if it is a common word."""
+    title = html.unescape(title)  # front matter that was clipped from a web page may hold `&amp;`
     short = _QUALIFIER.sub("", title)
     found = [phrase(name, proper=proper) for name in (title, *aliases)]
     found += [phrase(short, shortened=True)] if short != title else []

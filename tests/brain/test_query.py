@@ -56,6 +56,8 @@ def test_a_name_is_known_by_its_capitals_in_full_and_in_pinyin(open_brain):
     brain = open_brain(model="none")
     titles = [
         "The Wire",
+        "Haleiwa, Hawaii",
+        "Procter &amp; Gamble",
         "Mercury",
         *(f"Mercury ({kind})" for kind in ("planet", "car", "band")),
         "张伟",
@@ -63,12 +65,13 @@ def test_a_name_is_known_by_its_capitals_in_full_and_in_pinyin(open_brain):
         "嫦娥",
     ]
     for n, title in enumerate(titles):
-        brain.put_page(f"p{n}", f"# {title}\n\nNumber {n} of our notes.")
+        brain.put_page(f"p{n}", f"---\ntitle: {title}\n---\nNumber {n} of our notes.")
 
     def named(question):
         return {hit.title for hit in brain.query(question, 9).results if "named" in hit.why}
 
     assert (named("who wrote The Wire?"), named("who cut the wire?")) == ({"The Wire"}, set())
+    assert named("is Procter & Gamble in Haleiwa?") == {"Haleiwa, Hawaii", "Procter &amp; Gamble"}
     assert named("who owns Mercury?") == {"Mercury"}
     assert named("Change the group: is Zhang Wei on feishu?") == {"张伟", "飞书"}
 
@@ -145,7 +148,8 @@ def test_each_spelling_finds_the_others(open_brain, spellings):
     ("question", "page", "word"),
     [
         ("Where is the pangolin kept?", "穿山甲养在东边的第三间屋子里。", "穿山"),
-        ("Which room is Pan Junshun's?", "潘均顺住在东边的第三间屋子里。", "屋子"),
+        ("Which room is Pan Junshun's?", "潘均顺住在东边的第三间屋子里。", "junshun"),
+        ("Which room is Guo Lin's?", "郭林住在东边的第三间屋子里。", "guo"),
         ("穿山甲養在哪個房間？", "The pangolin is kept in the third room on the east side.", "pangolin"),
     ],
 )
@@ -165,3 +169,20 @@ def test_a_rare_word_is_matched_across_languages(embedded, question, page, word)
     assert word in first.why
     assert "right" in [item.source for item in embedded.recall(question).items]
     assert embedded.recall("set a timer for ten minutes").items == embedded.search(question).results == []
+
+
+@pytest.mark.parametrize(
+    ("question", "page", "names", "asked"),
+    [
+        ("Which room is {}'s?", "{}住在三楼。", ["皮凯蒂", "弗雷斯诺"], ["Piketty", "Fresno"]),
+        ("{}住在哪个房间？", "{} has a room upstairs.", ["Piketty", "Lindisfarne"], ["皮凯蒂", "林迪斯法恩"]),
+        ("Where do we track {}?", "{}记在表格里。", ["败血症"], ["septicemia"]),  # the dictionary has "septicaemia"
+    ],
+)
+def test_a_word_that_the_dictionary_lacks_is_matched_by_its_sound_or_root(embedded, question, page, names, asked):
+    for number, name in enumerate(names):
+        embedded.put_page(f"p{number}", page.format(name))
+    for number, name in enumerate(asked):
+        first = embedded.query(question.format(name)).results[0]
+        assert first.slug == f"p{number}"
+        assert names[number].lower()[:2] in first.why
