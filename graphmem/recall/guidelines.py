@@ -37,7 +37,7 @@ _RISE = 18  # how many times higher it is once a session has had all guidelines
 _ALL_TOKENS = 2000, 10_000  # the least and the most that count as all
 _UNRELATED_TO_RELATED = 0.18, 0.4  # the evidence of the guideline that a prompt finds best
 _LEAST_TRUST = 0.3  # in the search for a prompt of everyday words
-_OVERHEAD = 30  # tokens: a guideline's share of the headings and the frame
+_OVERHEAD = 30  # tokens of a packet's frame, and about what a guideline's heading and place in it cost
 _MOST_CHOSEN = 40
 _REMINDER = 10  # tokens of a line that are enough to tell which it is
 
@@ -136,7 +136,9 @@ def _chosen(ctx: Context, session_id: str | None, known: Guidelines, work: Work,
     in_use = [row for row in rows if had[row]][:_MOST_CHOSEN]  # they are in play, though they are not given again
     opening, earlier = Opening.of(ctx, session_id), (_item(node, 0, "") for node in compress(known.nodes, had))
     items = unsaid(map(item, new), outline(ctx).rendered, opening.loaded if opening else Loaded(), earlier)
-    return sorted([*items, *map(item, in_use)], key=lambda item: -item.score)
+    surplus = (worth / bar - 1) * (known.tokens + _OVERHEAD)
+    is_worth_a_frame = sum(surplus[known.rows[each.id]] for each in items) >= _OVERHEAD or chances.max() == 1
+    return sorted([*(items if is_worth_a_frame else ()), *map(item, in_use)], key=lambda item: -item.score)
 
 
 def unsaid(items: Iterable[Item], brief: str, loaded: Loaded, earlier: Iterable[Item] = ()) -> list[Item]:

@@ -41,7 +41,8 @@ from graphmem.text.markdown.slim_file import folder_id_in
 from graphmem.text.tokens import count_tokens
 
 _PROMPTS = 12  # of the session whose cost the plan states
-_GIVEN_ON_ONE_SUBJECT, _GIVEN_ON_TWELVE = 0.68, 0.74  # shares of the moved text, as `benchmarks/adoption.py` measures
+_GIVEN_ON_ONE_SUBJECT, _GIVEN_ON_TWELVE = 0.61, 0.66  # shares of the moved text, as `benchmarks/adoption.py` measures
+_FRAMES_TOKENS = 200
 
 
 AdoptionName = Annotated[str, Field(min_length=1, max_length=100, description="Any that no other adoption has.")]
@@ -159,8 +160,8 @@ def _report_of(filing: Filing, scope: str, slimmed: list[Slimmed], packet_tokens
         scope=scope,
         tokens_before=sorting.tokens_before,
         tokens_after=resident,
-        tokens_on_one_subject=resident + int(_GIVEN_ON_ONE_SUBJECT * moved),
-        tokens_on_twelve_subjects=resident + int(_GIVEN_ON_TWELVE * moved),
+        tokens_on_one_subject=resident + _FRAMES_TOKENS + int(_GIVEN_ON_ONE_SUBJECT * moved),
+        tokens_on_twelve_subjects=resident + _FRAMES_TOKENS + int(_GIVEN_ON_TWELVE * moved),
         files=slimmed,
         guides=sorting.guides,
         mended=[file.path for file in sorting.files if file.lacks_guides],
