@@ -127,7 +127,9 @@ class Guidelines:
         features = self.features(work)
         logits = np.sum([weight * features[name] for name, weight in WEIGHTS.items()], axis=0)
         # In a short file most guidelines look like rules and match somewhat, so the fitted odds would bring them all.
-        logits += math.log(np.clip(self.tokens.sum() / _USUAL_TOKENS, _LEAST_SIZE, 1))
+        # A rare word in common is as telling there as anywhere.
+        size = np.clip(self.tokens.sum() / _USUAL_TOKENS, _LEAST_SIZE, 1)
+        logits += math.log(size) * (1 - features["rarest word"] ** 2)
         is_tied = features["section's words"] + self._section_max(features["evidence"]) + features["kind of work"] > 0
         least = _LEAST_CHANCE_BY_HEADING * self._shared(self._by_heading, work.kinds).max(axis=0)
         chances: Column = np.maximum(is_tied / (1 + np.exp(-logits)), least)

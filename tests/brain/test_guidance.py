@@ -1,8 +1,12 @@
 """Guidance follows the work: commands and files bring the guidelines, rules and preferences that concern them."""
 
+from pathlib import Path
+
 import pytest
 
 from graphmem import Brain
+from graphmem.files.workspace.batches import await_vectors
+from graphmem.model.progress import silent
 
 GUIDE = """---
 guidelines: true
@@ -110,6 +114,15 @@ def test_a_prompt_brings_its_kind_of_work_and_a_misspelt_tool(shop):
     assert "frobnicate" in marks(shop.recall("is frobnciate broken?"))
     assert marks(shop.recall("commit everything", session_id="s")) == ["imperative"]
     assert shop.warn("git commit", session_id="s").rendered == ""
+
+
+def test_a_short_file_gives_only_the_section_that_a_prompt_is_about(brain):
+    sample = (Path(__file__).parents[2] / "examples/first-week/instructions.md").read_text("utf-8")
+    brain.put_page("crystals/shop", f"---\nguidelines: true\n---\n{sample}")
+    brain.warm_up()
+    await_vectors(brain.stats, silent)
+    assert not brain.recall("Fix the lockfile. From now on, always use pnpm in place of npm").items
+    assert {item.title for item in brain.recall("Add a column to the orders table").items} == {"Database migrations"}
 
 
 def test_what_was_in_use_comes_after_a_compaction_and_to_a_subagent(shop):

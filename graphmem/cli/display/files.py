@@ -182,7 +182,7 @@ def _show_contents(reply: Adoption) -> None:
         for place, name in _PLACES.items()
         if counts[place]
     )
-    say(f"\nWhere the {len(reply.passages)} passages go (--passages lists them): {shares}.\n")
+    say(f"\nOf {len(reply.passages)} passages (--passages lists them): {shares}.\n")
 
 
 def _show_part(title: str, lines: list[str]) -> None:
