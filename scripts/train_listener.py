@@ -109,8 +109,15 @@ def unmarked(message: str) -> str:
     return _MARK.sub(r"\2", message)
 
 
-def read(embedder: Embedder, cache: Path) -> dict[str, tuple[Tensor, Tensor]]:
+def about_the_work() -> set[str]:
+    """Return the messages that surely concern the work, and nothing of the speaker's life."""
+    labels = {unmarked(each): {*rest, *(mark[1] for mark in _MARK.finditer(each))} for each, *rest in messages()}
+    return {text for text, found in labels.items() if {_OF_LIFE.get(each) for each in found} - {None} == {0}}
+
+
+def read(embedder: Embedder) -> dict[str, tuple[Tensor, Tensor]]:
     """Return each message's word states and vector. They take minutes to compute, so they are cached."""
+    cache = Settings().cache / f"listener-examples-{embedder.fingerprint}.pt"
     known: dict[str, tuple[Tensor, Tensor]] = torch.load(cache) if cache.exists() else {}
     for text in tqdm({unmarked(message) for message, *_ in messages()} - known.keys(), "Reading", disable=None):
         states = tagger.word_states(embedder, text, tagger.word_spans(text))
@@ -199,9 +206,8 @@ def main() -> None:
     random.seed(0)
     torch.manual_seed(0)
     torch.set_num_threads(1)
-    cache = Settings().cache
-    embedder = load_embedder(DEFAULT_MODEL, cache)
-    known = read(embedder, cache / f"listener-examples-{embedder.fingerprint}.pt")
+    embedder = load_embedder(DEFAULT_MODEL, Settings().cache)
+    known = read(embedder)
     threads = [[line.split(" || ") for line in lines] for heading, lines in sections() if heading[0] == "thread"]
     groups = [torch.stack([known[unmarked(each)][1] for thread in group for each in thread]) for group in threads]
     matrix = fit_topics([group.unflatten(0, (-1, 3)) for group in groups])

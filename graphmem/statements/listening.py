@@ -126,7 +126,8 @@ def _scope(ctx: Context, turn: Turn, told: Told) -> str | None:
     """Return the scope that the turn calls for, or None to leave that to the gate."""
     if turn.private and not (turn.shares_manner and told.kind == "manner"):
         return "private"
-    if told.is_personal:
+    # All that is told beside a private matter stays with it, since "the release is on 9 March" may be more of that.
+    if told.is_personal or ctx.gate.listener.is_sensitive(own_words(turn.node.text)):
         return "personal"
     return ctx.caller.project if told.kind in ("project", "rule", "correction") and not told.asked else None
 

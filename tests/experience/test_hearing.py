@@ -59,15 +59,30 @@ def test_statements_of_different_kinds_or_audiences_are_kept_apart(hearer):
         "Never push to main. We use GitHub for code review.": [rule, fact],
         "Releases are cut on Fridays, and from now on always run the linter.": [fact, rule],
         "我们每周二发版，以后合并前一定要跑测试。": [fact, rule],
-        "I'm allergic to sesame. The team standup is at 9:30.": [personal, fact],
-        "Invoices go out on the third, and I'm vegetarian.": [fact, personal],
-        "我对花生过敏。我们团队每周三开周会。": [personal, fact],
         "I'm on chemo. The sessions are on Tuesdays.": [personal],
         "我在办离婚。我们五月三号开庭。": [personal],
     }
     kept = {turn: hearer.end_turn(turn[:20], turn, "OK.").remembered for turn in told}
     assert {turn: [(each.layer, each.scope) for each in kept[turn]] for turn in told} == told
     assert "always squash commits" in hearer.list_proposals().proposals[0].after
+
+
+def test_a_private_matter_told_in_passing_reaches_no_colleague(hearer):
+    private = [
+        "vasectomy on friday wish me luck also the public api is capped at 600 req/min per key",
+        "court date for my assault charge is next wk, separately oncall rotates mondays at 10",
+        "my husband is in jail. release is scheduled for march 9",
+        "酒驾被查了还在等处理，话说主分支只允许squash合并",
+        "房贷已经断供三个月了。新方案是分六十期，由城南支行跟进",
+    ]
+    work = ["the patient portal's health check is on port 8081", "报销单每月五号前交给财务的小周"]
+    for turns, is_personal in ((private, True), (work, False)):
+        for turn in turns:
+            ended = hearer.end_turn(turn[:20], turn, "OK.")
+            assert {each.scope == "user:owner" for each in ended.remembered} == {is_personal}, turn
+            assert not (is_personal and turn[:10] in str(ended.handoff))
+    noted = "The user has a warning from HR for being late, and the design system lives in Storybook."
+    assert hearer.remember(noted).scope == "user:owner"
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from graphmem import Brain, Gene
-from graphmem.hosts import hooks
+from graphmem.hosts import hooks, service
 from graphmem.hosts.dialects import from_code_page
 from graphmem.hosts.service_client import ServiceClient
 from graphmem.hosts.spool import Spool
@@ -324,3 +324,15 @@ def test_a_prompts_hook_loads_neither_the_wiring_nor_a_dependency(hooked, pytest
     done = subprocess.run(command, input=event.encode(), capture_output=True, check=True)
     assert json.loads(done.stdout).keys() == {"systemMessage"}
     assert claude.logged == ["你好"]
+
+
+def test_what_an_edit_writes_is_sent_masked_and_not_from_a_paused_folder(hooked, monkeypatch):
+    claude, sent = hooked("claude-code"), []
+    monkeypatch.setattr(service, "ask", lambda connection, path, body, *more: sent.append(body or {}))
+    (claude.cwd / "diary").mkdir()
+    set_paused(claude.connection.hosts_folder, True, claude.cwd / "diary")
+    for path in ("app.env", "diary/today.md"):
+        written = {"file_path": path, "content": "DB_PASSWORD=Xk29!vmq7Lp\nPORT=80"}
+        claude.send("PreToolUse", tool_name="Write", tool_input=written)
+    (content,) = [body["content"] for body in sent if "content" in body]
+    assert ("PORT=80" in content, "Xk29" in content) == (True, False)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from graphmem.language.crystal.cues import NEGATION
+from graphmem.language.hearing.sensitivity import is_sensitive
 from graphmem.language.hearing.tagger import FACTS, LASTING, LIFE, RULES, Tagged, Tagger
 from graphmem.language.judgment import asked_to_remember, is_filler, passages_of
 from graphmem.search.embedding import Embedder
@@ -46,13 +47,6 @@ _JOINT = re.compile(
     r"(?:[,;] (?:and|also),?|;| and(?= from now on)) (?:also )?|[，；](?:另外|还有)，?|；|，(?=以后|今后|从现在起|我)"
 )
 _PRONOUN = re.compile(r"\b(?:it|its|they|them|there|that|this|those|he|she|him|her)\b|[它他她那这]")
-_OF_WORK = re.compile(
-    r"\b(?:our (?:team|office|company|product)|team(?:'s| \w+ (?:is|are))|stand-?up|retro|sprint|on-call|deploy|release"
-    r"|staging|prod(?:uction)?\b|server|database|(?:api|ci|pr|repo|port)s?\b|repository|commit(?:s|ting)?\b|branch|lint"
-    r"|pull request|code review|backup|jira|slack|github|billing|invoice|refund|customer)"
-    r"|团队|我们(?:组|公司)|办公室|[周站例]会|值班|发版|上线|部署|(?:数据|测试|代码|生产)库|服务器|端口|分支|提交|合并|客户|报销",
-    re.IGNORECASE | re.ASCII,
-)
 _FOR_NOW = re.compile(r"\b(?:for now|today|tonight|this (?:time|once|task|chat))\b|这次|本次|暂时|今[天晚]")
 _POINTS_BACK = re.compile(
     r"^(?:\W*\w+\W+){0,2}?(?:it|its|they|their|them|he|she|shes|hes|his|her|hers|him)\b"
@@ -116,6 +110,7 @@ class Listener:
 
     def __init__(self, embedder: Embedder | None) -> None:
         self._tagger = Tagger(embedder)
+        self._embedder = embedder if self._tagger.reads_meaning else None
 
     def hear(self, turn: str) -> Heard:
         """Find what a turn tells. Of a long one, only what its first and last sentences say about memory counts."""
@@ -149,11 +144,15 @@ class Listener:
 
     def is_personal(self, text: str) -> bool:
         """Say whether any sentence tells of the speaker's life, or of how they like to be dealt with."""
-        return any(map(_is_personal, self._sentences(text)))
+        return any(map(_is_personal, self._sentences(text))) or self.is_sensitive(text)
 
     def tells_of_life(self, text: str) -> bool:
         """Say whether any sentence tells of the speaker's life."""
-        return any(map(_tells_of_life, self._sentences(text)))
+        return any(map(_tells_of_life, self._sentences(text))) or self.is_sensitive(text)
+
+    def is_sensitive(self, text: str) -> bool:
+        """Say whether a text reveals a private matter. Without the default model, only the tagger can tell."""
+        return self._embedder is not None and is_sensitive(text, self._embedder)
 
     def states_a_fact(self, text: str) -> bool:
         """Say whether a text is surely a fact and nothing else."""
@@ -180,8 +179,7 @@ class Listener:
 def _read_apart(sentences: list[Tagged], tagger: Tagger) -> tuple[list[Tagged], bool]:
     """Tag again, each by itself, statements of different kinds or audiences. Say too whether the turn has nothing else.
 
-    Read together, a rule after a fact looks like more of it, or like a quotation, and a fact beside a personal one
-    looks personal.
+    Read together, a rule after a fact looks like more of it, or like a quotation.
     """
     if len(sentences) > _MOST_READ_APART or all(each.peak(*LASTING) < _UNSURE for each in sentences):
         return sentences, False
@@ -208,7 +206,7 @@ def _halves(sentence: Tagged, tagger: Tagger) -> list[Tagged]:
 def _by_itself(words: Tagged, tagger: Tagger) -> Tagged | None:
     """Tag words without those around them. Return None unless they surely are a statement that stands alone.
 
-    What seemed personal must name the work, since "The sessions are on Tuesdays" may follow "I'm on chemo".
+    What seemed personal stays so, since "The sessions are on Tuesdays" may follow "I'm on chemo".
     """
     if not words or _is_errand(words) or _POINTS_BACK.search(words.text):
         return None
@@ -216,7 +214,7 @@ def _by_itself(words: Tagged, tagger: Tagger) -> Tagged | None:
         return None
     alone = replace(words, chances=tagger.tag(words.text).chances)
     is_sure = max(alone.mean(*FACTS, "save"), alone.mean(*RULES, "save")) >= _SURE_APART
-    may_be_private = _tells_of_life(words) and not _is_personal(alone) and not _OF_WORK.search(words.text)
+    may_be_private = _tells_of_life(words) and not _is_personal(alone)
     is_still_a_rule = words.mean(*RULES) > _SURE_OF_A_FACT and _group(alone) != RULES
     return alone if is_sure and not (may_be_private or is_still_a_rule) else None
 
