@@ -179,17 +179,18 @@ def _letters(text: str) -> str:
     return "".join(filter(str.isalnum, text.casefold()))
 
 
-def play(host: Host, turns: list[dict[str, Any]]) -> Played:
+def play(host: Host, turns: list[dict[str, Any]], *, sees_calls: bool = True) -> Played:
+    """Play a session to the hooks. The baseline is a host that has no hooks for calls."""
     slimmed = "".join(file.read_text("utf-8") for file in host.cwd.glob("*.md"))
     played = Played(slimmed + host.send("SessionStart", source="startup"))
     for turn in turns:
         played.context += host.send("UserPromptSubmit", prompt=turn["prompt"])
         for call in turn.get("calls", ()):
-            given = host.call(call["tool"], call["input"])
+            given = host.call(call["tool"], call["input"]) if sees_calls else ""
             played.context += given
             played.calls.append(bool(given))
             played.check(call.get("needs", []), (turn["prompt"], call["input"]))
-            played.context += host.call(call["tool"], call["input"], "PostToolUse")
+            played.context += host.call(call["tool"], call["input"], "PostToolUse") if sees_calls else ""
         played.check(turn.get("needs", []), turn["prompt"])
         host.send("Stop", last_assistant_message="Done.")
     return played
@@ -215,8 +216,11 @@ def fresh_host(files: Path, homes: Path) -> Iterator[Host]:
 
 
 def sessions(folder: Path, homes: Path) -> None:
-    print("| files | tokens | subject | needs met | context ÷ files | calls that brought anything | unrelated calls |")
-    print("|---" * 7 + "|")
+    print(
+        "| files | tokens | subject | needs met | context ÷ files | calls that brought anything | unrelated calls |",
+        end="",
+    )
+    print(" baseline: needs met | context ÷ files |\n" + "|---" * 9 + "|")
     met: list[bool] = []
     for listed in sorted(folder.glob("*/sessions.jsonl")):
         name, before = listed.parent.name, sum(count_tokens(f.read_text("utf-8")) for f in listed.parent.glob("*.md"))
@@ -224,10 +228,13 @@ def sessions(folder: Path, homes: Path) -> None:
             with fresh_host(listed.parent, homes) as host:
                 played = play(host, session["turns"])
                 idle = [bool(replace(host, session=c).call("Bash", {"command": c})) for c in UNRELATED_CALLS]
+            with fresh_host(listed.parent, homes) as host:
+                base = play(host, session["turns"], sees_calls=False)
             met += played.met
             needs, calls, unrelated = (f"{sum(each)} of {len(each)}" for each in (played.met, played.calls, idle))
             ratio = count_tokens(played.context) / before
-            print(f"| {name} | {before} | {session['subject']} | {needs} | {ratio:.2f} | {calls} | {unrelated} |")
+            cells = [name, before, session["subject"], needs, f"{ratio:.2f}", calls, unrelated]
+            print("", *cells, sum(base.met), f"{count_tokens(base.context) / before:.2f} |", sep=" | ", flush=True)
     print(f"{sum(met)} of {len(met)} needs are met: {mean(met):.3f}")
 
 

@@ -329,9 +329,9 @@ def test_a_prompts_hook_loads_neither_the_wiring_nor_a_dependency(hooked, pytest
 def test_what_an_edit_writes_is_sent_masked_and_not_from_a_paused_folder(hooked, monkeypatch):
     claude, sent = hooked("claude-code"), []
     monkeypatch.setattr(service, "ask", lambda connection, path, body, *more: sent.append(body or {}))
-    (claude.cwd / "diary").mkdir()
-    set_paused(claude.connection.hosts_folder, True, claude.cwd / "diary")
-    for path in ("app.env", "diary/today.md"):
+    (diary := claude.cwd.with_name("diary")).mkdir()
+    set_paused(claude.connection.hosts_folder, True, diary)
+    for path in ("app.env", "../diary/today.md"):
         written = {"file_path": path, "content": "DB_PASSWORD=Xk29!vmq7Lp\nPORT=80"}
         claude.send("PreToolUse", tool_name="Write", tool_input=written)
     (content,) = [body["content"] for body in sent if "content" in body]

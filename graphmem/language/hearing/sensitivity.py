@@ -18,7 +18,7 @@ WEIGHTS = Path(__file__).with_name("sensitivity.npz")
 # Both are low: a private matter that is shared cannot be taken back, and a team's fact that is not can be shared later.
 _LEAST_CHANCE, _LEAST_CHANCE_OF_A_CLAUSE = 0.15, 0.4
 _CLAUSE_END = re.compile(rf"[,;:.!?]\s|[\n，；：。！？]|(?<=[{CJK}]) (?=[{CJK}])")
-_SHORTEST_CLAUSE = 15  # bytes, which is about three words in either language
+_SHORTEST_TEXT, _SHORTEST_CLAUSE = 25, 15  # bytes, of which a word has about five in either language
 _MOST_CLAUSES = 6  # each costs an embedding
 
 
@@ -28,7 +28,9 @@ def is_sensitive(text: str, embedder: Embedder) -> bool:
     def chance(part: str) -> float:
         return float(_classifier().chances(part, embedder.embed([part])[0])[0])
 
-    passages = passages_of(text.strip())
+    if len((text := text.strip()).encode(errors="replace")) < _SHORTEST_TEXT:
+        return False  # so few words hold one matter only, which the tagger reads more surely
+    passages = passages_of(text)
     parts = (part.strip() for passage in passages for part in _CLAUSE_END.split(passage))
     clauses = [each for each in parts if len(each.encode()) >= _SHORTEST_CLAUSE][:_MOST_CLAUSES]
     return any(chance(each) > _LEAST_CHANCE for each in passages) or any(
