@@ -25,7 +25,7 @@ _WEIGHT_OF_CHARACTER = 0.5  # a character that stands alone has many senses
 _WEIGHT_OF_ABSENT_WORD = 0.25
 _PADDING = 1.5  # in rare words: it is added to what is asked, since a short question is soon matched by chance
 # The share that unrelated texts hold too. All the senses of a Chinese text's words cover much of English.
-_CHANCE_IN_ENGLISH = 0.1
+_CHANCE_IN_ENGLISH = 0.12
 _CHANCE_IN_CHINESE = 0.17
 _RARE_ZIPF = 3
 _RARE_NAME_ZIPF = 4.3
