@@ -29,6 +29,7 @@ __all__ = ["listen", "run", "starting"]
 _SWITCH_SECONDS = 0.0002  # how long a read waits for Python's lock, after each query, while a large write computes
 _BACKLOG = 2048
 _SECONDS_TO_FINISH = 60
+_IDLE_SECONDS = 125  # longer than clients and proxies keep a connection, or it may close just as they send on it
 
 log = logging.getLogger(__name__)
 
@@ -102,6 +103,7 @@ class _Server(uvicorn.Server):
             workers=settings.workers,
             backlog=_BACKLOG,
             timeout_graceful_shutdown=_SECONDS_TO_FINISH,
+            timeout_keep_alive=_IDLE_SECONDS,
             log_config=None,
             access_log=False,  # paths and queries hold what people wrote
             server_header=False,
