@@ -2,24 +2,29 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
 from graphmem.agents.accounts import has_owner
 from graphmem.agents.model import AGENT, AgentProps
 from graphmem.agents.temporary_tokens import hashed
 from graphmem.core.context import Context
+from graphmem.core.derivation import links_by_name
 from graphmem.core.draft import Draft
 from graphmem.language.hearing import Voice
 from graphmem.local.connection import connections
+from graphmem.model.links import LinkType
 from graphmem.model.nodes import CHANGE, PROPOSAL, Node, Status
 from graphmem.model.scopes import is_private
 from graphmem.model.wire import Input
+from graphmem.pages.model import DOCUMENTS
 from graphmem.review.forgetting import withdraw_forgotten
 from graphmem.search.index import terms_of
 from graphmem.statements.model import RULE
 from graphmem.statements.updates import link_stored_statements
-from graphmem.store.port import FORMAT, Batch, Filter
+from graphmem.store.port import FORMAT, Batch, Filter, Head
 from graphmem.subjects.upkeep import link_statements
+from graphmem.text.markdown.document import read_document
 
 _NODES_PER_BATCH = 500
 
@@ -47,6 +52,22 @@ def _renew_terms(ctx: Context) -> None:
 
     for start in range(0, len(ids), _NODES_PER_BATCH):
         renew(Filter(ids=ids[start : start + _NODES_PER_BATCH]))
+
+
+def _renew_mentions(ctx: Context) -> None:
+    """Find each page's mentions anew, since titles now answer to more names."""
+    ids = [node.id for node in ctx.find_everywhere(Filter(kinds=DOCUMENTS, statuses=[Status.ACTIVE]), whole=False)]
+
+    def renewed(some: list[str], head: Head) -> Batch:
+        draft = replace(ctx, read=cache(read_document)).draft(head, settled=True)  # or all pages would stay in memory
+        links = (link for page in ctx.find_everywhere(Filter(ids=some)) for link in links_by_name(draft, page))
+        wanted = {link.address: link for link in links if link.type == LinkType.MENTIONS}
+        have = {link.address: link for link in ctx.store.links(some, "out", [LinkType.MENTIONS]) if link.derived}
+        gone = [link for address, link in have.items() if address not in wanted]
+        return Batch(unlink=gone, link=[link for address, link in wanted.items() if have.get(address) != link])
+
+    for start in range(0, len(ids), _NODES_PER_BATCH):
+        ctx.store.write(partial(renewed, ids[start : start + _NODES_PER_BATCH]))
 
 
 def _let_invited_agents_speak(ctx: Context) -> None:
@@ -104,6 +125,7 @@ _STEPS: dict[int, list[Callable[[Context], None]]] = {
         _let_invited_agents_speak,
         _mark_heard_rules,
         withdraw_forgotten,
+        _renew_mentions,
         link_statements,
         link_stored_statements,
         _finish_earlier_purges,

@@ -67,6 +67,15 @@ def test_terms_of_format_1_are_renewed_and_their_vectors_kept(open_brain):
     assert brain._store.entries(chunks)[0].vector.tolist() == [0, 1]
 
 
+def test_mentions_that_format_1_missed_are_linked(open_brain):
+    with Brain() as brain:
+        town = brain.put_page("town", "# Haleiwa, Hawaii\n\nA town on the north shore.")
+        brain.put_page("trip", "We meet in Haleiwa on Monday for the offsite.")
+        (mention,) = brain._store.links([town.id], "in", ["MENTIONS"])
+        brain._store.write(lambda head: Batch(unlink=[mention], head=replace(head, format=1)))
+    assert open_brain()._store.links([town.id], "in", ["MENTIONS"]) == [mention]
+
+
 def test_a_backup_of_this_format_is_restored_whole(settings):
     restore(file := FORMAT_1.with_name(f"format-{FORMAT}") / BACKUP.name)
     assert held_by() == records_of(file)
