@@ -104,7 +104,9 @@ def _exchange_locally(
     lines = [f"{method} {target} HTTP/1.0", *(f"{name}: {value}" for name, value in fields.items())]
     if any("\r" in line or "\n" in line for line in lines):
         raise ValueError("A header holds a line break.")
-    with socket.create_connection((address.hostname, address.port or 80), seconds) as server:
+    with socket.socket() as server:
+        server.settimeout(seconds)
+        server.connect((address.hostname, address.port))
         server.sendall("\r\n".join([*lines, "", ""]).encode() + (data or b""))
         head, reply = server.makefile("rb").read().split(b"\r\n\r\n", 1)
     return int(head.split()[1]), reply

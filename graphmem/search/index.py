@@ -35,7 +35,9 @@ def passages(node: Node) -> list[str]:
 
     Its vector is the mean of theirs, so it means what it and its signals mean together.
     """
-    return [passage(node.name, str(node.props.get("description", node.text))), *node.listed("signals")]
+    # A turn with no speaker is named by its role, which says nothing. Without it, a prompt's vector is its recall's.
+    name = "" if node.name == node.props.get("role") else node.name
+    return [passage(name, str(node.props.get("description", node.text))), *node.listed("signals")]
 
 
 def passage(name: str, text: str) -> str:
