@@ -13,6 +13,7 @@ from graphmem.home import Home
 from graphmem.hosts import upkeep
 from graphmem.hosts.kit import install_kit
 from graphmem.local.connection import connections
+from graphmem_api.lanes import slow_work
 
 _BRAIN_CHORES_SECONDS = 120
 
@@ -33,7 +34,7 @@ def doing_chores(brain: Brain) -> Iterator[None]:
             troubles = [_attempt(chore, known=troubles) for chore in chores()] or [None]
 
     own = threading.Thread(
-        target=repeat, args=[_BRAIN_CHORES_SECONDS, lambda: [brain.do_chores, partial(trim_log, home)]]
+        target=repeat, args=[_BRAIN_CHORES_SECONDS, lambda: [slow_work()(brain.do_chores), partial(trim_log, home)]]
     )
     own.start()
     # This one only calls the service, as a host would, so nothing waits for it to end.

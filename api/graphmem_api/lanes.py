@@ -2,9 +2,11 @@
 
 import asyncio
 import os
+import sys
+import threading
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import ExitStack, asynccontextmanager, contextmanager
 from typing import Any, Literal, TypeVar
 
 from anyio import CapacityLimiter, to_thread
@@ -23,6 +25,7 @@ _SECONDS_YIELDED: dict[Lane, float] = {"hook": 0, "turn": 0.3, "read": 1, "write
 _READING = {"hook", "read"}
 _AT_ONCE = min(max(os.cpu_count() or 1, 2), 4)  # more would only contend for Python's lock, and all finish later
 _SLICE_SECONDS = 0.2
+_USUAL_SWITCH_SECONDS, _QUICK_SWITCH_SECONDS = sys.getswitchinterval(), 0.0002
 
 _LANES: dict[str, Lane] = {
     **dict.fromkeys(("recall", "warn", "list_warnings", "start_session", "brief"), "hook"),
@@ -31,6 +34,30 @@ _LANES: dict[str, Lane] = {
     **dict.fromkeys(("adopt_files", "unadopt_files", "crystallize", "compact", "tune", "mend_graph"), "bulk"),
 }
 _LARGE_BYTES = 100_000
+
+
+_slow_works, _counting = 0, threading.Lock()
+
+
+@contextmanager
+def slow_work() -> Iterator[None]:
+    """Have Python's lock change hands quickly while the block lasts.
+
+    A read gives the lock up at each query, and beside slow work would wait 5 ms each time to get it back. But
+    switching quickly all the time costs a quarter of the calls that a busy service answers.
+    """
+
+    def count(more: int) -> None:
+        global _slow_works
+        with _counting:
+            _slow_works += more
+            sys.setswitchinterval(_QUICK_SWITCH_SECONDS if _slow_works else _USUAL_SWITCH_SECONDS)
+
+    count(1)
+    try:
+        yield
+    finally:
+        count(-1)
 
 
 class _Scheduler:
@@ -45,19 +72,24 @@ class _Scheduler:
     async def turn(self, lane: Lane) -> AsyncIterator[None]:
         """Wait for a thread of the lane and then for a turn, and hold both for the block."""
         due, turn = time.monotonic() + _SECONDS_YIELDED[lane], asyncio.Event()
+
+        def overrun() -> None:
+            held.enter_context(slow_work())
+            self._pass_on(turn)
+
         async with self._threads[lane]:
-            try:
+            with ExitStack() as held:
                 self._waiting[turn] = due, lane
+                held.callback(self._pass_on, turn)
                 self._pass_on()
                 await turn.wait()
-                asyncio.get_running_loop().call_later(_SLICE_SECONDS, self._pass_on, turn)
+                timer = asyncio.get_running_loop().call_later(0 if lane == "bulk" else _SLICE_SECONDS, overrun)
+                held.callback(timer.cancel)
                 yield
-            finally:
-                self._waiting.pop(turn, None)
-                self._pass_on(turn)
 
     def _pass_on(self, ended: asyncio.Event | None = None) -> None:
         if ended:
+            self._waiting.pop(ended, None)
             self._running.pop(ended, None)
         for turn, (_, lane) in sorted(self._waiting.items(), key=lambda each: each[1]):
             only_writes = _READING.isdisjoint(self._running.values())

@@ -26,7 +26,6 @@ from graphmem_api.workers import Lifeline, other_workers
 
 __all__ = ["listen", "run", "starting"]
 
-_SWITCH_SECONDS = 0.0002  # how long a read waits for Python's lock, after each query, while a large write computes
 _BACKLOG = 2048
 _SECONDS_TO_FINISH = 60
 _IDLE_SECONDS = 125  # longer than clients and proxies keep a connection, or it may close just as they send on it
@@ -114,7 +113,6 @@ class _Server(uvicorn.Server):
 
     async def main_loop(self) -> None:
         gc.freeze()  # what start-up made stays, so no collection need go through it
-        sys.setswitchinterval(_SWITCH_SECONDS)
         log.info("ready")
         await super().main_loop()
         log.info("stopping, with %d calls in flight", len(self.server_state.tasks))
