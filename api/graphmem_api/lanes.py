@@ -19,8 +19,8 @@ T = TypeVar("T")
 Lane = Literal["hook", "read", "turn", "write", "bulk"]
 
 _THREADS: dict[Lane, int] = {"hook": 16, "turn": 2, "read": 16, "write": 2, "bulk": 2}  # writes land one at a time
-_SECONDS_YIELDED: dict[Lane, float] = {"hook": 0, "turn": 0.3, "read": 1, "write": 2, "bulk": 10}
-"""For how long a call lets hooks that came after it go first. So no lane starves."""
+_SECONDS_YIELDED: dict[Lane, float] = {"hook": 0, "read": 1, "turn": 1.5, "write": 2, "bulk": 10}
+"""For how long a call that has a thread lets hooks that came after it go first. So no lane starves."""
 
 _READING = {"hook", "read"}
 _AT_ONCE = min(max(os.cpu_count() or 1, 2), 4)  # more would only contend for Python's lock, and all finish later
@@ -71,7 +71,7 @@ class _Scheduler:
     @asynccontextmanager
     async def turn(self, lane: Lane) -> AsyncIterator[None]:
         """Wait for a thread of the lane and then for a turn, and hold both for the block."""
-        due, turn = time.monotonic() + _SECONDS_YIELDED[lane], asyncio.Event()
+        turn = asyncio.Event()
 
         def overrun() -> None:
             held.enter_context(slow_work())
@@ -79,7 +79,7 @@ class _Scheduler:
 
         async with self._threads[lane]:
             with ExitStack() as held:
-                self._waiting[turn] = due, lane
+                self._waiting[turn] = time.monotonic() + _SECONDS_YIELDED[lane], lane
                 held.callback(self._pass_on, turn)
                 self._pass_on()
                 await turn.wait()

@@ -27,6 +27,7 @@ class _Turn(NamedTuple):
 
 def turns(run: Run) -> Iterator[Figure]:
     with run.homes.scratch(run.homes.embedded()) as home, serving(home) as service:
+        service.meet_chinese()
         service.await_rest()
         yield from through([service], run.workload())
 
