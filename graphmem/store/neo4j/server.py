@@ -24,6 +24,8 @@ _CONNECT_SECONDS = 10
 _PROBE_SECONDS = 4
 _REVIVE_SECONDS = 10  # between tries at starting our own server again
 _MAX_WRITE_SECONDS = 300  # then the server takes the write lock back, from a process that has frozen too
+# Two processes that create the schema at once can get this despite `IF NOT EXISTS`. A second try finds it there.
+_RACED = re.compile(r"Neo\.ClientError\.Schema\.\w+AlreadyExists")
 _HALTED = "has halted its database, as it does when its disk is full."
 _REVIVING = "It is being started again."
 
@@ -130,7 +132,7 @@ class Server:
                 try:
                     return use(self._unless_lost(driver))
                 except (DriverError, Neo4jError) as error:
-                    if not error.is_retryable():
+                    if not (error.is_retryable() or _RACED.fullmatch(str(getattr(error, "code", "")))):
                         raise
                 time.sleep(pause)
             return use(self._unless_lost(driver))
