@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 WORKBUDDY_FOLDERS = (".workbuddy", ".workbuddy-ai")  # the Chinese edition's, and the international one's
@@ -65,6 +66,8 @@ def read_entries(markdown: str) -> list[Entry]:
     found: list[Entry] = []
     headings: list[tuple[int, str]] = []
     lead, is_led = "", False
+    # A heading or a lead is read once, however many entries stand under it.
+    names_the_file, name_of, struck = cache(_FILE_TITLE.fullmatch), cache(_name_of), cache(is_struck)
     blocks = list(_blocks(_NOT_SAID.sub("", markdown)))
     for block, following in zip(blocks, [*blocks[1:], _Block([])], strict=False):
         body, is_item = "\n".join(block.lines).strip(), block.indent is not None
@@ -77,9 +80,9 @@ def read_entries(markdown: str) -> list[Entry]:
             continue
         leads_on = not is_item and _leads_on(body, following)
         if not leads_on or body.endswith(_FULL_STOPS) or "\n" in body or len(body) > _LONGEST_CONTEXT:
-            titles = [title for depth, title in headings if depth > 1 or not _FILE_TITLE.fullmatch(title)]
-            text = _in_context([*titles, lead], block.checkbox + body)
-            found.append(Entry(text, body, lead, any(map(is_struck, (*titles, lead, body)))))
+            titles = [title for depth, title in headings if depth > 1 or not names_the_file(title)]
+            text = _in_context([*map(name_of, titles), name_of(lead)], block.checkbox + body)
+            found.append(Entry(text, body, lead, any(map(struck, (*titles, lead, body)))))
         lead, is_led = (body if leads_on else lead), leads_on
     return list({entry.text: entry for entry in found}.values())
 
@@ -89,9 +92,12 @@ def is_struck(text: str) -> bool:
     return bool(_STRUCK.fullmatch(text))
 
 
-def _in_context(titles: list[str], body: str) -> str:
+def _name_of(title: str) -> str:
+    return " ".join(title.replace("**", "").split()).strip("#:：.。 ")[-_LONGEST_CONTEXT:]
+
+
+def _in_context(names: list[str], body: str) -> str:
     """Write an entry after what it stands under, as in `Ledger > Never do these: Restart it`."""
-    names = (" ".join(title.replace("**", "").split()).strip("#:：.。 ")[-_LONGEST_CONTEXT:] for title in titles)
     context = " > ".join(filter(None, names))
     return f"{context}:{chr(10) if body.startswith(('|', '```', '~~~')) else ' '}{body}" if context else body
 
