@@ -104,8 +104,7 @@ class Server:
 
     def close(self) -> None:
         self._heartbeat.stop()
-        self._probe.close()
-        self._driver.close()
+        _close(self._probe, self._driver)
 
     def _query(self, cypher: str, parameters: dict[str, Any], mode: str = WRITE_ACCESS) -> list[Record]:
         def ask(driver: Driver) -> list[Record]:
@@ -182,9 +181,7 @@ class Server:
         """Replace the drivers. Closing one is the only way to end the calls that wait on its connections."""
         lost = self._driver, self._probe
         self._driver, self._probe = self._new_driver(_CONNECT_SECONDS), self._new_driver(_PROBE_SECONDS)
-        for driver in lost:
-            with suppress(Exception):  # it is in use
-                driver.close()
+        _close(*lost)
 
     def _unreachable(self) -> Unavailable:
         return Unavailable(f"Neo4j at {self.url} {_HALTED if self._halted else 'cannot be reached.'} {self._advice}")
@@ -213,6 +210,12 @@ class Server:
             if was_cut or isinstance(error, DriverError | OSError):
                 raise self._unreachable() from error
             raise
+
+
+def _close(*drivers: Driver) -> None:
+    for driver in drivers:
+        with suppress(Exception):  # it may be in use, as by a recall's source that was left out as too slow
+            driver.close()
 
 
 def has_halted(error: Neo4jError) -> bool:
