@@ -54,10 +54,8 @@ def fetch(url: str, path: str, body: object, seconds: float, headers: Mapping[st
     """
     outcome: list[tuple[int, bytes] | Exception] = []
     data = None if body is None else json.dumps(body, ensure_ascii=False).encode(errors="replace")
-    exchange, sent = (
-        _exchange_locally if url.startswith("http://127.0.0.1:") else _exchange,
-        {**_JSON_HEADERS, **headers},
-    )
+    exchange = _exchange_locally if url.startswith("http://127.0.0.1:") else _exchange
+    sent = {**_JSON_HEADERS, **headers}
 
     def attempt() -> None:
         try:

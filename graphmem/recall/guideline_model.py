@@ -17,7 +17,7 @@ from graphmem.language.work import CODE, kinds_headed_by, kinds_spoken_of
 from graphmem.model.nodes import Node
 from graphmem.pages.model import GUIDELINE, GuidelineProps
 from graphmem.recall.request import GUIDELINE_CANDIDATES
-from graphmem.search.bm25 import idf, terms_at_ends
+from graphmem.search.bm25 import idf, informativeness, terms_at_ends
 from graphmem.search.seeds import Seed, find_seeds
 from graphmem.text.tokens import count_tokens
 from graphmem.text.words import commonness, query_terms, term_commonness, terms, with_identifiers_apart
@@ -150,7 +150,7 @@ class Guidelines:
         shared = np.zeros((len(found) + 1, count))
         for row, key in zip(shared, found, strict=False):
             row[holders[key]] = idf(len(holders[key]), count) / idf(1, count)
-            row *= _telling(key) if holders is self.by_term else 1
+            row *= informativeness(key, term_commonness) if holders is self.by_term else 1
         return shared
 
     def _nearness(self, ctx: Context, texts: Sequence[str]) -> Column:
@@ -174,11 +174,6 @@ def _inverted(keys_by_row: Iterable[Iterable[str]]) -> dict[str, list[int]]:
         for key in set(keys):
             rows[key].append(row)
     return dict(rows)
-
-
-def _telling(term: str) -> float:
-    """Say how much a stem tells in the language at large, from 0.3 for an everyday one to 1 for a rare one."""
-    return min(max((7.5 - term_commonness(term)) / 3.5, 0.3), 1)
 
 
 def _pairs(text: str) -> set[str]:

@@ -1,7 +1,7 @@
 """Weighs terms as BM25 does. Search and routing both score words with these formulas, each with its own constants."""
 
 import math
-from collections.abc import Sequence, Sized
+from collections.abc import Callable, Sequence, Sized
 from dataclasses import dataclass
 
 from graphmem.text.words import commonness
@@ -32,9 +32,9 @@ def idf(holders: int, population: int) -> float:
     return math.log(1 + (max(population - holders, 0) + 0.5) / (max(holders, 1) + 0.5))
 
 
-def informativeness(term: str) -> float:
+def informativeness(term: str, commonness_of: Callable[[str], float] = commonness) -> float:
     """Say how much a word tells in the language at large, from 0.3 for an everyday word to 1 for a rare one."""
-    return min(max((7.5 - commonness(term)) / 3.5, 0.3), 1)
+    return min(max((7.5 - commonness_of(term)) / 3.5, 0.3), 1)
 
 
 def terms_at_ends(terms: list[str]) -> list[str]:

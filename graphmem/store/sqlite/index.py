@@ -21,7 +21,7 @@ _RECENT_SEARCHES = 64
 
 
 class WordSearch:
-    """Finds nodes by words. It keeps its last results, since a recall may search for the same words by two vectors."""
+    """Finds nodes by words. It keeps its last results, since one turn may search for the same words twice."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
